@@ -1,0 +1,102 @@
+package compression
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/pierrec/lz4/v4"
+)
+
+// An LZ4 body is one raw block, without frame or length. It is a list of sequences, the last of which stops after its
+// literals:
+//
+//	u8     literal count << 4 | match length - 4
+//	bytes  if the count is 15: added to it, up to and including the first that is not 255
+//	bytes  literals
+//	u16    match distance, little-endian
+//	bytes  if the length field is 15: added to it in the same way
+const (
+	lz4MaxRatio   = 255
+	lz4LongCount  = 15
+	lz4ShortestIn = 13 // a shorter input may not contain a match
+)
+
+func (c *Coder) compressLZ4(dst, src []byte) ([]byte, error) {
+	if len(src) < lz4ShortestIn {
+		return storeLZ4(dst, src), nil
+	}
+	if c.lz4 == nil {
+		c.lz4 = new(lz4.Compressor)
+	}
+	// With room for the worst case the library never gives up on incompressible input.
+	bound := lz4.CompressBlockBound(len(src))
+	dst = slices.Grow(dst, bound)
+	n, err := c.lz4.CompressBlock(src, dst[len(dst):len(dst)+bound])
+	return dst[:len(dst)+n], err
+}
+
+func storeLZ4(dst, src []byte) []byte {
+	dst = slices.Grow(dst, lz4.CompressBlockBound(len(src)))
+	dst = append(dst, byte(min(len(src), lz4LongCount)<<4))
+	for rest := len(src) - lz4LongCount; rest >= 0; rest -= 255 {
+		dst = append(dst, byte(min(rest, 255)))
+	}
+	return append(dst, src...)
+}
+
+func decompressLZ4(dst, src []byte, size int) ([]byte, error) {
+	if size == 0 && len(src) == 1 && src[0] == 0 {
+		return dst, nil
+	}
+	if err := checkRatio(src, size, lz4MaxRatio); err != nil {
+		return nil, err
+	}
+	dst = slices.Grow(dst, size)
+	end := len(dst) + size
+	n, err := lz4.UncompressBlock(src, dst[len(dst):end:end])
+	if err != nil {
+		return nil, errors.New("is malformed, or holds more bytes than the page header says")
+	}
+	return dst[:end], checkSize(n, size)
+}
+
+// peekLZ4 decodes sequences until it has n bytes. It gives up on anything irregular.
+func peekLZ4(dst, src []byte, n int) ([]byte, bool) {
+	start, end := len(dst), len(dst)+n
+	for len(dst) < end && len(src) > 0 {
+		token := int(src[0])
+		var literals, match int
+		literals, src = lz4Count(token>>4, src[1:])
+		if literals > len(src) {
+			return nil, false
+		}
+		dst = append(dst, src[:min(literals, end-len(dst))]...)
+		if src = src[literals:]; len(dst) == end || len(src) < 2 {
+			break
+		}
+		distance := int(src[0]) | int(src[1])<<8
+		if distance == 0 || distance > len(dst)-start {
+			return nil, false
+		}
+		match, src = lz4Count(token&15, src[2:])
+		dst = appendMatch(dst, distance, min(match+4, end-len(dst)))
+	}
+	return dst, len(dst) == end
+}
+
+// lz4Count adds the bytes that extend a count from a token, and returns what follows them.
+func lz4Count(count int, src []byte) (int, []byte) {
+	for more := count == lz4LongCount; more && len(src) > 0; src = src[1:] {
+		count += int(src[0])
+		more = src[0] == 255
+	}
+	return count, src
+}
+
+// appendMatch copies byte by byte because a match may overlap its own output.
+func appendMatch(dst []byte, distance, length int) []byte {
+	for range length {
+		dst = append(dst, dst[len(dst)-distance])
+	}
+	return dst
+}

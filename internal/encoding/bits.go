@@ -1,0 +1,99 @@
+package encoding
+
+import (
+	"encoding/binary"
+	"slices"
+)
+
+// Bit streams fill each byte from its high bit, and a field starts with its high bit.
+
+// bitsAt returns the 64 bits that start at bit pos. Bits past the end are zero.
+func bitsAt(data []byte, pos uint) uint64 {
+	at := pos / 8
+	if at+9 > uint(len(data)) {
+		var tail [9]byte
+		copy(tail[:], data[min(at, uint(len(data))):])
+		data, at = tail[:], 0
+	}
+	b := data[at : at+9]
+	return binary.BigEndian.Uint64(b)<<(pos%8) | uint64(b[8])<<(pos%8)>>8
+}
+
+// A bitReader reads zeros past the end of its data; overran tells afterwards.
+type bitReader struct {
+	data []byte
+	pos  uint
+}
+
+// read takes a field of 0 to 64 bits.
+func (r *bitReader) read(n uint) uint64 {
+	v := bitsAt(r.data, r.pos) >> (64 - n)
+	r.pos += n
+	return v
+}
+
+func (r *bitReader) overran() bool { return r.pos > 8*uint(len(r.data)) }
+
+// at is the current byte, for error messages.
+func (r *bitReader) at() int { return min(int(r.pos/8), len(r.data)) }
+
+// align skips to a byte boundary.
+func (r *bitReader) align() { r.pos = (r.pos + 7) &^ 7 }
+
+type bitWriter struct {
+	buf     []byte
+	pending uint64 // filled from the high bit
+	used    uint   // bits in pending, below 64
+}
+
+// write adds a field of 0 to 64 bits. v must fit in it.
+func (w *bitWriter) write(v uint64, n uint) {
+	v <<= 64 - n
+	w.pending |= v >> (w.used & 63)
+	if w.used += n; w.used >= 64 {
+		w.buf = binary.BigEndian.AppendUint64(w.buf, w.pending)
+		w.used -= 64
+		w.pending = v << (n - w.used)
+	}
+}
+
+// copyBits adds the bits of src from position from up to position to.
+func (w *bitWriter) copyBits(src []byte, from, to uint) {
+	// Once the output is at a byte boundary, whole words need only one shift.
+	if head := -w.used % 8; to-from >= head+128 {
+		w.write(bitsAt(src, from)>>(64-head), head)
+		from += head
+		size := int(to-from-8) / 64 * 8 // leaves a byte of src for the last shift to draw on
+		buf := slices.Grow(w.finish(), size)
+		shiftBytes(buf[len(buf):len(buf)+size], src[from/8:], from%8)
+		*w = bitWriter{buf: buf[:len(buf)+size]}
+		from += 8 * uint(size)
+	}
+	for from < to {
+		n := min(to-from, 64)
+		w.write(bitsAt(src, from)>>(64-n), n)
+		from += n
+	}
+}
+
+// finish pads with zero bits to a byte boundary and returns the buffer.
+func (w *bitWriter) finish() []byte {
+	return binary.BigEndian.AppendUint64(w.buf, w.pending)[:len(w.buf)+int(w.used+7)/8]
+}
+
+// appendBits appends the bits of src from position from up to position to, padded to a byte boundary.
+func appendBits(dst, src []byte, from, to uint) []byte {
+	w := bitWriter{buf: dst}
+	w.copyBits(src, from, to)
+	return w.finish()
+}
+
+// appendPacked appends values as fields of size bits, padded to a byte boundary.
+func appendPacked(dst []byte, values []int64, size uint) []byte {
+	w := bitWriter{buf: dst}
+	mask := uint64(1)<<size - 1
+	for _, v := range values {
+		w.write(uint64(v)&mask, size)
+	}
+	return w.finish()
+}

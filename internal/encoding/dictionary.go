@@ -1,0 +1,92 @@
+package encoding
+
+import (
+	"encoding/binary"
+	"sort"
+)
+
+// DICTIONARY is:
+//
+//	varint   number of entries, zigzag
+//	entries  as in PLAIN
+//	indexes  32-bit RLE
+
+type dictionary struct {
+	entries []int64 // Refs
+	end     int     // the byte after the last entry
+
+	// While slicing:
+	used       []int64 // the entries that the slice has, in order of first use
+	renumbered []int64 // for each entry, its position in used plus one, or else zero
+}
+
+func (s *Stream) decodeDictionary(n int) error {
+	in := cursor{data: s.Data}
+	count := int(in.varint(32))
+	if count < 0 || count > in.left() {
+		return malformed(0, "a dictionary of %d entries is impossible in %d bytes", count, in.left())
+	}
+	entries := resize(&s.dictionary.entries, count)
+	if readStrings(&in, entries); in.err != nil {
+		return in.err
+	}
+	s.dictionary.end = in.at
+	if err := s.decodeRLE(&s.integers, in.at, n); err != nil {
+		return err
+	}
+	out := resize(&s.Values, n)
+	for i, index := range s.integers[:len(out)] {
+		if uint64(index) >= uint64(len(entries)) {
+			runs := s.runs.list
+			next := sort.Search(len(runs), func(j int) bool { return int(runs[j].index) > i })
+			return malformed(int(runs[next-1].at), "value %d is entry %d of a dictionary of %d", i, index, count)
+		}
+		out[i] = entries[index]
+	}
+	return nil
+}
+
+// sliceDictionary keeps only the entries in use, so that a slice neither grows nor carries deleted strings along.
+func (s *Stream) sliceDictionary(dst []byte, ranges []Range) []byte {
+	d := &s.dictionary
+	indexes := s.gather(s.integers, ranges)
+	clear(resize(&d.renumbered, len(d.entries)))
+	d.used = d.used[:0]
+	for _, index := range indexes {
+		if d.renumbered[index] != 0 {
+			continue
+		}
+		d.used = append(d.used, d.entries[index])
+		d.renumbered[index] = int64(len(d.used))
+		if len(d.used) == len(d.entries) {
+			return s.sliceIntegers(append(dst, s.Data[:d.end]...), s.integers, ranges)
+		}
+	}
+	// If indexes is the scratch slice, this renumbers it in place.
+	out := resize(&s.scratch, len(indexes))
+	for i, index := range indexes {
+		out[i] = d.renumbered[index] - 1
+	}
+	return appendEntriesAndIndexes(dst, d.used, out, s.Data)
+}
+
+func appendDictionary(dst []byte, values []int64, data []byte) []byte {
+	known := make(map[string]int64)
+	var entries []int64
+	indexes := make([]int64, len(values))
+	for i, ref := range values {
+		index, ok := known[string(Deref(data, ref))]
+		if !ok {
+			index = int64(len(entries))
+			known[string(Deref(data, ref))] = index
+			entries = append(entries, ref)
+		}
+		indexes[i] = index
+	}
+	return appendEntriesAndIndexes(dst, entries, indexes, data)
+}
+
+func appendEntriesAndIndexes(dst []byte, entries, indexes []int64, data []byte) []byte {
+	dst = binary.AppendVarint(dst, int64(len(entries)))
+	return appendRLE(appendPlain(dst, Bytes, entries, data), indexes, 32)
+}

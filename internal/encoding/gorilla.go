@@ -1,0 +1,209 @@
+package encoding
+
+import "math/bits"
+
+// GORILLA is a bit stream. The first value takes W bits. Each later one is a code for its XOR with the one before:
+//
+//	0                           no difference
+//	10  bits                    the XOR lies in the current window
+//	11  lead  length-1  bits    the XOR lies in a new window; both fields have 5 bits, or 6 if W is 64
+//
+// An end value follows in the same way, and then zero bits: 1 to 8 of them, never none. The end value is also legal
+// data, so only a count tells where the values stop.
+
+// xorWindow is the bits that a code carries. The zero value is no window.
+type xorWindow struct {
+	lead   uint // bits above it, out of W
+	length uint
+}
+
+// endValue ends GORILLA and CHIMP streams.
+func endValue(kind Kind) int64 {
+	if kind.isFloat() {
+		return kind.width().nan()
+	}
+	return kind.width().minInt()
+}
+
+// An xorReader reads GORILLA codes.
+type xorReader struct {
+	bitReader
+	window xorWindow
+	width  width
+}
+
+// next returns the XOR that the next code holds, sign-extended, or false if the code has no valid window.
+func (r *xorReader) next() (int64, bool) {
+	head := bitsAt(r.data, r.pos)
+	if head>>63 == 0 {
+		r.pos++
+		return 0, true
+	}
+	r.pos += 2
+	if head>>62 == 3 {
+		size := r.width.log()
+		r.window = xorWindow{uint(head << 2 >> (64 - size)), uint(head<<(2+size)>>(64-size)) + 1}
+		r.pos += 2 * size
+	}
+	end := r.window.lead + r.window.length
+	if end == 0 || end > uint(r.width) {
+		return 0, false
+	}
+	return r.width.wrap(int64(r.read(r.window.length) << (uint(r.width) - end))), true
+}
+
+// readValues fills out with the values that follow previous.
+func (r *xorReader) readValues(out []int64, previous int64) error {
+	for i := range out {
+		xor, ok := r.next()
+		if !ok {
+			return badWindow(&r.bitReader)
+		}
+		previous ^= xor
+		out[i] = previous
+	}
+	return nil
+}
+
+func badWindow(r *bitReader) error { return malformed(r.at(), "a code has no valid window of bits") }
+
+// readEnd checks the code of the end value that follows last.
+func (r *xorReader) readEnd(last int64, kind Kind, n int) error {
+	xor, ok := r.next()
+	if !ok {
+		return badWindow(&r.bitReader)
+	}
+	return readEnding(&r.bitReader, last^xor == endValue(kind), 8-r.pos%8, n)
+}
+
+// readEnding reports a wrong end value, or else checks that padding zero bits follow.
+func readEnding(r *bitReader, sawEndValue bool, padding uint, n int) error {
+	at := r.at()
+	switch zeros := r.read(padding) == 0; {
+	case r.overran():
+		return tooShort(r.data, n)
+	case !sawEndValue || !zeros:
+		return malformed(at, "the end value does not follow the %d values expected", n)
+	}
+	return nil
+}
+
+// checkUsedUp checks that a reader at a byte boundary has no data left.
+func (r *bitReader) checkUsedUp(n int) error {
+	if left := len(r.data) - r.at(); left > 0 {
+		return leftOver(r.at(), left, n)
+	}
+	return nil
+}
+
+func (s *Stream) decodeGorilla(n int, cuts []int) error {
+	if n > 8*len(s.Data) {
+		return tooShort(s.Data, n)
+	}
+	kind := s.codec.Kind
+	r := xorReader{bitReader: bitReader{data: s.Data}, width: kind.width()}
+	first := r.width.wrap(int64(r.read(uint(r.width))))
+	if n == 0 {
+		if err := readEnding(&r.bitReader, first == endValue(kind), 8, 0); err != nil {
+			return err
+		}
+		return r.checkUsedUp(0)
+	}
+	out := resize(&s.Values, n)
+	out[0] = first
+	s.marks = append(s.marks, mark{})
+	for done, from := 1, 1; from <= n; from = done + 1 {
+		var stop int
+		stop, cuts = nextStop(cuts, from, n)
+		if err := r.readValues(out[done:stop], out[done-1]); err != nil {
+			return err
+		}
+		s.marks = append(s.marks, mark{stop, r.pos, r.window})
+		done = stop
+	}
+	if err := r.readEnd(out[n-1], kind, n); err != nil {
+		return err
+	}
+	return r.checkUsedUp(n)
+}
+
+// sliceGorilla copies the codes between two marks. They depend on what came before only through the window, so it is
+// enough to state that in the first code that uses it.
+func (s *Stream) sliceGorilla(dst []byte, from, to mark) []byte {
+	kind := s.codec.Kind
+	w := xorWriter{bitWriter: bitWriter{buf: dst}, width: kind.width()}
+	values := s.Values[from.index:to.index]
+	w.write(w.width.unsigned(values[0]), uint(w.width))
+
+	r := xorReader{bitReader{s.Data, from.pos}, from.window, w.width}
+	if from.index == 0 {
+		r.pos = uint(w.width)
+	} else {
+		r.next()
+	}
+	start := r.pos
+	for r.pos < to.pos {
+		zeros := uint(bits.LeadingZeros64(bitsAt(r.data, r.pos)))
+		if r.pos += zeros; zeros < 64 {
+			break
+		}
+	}
+	if r.pos < to.pos {
+		if firstCode := r.pos; r.read(2) == 0b10 {
+			w.copyBits(s.Data, start, firstCode)
+			w.writeWindow(r.window)
+			start = r.pos
+		}
+		w.window = to.window
+	}
+	w.copyBits(s.Data, start, to.pos)
+	return w.end(values[len(values)-1], kind)
+}
+
+// An xorWriter writes GORILLA codes.
+type xorWriter struct {
+	bitWriter
+	window xorWindow
+	width  width
+}
+
+// writeWindow starts a code with a new window.
+func (w *xorWriter) writeWindow(window xorWindow) {
+	size := w.width.log()
+	w.window = window
+	w.write(uint64((0b11<<size|window.lead)<<size|(window.length-1)), 2+2*size)
+}
+
+func (w *xorWriter) writeXOR(difference int64) {
+	xor := w.width.unsigned(difference)
+	if xor == 0 {
+		w.write(0, 1)
+		return
+	}
+	lead := uint(w.width) - uint(bits.Len64(xor))
+	end := uint(w.width) - uint(bits.TrailingZeros64(xor))
+	if lead >= w.window.lead && end <= w.window.lead+w.window.length {
+		w.write(0b10, 2)
+	} else {
+		w.writeWindow(xorWindow{lead, end - lead})
+	}
+	w.write(xor>>(uint(w.width)-w.window.lead-w.window.length), w.window.length)
+}
+
+// end closes a stream whose last value is last.
+func (w *xorWriter) end(last int64, kind Kind) []byte {
+	w.writeXOR(last ^ endValue(kind))
+	w.write(0, 1)
+	return w.finish()
+}
+
+func appendGorilla(dst []byte, values []int64, kind Kind) []byte {
+	w := xorWriter{bitWriter: bitWriter{buf: dst}, width: kind.width()}
+	previous := values[0]
+	w.write(w.width.unsigned(previous), uint(w.width))
+	for _, v := range values[1:] {
+		w.writeXOR(previous ^ v)
+		previous = v
+	}
+	return w.end(previous, kind)
+}

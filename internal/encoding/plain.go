@@ -1,0 +1,124 @@
+package encoding
+
+import "encoding/binary"
+
+// PLAIN lists the values:
+//
+//	Bool      one byte, 0 or 1
+//	Int32     a zigzag varint
+//	Bytes     a zigzag varint length, then the bytes
+//	the rest  four or eight bytes, big-endian
+
+// plainSize is the size of every value of a kind, or the least size where that varies.
+func plainSize(kind Kind) int {
+	if kind == Int64 || kind.isFloat() {
+		return kind.width().bytes()
+	}
+	return 1
+}
+
+func (s *Stream) decodePlain(n int, cuts []int) error {
+	kind, size := s.codec.Kind, plainSize(s.codec.Kind)
+	if n > len(s.Data)/size {
+		return tooShort(s.Data, n)
+	}
+	out := resize(&s.Values, n)
+	in := cursor{data: s.Data}
+	switch kind {
+	case Bool:
+		for i, b := range in.take(n) {
+			if b > 1 {
+				return malformed(i, "%d is not a boolean", b)
+			}
+			out[i] = int64(b)
+		}
+	case Int32:
+		s.marks = append(s.marks, mark{})
+		for done := 0; done < n; {
+			var stop int
+			stop, cuts = nextStop(cuts, done+1, n)
+			readVarints(&in, out[done:stop], 32)
+			s.marks = append(s.marks, mark{index: stop, pos: uint(in.at)})
+			done = stop
+		}
+	case Bytes:
+		readStrings(&in, out)
+	default:
+		loadIntegers(out, in.take(n*size), kind.width())
+	}
+	return in.finish(n, n)
+}
+
+func loadIntegers(out []int64, src []byte, w width) {
+	if w == 32 {
+		for i := 0; i < len(out) && len(src) >= 4; i, src = i+1, src[4:] {
+			out[i] = int64(int32(binary.BigEndian.Uint32(src)))
+		}
+		return
+	}
+	for i := 0; i < len(out) && len(src) >= 8; i, src = i+1, src[8:] {
+		out[i] = int64(binary.BigEndian.Uint64(src))
+	}
+}
+
+// readStrings fills out with Refs to strings that each follow their length.
+func readStrings(in *cursor, out []int64) {
+	data, at := in.data, uint(in.at)
+	for i := range out {
+		// A length below 64 is one even byte.
+		if at < uint(len(data)) {
+			b := uint(data[at])
+			if next := at + 1 + b>>1; b&0x81 == 0 && next <= uint(len(data)) {
+				out[i] = Ref(int(at+1), int(b>>1))
+				at = next
+				continue
+			}
+		}
+		in.at = int(at)
+		length := int(in.varint(32))
+		out[i] = Ref(in.at, length)
+		if in.take(length); in.err != nil {
+			return
+		}
+		at = uint(in.at)
+	}
+	in.at = int(at)
+}
+
+func (s *Stream) slicePlain(dst []byte, r Range) []byte {
+	switch kind := s.codec.Kind; kind {
+	case Int32:
+		from, to, ok := s.marksOf(r)
+		if !ok {
+			return appendVarints(dst, s.Values[r.From:r.To])
+		}
+		return append(dst, s.Data[from.pos:to.pos]...)
+	case Bytes:
+		start := 0
+		if r.From > 0 {
+			start = refEnd(s.Values[r.From-1])
+		}
+		return append(dst, s.Data[start:refEnd(s.Values[r.To-1])]...)
+	default:
+		size := plainSize(kind)
+		return append(dst, s.Data[r.From*size:r.To*size]...)
+	}
+}
+
+func refEnd(ref int64) int { return int(ref>>32) + int(uint32(ref)) }
+
+func appendPlain(dst []byte, kind Kind, values []int64, data []byte) []byte {
+	for _, v := range values {
+		switch kind {
+		case Bool:
+			dst = append(dst, byte(v))
+		case Int32:
+			dst = binary.AppendVarint(dst, v)
+		case Bytes:
+			dst = append(binary.AppendVarint(dst, int64(uint32(v))), Deref(data, v)...)
+		default:
+			dst = kind.width().append(dst, v)
+		}
+	}
+	return dst
+}

@@ -1,0 +1,240 @@
+package encoding
+
+import (
+	"encoding/binary"
+	"sort"
+)
+
+// RLE is one or more packages:
+//
+//	uvarint  length of the rest of the package
+//	u8       field size in bits
+//	runs, each led by a uvarint h:
+//	  h even   h/2 repeats of one value, in whole bytes: little-endian at 32 bits, big-endian at 64
+//	  h odd    a u8 from 1 to 8, then h/2 groups of eight fields; the u8 counts the values in the last group
+//
+// Fields are unsigned, so one negative value makes them all W bits wide.
+
+// What Apache's writers keep to.
+const (
+	minRepeats = 8
+	maxRepeats = 1<<15 - 1
+	maxGroups  = 63
+)
+
+// run locates a run. The list of a stream's runs ends with an entry for the end of the stream.
+type run struct {
+	at     int32 // of its header
+	fields int32 // of its value or fields
+	index  int32 // of its first value
+	size   uint8 // of a field, in bits
+	packed bool
+}
+
+type runIndex struct {
+	list     []run
+	count    int  // of values
+	copyable bool // the runs form one package that any reader takes
+}
+
+func (x *runIndex) reset() { x.list, x.count = x.list[:0], 0 }
+
+// scanPackage checks the package at the cursor and adds its runs, stopping once there are more than limit values.
+func (x *runIndex) scanPackage(in *cursor, w width, limit int) {
+	start := in.at
+	length := len(in.take(int(in.uvarint(32))))
+	if in.err != nil || length == 0 && limit == 0 {
+		return // Java flushes a bare length for no values.
+	}
+	body := cursor{data: in.data[:in.at], at: in.at - length}
+	size := int(body.byte())
+	if size > int(w) || body.left() == 0 && limit > 0 {
+		body.failAt(start, "a package of %d bytes with fields of %d bits is impossible", length, size)
+	}
+	x.copyable = len(x.list) == 0 && size > 0
+	for body.left() > 0 && x.count <= limit {
+		r := run{at: int32(body.at), index: int32(x.count), size: uint8(size)}
+		header := uint64(body.data[body.at])
+		if header < 0x80 {
+			body.at++
+		} else {
+			header = body.uvarint(32)
+		}
+		count, length := int(header/2), (size+7)/8
+		if r.packed = header&1 != 0; r.packed {
+			groups, last := count, int(body.byte())
+			count, length = 8*(groups-1)+last, groups*size
+			if last < 1 || last > 8 {
+				body.failAt(int(r.at), "a group of eight cannot have %d values", last)
+			}
+		}
+		if count <= 0 {
+			body.failAt(int(r.at), "a run is empty")
+		}
+		r.fields = int32(body.at)
+		body.take(length)
+		x.list = append(x.list, r)
+		x.count += count
+	}
+	if body.err != nil {
+		in.err, in.at = body.err, len(in.data)
+	}
+}
+
+// end closes the list of runs at the given byte.
+func (x *runIndex) end(at int) { x.list = append(x.list, run{at: int32(at), index: int32(x.count)}) }
+
+// expand decodes the runs of a closed list.
+func (x *runIndex) expand(out []int64, data []byte, w width) {
+	for i, r := range x.list[:len(x.list)-1] {
+		part, src := out[r.index:x.list[i+1].index], data[r.fields:]
+		if !r.packed {
+			fill(part, repeatedValue(src[:(r.size+7)/8], w))
+			continue
+		}
+		unpack(part, src, uint(r.size))
+		if w == 32 && r.size == 32 {
+			for j, v := range part {
+				part[j] = int64(int32(v))
+			}
+		}
+	}
+}
+
+func repeatedValue(src []byte, w width) int64 {
+	var v int64
+	for i, b := range src {
+		if w == 32 {
+			v |= int64(b) << (8 * i)
+		} else {
+			v = v<<8 | int64(b)
+		}
+	}
+	return w.wrap(v)
+}
+
+// decodeRLE decodes the packages from byte start to the end of the stream.
+func (s *Stream) decodeRLE(values *[]int64, start, n int) error {
+	w := s.codec.Kind.width()
+	in := cursor{data: s.Data, at: start}
+	s.runs.reset()
+	for in.left() > 0 && s.runs.count <= n {
+		s.runs.scanPackage(&in, w, n)
+	}
+	if err := in.finish(s.runs.count, n); err != nil {
+		return err
+	}
+	s.runs.end(in.at)
+	s.runs.expand(resize(values, n), s.Data, w)
+	if s.codec.Kind == Bool {
+		return s.checkBooleans()
+	}
+	return nil
+}
+
+func (s *Stream) checkBooleans() error {
+	for i, r := range s.runs.list[:len(s.runs.list)-1] {
+		if r.packed && r.size == 1 {
+			continue
+		}
+		suspects := s.Values[r.index:s.runs.list[i+1].index]
+		if !r.packed {
+			suspects = suspects[:1]
+		}
+		for _, v := range suspects {
+			if v&^1 != 0 {
+				return malformed(int(r.at), "%d is not a boolean", v)
+			}
+		}
+	}
+	return nil
+}
+
+// sliceRLE copies the runs inside r, and shortens those at its edges.
+func (s *Stream) sliceRLE(dst []byte, values []int64, r Range) []byte {
+	// runs[first] up to runs[last] lie wholly inside r.
+	runs := s.runs.list
+	first := sort.Search(len(runs), func(i int) bool { return int(runs[i].index) >= r.From })
+	last := sort.Search(len(runs), func(i int) bool { return int(runs[i].index) > r.To }) - 1
+	start := len(dst)
+	dst = append(dst, runs[0].size)
+	if first > last {
+		dst = s.appendPartOfRun(dst, values, runs[last], r)
+	} else {
+		if head := (Range{r.From, int(runs[first].index)}); head.From < head.To {
+			dst = s.appendPartOfRun(dst, values, runs[first-1], head)
+		}
+		dst = append(dst, s.Data[runs[first].at:runs[last].at]...)
+		if tail := (Range{int(runs[last].index), r.To}); tail.From < tail.To {
+			dst = s.appendPartOfRun(dst, values, runs[last], tail)
+		}
+	}
+	return insertUvarints(dst, start, len(dst)-start)
+}
+
+func (s *Stream) appendPartOfRun(dst []byte, values []int64, whole run, r Range) []byte {
+	count, size := r.To-r.From, uint(whole.size)
+	if !whole.packed {
+		return appendRepeats(dst, values[r.From], count, size, s.codec.Kind.width())
+	}
+	dst, end := appendPackedHeader(dst, count, size)
+	from := uint(r.From-int(whole.index)) * size
+	return padTo(appendBits(dst, s.Data[whole.fields:], from, from+uint(count)*size), end)
+}
+
+func appendRepeats(dst []byte, v int64, count int, size uint, w width) []byte {
+	dst = binary.AppendUvarint(dst, uint64(count)<<1)
+	length := int(size+7) / 8
+	if w == 32 {
+		return binary.LittleEndian.AppendUint32(dst, uint32(v))[:len(dst)+length]
+	}
+	return binary.BigEndian.AppendUint64(dst, uint64(v)<<(64-8*length))[:len(dst)+length]
+}
+
+// appendPackedHeader also returns where the run must end: its last group takes the room of eight fields.
+func appendPackedHeader(dst []byte, count int, size uint) ([]byte, int) {
+	groups := (count + 7) / 8
+	dst = append(binary.AppendUvarint(dst, uint64(groups)<<1|1), byte(count-8*(groups-1)))
+	return dst, len(dst) + groups*int(size)
+}
+
+func padTo(dst []byte, length int) []byte { return append(dst, make([]byte, length-len(dst))...) }
+
+// appendRLE writes one package.
+func appendRLE(dst []byte, values []int64, w width) []byte {
+	all := int64(1)
+	for _, v := range values {
+		all |= v
+	}
+	size := w.bitLen(all)
+	start := len(dst)
+	dst = append(dst, byte(size))
+	for len(values) > 0 {
+		count := leadingRepeats(values, maxRepeats)
+		if count >= minRepeats {
+			dst = appendRepeats(dst, values[0], count, size, w)
+		} else {
+			count = 8
+			for count < min(len(values), 8*maxGroups) && leadingRepeats(values[count:], minRepeats) < minRepeats {
+				count += 8
+			}
+			count = min(count, len(values))
+			var end int
+			dst, end = appendPackedHeader(dst, count, size)
+			dst = padTo(appendPacked(dst, values[:count], size), end)
+		}
+		values = values[count:]
+	}
+	return insertUvarints(dst, start, len(dst)-start)
+}
+
+// leadingRepeats counts the values at the start that equal the first, up to limit.
+func leadingRepeats(values []int64, limit int) int {
+	values = values[:min(len(values), limit)]
+	for i, v := range values {
+		if v != values[0] {
+			return i
+		}
+	}
+	return len(values)
+}

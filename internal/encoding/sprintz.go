@@ -1,0 +1,169 @@
+package encoding
+
+import "encoding/binary"
+
+// SPRINTZ is a list of independent blocks, each led by a byte h:
+//
+//	h >= 0x80   h&0x7f values, 1 to 8: an RLE package for integers, a GORILLA stream for floats
+//	h <  0x80   nine values: the first (a uvarint for Int32, otherwise W bits), then eight fields of h bits
+//
+// A field u holds the error e of a prediction: 2e-1 if e is positive, otherwise -2e. That overflows for large errors,
+// so a full block cannot hold every list of values. Apache's readers take short blocks anywhere.
+const (
+	sprintzShort  = 0x80
+	sprintzFields = 8
+)
+
+// A predictor extrapolates the last difference by a factor that it learns from the signs of its errors.
+type predictor struct {
+	width       width
+	value       int64
+	delta       int64
+	accumulator int32 // at both widths
+}
+
+func (p *predictor) predict() int64 {
+	if p.width == 32 {
+		return p.value + int64(p.accumulator>>2*int32(p.delta)>>8)
+	}
+	return p.value + int64(p.accumulator>>3)*p.delta>>16
+}
+
+func (p *predictor) learn(value, miss int64) {
+	if miss > 0 {
+		p.accumulator += int32(p.delta)
+	} else {
+		p.accumulator -= int32(p.delta)
+	}
+	p.value, p.delta = value, value-p.value
+}
+
+func (s *Stream) decodeSprintz(n int) error {
+	if n > 5*len(s.Data) {
+		return tooShort(s.Data, n)
+	}
+	out := resize(&s.Values, n)
+	in := cursor{data: s.Data}
+	done := 0
+	for in.left() > 0 {
+		start := in.at
+		header, count := in.byte(), 1+sprintzFields
+		if header >= sprintzShort {
+			count = int(header - sprintzShort)
+		}
+		switch {
+		case header == sprintzShort, header > sprintzShort+sprintzFields,
+			header < sprintzShort && width(header) > s.codec.Kind.width():
+			return malformed(start, "%#x is not a block header", header)
+		case count > n-done:
+			return wrongCount(start, n+1, n)
+		case header < sprintzShort:
+			readFullSprintz(&in, out[done:done+count], uint(header), s.codec.Kind)
+		default:
+			if err := s.readShortSprintz(&in, out[done:done+count]); err != nil {
+				return err
+			}
+		}
+		done += count
+	}
+	return in.finish(done, n)
+}
+
+func readFullSprintz(in *cursor, out []int64, size uint, kind Kind) {
+	w := kind.width()
+	if kind == Int32 {
+		out[0] = w.wrap(int64(in.uvarint(32)))
+	} else {
+		out[0] = in.integer(w)
+	}
+	fields := in.data[in.at:]
+	if in.take(int(size)); in.err != nil {
+		return
+	}
+	p := predictor{width: w, value: out[0]}
+	if kind.isFloat() {
+		p.value = w.canonical(p.value)
+	}
+	out = out[1:]
+	unpack(out, fields, size)
+	for i, field := range out {
+		twice := -field
+		if field&1 != 0 {
+			twice = field + 1
+		}
+		miss := w.wrap(twice) / 2
+		out[i] = w.wrap(p.predict() + miss)
+		p.learn(out[i], miss)
+	}
+}
+
+func (s *Stream) readShortSprintz(in *cursor, out []int64) error {
+	kind, w := s.codec.Kind, s.codec.Kind.width()
+	if kind.isFloat() {
+		r := xorReader{bitReader: bitReader{in.data, 8 * uint(in.at)}, width: w}
+		out[0] = w.wrap(int64(r.read(uint(w))))
+		if err := r.readValues(out[1:], out[0]); err != nil {
+			return err
+		}
+		err := r.readEnd(out[len(out)-1], kind, len(out))
+		in.at = r.at()
+		return err
+	}
+	s.runs.reset()
+	if s.runs.scanPackage(in, w, len(out)); in.err != nil {
+		return in.err
+	}
+	if s.runs.count != len(out) {
+		return wrongCount(in.at, s.runs.count, len(out))
+	}
+	s.runs.end(in.at)
+	s.runs.expand(out, in.data, w)
+	return nil
+}
+
+func appendSprintz(dst []byte, values []int64, kind Kind) []byte {
+	for len(values) > 0 {
+		var full bool
+		if dst, full = appendFullSprintz(dst, values, kind); full {
+			values = values[1+sprintzFields:]
+			continue
+		}
+		short := values[:min(len(values), sprintzFields)]
+		dst = append(dst, sprintzShort+byte(len(short)))
+		if kind.isFloat() {
+			dst = appendGorilla(dst, short, kind)
+		} else {
+			dst = appendRLE(dst, short, kind.width())
+		}
+		values = values[len(short):]
+	}
+	return dst
+}
+
+// appendFullSprintz writes the first nine values as a full block, if they are there and would come back exactly.
+func appendFullSprintz(dst []byte, values []int64, kind Kind) ([]byte, bool) {
+	w := kind.width()
+	if len(values) <= sprintzFields || kind.isFloat() && w.isNaN(values[0]) {
+		return dst, false
+	}
+	var fields [sprintzFields]int64
+	all := int64(1)
+	p := predictor{width: w, value: values[0]}
+	for i := range fields {
+		miss := w.wrap(values[i+1] - p.predict())
+		if limit := w.maxInt() / 2; miss > limit || miss < -limit {
+			return dst, false
+		}
+		fields[i] = max(2*miss-1, -2*miss)
+		all |= fields[i]
+		p.learn(values[i+1], miss)
+	}
+	size := w.bitLen(all)
+	dst = append(dst, byte(size))
+	if kind == Int32 {
+		dst = binary.AppendUvarint(dst, w.unsigned(values[0]))
+	} else {
+		dst = w.append(dst, values[0])
+	}
+	return appendPacked(dst, fields[:], size), true
+}
