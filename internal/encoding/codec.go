@@ -126,11 +126,12 @@ func (c Codec) Supported() bool {
 	return false
 }
 
-// Lossy reports whether Apache's writer may have changed values after taking their statistics.
+// Lossy reports whether Apache's writer may have changed values after taking their statistics. BareBits does not
+// round, so there a difference from the statistics means that the writer dropped values.
 func (c Codec) Lossy() bool {
 	switch c.Encoding {
 	case RLE, TS2Diff, RLBE:
-		return c.Kind.isFloat()
+		return c.Kind.isFloat() && c.Dialect != BareBits
 	case Sprintz, Camel, Regular:
 		return true
 	}

@@ -1,5 +1,7 @@
 package encoding
 
+import "encoding/binary"
+
 // Dialects appends the dialects whose structure fits a float TS_2DIFF stream of n values, Standard first. A stream
 // that means the same in Standard and in another dialect is only Standard.
 func Dialects(dst []Dialect, kind Kind, data []byte, n int) []Dialect {
@@ -56,9 +58,39 @@ func (s *Stream) decodePrefixPerBlock(n int) error {
 	in = cursor{data: s.Data}
 	for out := resize(&s.Values, n); len(out) > 0; {
 		prefix, at, count := skipPrefixedBlock(&in, w)
+		if err := checkFieldsKept(s.Data, at, count, w); err != nil {
+			return err
+		}
 		decodeBlock(out[:count], s.Data[at:], w)
 		prefix.toFloats(out[:count], out[:count], w)
 		out = out[count:]
+	}
+	return nil
+}
+
+func (s *Stream) decodeBareBits(n int) error {
+	if err := s.decodeTS2Diff(&s.Values, 0, n); err != nil {
+		return err
+	}
+	for i, b := range s.blocks[:len(s.blocks)-1] {
+		if err := checkFieldsKept(s.Data, b.at, s.blocks[i+1].index-b.index, s.codec.Kind.width()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkFieldsKept looks for a fault of the C++ writers that use these dialects. When the deltas of a block span half
+// the range of integers, as the bits of floats of both signs do, they compute a field size of 0, and so keep only the
+// first value. What is left is a progression that falls further than any real series does.
+//
+// A block whose smallest delta happens to be small escapes this test. Only the page's statistics expose that one.
+func checkFieldsKept(data []byte, at, count int, w width) error {
+	size, step := binary.BigEndian.Uint32(data[at+4:]), w.load(data[at+8:])
+	// One delta needs no fields, and the smallest integer is the step from x to -x and back.
+	if size == 0 && count > 2 && step != w.minInt() && step < w.minInt()/int64(count-1) {
+		return malformed(at, "the C++ writer overflowed and stored only the first of this block's %d values; "+
+			"the others cannot be recovered", count)
 	}
 	return nil
 }

@@ -71,6 +71,9 @@ func (s *Stream) decode(n int, cuts []int) error {
 	case RLE:
 		return s.decodeRLE(&s.Values, 0, n)
 	case TS2Diff:
+		if s.codec.Dialect == BareBits {
+			return s.decodeBareBits(n)
+		}
 		return s.decodeTS2Diff(&s.Values, 0, n)
 	case GorillaV1:
 		return s.decodeGorillaV1(n)
