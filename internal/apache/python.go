@@ -1,0 +1,34 @@
+package apache
+
+import (
+	"path/filepath"
+	"runtime"
+)
+
+// Python returns an interpreter that has that release of Apache's tsfile package, which wraps the
+// C++ library.
+func Python(version string) (Program, error) {
+	host, err := Program{"python3"}.Run("-c", "import sys; print(sys.executable, sys.version)")
+	if err != nil {
+		return nil, err
+	}
+	venv, err := Cached("python/tsfile-"+version, []string{host}, func(dir string) error {
+		if _, err := (Program{"python3"}).Run("-m", "venv", dir); err != nil {
+			return err
+		}
+		_, err := interpreter(dir).Run("-m", "pip", "install", "--quiet", "tsfile=="+version)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return interpreter(venv), nil
+}
+
+func interpreter(venv string) Program {
+	python := filepath.Join(venv, "bin", "python")
+	if runtime.GOOS == "windows" {
+		python = filepath.Join(venv, "Scripts", "python.exe")
+	}
+	return Program{python, "-B", "-X", "utf8"}
+}

@@ -1,0 +1,44 @@
+package apache
+
+import (
+	"path/filepath"
+	"runtime"
+)
+
+// BuildTsload builds the checkout's tsload into dir.
+func BuildTsload(dir string) (Program, error) {
+	binary := filepath.Join(dir, "tsload")
+	if runtime.GOOS == "windows" {
+		binary += ".exe"
+	}
+	if _, err := (Program{"go", "build", "-o", binary}).Run("tsload/cmd/tsload"); err != nil {
+		return nil, err
+	}
+	return Program{binary}, nil
+}
+
+// SplitReport is the part of split's JSON output that the tests and the benchmark use.
+type SplitReport struct {
+	Partitions     int   `json:"partitions"`
+	Points         int64 `json:"points"`
+	SourceBytes    int64 `json:"source_bytes"`
+	OutputBytes    int64 `json:"output_bytes"`
+	PagesCopied    int64 `json:"pages_copied"`
+	PagesCut       int64 `json:"pages_cut"`
+	PagesRewritten int64 `json:"pages_rewritten"`
+}
+
+// VerifyReport is the same for verify.
+type VerifyReport struct {
+	OK       bool      `json:"ok"`
+	Points   int64     `json:"points"`
+	Problems []Finding `json:"problems"`
+	Warnings []Finding `json:"warnings"`
+}
+
+// Finding is a problem or a warning in a VerifyReport.
+type Finding struct {
+	Code    string `json:"code"`
+	Series  string `json:"series"`
+	Message string `json:"message"`
+}
