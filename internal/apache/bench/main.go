@@ -1,0 +1,106 @@
+//go:build unix
+
+// Bench times tsload against a durable copy, IoTDB's splitter and Apache's Java reader, checks
+// every output, and prints a Markdown table of the results and their targets.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"slices"
+	"strings"
+
+	"tsload/internal/apache"
+)
+
+type options struct {
+	shapes                    []shape
+	runs, peerRuns, largeRuns int
+	skipLarge, inputsOnly     bool
+}
+
+func main() {
+	log.SetFlags(log.Ltime)
+	var err error
+	if len(os.Args) > 1 && os.Args[1] == launchCommand {
+		err = launch(os.Args[2:])
+	} else {
+		err = run(parseFlags())
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func parseFlags() options {
+	o := options{shapes: shapes}
+	flag.Func("shapes", "comma-separated `names` among mixed, wide, devices, long and old (default all)", func(list string) error {
+		o.shapes = nil
+		for name := range strings.SplitSeq(list, ",") {
+			i := slices.IndexFunc(shapes, func(s shape) bool { return s.name == name })
+			if i < 0 {
+				return fmt.Errorf("no shape %q", name)
+			}
+			o.shapes = append(o.shapes, shapes[i])
+		}
+		return nil
+	})
+	flag.IntVar(&o.runs, "runs", 5, "timed runs of tsload and of the copy at 200 MB")
+	flag.IntVar(&o.peerRuns, "peer-runs", 1, "timed runs of each Java peer, after one to warm it up")
+	flag.IntVar(&o.largeRuns, "large-runs", 1, "timed runs at 2 GB and with 5,000 partitions")
+	flag.BoolVar(&o.skipLarge, "skip-large", false, "leave out the 2 GB inputs")
+	flag.BoolVar(&o.inputsOnly, "inputs", false, "only write the inputs, and print their paths")
+	flag.Parse()
+	return o
+}
+
+func run(o options) error {
+	if min(o.runs, o.peerRuns, o.largeRuns) < 1 {
+		return errors.New("a number of runs must be at least 1")
+	}
+	// All inputs come first, so that writing one does not disturb a measurement.
+	var subjects []subject
+	for _, s := range o.shapes {
+		sub, err := newSubject(s, o.skipLarge)
+		if err != nil {
+			return err
+		}
+		subjects = append(subjects, sub)
+	}
+	if o.inputsOnly {
+		for _, sub := range subjects {
+			fmt.Println(sub.name, sub.small.path, sub.large.path)
+		}
+		return nil
+	}
+
+	// The system's temporary folder may be in memory, where a sync costs nothing.
+	parent, err := apache.CacheDir("scratch")
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp(parent, "bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	b, err := newBench(o, scratch)
+	if err != nil {
+		return err
+	}
+
+	// One shape's failure should not cost the others' results.
+	var failures error
+	for _, sub := range subjects {
+		if err := b.measureShape(sub); err != nil {
+			log.Printf("%s failed", sub.name)
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", sub.name, err))
+		}
+	}
+	b.table.print(os.Stdout)
+	printSetting(os.Stdout, o, subjects)
+	return failures
+}

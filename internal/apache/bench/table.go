@@ -1,0 +1,101 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+)
+
+const mebibyte = 1 << 20
+
+// A target is a bound on a ratio, or on memory in MiB.
+type target struct {
+	work  string
+	limit float64
+	// speedup makes the ratio the other's time over tsload's, and the limit a lower bound.
+	speedup bool
+}
+
+var (
+	nearCopy          = &target{"split, at most 1% cut, against a durable copy", 1.5, false}
+	beatSplitterMixed = &target{"split against IoTDB's splitter", 15, true}
+	beatSplitter      = &target{"split, most cut, against IoTDB's splitter", 10, true}
+	beatReader        = &target{"verify against the Java reader", 8, true}
+	twoWorkers        = &target{"2 workers against 1", 1.7, true}
+	peakMemory        = &target{"peak memory", 256, false}
+	linearTime        = &target{"2 GB against 200 MB", 11, false}
+	manyPartitions    = &target{"5,000 partitions under `ulimit -n 256`", 256, false}
+	outputSize        = &target{"output size against the source", 1.03, false}
+
+	targets = []*target{
+		nearCopy, beatSplitterMixed, beatSplitter, beatReader, twoWorkers, peakMemory, linearTime, manyPartitions, outputSize,
+	}
+)
+
+type row struct {
+	shape, detail, ours, theirs, ratio, peak string
+	// value is what the target's limit applies to, in unit.
+	value float64
+	unit  string
+}
+
+type table map[*target][]row
+
+func (t table) addTime(goal *target, shape, detail string, ours *timing, theirSeconds float64) {
+	ratio, unit := ours.median()/theirSeconds, "× as long"
+	if goal.speedup {
+		ratio, unit = 1/ratio, "× as fast"
+	}
+	t[goal] = append(t[goal], row{
+		shape: shape, detail: detail, ours: formatSeconds(ours.median()), theirs: formatSeconds(theirSeconds),
+		ratio: fmt.Sprintf("%.2f", ratio), peak: formatMemory(ours.peakBytes), value: ratio, unit: unit,
+	})
+}
+
+func (t table) addMemory(goal *target, shape, detail string, peakBytes int64) {
+	t[goal] = append(t[goal], row{
+		shape: shape, detail: detail, peak: formatMemory(peakBytes), value: float64(peakBytes) / mebibyte, unit: " MiB",
+	})
+}
+
+func (t table) addSize(shape, detail string, outputBytes, sourceBytes int64) {
+	ratio := float64(outputBytes) / float64(sourceBytes)
+	t[outputSize] = append(t[outputSize], row{
+		shape: shape, detail: detail, ours: formatSize(outputBytes), theirs: formatSize(sourceBytes),
+		ratio: fmt.Sprintf("%.3f", ratio), value: ratio, unit: "× as large",
+	})
+}
+
+func (t table) print(w io.Writer) {
+	fmt.Fprintln(w, "| Work | Shape | Case | tsload | Against | Ratio | Peak RSS | Target | Result |")
+	fmt.Fprintln(w, "|---|---|---|--:|--:|--:|--:|---|---|")
+	for _, goal := range targets {
+		for _, r := range t[goal] {
+			bound, met := "≤", r.value <= goal.limit
+			if goal.speedup {
+				bound, met = "≥", r.value >= goal.limit
+			}
+			result := "**missed**"
+			if met {
+				result = "met"
+			}
+			limit := fmt.Sprintf("%s %g%s", bound, goal.limit, r.unit)
+			cells := []string{goal.work, r.shape, r.detail, r.ours, r.theirs, r.ratio, r.peak, limit, result}
+			fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | "))
+		}
+	}
+}
+
+func formatSeconds(seconds float64) string {
+	return fmt.Sprintf("%.3f s", seconds)
+}
+
+func formatMemory(bytes int64) string {
+	return fmt.Sprintf("%.0f MiB", float64(bytes)/mebibyte)
+}
+
+func formatSize(bytes int64) string {
+	return fmt.Sprintf("%.1f MB", float64(bytes)/1e6)
+}
