@@ -9,14 +9,19 @@ import (
 
 // bitsAt returns the 64 bits that start at bit pos. Bits past the end are zero.
 func bitsAt(data []byte, pos uint) uint64 {
-	at := pos / 8
-	if at+9 > uint(len(data)) {
-		var tail [9]byte
-		copy(tail[:], data[min(at, uint(len(data))):])
-		data, at = tail[:], 0
+	size := uint(len(data))
+	if at := pos / 8; at+9 <= size {
+		b := data[at : at+9]
+		return binary.BigEndian.Uint64(b)<<(pos%8) | uint64(b[8])<<(pos%8)>>8
 	}
-	b := data[at : at+9]
-	return binary.BigEndian.Uint64(b)<<(pos%8) | uint64(b[8])<<(pos%8)>>8
+	if size >= 8 {
+		return binary.BigEndian.Uint64(data[size-8:]) << (pos - 8*(size-8))
+	}
+	var all uint64
+	for i, b := range data {
+		all |= uint64(b) << (56 - 8*i)
+	}
+	return all << pos
 }
 
 // A bitReader reads zeros past the end of its data; overran tells afterwards.

@@ -54,6 +54,15 @@ func (r *xorReader) next() (int64, bool) {
 
 // readValues fills out with the values that follow previous.
 func (r *xorReader) readValues(out []int64, previous int64) error {
+	done := readXORs(r, out, previous)
+	if done > 0 {
+		previous = out[done-1]
+	}
+	return r.readEach(out[done:], previous)
+}
+
+// readEach is readValues without a kernel.
+func (r *xorReader) readEach(out []int64, previous int64) error {
 	for i := range out {
 		xor, ok := r.next()
 		if !ok {

@@ -63,26 +63,41 @@ func loadIntegers(out []int64, src []byte, w width) {
 
 // readStrings fills out with Refs to strings that each follow their length.
 func readStrings(in *cursor, out []int64) {
-	data, at := in.data, uint(in.at)
-	for i := range out {
-		// A length below 64 is one even byte.
-		if at < uint(len(data)) {
-			b := uint(data[at])
-			if next := at + 1 + b>>1; b&0x81 == 0 && next <= uint(len(data)) {
-				out[i] = Ref(int(at+1), int(b>>1))
-				at = next
-				continue
-			}
+	for len(out) > 0 && in.err == nil {
+		var done int
+		done, in.at = readShortStrings(out, in.data, in.at)
+		if out = out[done:]; len(out) > 0 {
+			length := int(in.varint(32))
+			out[0], out = Ref(in.at, length), out[1:]
+			in.take(length)
 		}
-		in.at = int(at)
-		length := int(in.varint(32))
-		out[i] = Ref(in.at, length)
-		if in.take(length); in.err != nil {
-			return
-		}
-		at = uint(in.at)
 	}
-	in.at = int(at)
+}
+
+// readShortStrings reads strings for as long as their length is below 64, and so is one even byte. It returns their
+// number and the byte after them.
+func readShortStrings(out []int64, data []byte, at int) (done, end int) {
+	var recent uint32 // the last four length bytes
+	for done < len(out) && uint(at) < uint(len(data)) {
+		b := data[at]
+		stride := 1 + int(b>>1)
+		if b&0x81 != 0 || at+stride > len(data) {
+			break
+		}
+		ref := Ref(at+1, stride-1)
+		out[done] = ref
+		done, at = done+1, at+stride
+		if recent != uint32(b)*0x01010101 {
+			recent = recent<<8 | uint32(b)
+			continue
+		}
+		// Where lengths repeat, betting on one more spares each string the wait for the length before it.
+		for last := len(data) - stride; done < len(out) && at <= last && data[at] == b; done, at = done+1, at+stride {
+			ref += Ref(stride, 0)
+			out[done] = ref
+		}
+	}
+	return done, at
 }
 
 func (s *Stream) slicePlain(dst []byte, r Range) []byte {

@@ -88,12 +88,6 @@ func (s *scale) toFloats(out, integers []int64, w width) {
 	}
 }
 
-func divide(out, integers []int64, divisor float64, w width) {
-	for i, x := range integers {
-		out[i] = w.floatBits(float64(x) / divisor)
-	}
-}
-
 func (s *Stream) decodeScaled(n int) error {
 	if s.codec.Dialect == PrefixPerBlock {
 		return s.decodePrefixPerBlock(n)

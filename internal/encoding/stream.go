@@ -169,9 +169,9 @@ func nextStop(cuts []int, from, n int) (int, []int) {
 	return n, nil
 }
 
-// resize gives *values the length n, without keeping its contents.
+// resize gives *values the length n, without keeping its contents, and leaves the kernels their overshoot.
 func resize(values *[]int64, n int) []int64 {
-	*values = slices.Grow((*values)[:0], n)[:n]
+	*values = slices.Grow((*values)[:0], n+overshoot)[:n]
 	return *values
 }
 
