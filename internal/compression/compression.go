@@ -9,7 +9,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"github.com/pierrec/lz4/v4"
 )
 
 // Method is a compression id, as a chunk header stores it.
@@ -43,7 +42,7 @@ func (m Method) Supported() bool {
 // A Coder holds the state that compressors reuse from page to page. The zero value is ready. It serves one goroutine
 // at a time.
 type Coder struct {
-	lz4         *lz4.Compressor
+	lz4         *lz4Matcher
 	gzipWriter  *gzip.Writer
 	gzipReader  *gzip.Reader
 	zstdEncoder *zstd.Encoder
@@ -68,7 +67,7 @@ func (c *Coder) Compress(dst []byte, m Method, src []byte) ([]byte, error) {
 	case Gzip:
 		out, err = c.compressGzip(dst, src)
 	case LZ4:
-		out, err = c.compressLZ4(dst, src)
+		out = c.compressLZ4(dst, src)
 	case Zstd:
 		out, err = c.compressZstd(dst, src)
 	case LZMA2:

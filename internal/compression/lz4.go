@@ -16,32 +16,29 @@ import (
 //	u16    match distance, little-endian
 //	bytes  if the length field is 15: added to it in the same way
 const (
-	lz4MaxRatio   = 255
-	lz4LongCount  = 15
-	lz4ShortestIn = 13 // a shorter input may not contain a match
+	lz4MaxRatio     = 255
+	lz4LongCount    = 15
+	lz4MinMatch     = 4
+	lz4LastLiterals = 5  // a block ends with at least this many
+	lz4LastMatch    = 12 // no match starts closer to the end
 )
 
-func (c *Coder) compressLZ4(dst, src []byte) ([]byte, error) {
-	if len(src) < lz4ShortestIn {
-		return storeLZ4(dst, src), nil
-	}
-	if c.lz4 == nil {
-		c.lz4 = new(lz4.Compressor)
-	}
-	// With room for the worst case the library never gives up on incompressible input.
-	bound := lz4.CompressBlockBound(len(src))
-	dst = slices.Grow(dst, bound)
-	n, err := c.lz4.CompressBlock(src, dst[len(dst):len(dst)+bound])
-	return dst[:len(dst)+n], err
+func storeLZ4(dst, src []byte) []byte {
+	return appendLZ4Literals(slices.Grow(dst, lz4.CompressBlockBound(len(src))), src, 0)
 }
 
-func storeLZ4(dst, src []byte) []byte {
-	dst = slices.Grow(dst, lz4.CompressBlockBound(len(src)))
-	dst = append(dst, byte(min(len(src), lz4LongCount)<<4))
-	for rest := len(src) - lz4LongCount; rest >= 0; rest -= 255 {
+// appendLZ4Literals writes a sequence up to the end of its literals.
+func appendLZ4Literals(dst, literals []byte, matchField int) []byte {
+	dst = append(dst, byte(min(len(literals), lz4LongCount)<<4|min(matchField, lz4LongCount)))
+	return append(appendLZ4Count(dst, len(literals)), literals...)
+}
+
+// appendLZ4Count writes the bytes, if any, that extend a count from a token.
+func appendLZ4Count(dst []byte, count int) []byte {
+	for rest := count - lz4LongCount; rest >= 0; rest -= 255 {
 		dst = append(dst, byte(min(rest, 255)))
 	}
-	return append(dst, src...)
+	return dst
 }
 
 func decompressLZ4(dst, src []byte, size int) ([]byte, error) {
@@ -79,7 +76,7 @@ func peekLZ4(dst, src []byte, n int) ([]byte, bool) {
 			return nil, false
 		}
 		match, src = lz4Count(token&15, src[2:])
-		dst = appendMatch(dst, distance, min(match+4, end-len(dst)))
+		dst = appendMatch(dst, distance, min(match+lz4MinMatch, end-len(dst)))
 	}
 	return dst, len(dst) == end
 }

@@ -62,7 +62,9 @@ func (c *Coder) decompressZstd(dst, src []byte, size, limit int) ([]byte, error)
 	room := limit + 1
 	dst = slices.Grow(dst, room)
 	out, err := c.zstdDecoder.DecodeAll(c.patched, dst[len(dst):len(dst):len(dst)+room])
-	if errors.Is(err, zstd.ErrDecoderSizeExceeded) || len(out) > limit {
+	// Running out of room takes the form of several errors, so any in a block that could have done so counts as that.
+	outOfRoom := err != nil && limit < size && len(out)+1<<zstdBlockLog > limit
+	if outOfRoom || len(out) > limit {
 		return nil, errTooLong
 	}
 	return append(dst, out...), err
