@@ -69,9 +69,10 @@ const (
 	BareBits               // float TS_2DIFF from C++ before 2.4: the integer codec on IEEE bits
 	PrefixPerBlock         // float TS_2DIFF from C++ 2.4: every block has the prefix that a page should have once
 	FloatDeltas            // float RLBE from Java before 2.1: differences of floats, not of their bits
+	WideProducts           // 64-bit SPRINTZ from C++: predictions are computed in 128 bits, where Java wraps
 )
 
-var dialectNames = [...]string{"standard", "bare bits", "prefix per block", "float deltas"}
+var dialectNames = [...]string{"standard", "bare bits", "prefix per block", "float deltas", "wide products"}
 
 func (d Dialect) String() string { return name(dialectNames[:], "dialect", uint8(d)) }
 
@@ -104,6 +105,8 @@ func (c Codec) Supported() bool {
 		return c.Encoding == TS2Diff && c.Kind.isFloat()
 	case FloatDeltas:
 		return c.Encoding == RLBE && c.Kind.isFloat()
+	case WideProducts:
+		return c.Encoding == Sprintz && c.Kind.width() == 64
 	default:
 		return false
 	}

@@ -2,6 +2,7 @@ package encoding
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -62,4 +63,43 @@ func TestFloatDeltas(t *testing.T) {
 		want := append(floats(w, 1.5, 1.75, -2.25, math.Inf(1)), w.minInt()|w.nan(), w.minInt()|w.nan())
 		requireHolds(t, Codec{RLBE, kind, FloatDeltas}, appendRLBE(nil, sums, w), want, nil)
 	}
+}
+
+func TestWideProducts(t *testing.T) {
+	// From Apache's Python package 2.5.0.
+	stream := unhex(t, "3b4034828f5c28f5c30007ae147ae147600066666666666882e1cac28f5e345d6573e6147b9222c2de69d70a2cd8bc"+
+		"60419ae1481043496bb99999aeea0c5916666666ea")
+	written := floats(64, 20.51, 20.63, 20.58, 20.77, 20.71, 20.94, 20.86, 21.02, 20.99)
+	java, cpp := standard(Sprintz, Float64), Codec{Sprintz, Float64, WideProducts}
+	requireHolds(t, cpp, stream, written, nil)
+	require.Equal(t, floats(64, 20.51, 20.63, 20.58, 0.0694140625), mustDecode(t, java, stream, 9).Values[:4])
+}
+
+func TestSprintzIsWrittenSoThatBothDialectsAgree(t *testing.T) {
+	for _, kind := range []Kind{Int64, Float64} {
+		c := standard(Sprintz, kind)
+		values, _ := generate(rand.New(rand.NewPCG(1, 0)), c, 20000)
+		requireHolds(t, Codec{Sprintz, kind, WideProducts}, mustAppend(t, c, values, nil), values, nil)
+	}
+}
+
+func TestShortFloatBlocksEndInsideAByte(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	for range 2000 {
+		c := standard(Sprintz, Float32+Kind(rng.IntN(2)))
+		values, _ := generate(rng, c, 1+rng.IntN(sprintzFields))
+		block, count := appendShortFloats(nil, values, c.Kind)
+		requireHolds(t, c, block, values[:count], nil)
+
+		w := c.Kind.width()
+		r := xorReader{bitReader: bitReader{block, 8 + uint(w)}, width: w}
+		require.NoError(t, r.readEach(make([]int64, count), values[0]))
+		require.NotZero(t, r.pos%8)
+	}
+}
+
+func TestWideRepeatsReadTheSameInBothByteOrders(t *testing.T) {
+	c := standard(RLE, Int64)
+	require.Equal(t, unhex(t, "04 09 10 0101"), mustAppend(t, c, slices.Repeat([]int64{0x101}, 8), nil))
+	require.Equal(t, unhex(t, "0c 09 03 08"), mustAppend(t, c, slices.Repeat([]int64{0x102}, 8), nil)[:4])
 }

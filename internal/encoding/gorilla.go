@@ -142,7 +142,7 @@ func (s *Stream) sliceGorilla(dst []byte, from, to mark) []byte {
 	kind := s.codec.Kind
 	w := xorWriter{bitWriter: bitWriter{buf: dst}, width: kind.width()}
 	values := s.Values[from.index:to.index]
-	w.write(w.width.unsigned(values[0]), uint(w.width))
+	w.writeValues(values[:1])
 
 	r := xorReader{bitReader{s.Data, from.pos}, from.window, w.width}
 	if from.index == 0 {
@@ -199,6 +199,14 @@ func (w *xorWriter) writeXOR(difference int64) {
 	w.write(xor>>(uint(w.width)-w.window.lead-w.window.length), w.window.length)
 }
 
+// writeValues starts a stream.
+func (w *xorWriter) writeValues(values []int64) {
+	w.write(w.width.unsigned(values[0]), uint(w.width))
+	for i, v := range values[1:] {
+		w.writeXOR(values[i] ^ v)
+	}
+}
+
 // end closes a stream whose last value is last.
 func (w *xorWriter) end(last int64, kind Kind) []byte {
 	w.writeXOR(last ^ endValue(kind))
@@ -208,11 +216,6 @@ func (w *xorWriter) end(last int64, kind Kind) []byte {
 
 func appendGorilla(dst []byte, values []int64, kind Kind) []byte {
 	w := xorWriter{bitWriter: bitWriter{buf: dst}, width: kind.width()}
-	previous := values[0]
-	w.write(w.width.unsigned(previous), uint(w.width))
-	for _, v := range values[1:] {
-		w.writeXOR(previous ^ v)
-		previous = v
-	}
-	return w.end(previous, kind)
+	w.writeValues(values)
+	return w.end(values[len(values)-1], kind)
 }

@@ -16,7 +16,7 @@ func codecsWhere(property func(Codec) bool) []Codec {
 	var codecs []Codec
 	for e := range Camel + 2 {
 		for k := range Bytes + 2 {
-			for d := range FloatDeltas + 2 {
+			for d := range WideProducts + 2 {
 				if c := (Codec{e, k, d}); property(c) {
 					codecs = append(codecs, c)
 				}

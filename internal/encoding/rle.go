@@ -2,6 +2,7 @@ package encoding
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"sort"
 )
 
@@ -200,6 +201,16 @@ func appendPackedHeader(dst []byte, count int, size uint) ([]byte, int) {
 
 func padTo(dst []byte, length int) []byte { return append(dst, make([]byte, length-len(dst))...) }
 
+// startsRepeats reports whether values should start with a run of repeats. The C++ reader takes the value of such a
+// run as little-endian at 64 bits too, so there it must read the same in both directions.
+func startsRepeats(values []int64, size uint, w width) bool {
+	if leadingRepeats(values, minRepeats) < minRepeats {
+		return false
+	}
+	v := uint64(values[0])
+	return w == 32 || bits.ReverseBytes64(v)>>(64-(size+7)&^7) == v
+}
+
 // appendRLE writes one package.
 func appendRLE(dst []byte, values []int64, w width) []byte {
 	all := int64(1)
@@ -210,12 +221,12 @@ func appendRLE(dst []byte, values []int64, w width) []byte {
 	start := len(dst)
 	dst = append(dst, byte(size))
 	for len(values) > 0 {
-		count := leadingRepeats(values, maxRepeats)
-		if count >= minRepeats {
+		count := 8
+		if startsRepeats(values, size, w) {
+			count = leadingRepeats(values, maxRepeats)
 			dst = appendRepeats(dst, values[0], count, size, w)
 		} else {
-			count = 8
-			for count < min(len(values), 8*maxGroups) && leadingRepeats(values[count:], minRepeats) < minRepeats {
+			for count < min(len(values), 8*maxGroups) && !startsRepeats(values[count:], size, w) {
 				count += 8
 			}
 			count = min(count, len(values))

@@ -1,6 +1,9 @@
 package encoding
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // SPRINTZ is a list of independent blocks, each led by a byte h:
 //
@@ -20,13 +23,31 @@ type predictor struct {
 	value       int64
 	delta       int64
 	accumulator int32 // at both widths
+	wide        bool  // the WideProducts dialect
 }
 
 func (p *predictor) predict() int64 {
 	if p.width == 32 {
 		return p.value + int64(p.accumulator>>2*int32(p.delta)>>8)
 	}
-	return p.value + int64(p.accumulator>>3)*p.delta>>16
+	high, low := p.product()
+	if p.wide {
+		return p.value + (high<<48 | int64(uint64(low)>>16))
+	}
+	return p.value + low>>16
+}
+
+// product is the signed 128-bit product behind a 64-bit prediction. Java keeps only its low half.
+func (p *predictor) product() (high, low int64) {
+	factor := int64(p.accumulator >> 3)
+	h, l := bits.Mul64(uint64(factor), uint64(p.delta))
+	return int64(h) - factor>>63&p.delta - p.delta>>63&factor, int64(l)
+}
+
+// isAmbiguous reports whether Java and C++ may disagree on the next prediction.
+func (p *predictor) isAmbiguous() bool {
+	high, low := p.product()
+	return p.width == 64 && high != low>>63
 }
 
 func (p *predictor) learn(value, miss int64) {
@@ -58,7 +79,7 @@ func (s *Stream) decodeSprintz(n int) error {
 		case count > n-done:
 			return wrongCount(start, n+1, n)
 		case header < sprintzShort:
-			readFullSprintz(&in, out[done:done+count], uint(header), s.codec.Kind)
+			readFullSprintz(&in, out[done:done+count], uint(header), s.codec)
 		default:
 			if err := s.readShortSprintz(&in, out[done:done+count]); err != nil {
 				return err
@@ -69,8 +90,8 @@ func (s *Stream) decodeSprintz(n int) error {
 	return in.finish(done, n)
 }
 
-func readFullSprintz(in *cursor, out []int64, size uint, kind Kind) {
-	w := kind.width()
+func readFullSprintz(in *cursor, out []int64, size uint, c Codec) {
+	kind, w := c.Kind, c.Kind.width()
 	if kind == Int32 {
 		out[0] = w.wrap(int64(in.uvarint(32)))
 	} else {
@@ -80,7 +101,7 @@ func readFullSprintz(in *cursor, out []int64, size uint, kind Kind) {
 	if in.take(int(size)); in.err != nil {
 		return
 	}
-	p := predictor{width: w, value: out[0]}
+	p := predictor{width: w, value: out[0], wide: c.Dialect == WideProducts}
 	if kind.isFloat() {
 		p.value = w.canonical(p.value)
 	}
@@ -128,16 +149,33 @@ func appendSprintz(dst []byte, values []int64, kind Kind) []byte {
 			values = values[1+sprintzFields:]
 			continue
 		}
-		short := values[:min(len(values), sprintzFields)]
-		dst = append(dst, sprintzShort+byte(len(short)))
+		count := min(len(values), sprintzFields)
 		if kind.isFloat() {
-			dst = appendGorilla(dst, short, kind)
+			dst, count = appendShortFloats(dst, values[:count], kind)
 		} else {
-			dst = appendRLE(dst, short, kind.width())
+			dst = appendRLE(append(dst, sprintzShort+byte(count)), values[:count], kind.width())
 		}
-		values = values[len(short):]
+		values = values[count:]
 	}
 	return dst
+}
+
+// appendShortFloats writes a short block of as many of the values as it can, and returns their number. The codes must
+// not end on a byte boundary: the C++ reader would leave the byte of padding unread, and take it for the next block.
+func appendShortFloats(dst []byte, values []int64, kind Kind) ([]byte, int) {
+	for count := len(values); count > 0; count-- {
+		w := xorWriter{bitWriter: bitWriter{buf: append(dst, sprintzShort+byte(count))}, width: kind.width()}
+		w.writeValues(values[:count])
+		if w.writeXOR(values[count-1] ^ endValue(kind)); w.used%8 != 0 {
+			return w.finish(), count
+		}
+	}
+	// One value and a code with the widest window always end inside a byte.
+	w := xorWriter{bitWriter: bitWriter{buf: append(dst, sprintzShort+1)}, width: kind.width()}
+	w.writeValues(values[:1])
+	w.writeWindow(xorWindow{length: uint(w.width)})
+	w.write(w.width.unsigned(values[0]^endValue(kind)), uint(w.width))
+	return w.finish(), 1
 }
 
 // appendFullSprintz writes the first nine values as a full block, if they are there and would come back exactly.
@@ -151,7 +189,7 @@ func appendFullSprintz(dst []byte, values []int64, kind Kind) ([]byte, bool) {
 	p := predictor{width: w, value: values[0]}
 	for i := range fields {
 		miss := w.wrap(values[i+1] - p.predict())
-		if limit := w.maxInt() / 2; miss > limit || miss < -limit {
+		if limit := w.maxInt() / 2; miss > limit || miss < -limit || p.isAmbiguous() {
 			return dst, false
 		}
 		fields[i] = max(2*miss-1, -2*miss)

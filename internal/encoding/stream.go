@@ -241,7 +241,7 @@ func encode(dst []byte, c Codec, values []int64, data []byte) []byte {
 // Count returns the number of values in a PLAIN or TS_2DIFF stream of Int64, without decoding them.
 func Count(c Codec, data []byte) (int, error) {
 	in := cursor{data: data}
-	n := 0
+	var n int
 	switch c {
 	case Codec{Encoding: Plain, Kind: Int64}:
 		n = len(data) / 8

@@ -41,7 +41,7 @@ var javaVectors = []struct {
 	{codec: standard(Sprintz, Int32), values: []int64{1, 3, 2, 300, 300}, hex: "850c0903050080c052c960000000"},
 	{codec: standard(RLBE, Int32), values: []int64{1, 3, 2, 300, 300}, hex: "000000050785d06fffffffe4f2a070"},
 	{codec: standard(RLE, Int32), values: []int64{258, 258, 258, 258, 258, 258, 258, 258, 258, 258}, hex: "0409140201"},
-	{codec: standard(RLE, Int64), values: []int64{258, 258, 258, 258, 258, 258, 258, 258, 258, 258}, hex: "0409140102"},
+	{codec: standard(RLE, Int64), values: []int64{258, 258, 258, 258, 258, 258, 258, 258, 258, 258}, hex: "0409140102", different: true},
 	{codec: standard(RLE, Bool), values: []int64{1}, hex: "0401030180"},
 	{codec: standard(TS2Diff, Int64), values: []int64{1000}, hex: "00000000000000007fffffffffffffff00000000000003e8"},
 	{codec: standard(Sprintz, Int32), values: []int64{10, 20, 30, 40, 50, 60, 70, 80, 90}, hex: "050a9ce739ce73"},
