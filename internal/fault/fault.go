@@ -1,0 +1,158 @@
+// Package fault describes what went wrong, where, and what to do about it.
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+)
+
+// A Code names a kind of fault. Scripts see codes in JSON output, so they never change.
+type Code string
+
+// Faults in a TsFile.
+const (
+	NotTsFile      Code = "not-tsfile"
+	Version        Code = "version"
+	Unsealed       Code = "unsealed"
+	Encrypted      Code = "encrypted"
+	Unsupported    Code = "unsupported"
+	Damaged        Code = "damaged"
+	Limit          Code = "limit"
+	ChunkForm      Code = "chunk-form"
+	MissingChunk   Code = "missing-chunk"
+	PageRows       Code = "page-rows"
+	EmptyPage      Code = "empty-page"
+	Statistics     Code = "statistics"
+	TimeOrder      Code = "time-order"
+	Index          Code = "index"
+	Bloom          Code = "bloom-filter"
+	OldFloatLayout Code = "old-float-layout"
+	OldRLBE        Code = "old-rlbe"
+	GorillaNaN     Code = "gorilla-v1-nan"
+	PlainTime      Code = "plain-time"
+	StrayChunk     Code = "stray-chunk"
+	ObjectColumn   Code = "object-column"
+	Deletions      Code = "deletions"
+	Salvaged       Code = "salvaged"
+	Precision      Code = "precision"
+	NoInput        Code = "no-input"
+)
+
+// Faults in a split.
+const (
+	Partition  Code = "partition"
+	Manifest   Code = "manifest"
+	Missing    Code = "missing"
+	Extra      Code = "extra"
+	Altered    Code = "altered"
+	Different  Code = "different"
+	Unfinished Code = "unfinished"
+	SmallFiles Code = "small-files"
+)
+
+// Faults in how tsload was called, or in its surroundings.
+const (
+	BadUsage Code = "usage"
+	Exists   Code = "exists"
+	IO       Code = "io"
+	Locked   Code = "locked"
+	Changed  Code = "changed"
+)
+
+// A Class says whom a fault concerns. Its value is the exit code.
+type Class int
+
+// The classes, from the least to the most urgent.
+const (
+	Data        Class = 1
+	Usage       Class = 2
+	Environment Class = 3
+)
+
+// Class returns the class of faults with this code.
+func (c Code) Class() Class {
+	switch c {
+	case BadUsage, Exists:
+		return Usage
+	case IO, Locked, Changed:
+		return Environment
+	default:
+		return Data
+	}
+}
+
+// An Error is a problem or a warning. Only Code and Message are always set.
+type Error struct {
+	Code    Code   `json:"code"`
+	File    string `json:"file,omitempty"`
+	Series  string `json:"series,omitempty"`
+	Offset  int64  `json:"offset,omitempty"`
+	Message string `json:"message"`
+	Advice  string `json:"advice,omitempty"`
+	cause   error
+}
+
+var usualAdvice = map[Code]string{
+	Damaged:     "restore the file from a copy, or recover what precedes the damage with `tsload split --salvage`",
+	Unsupported: "rewrite the file with a released version of Apache TsFile",
+	Limit:       "no known writer produces this, so the file is probably damaged; restore it from a copy",
+	IO:          "check the path, its permissions and the free space, then run the command again",
+}
+
+// New returns a fault in file, which may be empty.
+func New(code Code, file, format string, args ...any) *Error {
+	return &Error{Code: code, File: file, Message: fmt.Sprintf(format, args...), Advice: usualAdvice[code]}
+}
+
+// At sets the offset in the file.
+func (e *Error) At(offset int64) *Error {
+	e.Offset = offset
+	return e
+}
+
+// In sets the series or device.
+func (e *Error) In(series string) *Error {
+	e.Series = series
+	return e
+}
+
+// Advise says what to do.
+func (e *Error) Advise(format string, args ...any) *Error {
+	e.Advice = fmt.Sprintf(format, args...)
+	return e
+}
+
+func (e *Error) Error() string {
+	var b strings.Builder
+	if e.File != "" {
+		b.WriteString(e.File + ": ")
+	}
+	if e.Offset != 0 {
+		fmt.Fprintf(&b, "offset %d: ", e.Offset)
+	}
+	if e.Series != "" {
+		b.WriteString(e.Series + ": ")
+	}
+	b.WriteString(e.Message)
+	if e.Advice != "" {
+		b.WriteString("; " + e.Advice)
+	}
+	return b.String()
+}
+
+func (e *Error) Unwrap() error { return e.cause }
+
+// Of returns the fault in err. An error that is not one comes from the operating system.
+func Of(err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e
+	}
+	e := New(IO, "", "%v", err)
+	if path, ok := errors.AsType[*fs.PathError](err); ok {
+		e = New(IO, path.Path, "cannot %s: %v", path.Op, path.Err)
+	}
+	e.cause = err
+	return e
+}

@@ -1,0 +1,153 @@
+package partition
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"tsload/internal/fault"
+)
+
+// A Precision is the unit of a file's timestamps.
+type Precision string
+
+// The precisions that IoTDB has.
+const (
+	Millisecond Precision = "ms"
+	Microsecond Precision = "us"
+	Nanosecond  Precision = "ns"
+)
+
+var ticksPerMillisecond = map[Precision]int64{Millisecond: 1, Microsecond: 1e3, Nanosecond: 1e6}
+
+// ParsePrecision reads "ms", "us" or "ns".
+func ParsePrecision(text string) (Precision, error) {
+	p := Precision(strings.ToLower(strings.TrimSpace(text)))
+	if ticksPerMillisecond[p] == 0 {
+		return "", errors.New("use ms, us or ns")
+	}
+	return p, nil
+}
+
+// Time returns the instant that timestamp t stands for, in UTC.
+func (p Precision) Time(t int64) time.Time {
+	perSecond := 1000 * ticksPerMillisecond[p]
+	return time.Unix(t/perSecond, t%perSecond*(1e9/perSecond)).UTC()
+}
+
+// ParseTime reads a timestamp: an integer in this precision, an RFC 3339 time, or a date in UTC.
+func (p Precision) ParseTime(text string) (int64, error) {
+	text = strings.TrimSpace(text)
+	if t, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return t, nil
+	}
+	instant, err := time.Parse(time.RFC3339Nano, strings.ToUpper(strings.Replace(text, " ", "T", 1)))
+	if err != nil {
+		if instant, err = time.Parse(time.DateOnly, text); err != nil {
+			return 0, fmt.Errorf("use a 64-bit integer in %s, or a time with its zone such as 2024-01-01T00:00:00Z", p)
+		}
+	}
+	perSecond := 1000 * ticksPerMillisecond[p]
+	nanos, perTick := int64(instant.Nanosecond()), 1e9/perSecond
+	t := big.NewInt(instant.Unix())
+	t.Mul(t, big.NewInt(perSecond)).Add(t, big.NewInt(nanos/perTick))
+	if !t.IsInt64() || nanos%perTick != 0 {
+		return 0, fmt.Errorf("a timestamp in %s cannot hold this time", p)
+	}
+	return t.Int64(), nil
+}
+
+// suggest returns the precision in which timestamp t falls between 1990 and 2100, if there is one.
+func suggest(t int64) (Precision, bool) {
+	for p := range ticksPerMillisecond {
+		if year := p.Time(t).Year(); 1990 <= year && year <= 2100 {
+			return p, true
+		}
+	}
+	return "", false
+}
+
+// Settings are a scheme as IoTDB's configuration states it: in milliseconds, whatever the precision.
+type Settings struct {
+	IntervalMS int64     `json:"interval_ms"`
+	OriginMS   int64     `json:"origin_ms"`
+	Precision  Precision `json:"precision"`
+}
+
+// Default is what IoTDB uses unless configured otherwise.
+var Default = Settings{IntervalMS: 7 * day, Precision: Millisecond}
+
+// Scheme scales the settings to the unit of the timestamps.
+func (s Settings) Scheme() (Scheme, error) {
+	scale := ticksPerMillisecond[s.Precision]
+	switch {
+	case scale == 0:
+		return Scheme{}, fmt.Errorf("unknown precision %q", s.Precision)
+	case s.IntervalMS <= 0:
+		return Scheme{}, errors.New("the interval must be above zero")
+	case s.IntervalMS > math.MaxInt64/scale:
+		return Scheme{}, fmt.Errorf("an interval of %d ms does not fit 64 bits in %s", s.IntervalMS, s.Precision)
+	case s.OriginMS > math.MaxInt64/scale || s.OriginMS < math.MinInt64/scale:
+		return Scheme{}, fmt.Errorf("an origin of %d ms does not fit 64 bits in %s", s.OriginMS, s.Precision)
+	}
+	return Scheme{Interval: s.IntervalMS * scale, Origin: s.OriginMS * scale}, nil
+}
+
+func (s Settings) String() string {
+	return fmt.Sprintf("interval %s, origin %d, precision %s", FormatInterval(s.IntervalMS), s.OriginMS, s.Precision)
+}
+
+const day = 24 * 60 * 60 * 1000
+
+var (
+	unitMilliseconds = map[string]int64{"w": 7 * day, "d": day, "h": 3600_000, "m": 60_000, "s": 1000, "ms": 1}
+	durationTerm     = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(ms|[wdhms]) ?`)
+)
+
+// ParseInterval reads a duration such as "90m" or "1d12h", or a bare integer, as milliseconds.
+func ParseInterval(text string) (int64, error) {
+	text = strings.TrimSpace(text)
+	total := new(big.Rat)
+	if bare, ok := new(big.Int).SetString(text, 10); ok {
+		total.SetInt(bare)
+		text = ""
+	}
+	for text != "" {
+		term := durationTerm.FindStringSubmatch(text)
+		if term == nil {
+			return 0, errors.New("use a duration in w, d, h, m, s or ms, such as 7d, or an integer in milliseconds")
+		}
+		n, _ := new(big.Rat).SetString(term[1])
+		total.Add(total, n.Mul(n, big.NewRat(unitMilliseconds[term[2]], 1)))
+		text = text[len(term[0]):]
+	}
+	if total.Sign() <= 0 || !total.IsInt() || !total.Num().IsInt64() {
+		return 0, errors.New("it must be a whole number of milliseconds, above zero and within 64 bits")
+	}
+	return total.Num().Int64(), nil
+}
+
+// FormatInterval writes milliseconds in the largest unit up to days that divides them.
+func FormatInterval(ms int64) string {
+	for _, unit := range []string{"d", "h", "m", "s"} {
+		if size := unitMilliseconds[unit]; ms%size == 0 {
+			return fmt.Sprintf("%d%s", ms/size, unit)
+		}
+	}
+	return fmt.Sprintf("%dms", ms)
+}
+
+// Doubt returns a warning if the latest time of a file is a likely date only in another precision.
+func (p Precision) Doubt(file string, latest int64) *fault.Error {
+	likely, ok := suggest(latest)
+	if !ok || likely == p {
+		return nil
+	}
+	return fault.New(fault.Precision, file, "the time %d is %s in %s, but in the year %d in %s",
+		latest, likely.Time(latest).Format(time.DateOnly), likely, p.Time(latest).Year(), p).Advise("try --precision %s", likely)
+}

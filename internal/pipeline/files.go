@@ -1,0 +1,31 @@
+package pipeline
+
+import (
+	"context"
+	"sync"
+)
+
+// MaxFiles is the most files that EachFile has in hand at once.
+const MaxFiles = 16
+
+// EachFile calls do for files 0 to n-1, starting them in order: small ones several at a time, since
+// they mostly wait for the disk, and large ones alone, since they keep every worker busy. A file's
+// share is the part of the memory, up to 1, that its buffers may take. EachFile starts no more files
+// once ctx ends, and returns its cause.
+func (p *Pool) EachFile(ctx context.Context, n int, size func(i int) int64, do func(i int, share float64)) error {
+	whole := p.memory / 8
+	budget := NewBudget(whole)
+	var running sync.WaitGroup
+	for i := range n {
+		part := min(max(size(i), whole/MaxFiles), whole)
+		if budget.Take(ctx, part) != nil {
+			break
+		}
+		running.Go(func() {
+			defer budget.Return(part)
+			do(i, float64(part)/float64(whole))
+		})
+	}
+	running.Wait()
+	return context.Cause(ctx)
+}

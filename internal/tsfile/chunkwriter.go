@@ -1,0 +1,133 @@
+package tsfile
+
+import (
+	"fmt"
+	"slices"
+
+	"tsload/internal/compression"
+	"tsload/internal/encoding"
+)
+
+// A ChunkWriter gathers the pages of one chunk at a time, copied or new, and chooses the chunk's
+// form only at the end. For a value chunk it keeps what readers depend on:
+//
+//   - every call adds one page slot, so that page k goes with page k of the time chunk;
+//   - a page with no value is the single byte 0x00, wherever it stands;
+//   - a chunk with no value has no pages at all.
+type ChunkWriter struct {
+	Coder *compression.Coder
+
+	format      Format
+	measurement string
+	pages       []Page
+	arena       []byte // the bodies and statistics of new pages
+	scratch     []byte
+}
+
+// An EncodedChunk is a chunk's bytes, with what the index needs to know of it.
+type EncodedChunk struct {
+	Measurement string
+	Role        Role
+	Type        DataType
+	Pages       int
+	Stats       Statistics
+	Bytes       []byte
+}
+
+// Reset starts a chunk.
+func (w *ChunkWriter) Reset(format Format, measurement string) {
+	w.format, w.measurement, w.pages, w.arena = format, measurement, w.pages[:0], w.arena[:0]
+}
+
+// CopyPage adds a page of the same format as it is. Its bytes must stay valid until Finish.
+func (w *ChunkWriter) CopyPage(p *Page) { w.pages = append(w.pages, *p) }
+
+// AddEmptyPage adds a value page in which every row is null.
+func (w *ChunkWriter) AddEmptyPage() { w.pages = append(w.pages, Page{}) }
+
+// AddPage adds a page from its encoded parts and the summary of its non-null points. For a page that
+// is known not to shrink, compress can be false.
+func (w *ChunkWriter) AddPage(body *Body, m *Summary, compress bool) error {
+	if m.Count == 0 {
+		w.AddEmptyPage()
+		return nil
+	}
+	if w.format.Role == ValueColumn && (len(body.Bitmap) != (body.Rows+7)/8 || int64(body.Bitmap.Count(0, body.Rows)) != m.Count) {
+		return fmt.Errorf("internal error: the bitmap of %q does not match its %d rows and %d values", w.measurement, body.Rows, m.Count)
+	}
+	w.scratch = body.appendTo(w.scratch[:0], w.format.Role)
+	page := Page{Size: len(w.scratch)}
+	page.Stats, w.arena = m.store(w.arena)
+	pack := w.Coder.Store
+	if compress {
+		pack = w.Coder.Compress
+	}
+	arena, err := pack(w.arena, w.format.Compression, w.scratch)
+	if err != nil {
+		return err
+	}
+	page.Body, w.arena = arena[len(w.arena):], arena
+	w.pages = append(w.pages, page)
+	return nil
+}
+
+// EncodePage adds a page of rows at these times. In a value page, values has one item for each row
+// that present marks; in a time page it is not used. Byte strings are in data.
+func (w *ChunkWriter) EncodePage(times []int64, present Bitmap, values []int64, data []byte) (err error) {
+	body := Body{Rows: len(times), Bitmap: present}
+	first, last := 0, len(times)-1
+	switch w.format.Role {
+	case ValueColumn:
+		if len(values) == 0 {
+			w.AddEmptyPage()
+			return nil
+		}
+		first, last = present.Bounds(0, len(times))
+	case TimeColumn:
+		values = times
+		fallthrough
+	default:
+		if body.Times, err = encoding.Append(nil, standardTime, times, nil); err != nil {
+			return err
+		}
+	}
+	if w.format.Role != TimeColumn {
+		if body.Values, err = encoding.Append(nil, w.format.Codec(), values, data); err != nil {
+			return err
+		}
+	}
+	m := Summarize(w.format.Type, times[first], times[last], values, data)
+	return w.AddPage(&body, &m, true)
+}
+
+// Finish appends the chunk to dst. The result views dst, and nothing else.
+func (w *ChunkWriter) Finish(dst []byte) (EncodedChunk, []byte) {
+	total := Summary{Type: w.format.Type}
+	for i := range w.pages {
+		if s := w.pages[i].Stats; s.Count > 0 {
+			total.Merge(s.Summary(w.format.Type))
+		}
+	}
+	pages := w.pages
+	if total.Count == 0 {
+		pages = nil
+	}
+	header := ChunkHeader{Format: w.format, OnePage: len(pages) <= 1}
+	size := 0
+	for i := range pages {
+		w.scratch = pages[i].appendHeader(w.scratch[:0], header.OnePage)
+		size += len(w.scratch) + len(pages[i].Body)
+	}
+	header.DataSize = int32(size)
+
+	chunk := EncodedChunk{Measurement: w.measurement, Role: w.format.Role, Type: w.format.Type, Pages: len(pages)}
+	dst = slices.Grow(dst, size+len(w.measurement)+64)
+	from := len(dst)
+	dst = header.appendTo(dst, w.measurement)
+	for i := range pages {
+		dst = append(pages[i].appendHeader(dst, header.OnePage), pages[i].Body...)
+	}
+	chunk.Bytes = dst[from:]
+	chunk.Stats, dst = total.store(dst)
+	return chunk, dst
+}

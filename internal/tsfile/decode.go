@@ -1,0 +1,191 @@
+package tsfile
+
+import (
+	"tsload/internal/compression"
+	"tsload/internal/encoding"
+	"tsload/internal/fault"
+)
+
+type pageDecoder struct {
+	coder              compression.Coder
+	timeBody, body     []byte
+	timeStream, stream encoding.Stream
+	page               OpenPage
+
+	// The time column's pages are decoded once for all of its columns.
+	rowTimes []int64
+	rowsAt   []int // of each page in rowTimes, or -1
+}
+
+// An OpenPage is a page of a sound column with its times decoded. It is valid until the next.
+type OpenPage struct {
+	*Page
+	// Times has the time of each row, and ascends.
+	Times []int64
+	// Repeats says that the page's own times hold the same one twice.
+	Repeats bool
+	// TimeStream is the page's own times, and nil in a value page.
+	TimeStream *encoding.Stream
+	// Bitmap is nil unless this is a value page.
+	Bitmap Bitmap
+
+	column *Column
+	values []byte
+}
+
+func (r *Reader) forgetRows(pages int) {
+	r.rowTimes, r.rowsAt = r.rowTimes[:0], r.rowsAt[:0]
+	for range pages {
+		r.rowsAt = append(r.rowsAt, -1)
+	}
+}
+
+// RowTimes returns the times of page i of the current time column.
+func (r *Reader) RowTimes(i int) ([]int64, error) {
+	if r.rowsAt[i] < 0 {
+		if _, err := r.Open(&r.time, i); err != nil {
+			return nil, err
+		}
+	}
+	return r.rowTimes[r.rowsAt[i]:][:r.time.Pages[i].Stats.Count], nil
+}
+
+// Open decompresses page i, which must not be empty, and checks the count and the times of its points.
+func (r *Reader) Open(c *Column, i int) (*OpenPage, error) {
+	open := OpenPage{Page: &c.Pages[i], column: c}
+	body, err := r.decompress(c, open.Page)
+	if err != nil {
+		return nil, err
+	}
+	open.values = body.Values
+	if c.Role == ValueColumn {
+		if open.Times, err = r.RowTimes(i); err != nil {
+			return nil, err
+		}
+		if body.Rows != len(open.Times) {
+			return nil, c.wrongRows(open.Page, body.Rows, len(open.Times))
+		}
+		open.Bitmap = body.Bitmap
+		err = c.checkPresent(open.Page, body.Bitmap, open.Times)
+	} else {
+		open.Repeats, err = r.decodeTimes(c, open.Page, standardTime, body.Times)
+		open.TimeStream, open.Times = &r.timeStream, r.timeStream.Values
+	}
+	if err != nil {
+		return nil, err
+	}
+	if c.Role == TimeColumn && r.rowsAt[i] < 0 {
+		r.rowsAt[i] = len(r.rowTimes)
+		r.rowTimes = append(r.rowTimes, open.Times...)
+	}
+	r.page = open
+	return &r.page, nil
+}
+
+// Values decodes the non-null values of the open page. For cuts, see encoding.Stream.Decode.
+func (r *Reader) Values(cuts []int) (*encoding.Stream, error) {
+	p := &r.page
+	return &r.stream, r.decodeValues(p.column, p.Page, p.column.Codec(), p.values, cuts)
+}
+
+// Decode is Open and Values. The values of a time page are its times.
+func (r *Reader) Decode(c *Column, i int) (*OpenPage, *encoding.Stream, error) {
+	page, err := r.Open(c, i)
+	if err != nil {
+		return nil, nil, err
+	}
+	if c.Role == TimeColumn {
+		return page, page.TimeStream, nil
+	}
+	values, err := r.Values(nil)
+	return page, values, err
+}
+
+// CheckValues compares the page's statistics with its values.
+func (p *OpenPage) CheckValues(values *encoding.Stream) *fault.Error {
+	found := Summarize(p.column.Type, p.Stats.Start, p.Stats.End, values.Values, values.Data)
+	return p.CheckSummary(&found)
+}
+
+// CheckSummary compares the page's statistics with a summary of its values. Writers take statistics
+// before encoding, so those of a codec that can change values say nothing.
+func (p *OpenPage) CheckSummary(found *Summary) *fault.Error {
+	if wrong := p.Stats.Check(found); wrong != "" && !p.column.Codec().Lossy() {
+		return p.column.Fault(fault.Statistics, p.Offset, "in this page %s", wrong).Advise("compare the file with another copy")
+	}
+	return nil
+}
+
+func (r *Reader) decompress(c *Column, p *Page) (Body, error) {
+	data := p.Body
+	if c.Compression != compression.Uncompressed {
+		buffer := &r.body
+		if c.Role == TimeColumn {
+			buffer = &r.timeBody
+		}
+		var err error
+		if data, err = r.coder.Decompress((*buffer)[:0], c.Compression, p.Body, p.Size); err != nil {
+			return Body{}, c.undecompressed(p, err)
+		}
+		*buffer = data
+	}
+	in := cursor{data: data}
+	body := in.body(c.Role)
+	if in.err != nil {
+		return body, c.Fault(fault.Damaged, p.Offset, "cannot read the page: %v", in.err)
+	}
+	return body, nil
+}
+
+func (c *Column) undecompressed(p *Page, err error) error {
+	return c.Fault(fault.Damaged, p.Offset, "cannot decompress the page: %v", err)
+}
+
+func (c *Column) wrongRows(p *Page, rows, timeRows int) *fault.Error {
+	return c.Fault(fault.PageRows, p.Offset, "the value page has %d rows, but its time page has %d", rows, timeRows)
+}
+
+func (c *Column) wrongExtent(p *Page, count int, start, end int64) error {
+	if wrong := p.Stats.CheckExtent(int64(count), start, end); wrong != "" {
+		return c.Fault(fault.Statistics, p.Offset, "in this page %s", wrong).Advise(restore)
+	}
+	return nil
+}
+
+// checkPresent compares a value page's statistics with the times at which its bitmap has values.
+func (c *Column) checkPresent(p *Page, bitmap Bitmap, times []int64) error {
+	count := bitmap.Count(0, len(times))
+	if count == 0 {
+		return c.wrongExtent(p, 0, 0, 0)
+	}
+	first, last := bitmap.Bounds(0, len(times))
+	return c.wrongExtent(p, count, times[first], times[last])
+}
+
+func (r *Reader) decodeTimes(c *Column, p *Page, codec encoding.Codec, data []byte) (repeats bool, err error) {
+	if err := r.timeStream.Decode(codec, data, int(p.Stats.Count), nil); err != nil {
+		if n, countErr := encoding.Count(codec, data); countErr == nil && int64(n) != p.Stats.Count {
+			return false, c.wrongExtent(p, n, 0, 0)
+		}
+		return false, c.Fault(fault.Damaged, p.Offset, "cannot decode the page's times: %v", err)
+	}
+	times := r.timeStream.Values
+	for rest := times; ; repeats = true {
+		i := ascendingPrefix(rest)
+		if i == len(rest) {
+			break
+		}
+		if rest[i] < rest[i-1] {
+			return false, c.Fault(fault.TimeOrder, p.Offset, "time %d follows time %d", rest[i], rest[i-1]).Advise(restore)
+		}
+		rest = rest[i:]
+	}
+	return repeats, c.wrongExtent(p, len(times), times[0], times[len(times)-1])
+}
+
+func (r *Reader) decodeValues(c *Column, p *Page, codec encoding.Codec, data []byte, cuts []int) error {
+	if err := r.stream.Decode(codec, data, int(p.Stats.Count), cuts); err != nil {
+		return c.Fault(fault.Damaged, p.Offset, "cannot decode the page's %v values: %v", codec.Encoding, err)
+	}
+	return nil
+}

@@ -1,0 +1,265 @@
+package tsfile
+
+import (
+	"iter"
+	"slices"
+
+	"tsload/internal/fault"
+)
+
+// A Device is one device's part of the index, checked against the data area.
+type Device struct {
+	ID DeviceID
+	// Table is true in the table model and false in the tree model.
+	Table bool
+	// Series are sorted by name, so the time column of an aligned device is first.
+	Series []Series
+	// Flaws are faults that trouble Apache's reader but not this one.
+	Flaws []*fault.Error
+}
+
+// Aligned reports whether the device has a time column.
+func (d *Device) Aligned() bool { return d.Series[0].Role == TimeColumn }
+
+// Columns returns the series other than the time column.
+func (d *Device) Columns() []Series {
+	if d.Aligned() {
+		return d.Series[1:]
+	}
+	return d.Series
+}
+
+// NameOf names a series for a message.
+func (d *Device) NameOf(s *Series) string {
+	if s.Type == Vector {
+		return d.ID.String() + " (time column)"
+	}
+	return d.ID.String() + "." + s.Name
+}
+
+// A Series is a record of the index:
+//
+//	u8    flags        0x01 if it has several chunks, plus the role, which many writers leave out
+//	vstr  measurement
+//	u8    data type
+//	uvar  size of the chunk list in bytes
+//	statistics
+//	chunk list, each { i64 offset,  statistics if there are several }
+type Series struct {
+	Name   string
+	Type   DataType
+	Role   Role
+	Offset int64 // of the record
+	Stats  Statistics
+	Chunks []Chunk
+}
+
+const severalChunks = 0x01
+
+// A Chunk is one that the index lists.
+type Chunk struct {
+	Place
+	Stats Statistics
+	// Turn is the position among the device's time chunks of this one, or of the one it belongs to.
+	Turn int
+}
+
+func (c *cursor) seriesRecord() (s Series) {
+	flags := c.u8()
+	s.Name, s.Type = string(c.vstr()), c.dataType()
+	listSize := c.size()
+	s.Stats = c.statistics(s.Type)
+	list := cursor{data: c.bytes(listSize)}
+	for list.left() > 0 {
+		chunk := Chunk{Place: Place{Offset: list.i64()}, Stats: s.Stats}
+		if flags&^roleMask != 0 {
+			chunk.Stats = list.statistics(s.Type)
+		}
+		s.Chunks = append(s.Chunks, chunk)
+	}
+	switch {
+	case list.err != nil:
+		c.failf("its chunk list: %v", list.err)
+	case len(s.Chunks) == 0 || len(s.Chunks) > 1 && flags&^roleMask == 0:
+		c.failf("it lists %d chunks under the flags %#02x", len(s.Chunks), flags)
+	case (s.Type == Vector) != (s.Name == ""):
+		c.failf("the series %q is of type %v", s.Name, s.Type)
+	}
+	return s
+}
+
+// DeviceIDs returns the devices in index order.
+func (f *File) DeviceIDs() []DeviceID {
+	ids := make([]DeviceID, len(f.devices))
+	for i, ref := range f.devices {
+		ids[i] = ref.id
+	}
+	return ids
+}
+
+// Devices yields the devices in index order. After an error it can go on with the next.
+func (f *File) Devices() iter.Seq2[*Device, error] {
+	return func(yield func(*Device, error) bool) {
+		for _, ref := range f.devices {
+			if !yield(f.readDevice(ref)) {
+				return
+			}
+		}
+	}
+}
+
+// Device returns one device, or nil if the file does not have it.
+func (f *File) Device(id DeviceID) (*Device, error) {
+	i, found := slices.BinarySearchFunc(f.devices, id, func(ref deviceRef, id DeviceID) int { return ref.id.Compare(id) })
+	if !found {
+		return nil, nil
+	}
+	return f.readDevice(f.devices[i])
+}
+
+func (f *File) isTable(id DeviceID) bool { return f.Version == V4 && !id.underRoot() }
+
+func (f *File) readDevice(ref deviceRef) (*Device, error) {
+	if ref.salvaged != nil {
+		return ref.salvaged, nil
+	}
+	d := &Device{ID: ref.id, Table: f.isTable(ref.id)}
+	err := f.readSeries(d, ref.root)
+	if err == nil {
+		err = f.placeChunks(d)
+	}
+	if err != nil {
+		if e := fault.Of(err); e.Series == "" {
+			e.In(d.ID.String())
+		}
+		return nil, err
+	}
+	return d, nil
+}
+
+func (f *File) readSeries(d *Device, root indexRange) error {
+	w := f.newWalk(false)
+	node, err := w.node(root)
+	if err != nil {
+		return err
+	}
+	sorted := true
+	err = w.visit(&node, 1, func(key string, r indexRange) error {
+		c, err := w.read(r, &f.recordWindow)
+		for err == nil && c.left() > 0 {
+			at := r.from + int64(c.at)
+			s := c.seriesRecord()
+			if s.Offset = at; c.err != nil {
+				return f.damaged(at, "cannot read this series record: %v", c.err)
+			}
+			if at == r.from && s.Name != key {
+				w.flaw(at, "the index entry %q leads to it, so a search can miss it", key).In(d.NameOf(&s))
+			}
+			if n := len(d.Series); n > 0 && CompareNames(d.Series[n-1].Name, s.Name) > 0 {
+				w.flaw(at, "the index lists it after %q, so a search can miss either", d.Series[n-1].Name).In(d.NameOf(&s))
+				sorted = false
+			}
+			d.Series = append(d.Series, s)
+		}
+		return err
+	})
+	if d.Flaws = w.flaws; !sorted {
+		sortSeries(d.Series)
+	}
+	return err
+}
+
+func sortSeries(series []Series) {
+	slices.SortFunc(series, func(a, b Series) int { return CompareNames(a.Name, b.Name) })
+}
+
+// placeChunks finds each listed chunk in the data area, which decides how aligned chunks pair.
+func (f *File) placeChunks(d *Device) error {
+	device, aligned := deviceKey(d.ID), d.Series[0].Type == Vector
+	var times []int32
+	next := 0
+	for i := range d.Series {
+		s := &d.Series[i]
+		if i > 0 && s.Name == d.Series[i-1].Name {
+			return f.damaged(s.Offset, "the index lists the series twice").In(d.NameOf(s))
+		}
+		if s.Type == Vector {
+			s.Role = TimeColumn
+		} else if aligned {
+			s.Role = ValueColumn
+		}
+		key := seriesKey(device, s.Name)
+		for k := range s.Chunks {
+			chunk := &s.Chunks[k]
+			at := f.extentAt(chunk.Offset, next)
+			if at < 0 || f.extents[at].series != key || f.extents[at].Type != s.Type {
+				return f.damaged(s.Offset, "the index lists a %v chunk at offset %d, where this series has none", s.Type, chunk.Offset).In(d.NameOf(s))
+			}
+			e := &f.extents[at]
+			chunk.Place, chunk.Turn, e.listed, next = e.Place, k, true, at+1
+			if s.Role == TimeColumn {
+				times = append(times, int32(at))
+			} else if s.Role == ValueColumn {
+				var paired bool
+				if chunk.Turn, paired = slices.BinarySearch(times, e.time); !paired {
+					return f.damaged(chunk.Offset, "the value chunk belongs to no time chunk that the index lists").In(d.NameOf(s))
+				}
+			}
+			if k > 0 && (chunk.Offset <= s.Chunks[k-1].Offset || chunk.Turn <= s.Chunks[k-1].Turn) {
+				return f.damaged(s.Offset, "the index lists the chunks out of order").In(d.NameOf(s))
+			}
+			if err := f.checkRole(d, s, chunk, e); err != nil {
+				return err
+			}
+		}
+		if s.Role == ValueColumn && len(s.Chunks) != len(times) {
+			d.Flaws = append(d.Flaws, fault.New(fault.MissingChunk, f.Path,
+				"the column has %d chunks for %d time chunks, so Apache's reader pairs it with the wrong times or fails", len(s.Chunks), len(times)).
+				At(s.Offset).In(d.NameOf(s)).Advise("`tsload split` fills the gaps"))
+		}
+	}
+	return nil
+}
+
+// checkRole lets pass the early C++ files, which mark all chunks of an aligned device as non-aligned.
+func (f *File) checkRole(d *Device, s *Series, chunk *Chunk, e *extent) error {
+	if chunk.Role == s.Role {
+		return nil
+	}
+	wrong := fault.New(fault.ChunkForm, f.Path, "a %v chunk is marked as a %v chunk", s.Role, chunk.Role).At(chunk.Offset).In(d.NameOf(s))
+	if chunk.Role != NonAligned || s.Role == ValueColumn && f.extents[e.time].Role != NonAligned {
+		return wrong.Advise("restore the file from a copy")
+	}
+	chunk.Role = s.Role
+	d.Flaws = append(d.Flaws, wrong.Advise("`tsload split` writes the right marker"))
+	return nil
+}
+
+// Strays reports the chunks that the index leaves out. They are not data: Apache's writer leaves
+// such chunks behind when a series changes type. Call it once every device has been read.
+func (f *File) Strays(report func(...*fault.Error)) error {
+	if !slices.ContainsFunc(f.extents, func(e extent) bool { return !e.listed }) {
+		return nil
+	}
+	i := 0
+	for r, err := range f.Records() {
+		if err != nil {
+			return err
+		}
+		if r.Kind != ChunkRecord {
+			continue
+		}
+		if i < len(f.extents) && !f.extents[i].listed {
+			d, s := Device{ID: r.Device}, Series{Name: string(r.Measurement), Type: r.Type}
+			report(fault.New(fault.StrayChunk, f.Path, "the index does not list this chunk, so it is not data").At(r.Offset).In(d.NameOf(&s)))
+		}
+		i++
+	}
+	return nil
+}
+
+// InBloomFilter reports whether IoTDB, which asks the filter first, would look for the series.
+func (f *File) InBloomFilter(d *Device, s *Series) bool {
+	var key [256]byte
+	return f.bloom.mayHold(append(append(d.ID.appendText(key[:0]), '.'), s.Name...))
+}

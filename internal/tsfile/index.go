@@ -1,0 +1,198 @@
+package tsfile
+
+import (
+	"bytes"
+	"slices"
+
+	"tsload/internal/fault"
+)
+
+// An indexNode leads to devices or to measurements:
+//
+//	uvar n,  n times { key, i64 offset },  i64 end,  u8 type
+//
+// Entry i covers the bytes from its offset to that of entry i+1, and the last entry those up to end.
+//
+//	type                  key         an entry covers
+//	internal device       device id   a device node, whose first key it has
+//	leaf device           device id   the root measurement node of that device
+//	internal measurement  vstr        a measurement node, whose first key it has
+//	leaf measurement      vstr        series records (device.go), whose first name it has
+type indexNode struct {
+	entries []indexEntry
+	end     int64
+	kind    nodeKind
+}
+
+type indexEntry struct {
+	key    string // a DeviceID or a measurement
+	offset int64
+}
+
+type nodeKind uint8
+
+const (
+	internalDevice nodeKind = iota
+	leafDevice
+	internalMeasurement
+	leafMeasurement
+)
+
+func (k nodeKind) ofDevices() bool { return k == internalDevice || k == leafDevice }
+func (k nodeKind) isLeaf() bool    { return k == leafDevice || k == leafMeasurement }
+
+func (c *cursor) indexNode(v Version, ofDevices bool) indexNode {
+	node := indexNode{entries: make([]indexEntry, c.items(c.size(), 9))}
+	for i := range node.entries {
+		if ofDevices {
+			node.entries[i] = indexEntry{string(c.deviceID(v)), c.i64()}
+		} else {
+			node.entries[i] = indexEntry{string(c.vstr()), c.i64()}
+		}
+	}
+	node.end, node.kind = c.i64(), nodeKind(c.u8())
+	// Apache's writers give the root of an empty file any type.
+	if len(node.entries) > 0 && (node.kind > leafMeasurement || node.kind.ofDevices() != ofDevices) {
+		c.failf("an index node has the type %d", node.kind)
+	}
+	return node
+}
+
+func (n *indexNode) appendTo(dst []byte, v Version) []byte {
+	dst = appendSize(dst, len(n.entries))
+	for _, e := range n.entries {
+		if n.kind.ofDevices() {
+			dst = DeviceID(e.key).appendTo(dst, v)
+		} else {
+			dst = appendVstr(dst, e.key)
+		}
+		dst = appendI64(dst, e.offset)
+	}
+	return append(appendI64(dst, n.end), byte(n.kind))
+}
+
+// An indexRange is bytes of the index area.
+type indexRange struct{ from, to int64 }
+
+func (n *indexNode) rangeOf(i int) indexRange {
+	if i+1 < len(n.entries) {
+		return indexRange{n.entries[i].offset, n.entries[i+1].offset}
+	}
+	return indexRange{n.entries[i].offset, n.end}
+}
+
+// An indexWalk visits the leaf entries of a tree in order.
+type indexWalk struct {
+	file      *File
+	ofDevices bool
+	// A tree has each byte once, so a walk that reads more than the index area is in a cycle.
+	unread int64
+	flaws  []*fault.Error
+}
+
+func (f *File) newWalk(ofDevices bool) indexWalk {
+	return indexWalk{file: f, ofDevices: ofDevices, unread: f.indexEnd - f.dataEnd}
+}
+
+func (w *indexWalk) flaw(offset int64, format string, args ...any) *fault.Error {
+	e := fault.New(fault.Index, w.file.Path, format, args...).At(offset).Advise("`tsload split` writes a sound index")
+	w.flaws = append(w.flaws, e)
+	return e
+}
+
+// read returns a copy of the range, since statistics keep views of it.
+func (w *indexWalk) read(r indexRange, through *window) (cursor, error) {
+	f := w.file
+	if r.from <= f.dataEnd || r.to <= r.from || r.to > f.indexEnd {
+		return cursor{}, f.damaged(f.indexEnd, "an index entry covers offsets %d to %d, outside the index area", r.from, r.to)
+	}
+	if w.unread -= r.to - r.from; w.unread < 0 {
+		return cursor{}, f.damaged(r.from, "the index leads to the same bytes more than once")
+	}
+	through.file, through.end = f, f.indexEnd
+	data, err := through.from(r.from, int(r.to-r.from))
+	if err != nil {
+		return cursor{}, err
+	}
+	return cursor{data: bytes.Clone(data[:r.to-r.from])}, nil
+}
+
+func (w *indexWalk) node(r indexRange) (indexNode, error) {
+	c, err := w.read(r, &w.file.nodeWindow)
+	if err != nil {
+		return indexNode{}, err
+	}
+	node := c.indexNode(w.file.Version, w.ofDevices)
+	if len(node.entries) == 0 {
+		c.failf("it is empty")
+	}
+	if c.err != nil {
+		return node, w.file.damaged(r.from, "cannot read this index node: %v", c.err)
+	}
+	return node, nil
+}
+
+func (w *indexWalk) visit(node *indexNode, depth int, leaf func(key string, r indexRange) error) error {
+	for i, e := range node.entries {
+		if node.kind.isLeaf() {
+			if err := leaf(e.key, node.rangeOf(i)); err != nil {
+				return err
+			}
+			continue
+		}
+		if depth == MaxIndexDepth {
+			return fault.New(fault.Limit, w.file.Path, "the index is more than %d levels deep", MaxIndexDepth).At(e.offset)
+		}
+		child, err := w.node(node.rangeOf(i))
+		if err != nil {
+			return err
+		}
+		if first := child.entries[0].key; first != e.key {
+			w.flaw(e.offset, "the index entry %q leads to a node that starts with %q", e.key, first)
+		}
+		if !w.ofDevices && e.key == "" && len(node.entries) == 1 {
+			w.flaw(e.offset, "an inner index node has one entry, which hides from Apache's reader that the device is aligned")
+		}
+		if err := w.visit(&child, depth+1, leaf); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type deviceRef struct {
+	id   DeviceID
+	root indexRange
+	// salvaged is the device itself if the file has no index.
+	salvaged *Device
+}
+
+// listDevices sorts the devices itself, because Apache's C++ writer has another order than Java's.
+func (f *File) listDevices() error {
+	w := f.newWalk(true)
+	for _, root := range f.roots {
+		first := len(f.devices)
+		err := w.visit(&root.node, 1, func(key string, r indexRange) error {
+			id := DeviceID(key)
+			if n := len(f.devices); n > first && f.devices[n-1].id.Compare(id) > 0 {
+				w.flaw(r.from, "the index lists it after %v, so a search can miss either", f.devices[n-1].id).In(id.String())
+			}
+			if root.table != "" && root.table != id.Table() {
+				w.flaw(r.from, "the index lists it under the table %q, where no search looks", root.table).In(id.String())
+			}
+			f.devices = append(f.devices, deviceRef{id: id, root: r})
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	f.Flaws = w.flaws
+	slices.SortFunc(f.devices, func(a, b deviceRef) int { return a.id.Compare(b.id) })
+	for i := 1; i < len(f.devices); i++ {
+		if d := f.devices[i]; d.id == f.devices[i-1].id {
+			return f.damaged(d.root.from, "the index lists the device twice").In(d.id.String())
+		}
+	}
+	return nil
+}

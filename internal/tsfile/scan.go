@@ -1,0 +1,202 @@
+package tsfile
+
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"iter"
+	"sort"
+
+	"tsload/internal/fault"
+)
+
+// A RecordKind is one of the things that the data area holds, each led by a marker:
+//
+//	0x00  device id       starts a chunk group
+//	      a chunk         (chunk.go)
+//	0x04  i64, i64        an operation index range, which IoTDB writes after a flush; it ends a group
+//	0x02                  ends the data area
+type RecordKind uint8
+
+// The kinds of record.
+const (
+	GroupRecord RecordKind = iota
+	ChunkRecord
+	OperationRecord
+)
+
+const (
+	groupMarker     = 0x00
+	dataEndMarker   = 0x02
+	operationMarker = 0x04
+)
+
+// A Record is an item of the data area.
+type Record struct {
+	Kind   RecordKind
+	Device DeviceID
+	// Measurement is valid until the next record.
+	Measurement []byte
+	Place
+}
+
+// A Place is where a chunk is, and what its header says.
+type Place struct {
+	Offset int64
+	ChunkHeader
+	headerSize int32
+}
+
+func (p *Place) dataStart() int64 { return p.Offset + int64(p.headerSize) }
+
+// End returns the offset after the last byte.
+func (p *Place) End() int64 { return p.dataStart() + int64(p.DataSize) }
+
+// Records yields the data area in order, reading only headers.
+func (f *File) Records() iter.Seq2[*Record, error] {
+	return func(yield func(*Record, error) bool) {
+		w := window{file: f, end: min(f.dataEnd+1, f.Size)}
+		var (
+			c      cursor
+			r      Record
+			marker byte
+			last   Place
+		)
+		read := func() { marker = c.record(&r, f.Version) }
+		for at := int64(headSize); ; at = r.End() {
+			if err := w.parse(&c, at, MaxHeaderSize, read); err != nil {
+				yield(nil, err)
+				return
+			}
+			r.Offset, r.headerSize = at, int32(c.at)
+			switch {
+			case c.err == nil && marker == dataEndMarker && at == f.dataEnd:
+				return
+			case marker == dataEndMarker:
+				c.failf("it is the end marker")
+			case r.End() > f.dataEnd:
+				c.failf("it runs to offset %d, past the end of the data at %d", r.End(), f.dataEnd)
+			}
+			if c.err != nil {
+				yield(nil, f.brokenRecord(at, marker, c.err, last))
+				return
+			}
+			if r.Kind == ChunkRecord {
+				last = r.Place
+			}
+			if !yield(&r, nil) {
+				return
+			}
+		}
+	}
+}
+
+// record reads the record after r into r.
+func (c *cursor) record(r *Record, v Version) (marker byte) {
+	r.Place = Place{}
+	if c.left() > 0 && isChunkMarker(c.data[0]) {
+		marker, r.Kind = c.data[0], ChunkRecord
+		if r.ChunkHeader, r.Measurement = c.chunkHeader(); r.Device == "" {
+			c.failf("the chunk is in no chunk group")
+		}
+		return marker
+	}
+	switch marker = c.u8(); marker {
+	case groupMarker:
+		r.Kind, r.Device = GroupRecord, c.deviceID(v)
+	case operationMarker:
+		r.Kind, r.Device = OperationRecord, ""
+		c.bytes(16)
+	case dataEndMarker:
+	default:
+		c.failf("it has the unknown marker %#02x", marker)
+	}
+	return marker
+}
+
+func (f *File) brokenRecord(at int64, marker byte, cause error, last Place) *fault.Error {
+	if at == int64(headSize) && marker > operationMarker && !isChunkMarker(marker) {
+		return fault.New(fault.Unsupported, f.Path, "the data starts with the unknown marker %#02x, so the file is encrypted or damaged", marker).At(at)
+	}
+	e := f.damaged(at, "cannot read this record: %v", cause)
+	if last.Offset != 0 {
+		e.Message += fmt.Sprintf(" (the chunk before it, at offset %d, declares %d bytes)", last.Offset, last.DataSize)
+	}
+	return e
+}
+
+// An extent is a chunk as the data area has it, which the index is checked against.
+type extent struct {
+	Place
+	series uint64 // seriesKey
+	time   int32  // for a value chunk, the extent of its time chunk; otherwise -1
+	listed bool   // a device that was read has it in its index
+}
+
+var keySeed = maphash.MakeSeed()
+
+func deviceKey(id DeviceID) uint64 { return 3 * maphash.String(keySeed, string(id)) }
+
+func seriesKey(device uint64, measurement string) uint64 {
+	return device + maphash.String(keySeed, measurement)
+}
+
+// A pairer finds the time chunk of each value chunk. In a chunk group, the k-th value chunk of a
+// name belongs to the k-th time chunk, which after IoTDB's compaction is not the nearest one:
+//
+//	plain:     T0 a0 b0 c0   T1 a1 b1 c1
+//	batched:   T0 a0 b0   T1 a1 b1   c0   c1
+type pairer struct {
+	device uint64
+	times  []int32
+	seen   map[uint64]int
+}
+
+// add notes a record, and returns extents with it appended if it is a chunk.
+func (p *pairer) add(extents []extent, r *Record) []extent {
+	if r.Kind != ChunkRecord {
+		p.device, p.times = deviceKey(r.Device), p.times[:0]
+		clear(p.seen)
+		return extents
+	}
+	e := extent{Place: r.Place, series: seriesKey(p.device, string(r.Measurement)), time: -1}
+	switch {
+	case e.Type == Vector:
+		p.times = append(p.times, int32(len(extents)))
+	case len(p.times) > 0:
+		if p.seen == nil {
+			p.seen = map[uint64]int{}
+		}
+		k := p.seen[e.series]
+		if p.seen[e.series] = k + 1; k < len(p.times) {
+			e.time = p.times[k]
+		}
+	}
+	return append(extents, e)
+}
+
+func (f *File) listExtents(ctx context.Context) error {
+	var p pairer
+	for r, err := range f.Records() {
+		if err != nil {
+			return err
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		f.extents = p.add(f.extents, r)
+	}
+	return nil
+}
+
+// extentAt returns the number of the chunk at offset, or -1. It tries guess first.
+func (f *File) extentAt(offset int64, guess int) int {
+	if guess < len(f.extents) && f.extents[guess].Offset == offset {
+		return guess
+	}
+	i := sort.Search(len(f.extents), func(i int) bool { return f.extents[i].Offset >= offset })
+	if i == len(f.extents) || f.extents[i].Offset != offset {
+		return -1
+	}
+	return i
+}

@@ -1,0 +1,94 @@
+package tsfile
+
+import (
+	"fmt"
+
+	"tsload/internal/compression"
+	"tsload/internal/encoding"
+)
+
+// A TableSchema names a table's columns. Its TAG columns, in order, are the segments of device ids.
+//
+//	vstr table name,  uvar columns,  each:
+//	    istr name,  u8 data type,  u8 encoding,  u8 compression,
+//	    i32 n,  n times { istr key, istr value },  i32 category
+type TableSchema struct {
+	Name    string
+	Columns []ColumnSchema
+}
+
+// A ColumnSchema is one column of a table. Chunk headers, not the schema, say how data is encoded.
+type ColumnSchema struct {
+	Name        string
+	Type        DataType
+	Encoding    encoding.Encoding
+	Compression compression.Method
+	Category    Category
+	properties  []byte // with their count, as stored; nil for none
+}
+
+// Category is the part that a column plays in its table.
+type Category int32
+
+// The categories, by their ids in a file.
+const (
+	Tag Category = iota
+	Field
+	Attribute
+	Time
+)
+
+func (c Category) String() string {
+	if c < Tag || c > Time {
+		return fmt.Sprintf("category %d", int32(c))
+	}
+	return [...]string{"TAG", "FIELD", "ATTRIBUTE", "TIME"}[c]
+}
+
+func (c *cursor) tableSchema() TableSchema {
+	s := TableSchema{Name: string(c.vstr())}
+	for range c.items(c.size(), 15) {
+		column := ColumnSchema{Name: string(c.istr()), Type: DataType(c.u8())}
+		column.Encoding, column.Compression = encoding.Encoding(c.u8()), compression.Method(c.u8())
+		from := c.at
+		for range 2 * c.items(int(c.i32()), 8) {
+			if n := c.i32(); n != -1 {
+				c.bytes(int(n))
+			}
+		}
+		column.properties = c.data[from:c.at]
+		column.Category = Category(c.i32())
+		s.Columns = append(s.Columns, column)
+	}
+	return s
+}
+
+func (s *TableSchema) appendTo(dst []byte) []byte {
+	dst = appendSize(appendVstr(dst, s.Name), len(s.Columns))
+	for _, column := range s.Columns {
+		dst = append(appendIstr(dst, column.Name), byte(column.Type), byte(column.Encoding), byte(column.Compression))
+		if column.properties == nil {
+			dst = appendI32(dst, 0)
+		}
+		dst = appendI32(append(dst, column.properties...), int32(column.Category))
+	}
+	return dst
+}
+
+// fits reports whether the schema has enough tags for the device, and each of its columns.
+func (s *TableSchema) fits(d *Device) bool {
+	tags, fields := 0, map[string]DataType{}
+	for _, column := range s.Columns {
+		if column.Category == Tag {
+			tags++
+		} else {
+			fields[column.Name] = column.Type
+		}
+	}
+	for _, series := range d.Columns() {
+		if t, ok := fields[series.Name]; !ok || t != series.Type {
+			return false
+		}
+	}
+	return len(d.ID.Segments()) <= 1+tags
+}

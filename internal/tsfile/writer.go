@@ -1,0 +1,82 @@
+package tsfile
+
+import (
+	"fmt"
+	"io"
+	"math"
+)
+
+// A Writer writes a TsFile. Devices must come in index order, and each time chunk must be followed
+// by one chunk for every column of its device.
+//
+// What the index will need goes to a log, which the caller can take away to bound memory:
+//
+//	u8 0xFF,  vstr device id                                           when the device changes
+//	u8 role,  u8 data type,  vstr measurement,  i64 offset,  statistics      for each chunk
+type Writer struct {
+	out       io.Writer
+	version   Version
+	offset    int64
+	device    DeviceID
+	timePages int
+	chunks    int
+	log       []byte
+}
+
+const logDevice = 0xFF
+
+// NewWriter starts a file.
+func NewWriter(out io.Writer, v Version) *Writer {
+	return &Writer{out: out, version: v}
+}
+
+func (w *Writer) write(p []byte) error {
+	if w.offset == 0 {
+		if _, err := w.out.Write(append([]byte(magic), byte(w.version))); err != nil {
+			return err
+		}
+		w.offset = int64(headSize)
+	}
+	w.offset += int64(len(p))
+	_, err := w.out.Write(p)
+	return err
+}
+
+// WriteChunk adds a chunk. Each time chunk starts a chunk group, so that every reader pairs alike.
+func (w *Writer) WriteChunk(device DeviceID, c *EncodedChunk) error {
+	isNew := device != w.device
+	switch {
+	case isNew && device.Compare(w.device) < 0:
+		return fmt.Errorf("internal error: device %v is written after %v", device, w.device)
+	case len(c.Bytes) > math.MaxInt32:
+		return fmt.Errorf("a chunk of %v.%s has grown beyond the 2 GiB that the format allows", device, c.Measurement)
+	case c.Role == ValueColumn && (isNew || c.Pages != 0 && c.Pages != w.timePages):
+		return fmt.Errorf("internal error: %v.%s has %d pages for %d time pages", device, c.Measurement, c.Pages, w.timePages)
+	}
+	if isNew {
+		w.device, w.log = device, appendVstr(append(w.log, logDevice), device)
+	}
+	if isNew || c.Role == TimeColumn {
+		w.timePages = c.Pages
+		// The log's spare room serves as scratch space.
+		header := device.appendTo(append(w.log, groupMarker), w.version)
+		if err := w.write(header[len(w.log):]); err != nil {
+			return err
+		}
+		w.log = header[:len(w.log)]
+	}
+	w.chunks++
+	w.log = appendVstr(append(w.log, byte(c.Role), byte(c.Type)), c.Measurement)
+	w.log = c.Stats.appendTo(appendI64(w.log, w.offset))
+	return w.write(c.Bytes)
+}
+
+// LogSize returns the memory that the log takes.
+func (w *Writer) LogSize() int { return cap(w.log) }
+
+// TakeLog hands over the log so far. Seal must get back all that was taken, in order.
+func (w *Writer) TakeLog() []byte {
+	log := w.log
+	w.log = nil
+	return log
+}

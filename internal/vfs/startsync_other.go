@@ -1,0 +1,5 @@
+//go:build !linux
+
+package vfs
+
+func (osFile) StartSync(_, _ int64) {}

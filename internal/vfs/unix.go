@@ -1,0 +1,48 @@
+//go:build unix
+
+package vfs
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func (OS) SyncDir(name string) error {
+	dir, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	// Some network file systems cannot sync a folder, and have no need to.
+	if err := dir.Sync(); !errors.Is(err, unix.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
+}
+
+// Lock takes a folder for this process until the result is closed or the process ends. It locks
+// the folder itself, which leaves no file behind.
+func Lock(name string) (io.Closer, error) {
+	dir, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	if err = unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		dir.Close()
+		if errors.Is(err, unix.EWOULDBLOCK) {
+			return nil, ErrLocked
+		}
+		return nil, &fs.PathError{Op: "lock", Path: name, Err: err}
+	}
+	// The last holder may have removed the folder between the open and the lock.
+	locked, _ := dir.Stat()
+	if current, err := os.Stat(name); err != nil || !os.SameFile(locked, current) {
+		dir.Close()
+		return nil, ErrLocked
+	}
+	return dir, nil
+}
