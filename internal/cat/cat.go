@@ -1,0 +1,128 @@
+// Package cat streams the points of TsFiles as text.
+package cat
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"regexp"
+	"strings"
+
+	"tsload/internal/fault"
+	"tsload/internal/source"
+	"tsload/internal/tsfile"
+)
+
+// Options say which points to print, and how.
+type Options struct {
+	Format Format
+	// Devices and Measurements are patterns, of which one must match. With none, everything does.
+	Devices, Measurements []string
+	From, To              int64 // both included
+	// Nulls prints the null cells of aligned rows too.
+	Nulls bool
+}
+
+type printer struct {
+	Options
+	out                   *bufio.Writer
+	devices, measurements *regexp.Regexp
+	reader                tsfile.Reader
+	line                  []byte
+	matched               bool
+	writeErr              error
+	warnings              fault.Tally
+}
+
+// Run prints file by file, device by device and series by series, each series in time order. It
+// reports a file that it cannot read and goes on. The error is that of ctx or of out.
+func Run(ctx context.Context, out io.Writer, paths []string, o Options) (fault.Findings, error) {
+	p := &printer{
+		Options: o, out: bufio.NewWriterSize(out, 64<<10), warnings: fault.Tally{Keep: 1},
+		devices: compile(o.Devices, "(?:`[^`]*`|\\\\.|[^.])*"), measurements: compile(o.Measurements, ".*"),
+	}
+	inputs, problems := source.Find(paths)
+	if len(inputs) > 0 {
+		_, p.writeErr = p.out.WriteString(o.Format.header())
+	}
+	for _, in := range inputs {
+		err := p.file(ctx, in)
+		if p.writeErr != nil || ctx.Err() != nil {
+			return fault.Findings{Problems: problems}, err
+		}
+		if err != nil {
+			problems = append(problems, fault.Of(err))
+		}
+	}
+	if !p.matched && len(problems) == 0 && len(o.Devices)+len(o.Measurements) > 0 {
+		p.warnings.Add(fault.New(fault.NoInput, "", "no series matches --device and --measurement").Advise("`tsload inspect --series` lists the names"))
+	}
+	return fault.Findings{Problems: problems, Warnings: p.warnings.Faults()}, p.out.Flush()
+}
+
+// compile turns patterns into one expression, in which ** is anything and * is star.
+func compile(patterns []string, star string) *regexp.Regexp {
+	if len(patterns) == 0 {
+		return regexp.MustCompile("")
+	}
+	wildcards := strings.NewReplacer(`\*\*`, ".*", `\*`, star)
+	var choices []string
+	for _, pattern := range patterns {
+		choices = append(choices, wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "\uFFFD"))))
+	}
+	return regexp.MustCompile(`(?s)^(?:` + strings.Join(choices, "|") + `)$`)
+}
+
+func (p *printer) file(ctx context.Context, in source.Input) error {
+	src, err := source.Read(ctx, in)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	for _, id := range src.DeviceIDs() {
+		if !p.devices.MatchString(id.String()) {
+			continue
+		}
+		d, err := src.Device(id)
+		if err == nil {
+			err = p.device(ctx, src, d)
+		}
+		if err != nil {
+			return src.CheckUnchanged(err)
+		}
+	}
+	return src.CheckUnchanged(nil)
+}
+
+func (p *printer) device(ctx context.Context, src *source.Source, d *tsfile.Device) error {
+	if warning := src.ObjectWarning(d); warning != nil {
+		p.warnings.Add(warning)
+	}
+	deletions := src.DeletionsOf(d)
+	columns := d.Columns()
+	if p.Nulls && len(columns) == 0 {
+		columns = d.Series // so that its rows show at all
+	}
+	for i := range columns {
+		s := &columns[i]
+		if !p.measurements.MatchString(s.Name) {
+			continue
+		}
+		p.matched = true
+		prefix := p.Format.appendSeries(nil, d, s)
+		for point, err := range src.Points(&p.reader, d, &deletions, s, tsfile.Selection{From: p.From, To: p.To, Nulls: p.Nulls}) {
+			if err != nil {
+				return err
+			}
+			point.Null = point.Null || s.Type == tsfile.Vector
+			p.line = p.Format.appendPoint(append(p.line[:0], prefix...), s.Type, &point)
+			if len(p.line) > p.out.Available() && ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			if _, p.writeErr = p.out.Write(p.line); p.writeErr != nil {
+				return p.writeErr
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"tsload/internal/cat"
+	"tsload/internal/partition"
+)
+
+func (a *app) catCommand() *cobra.Command {
+	var (
+		o                   cat.Options
+		format, from, until string
+		raw                 bool
+		precision           partition.Precision
+	)
+	command := &cobra.Command{
+		Use:   "cat PATH...",
+		Short: "Print points as CSV or NDJSON",
+		Long: `Print one point a line, with deletions applied: file by file, series by series, and each
+series in time order. Floats read back to the same bits.
+
+In a pattern, * stands for anything within one node or tag of a device, and ** for anything at all.
+In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe.`,
+		Example: `  tsload cat plant.tsfile --device 'root.plant.*' --measurement speed
+  tsload cat plant.tsfile --from 2024-01-01T00:00:00Z --until 2024-01-02T00:00:00Z
+  tsload cat plant.tsfile --format ndjson --nulls`,
+		Args: needPaths,
+		RunE: func(command *cobra.Command, paths []string) (err error) {
+			switch {
+			case format == "ndjson" || a.json && !command.Flags().Changed("format"):
+				o.Format = cat.NDJSON{}
+			case format == "csv" && !a.json:
+				o.Format = cat.CSV{Raw: raw}
+			default:
+				return errors.New("--format is csv or ndjson, and --json means ndjson")
+			}
+			if o.From, o.To, err = timeRange(precision, from, until); err != nil {
+				return err
+			}
+			var out io.Writer = a.stdout
+			if a.stdout.terminal {
+				out = &escapingWriter{to: a.stdout}
+			}
+			a.newPool()
+			found, err := cat.Run(command.Context(), out, paths, o)
+			if a.stdout.err != nil {
+				err = nil // Run reports it, unless the pipe was closed
+			}
+			a.finish(command.Context(), nil, &found, err, nil)
+			return nil
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&format, "format", "csv", "`FORMAT` of the output: csv or ndjson")
+	flags.StringArrayVar(&o.Devices, "device", nil, "only devices that match this `PATTERN`; can be repeated")
+	flags.StringArrayVar(&o.Measurements, "measurement", nil, "only measurements that match this `PATTERN`; can be repeated")
+	flags.StringVar(&from, "from", "", "only this `TIME` and later: a timestamp, or RFC 3339")
+	flags.StringVar(&until, "until", "", "only before this `TIME`")
+	flags.BoolVar(&o.Nulls, "nulls", false, "print the null cells of aligned rows too")
+	flags.BoolVar(&raw, "raw", false, "in CSV, do not guard text that looks like a formula")
+	addPrecisionFlag(command, &precision)
+	completeWith(command, "format", "csv", "ndjson")
+	return command
+}
+
+// timeRange returns the first and the last time that the flags allow.
+func timeRange(p partition.Precision, from, until string) (first, last int64, err error) {
+	first, last = math.MinInt64, math.MaxInt64
+	if from != "" {
+		if first, err = p.ParseTime(from); err != nil {
+			return 0, 0, fmt.Errorf("--from %q: %w", from, err)
+		}
+	}
+	if until == "" {
+		return first, last, nil
+	}
+	if last, err = p.ParseTime(until); err != nil {
+		return 0, 0, fmt.Errorf("--until %q: %w", until, err)
+	}
+	if last <= first {
+		return 0, 0, errors.New("--until is not included, so it must be later than --from")
+	}
+	return first, last - 1, nil
+}

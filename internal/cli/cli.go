@@ -1,0 +1,176 @@
+// Package cli is the commands, their flags and their output. It knows nothing of the file format.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tsload/internal/fault"
+	"tsload/internal/pipeline"
+)
+
+// version is set by the linker.
+var version = "0.1.0-dev"
+
+const exitInterrupted = 130
+
+const exitCodes = `Exit codes:
+  0    everything asked for was done, or holds
+  1    a problem with the data: damaged, unsupported, or different from its source
+  2    wrong usage
+  3    a problem with the environment: disk, permission, another run
+  130  interrupted`
+
+// An app is one invocation.
+type app struct {
+	stdout, stderr *stream
+	started        time.Time
+
+	json, quiet bool
+	logLevel    slog.Level
+	workers     int
+	memory      int64
+
+	exit int
+}
+
+// Run runs the command that args name, and returns the exit code.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	a := &app{stdout: newStream(stdout), stderr: newStream(stderr), started: time.Now(), logLevel: slog.LevelWarn}
+	root := a.rootCommand()
+	root.SetArgs(append([]string{}, args...))
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	if command, err := root.ExecuteContextC(ctx); err != nil {
+		e, ok := errors.AsType[*fault.Error](err)
+		if !ok {
+			e = fault.New(fault.BadUsage, "", "%s", oneLine(err.Error())).Advise("see `%s --help`", command.CommandPath())
+		}
+		// Flags are read in order, so a bad one can hide --json.
+		a.json = a.json || slices.Contains(args, "--json")
+		var report struct {
+			outcome
+			fault.Findings
+		}
+		a.finish(ctx, &report, &report.Findings, e, nil)
+	}
+	if err := a.stdout.err; err != nil && !isClosedPipe(err) {
+		a.complain("error", fault.New(fault.IO, "", "cannot write the result: %v", err))
+		a.exit = max(a.exit, int(fault.Environment))
+	}
+	return a.exit
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "tsload",
+		Short: "Split Apache TsFiles by time partition, and prove that nothing changed",
+		Long: `tsload splits Apache TsFiles by IoTDB's time partitions, and proves that nothing changed.
+It never modifies an input.
+
+` + exitCodes,
+		Example: `  tsload inspect plant.tsfile
+  tsload split plant.tsfile --interval 7d
+  tsload verify plant.split --source plant.tsfile`,
+		Version:       version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(*cobra.Command, []string) error {
+			if a.workers < 1 || a.workers > maxWorkers {
+				return fmt.Errorf("--workers must be from 1 to %d", maxWorkers)
+			}
+			slog.SetDefault(slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: a.logLevel})))
+			return nil
+		},
+	}
+	root.SetVersionTemplate("tsload {{.Version}}\n")
+	flags := root.PersistentFlags()
+	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
+	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no summary, progress or warnings")
+	flags.IntVar(&a.workers, "workers", runtime.GOMAXPROCS(0), "cores to use")
+	flags.Var(flagOf(&a.memory, "SIZE", "", parseMemory), "memory", "memory to stay within, such as 512MiB (default 256MiB, or 32MiB a worker if that is more)")
+	flags.Var(flagOf(&a.logLevel, "LEVEL", "warn", parseLogLevel), "log-level", "debug, info, warn or error")
+	completeWith(root, "log-level", "debug", "info", "warn", "error")
+	root.AddCommand(a.splitCommand(), a.verifyCommand(), a.inspectCommand(), a.catCommand())
+	return root
+}
+
+const (
+	maxWorkers      = 1024
+	defaultMemory   = 256 << 20
+	memoryPerWorker = 32 << 20
+)
+
+// newPool also tells the garbage collector of the budget, which lets it run seldom while far below.
+func (a *app) newPool() *pipeline.Pool {
+	memory := a.memory
+	if memory == 0 {
+		memory = max(defaultMemory, memoryPerWorker*int64(a.workers))
+	}
+	debug.SetGCPercent(300)
+	debug.SetMemoryLimit(memory / 4 * 3)
+	workers := int(min(int64(a.workers), memory/(memoryPerWorker/2)))
+	slog.Debug("starting", "workers", workers, "memory", memory)
+	return pipeline.NewPool(workers, memory)
+}
+
+func needPaths(_ *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return errors.New("name at least one file or directory")
+	}
+	return nil
+}
+
+// An outcome starts every JSON result.
+type outcome struct {
+	OK          bool    `json:"ok"`
+	Interrupted bool    `json:"interrupted"`
+	Seconds     float64 `json:"seconds"`
+}
+
+func (o *outcome) set(to outcome) { *o = to }
+
+// finish prints a command's findings and its result, as JSON or through summarize, and sets the exit
+// code. stopped is what ended the command early, if anything did.
+func (a *app) finish(ctx context.Context, result interface{ set(outcome) }, found *fault.Findings, stopped error, summarize func(outcome)) {
+	o := outcome{Interrupted: stopped != nil && ctx.Err() != nil, Seconds: time.Since(a.started).Round(time.Millisecond).Seconds()}
+	if stopped != nil && !o.Interrupted {
+		found.Problems = append(found.Problems, fault.Of(stopped))
+	}
+	if !a.quiet && a.logLevel <= slog.LevelWarn {
+		for _, e := range found.Warnings {
+			a.complain("warning", e)
+		}
+	}
+	for _, e := range found.Problems {
+		a.complain("error", e)
+	}
+	if a.exit = int(found.Problems.Worst()); o.Interrupted {
+		a.stderr.printf("tsload: interrupted")
+		a.exit = exitInterrupted
+	}
+	o.OK = a.exit == 0
+	switch {
+	case a.json && result != nil:
+		result.set(o)
+		a.stdout.printJSON(result)
+	case summarize != nil && !a.quiet:
+		summarize(o)
+	}
+}
+
+func (a *app) complain(severity string, e *fault.Error) {
+	a.stderr.printf("tsload: %s: %v", severity, e)
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

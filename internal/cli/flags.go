@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"errors"
+	"log/slog"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tsload/internal/partition"
+)
+
+// A parsedFlag is a flag whose value a function reads.
+type parsedFlag[T any] struct {
+	value      *T
+	kind, text string
+	parse      func(string) (T, error)
+}
+
+func flagOf[T any](value *T, kind, shownDefault string, parse func(string) (T, error)) *parsedFlag[T] {
+	return &parsedFlag[T]{value, kind, shownDefault, parse}
+}
+
+func (f *parsedFlag[T]) String() string { return f.text }
+func (f *parsedFlag[T]) Type() string   { return f.kind }
+
+func (f *parsedFlag[T]) Set(text string) (err error) {
+	f.text = text
+	*f.value, err = f.parse(text)
+	return err
+}
+
+func completeWith(command *cobra.Command, flag string, values ...string) {
+	// This fails only for a flag that does not exist.
+	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func addPrecisionFlag(command *cobra.Command, p *partition.Precision) {
+	*p = partition.Default.Precision
+	command.Flags().Var(flagOf(p, "UNIT", "ms", partition.ParsePrecision), "precision", "unit of the files' timestamps: ms, us or ns")
+	completeWith(command, "precision", "ms", "us", "ns")
+}
+
+func addPartitionFlags(command *cobra.Command, s *partition.Settings, shownInterval string) {
+	*s = partition.Default
+	flags := command.Flags()
+	flags.Var(flagOf(&s.IntervalMS, "DURATION", shownInterval, partition.ParseInterval), "interval", "length of a partition, such as 90m, 1d or 1w, or milliseconds")
+	flags.Var(flagOf(&s.OriginMS, "TIME", "0", partition.Millisecond.ParseTime), "origin", "start of partition 0, in milliseconds or RFC 3339")
+	addPrecisionFlag(command, &s.Precision)
+	completeWith(command, "interval", "1h", "1d", "7d")
+}
+
+var sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([kmgt])(i?b)?|b)?$`)
+
+// parseMemory reads 512MiB and 512M as powers of 1024, and 512MB as powers of 1000.
+func parseMemory(text string) (int64, error) {
+	m := sizePattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	if m == nil {
+		return 0, errors.New("use a size such as 512MiB or 2GB")
+	}
+	size, _ := strconv.ParseFloat(m[1], 64)
+	base := 1024.0
+	if m[3] == "b" {
+		base = 1000
+	}
+	if m[2] != "" {
+		for range strings.Index("kmgt", m[2]) + 1 {
+			size *= base
+		}
+	}
+	if size < 64e6 || size > 1<<50 {
+		return 0, errors.New("it must be from 64MB to 1024TiB")
+	}
+	return int64(size), nil
+}
+
+func parseLogLevel(text string) (level slog.Level, err error) {
+	if level.UnmarshalText([]byte(text)) != nil {
+		return 0, errors.New("use debug, info, warn or error")
+	}
+	return level, nil
+}

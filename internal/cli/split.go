@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tsload/internal/fault"
+	"tsload/internal/source"
+	"tsload/internal/split"
+	"tsload/internal/vfs"
+)
+
+func (a *app) splitCommand() *cobra.Command {
+	var o split.Options
+	var schemaFiles []string
+	command := &cobra.Command{
+		Use:   "split PATH...",
+		Short: "Write one TsFile for each time partition that has data",
+		Long: `Write one TsFile for each time partition that has data, as OUT/<partition>/<source name>,
+and list them in OUT/manifest.json. A PATH is a file, or a directory searched for *.tsfile.
+
+Deletions in .mods and .mods2 files are applied. A bad file is reported and the rest go on.
+Running the same command again skips what is done and finishes the rest.
+
+` + exitCodes,
+		Example: `  tsload split plant.tsfile --interval 7d
+  tsload split plant.tsfile --interval 1d --precision us --dry-run
+  tsload split data/datanode/data --interval 1d --out prepared
+  tsload split crashed.tsfile --salvage --schema-from sealed.tsfile`,
+		Args: needPaths,
+		RunE: func(command *cobra.Command, paths []string) (err error) {
+			if _, err := o.Settings.Scheme(); err != nil {
+				return err
+			}
+			switch {
+			case o.MaxPartitions < 1:
+				return errors.New("--max-partitions must be at least 1")
+			case len(schemaFiles) > 0 && !o.Salvage:
+				return errors.New("--schema-from goes with --salvage")
+			case o.Out == "" && command.Flags().Changed("out"):
+				return errors.New("--out is empty")
+			case o.Out == "" && len(paths) > 1:
+				return errors.New("with several paths, name the output folder with --out")
+			case o.Out == "":
+				o.Out = defaultOut(paths[0])
+			}
+			return a.split(command.Context(), paths, schemaFiles, o)
+		},
+	}
+	addPartitionFlags(command, &o.Settings, "7d")
+	flags := command.Flags()
+	flags.StringVarP(&o.Out, "out", "o", "", "output `DIR` (default <source name>.split)")
+	flags.BoolVar(&o.DryRun, "dry-run", false, "print the plan and write nothing")
+	flags.BoolVar(&o.Force, "force", false, "replace outputs that the folder's manifest lists")
+	flags.BoolVar(&o.Salvage, "salvage", false, "recover the whole chunks of unsealed, cut-off and damaged files")
+	flags.StringArrayVar(&schemaFiles, "schema-from", nil, "with --salvage, a sealed `FILE` to take table schemas from; can be repeated")
+	flags.IntVar(&o.MaxPartitions, "max-partitions", split.DefaultMaxPartitions, "refuse a source with more partitions than this")
+	_ = command.MarkFlagDirname("out")
+	return command
+}
+
+func defaultOut(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	name := strings.Trim(filepath.Base(path), `/\`)
+	if stem := strings.TrimSuffix(name, filepath.Ext(name)); stem != "" && filepath.Ext(name) != ".split" {
+		name = stem
+	}
+	return name + ".split"
+}
+
+func (a *app) split(ctx context.Context, paths, schemaFiles []string, o split.Options) error {
+	for _, name := range schemaFiles {
+		files, problems := source.Find([]string{name})
+		if len(problems) > 0 {
+			return problems[0]
+		}
+		for _, file := range files {
+			schemas, err := source.ReadSchemas(ctx, file.Path)
+			if err != nil {
+				return fault.Of(err)
+			}
+			o.Schemas = append(o.Schemas, schemas...)
+		}
+	}
+	inputs, unlisted := source.Find(paths, o.Out)
+	bar := a.startProgress("splitting")
+	bar.total.Store(source.TotalSize(inputs))
+	o.Pool, o.FS, o.Progress = a.newPool(), vfs.OS{}, bar.add
+	report, err := split.Run(ctx, inputs, o)
+	bar.end()
+	report.Problems = append(unlisted, report.Problems...)
+	a.finish(ctx, &struct {
+		outcome
+		*split.Report
+	}{Report: report}, &report.Findings, err, func(o outcome) { a.summarizeSplit(report, o) })
+	return nil
+}
+
+func (a *app) summarizeSplit(r *split.Report, o outcome) {
+	if r.SourcesSplit+r.SourcesSkipped == 0 {
+		return
+	}
+	var rows [][]string
+	if r.SourcesSplit == 0 {
+		a.stdout.printf("Nothing new to split into %s (%v)", r.Out, r.Settings)
+	} else {
+		verb := "Split"
+		if r.DryRun {
+			verb = "Would split"
+			a.printPlan(r)
+		}
+		a.stdout.printf("%s %s into %s in %s (%v)", verb, count(r.SourcesSplit, "file"), count(r.Partitions, "partition"), r.Out, r.Settings)
+		points := commas(r.Points)
+		if r.PointsDeleted > 0 {
+			points += fmt.Sprintf(", after deletions dropped %s", commas(r.PointsDeleted))
+		}
+		pages := r.BytesCopied + r.BytesReencoded
+		rows = [][]string{
+			{"points", points},
+			{"bytes", fmt.Sprintf("%s in, %s out in %s", size(r.SourceBytes), size(r.OutputBytes), count(r.Outputs, "file"))},
+			{"copied", fmt.Sprintf("%s (%s), %s", size(r.BytesCopied), percent(r.BytesCopied, pages), count(r.PagesCopied, "page"))},
+			{"re-encoded", fmt.Sprintf("%s (%s), %s", size(r.BytesReencoded), percent(r.BytesReencoded, pages), count(r.PagesCut+r.PagesRewritten, "page"))},
+		}
+	}
+	for _, other := range []struct {
+		n           int
+		label, note string
+	}{
+		{r.SourcesSkipped, "skipped", ", done by an earlier run"},
+		{r.SourcesFailed, "failed", ""},
+		{r.SourcesUnfinished, "unfinished", "; run the same command again"},
+	} {
+		if other.n > 0 {
+			rows = append(rows, []string{other.label, count(other.n, "file") + other.note})
+		}
+	}
+	a.stdout.printTable("  ", "ll", append(rows, []string{"time", fmt.Sprintf("%.2f s", o.Seconds)}))
+}
+
+func (a *app) printPlan(r *split.Report) {
+	rows := [][]string{{"output", "first time", "last time", "points", "size"}}
+	for _, s := range r.Sources {
+		for _, o := range s.Outputs {
+			if p := r.Settings.Precision; s.Status == split.Done {
+				rows = append(rows, []string{o.Path, date(p, o.MinTime), date(p, o.MaxTime), commas(o.Points), size(o.Size)})
+			}
+		}
+	}
+	a.stdout.printTable("", "lllrr", rows)
+	a.stdout.printf("")
+}

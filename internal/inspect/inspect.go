@@ -1,0 +1,245 @@
+// Package inspect describes TsFiles from their indexes and headers, without decompressing a page.
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"hash/maphash"
+	"maps"
+	"slices"
+
+	"tsload/internal/fault"
+	"tsload/internal/manifest"
+	"tsload/internal/partition"
+	"tsload/internal/source"
+	"tsload/internal/tsfile"
+)
+
+// Options say what to describe.
+type Options struct {
+	Settings partition.Settings
+	// Series lists every series, and Layout every record and page.
+	Series, Layout bool
+}
+
+// A Description covers all the files of one path.
+type Description struct {
+	Path  string `json:"path"`
+	Files int    `json:"files"`
+	Bytes int64  `json:"bytes"`
+	// DataBytes is the chunks' share of Bytes; the rest is the index.
+	DataBytes int64    `json:"data_bytes"`
+	Versions  []int    `json:"versions"`
+	Models    []string `json:"models"`
+	Tables    []Table  `json:"tables"`
+
+	Devices        int `json:"devices"`
+	AlignedDevices int `json:"aligned_devices"`
+	// FirstDevices names the first few.
+	FirstDevices []string `json:"first_devices"`
+	Series       int      `json:"series"`
+	// Extent leaves out the pages that deletions cover.
+	manifest.Extent
+	Codecs     []*Codec    `json:"codecs"`
+	Deletions  Deletions   `json:"deletions"`
+	Plan       Plan        `json:"plan"`
+	Partitions []Partition `json:"partitions"`
+	// MorePartitions says that there are too many to list them all.
+	MorePartitions bool `json:"more_partitions"`
+
+	SeriesList []Series `json:"series_list,omitempty"`
+	Layouts    []Layout `json:"layouts,omitempty"`
+}
+
+// A Table is a table's schema.
+type Table struct {
+	Name    string   `json:"name"`
+	Columns []Column `json:"columns"`
+}
+
+// A Column is one of a table's.
+type Column struct {
+	Name     string `json:"name"`
+	Type     string `json:"type"`
+	Category string `json:"category"`
+}
+
+// A Codec is the chunks of one type, encoding and compression.
+type Codec struct {
+	Type        string `json:"type"`
+	Encoding    string `json:"encoding"`
+	Compression string `json:"compression"`
+	Chunks      int64  `json:"chunks"`
+	Points      int64  `json:"points"`
+	Bytes       int64  `json:"bytes"`
+}
+
+// Deletions bound the points that deletion files take. The exact number needs decoding.
+type Deletions struct {
+	Records       int   `json:"records"`
+	PointsAtLeast int64 `json:"points_at_least"`
+	PointsAtMost  int64 `json:"points_at_most"`
+}
+
+// A Series is one series of one file, as its index has it.
+type Series struct {
+	File        string `json:"file"`
+	Device      string `json:"device"`
+	Measurement string `json:"measurement"`
+	Type        string `json:"type"`
+	Chunks      int    `json:"chunks"`
+	manifest.Extent
+}
+
+const devicesNamed = 5
+
+type describer struct {
+	Description
+	options Options
+	scheme  partition.Scheme
+	// Devices and series are counted once however many files have them.
+	seen     map[uint64]struct{}
+	codecs   map[tsfile.Format]*Codec
+	chart    chart
+	warnings fault.Tally
+}
+
+var seed = maphash.MakeSeed()
+
+func (d *describer) isNew(device string, measurement *string) bool {
+	key := struct {
+		device, measurement string
+		isSeries            bool
+	}{device: device}
+	if measurement != nil {
+		key.measurement, key.isSeries = *measurement, true
+	}
+	before := len(d.seen)
+	d.seen[maphash.Comparable(seed, key)] = struct{}{}
+	return len(d.seen) > before
+}
+
+// Describe reads a file, or the files of a directory. It reports those that it cannot read and goes on.
+func Describe(ctx context.Context, path string, o Options) (*Description, fault.Findings, error) {
+	scheme, err := o.Settings.Scheme()
+	if err != nil {
+		return nil, fault.Findings{}, fault.New(fault.BadUsage, "", "%v", err)
+	}
+	d := &describer{
+		Description: Description{Path: path, Versions: []int{}, Models: []string{}, Tables: []Table{}, FirstDevices: []string{}},
+		options:     o, scheme: scheme, seen: map[uint64]struct{}{}, codecs: map[tsfile.Format]*Codec{},
+		chart: chart{scheme: scheme, points: map[partition.Slot]float64{}}, warnings: fault.Tally{Keep: 5},
+	}
+	inputs, problems := source.Find([]string{path})
+	for _, in := range inputs {
+		if err := d.addFile(ctx, in); ctx.Err() != nil {
+			return nil, fault.Findings{}, context.Cause(ctx)
+		} else if err != nil {
+			problems = append(problems, fault.Of(err))
+		}
+	}
+	d.Partitions, d.MorePartitions = d.chart.partitions(), d.chart.overflowed
+	d.Codecs = slices.AppendSeq([]*Codec{}, maps.Values(d.codecs))
+	slices.SortFunc(d.Codecs, func(a, b *Codec) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Type+a.Encoding+a.Compression, b.Type+b.Encoding+b.Compression))
+	})
+	if warning := o.Settings.Precision.Doubt(path, d.MaxTime); warning != nil {
+		d.warnings.Add(warning)
+	}
+	return &d.Description, fault.Findings{Problems: problems, Warnings: d.warnings.Faults()}, nil
+}
+
+func addOnce[T cmp.Ordered](sorted []T, item T) []T {
+	if i, found := slices.BinarySearch(sorted, item); !found {
+		return slices.Insert(sorted, i, item)
+	}
+	return sorted
+}
+
+func (d *describer) addFile(ctx context.Context, in source.Input) error {
+	src, err := source.Read(ctx, in)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	d.Files++
+	d.Bytes += src.Size
+	d.DataBytes += src.DataSize()
+	d.Versions = addOnce(d.Versions, int(src.Version))
+	d.Deletions.Records += src.DeletionRecords()
+	for _, schema := range src.Schemas {
+		d.addTable(schema)
+	}
+	for device, err := range src.Devices() {
+		if err == nil {
+			err = cmp.Or(context.Cause(ctx), d.addDevice(src, device))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if d.options.Layout {
+		layout, err := readLayout(src)
+		if d.Layouts = append(d.Layouts, layout); err != nil {
+			return err
+		}
+	}
+	return src.Strays(d.warnings.Add)
+}
+
+func (d *describer) addTable(schema tsfile.TableSchema) {
+	i, found := slices.BinarySearchFunc(d.Tables, schema.Name, func(t Table, name string) int { return cmp.Compare(t.Name, name) })
+	if !found {
+		d.Tables = slices.Insert(d.Tables, i, Table{Name: schema.Name, Columns: []Column{}})
+	}
+	table := &d.Tables[i]
+	known := map[Column]bool{}
+	for _, c := range table.Columns {
+		known[c] = true
+	}
+	for _, c := range schema.Columns {
+		if column := (Column{c.Name, c.Type.String(), c.Category.String()}); !known[column] {
+			table.Columns = append(table.Columns, column)
+		}
+	}
+}
+
+func (d *describer) addDevice(src *source.Source, device *tsfile.Device) error {
+	deletions, name := src.DeletionsOf(device), device.ID.String()
+	if warning := src.ObjectWarning(device); warning != nil {
+		d.warnings.Add(warning)
+	}
+	before := d.Points + d.Rows
+	if err := d.addPages(src, device, &deletions); err != nil || d.Points+d.Rows == before {
+		return err
+	}
+	if device.Table {
+		d.Models = addOnce(d.Models, "table")
+	} else {
+		d.Models = addOnce(d.Models, "tree")
+	}
+	if d.isNew(name, nil) {
+		if d.Devices++; device.Aligned() {
+			d.AlignedDevices++
+		}
+		if len(d.FirstDevices) < devicesNamed {
+			d.FirstDevices = append(d.FirstDevices, name)
+		}
+	}
+	columns := device.Columns()
+	for i := range columns {
+		s := &columns[i]
+		if deletions.Erases(s) {
+			continue
+		}
+		if d.isNew(name, &s.Name) {
+			d.Series++
+		}
+		if d.options.Series {
+			one := Series{File: src.Path, Device: name, Measurement: s.Name, Type: s.Type.String(), Chunks: len(s.Chunks)}
+			one.Extent.Add(manifest.ExtentOf(s.Role, s.Stats))
+			d.SeriesList = append(d.SeriesList, one)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package verify
+
+import (
+	"context"
+	"iter"
+	"strconv"
+	"sync"
+
+	"tsload/internal/fault"
+	"tsload/internal/manifest"
+	"tsload/internal/pipeline"
+	"tsload/internal/source"
+	"tsload/internal/tsfile"
+)
+
+// faultsKept is how many faults of each kind are reported for one file before the rest are counted.
+const faultsKept = 100
+
+// A scan reads one file from end to end.
+type scan struct {
+	source *source.Source
+	// lenient reads a source for its points: only what prevents that is a problem.
+	lenient bool
+	quick   bool
+	// digests is nil unless the points are to be compared.
+	digests *fileDigests
+
+	extent manifest.Extent
+	// The index and the pages are read by different goroutines.
+	index, pages findings
+}
+
+type findings struct{ problems, warnings fault.Tally }
+
+func (f *findings) addTo(all *fault.Findings) {
+	all.Add(fault.Findings{Problems: f.problems.Faults(), Warnings: f.warnings.Faults()})
+}
+
+func (s *scan) run(ctx context.Context, pool *pipeline.Pool, progress func(int64)) (found fault.Findings, err error) {
+	s.index = findings{fault.Tally{Keep: faultsKept}, fault.Tally{Keep: 5}}
+	s.pages = findings{fault.Tally{Keep: faultsKept}, fault.Tally{Keep: 1}}
+	err = pipeline.Run(ctx, pool, s.source.Batches(s.devices(), nil), s.checkBatch, func(b *checkedBatch) error {
+		defer checkedBatches.Put(b)
+		s.pages.problems.Add(b.Problems...)
+		s.pages.warnings.Add(b.Warnings...)
+		for i := range b.digests {
+			s.digests.add(&b.digests[i])
+		}
+		progress(b.size)
+		return nil
+	})
+	if s.digests != nil {
+		s.digests.endDevice()
+	}
+	s.index.addTo(&found)
+	s.pages.addTo(&found)
+	return found, err
+}
+
+// devices checks the index as it goes, and leaves out the devices that it cannot read.
+func (s *scan) devices() iter.Seq2[*tsfile.Device, error] {
+	return func(yield func(*tsfile.Device, error) bool) {
+		if !s.lenient {
+			s.index.problems.Add(s.source.Flaws...)
+		}
+		tablePoints, whole := map[string]int64{}, true
+		for d, err := range s.source.Devices() {
+			if err != nil && fault.Of(err).Code.Class() == fault.Data {
+				s.index.problems.Add(fault.Of(err))
+				whole = false
+				continue
+			}
+			if err == nil {
+				tablePoints[d.ID.Table()] += s.checkDevice(d)
+			}
+			if !yield(d, err) {
+				return
+			}
+		}
+		if s.lenient || !whole {
+			return
+		}
+		s.checkPointCounts(tablePoints)
+		if err := s.source.Strays(s.index.warnings.Add); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+const resplit = "`tsload split` writes it anew"
+
+// checkDevice returns the device's number of points.
+func (s *scan) checkDevice(d *tsfile.Device) int64 {
+	before := s.extent.Points
+	for i := range d.Series {
+		series := &d.Series[i]
+		total := tsfile.Summary{Type: series.Type}
+		for k := range series.Chunks {
+			stats := series.Chunks[k].Stats
+			total.Merge(stats.Summary(series.Type))
+			s.extent.Add(manifest.ExtentOf(series.Role, stats))
+		}
+		if s.lenient {
+			continue
+		}
+		if wrong := series.Stats.Check(&total); wrong != "" {
+			s.index.problems.Add(fault.New(fault.Statistics, s.source.Path, "for the whole series %s", wrong).
+				At(series.Offset).In(d.NameOf(series)).Advise(resplit))
+		}
+		if !s.source.InBloomFilter(d, series) {
+			s.index.problems.Add(fault.New(fault.Bloom, s.source.Path, "the bloom filter lacks the series, so IoTDB takes it for absent").
+				At(series.Offset).In(d.NameOf(series)).Advise(resplit))
+		}
+	}
+	if !s.lenient {
+		s.index.problems.Add(d.Flaws...)
+		if warning := s.source.ObjectWarning(d); warning != nil {
+			s.index.warnings.Add(warning)
+		}
+	}
+	return s.extent.Points - before
+}
+
+func (s *scan) checkPointCounts(points map[string]int64) {
+	for _, p := range s.source.Properties {
+		if table, ok := p.PointCountOf(); ok && string(p.Value) != strconv.FormatInt(points[table], 10) {
+			s.index.problems.Add(fault.New(fault.Statistics, s.source.Path, "the property %q is %q, but the table has %d points", p.Key, p.Value, points[table]).Advise(resplit))
+		}
+	}
+}
+
+type checkedBatch struct {
+	fault.Findings
+	digests []spanDigest
+	size    int64
+}
+
+var (
+	checkers       = sync.Pool{New: func() any { return new(checker) }}
+	checkedBatches = sync.Pool{New: func() any { return new(checkedBatch) }}
+)
+
+func (s *scan) checkBatch(b *tsfile.Batch) (*checkedBatch, error) {
+	c, out := checkers.Get().(*checker), checkedBatches.Get().(*checkedBatch)
+	defer checkers.Put(c)
+	*out = checkedBatch{digests: out.digests[:0], size: b.Size}
+	c.scan, c.out = s, out
+	if err := c.reader.Load(s.source.File, b); err != nil {
+		return nil, err
+	}
+	for i := range b.Pieces {
+		c.piece(&b.Pieces[i])
+	}
+	return out, nil
+}
