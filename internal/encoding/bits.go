@@ -88,6 +88,16 @@ func (w *bitWriter) finish() []byte {
 
 // appendBits appends the bits of src from position from up to position to, padded to a byte boundary.
 func appendBits(dst, src []byte, from, to uint) []byte {
+	size := int(to-from+7) / 8
+	words := (size + 7) &^ 7
+	if rest := src[from/8:]; size > 0 && len(rest) > words {
+		// Shifting whole words and trimming the result is quicker than ending exactly.
+		dst = slices.Grow(dst, words)
+		shiftBytes(dst[len(dst):len(dst)+words], rest, from%8)
+		dst = dst[:len(dst)+size]
+		dst[len(dst)-1] &= 0xff << ((from - to) % 8)
+		return dst
+	}
 	w := bitWriter{buf: dst}
 	w.copyBits(src, from, to)
 	return w.finish()

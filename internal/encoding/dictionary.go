@@ -1,9 +1,6 @@
 package encoding
 
-import (
-	"encoding/binary"
-	"sort"
-)
+import "encoding/binary"
 
 // DICTIONARY is:
 //
@@ -34,22 +31,33 @@ func (s *Stream) decodeDictionary(n int) error {
 	if err := s.decodeRLE(&s.integers, in.at, n); err != nil {
 		return err
 	}
-	out := resize(&s.Values, n)
-	for i, index := range s.integers[:len(out)] {
+	if i := lookUp(resize(&s.Values, n), s.integers, entries); i < n {
+		return malformed(s.runs.byteOf(i), "value %d is entry %d of a dictionary of %d", i, s.integers[i], count)
+	}
+	return nil
+}
+
+// lookUp fills out with the entries at the indexes, and returns how many it did before one that is out of range.
+// Inlined, its loop would not get registers of its own.
+//
+//go:noinline
+func lookUp(out, indexes, entries []int64) int {
+	for i, index := range indexes[:len(out)] {
 		if uint64(index) >= uint64(len(entries)) {
-			runs := s.runs.list
-			next := sort.Search(len(runs), func(j int) bool { return int(runs[j].index) > i })
-			return malformed(int(runs[next-1].at), "value %d is entry %d of a dictionary of %d", i, index, count)
+			return i
 		}
 		out[i] = entries[index]
 	}
-	return nil
+	return len(out)
 }
 
 // sliceDictionary keeps only the entries in use, so that a slice neither grows nor carries deleted strings along.
 func (s *Stream) sliceDictionary(dst []byte, ranges []Range) []byte {
 	d := &s.dictionary
 	indexes := s.gather(s.integers, ranges)
+	if len(d.entries) <= min(64, len(indexes)) {
+		return s.sliceIntegers(d.appendBlanked(dst, indexes, s.Data), s.integers, ranges)
+	}
 	clear(resize(&d.renumbered, len(d.entries)))
 	d.used = d.used[:0]
 	for _, index := range indexes {
@@ -68,6 +76,23 @@ func (s *Stream) sliceDictionary(dst []byte, ranges []Range) []byte {
 		out[i] = d.renumbered[index] - 1
 	}
 	return appendEntriesAndIndexes(dst, d.used, out, s.Data)
+}
+
+// appendBlanked writes a dictionary of up to 64 entries with the unused ones empty, so the indexes can stay as they are.
+func (d *dictionary) appendBlanked(dst []byte, indexes []int64, data []byte) []byte {
+	unused := uint64(1)<<len(d.entries) - 1
+	for i := 0; i < len(indexes) && unused != 0; i++ {
+		unused &^= 1 << (indexes[i] & 63)
+	}
+	dst = binary.AppendVarint(dst, int64(len(d.entries)))
+	for i := range d.entries {
+		if unused>>i&1 != 0 {
+			dst = append(dst, 0)
+		} else {
+			dst = appendPlain(dst, Bytes, d.entries[i:i+1], data)
+		}
+	}
+	return dst
 }
 
 func appendDictionary(dst []byte, values []int64, data []byte) []byte {

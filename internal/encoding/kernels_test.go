@@ -1,6 +1,7 @@
 package encoding
 
 import (
+	"encoding/binary"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -70,6 +71,50 @@ func TestCopyBits(t *testing.T) {
 			plain.write(plainField(src, pos, 1), 1)
 		}
 		require.Equal(t, plain.finish(), tuned.finish())
+		if lead%8 == 0 {
+			longer := append(slices.Clone(src), randomBytes(rng, rng.IntN(12))...)
+			require.Equal(t, string(plain.finish()[lead/8:]), string(appendBits(nil, guarded(t, longer), from, to)))
+		}
+	}
+}
+
+func TestReadVarints(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	for range 5000 {
+		w, data := width(32<<rng.IntN(2)), randomBytes(rng, rng.IntN(30))
+		for i := range data {
+			data[i] |= byte(rng.IntN(2) << 7)
+		}
+		plain, tuned := cursor{data: data}, cursor{data: data}
+		want, got := []int64{plain.varint(w), plain.varint(w)}, make([]int64, 2)
+		readVarints(&tuned, got, w)
+		require.Equal(t, plain, tuned)
+		require.Equal(t, want, got)
+	}
+}
+
+func TestReadStrings(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	for range 2000 {
+		var data []byte
+		for range 4 {
+			length := rng.IntN(1 << rng.IntN(8))
+			for range rng.IntN(12) {
+				data = append(binary.AppendVarint(data, int64(length)), randomBytes(rng, length)...)
+			}
+		}
+		data = data[:max(0, len(data)-rng.IntN(3))]
+		plain, tuned := cursor{data: data}, cursor{data: data}
+		want := make([]int64, rng.IntN(30))
+		for i := 0; i < len(want) && plain.err == nil; i++ {
+			length := int(plain.varint(32))
+			want[i] = Ref(plain.at, length)
+			plain.take(length)
+		}
+		got := make([]int64, len(want))
+		readStrings(&tuned, got)
+		require.Equal(t, plain, tuned)
+		require.Equal(t, want, got)
 	}
 }
 

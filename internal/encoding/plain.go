@@ -51,13 +51,18 @@ func (s *Stream) decodePlain(n int, cuts []int) error {
 
 func loadIntegers(out []int64, src []byte, w width) {
 	if w == 32 {
-		for i := 0; i < len(out) && len(src) >= 4; i, src = i+1, src[4:] {
-			out[i] = int64(int32(binary.BigEndian.Uint32(src)))
+		for ; len(out) >= 4 && len(src) >= 16; out, src = out[4:], src[16:] {
+			a, b := int64(binary.BigEndian.Uint64(src)), int64(binary.BigEndian.Uint64(src[8:16]))
+			out[0], out[1], out[2], out[3] = a>>32, int64(int32(a)), b>>32, int64(int32(b))
 		}
-		return
+	} else {
+		for ; len(out) >= 4 && len(src) >= 32; out, src = out[4:], src[32:] {
+			out[0], out[1] = int64(binary.BigEndian.Uint64(src)), int64(binary.BigEndian.Uint64(src[8:16]))
+			out[2], out[3] = int64(binary.BigEndian.Uint64(src[16:24])), int64(binary.BigEndian.Uint64(src[24:32]))
+		}
 	}
-	for i := 0; i < len(out) && len(src) >= 8; i, src = i+1, src[8:] {
-		out[i] = int64(binary.BigEndian.Uint64(src))
+	for i := range out {
+		out[i] = w.load(src[i*w.bytes():])
 	}
 }
 

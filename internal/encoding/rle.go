@@ -3,7 +3,6 @@ package encoding
 import (
 	"encoding/binary"
 	"math/bits"
-	"sort"
 )
 
 // RLE is one or more packages:
@@ -133,19 +132,23 @@ func (s *Stream) decodeRLE(values *[]int64, start, n int) error {
 	return nil
 }
 
+// byteOf returns where the run that holds value i starts.
+func (x *runIndex) byteOf(i int) int {
+	return int(x.list[lastUpTo(i, len(x.list), func(j int) int { return int(x.list[j].index) })].at)
+}
+
 func (s *Stream) checkBooleans() error {
-	for i, r := range s.runs.list[:len(s.runs.list)-1] {
-		if r.packed && r.size == 1 {
-			continue
-		}
-		suspects := s.Values[r.index:s.runs.list[i+1].index]
-		if !r.packed {
-			suspects = suspects[:1]
-		}
-		for _, v := range suspects {
-			if v&^1 != 0 {
-				return malformed(int(r.at), "%d is not a boolean", v)
-			}
+	// In a run of one-bit fields only a repeated value can be wrong, as it takes a whole byte.
+	var suspect int64
+	for _, r := range s.runs.list[:len(s.runs.list)-1] {
+		suspect |= s.Values[r.index] | int64(r.size)
+	}
+	if suspect&^1 == 0 {
+		return nil
+	}
+	for i, v := range s.Values {
+		if v&^1 != 0 {
+			return malformed(s.runs.byteOf(i), "%d is not a boolean", v)
 		}
 	}
 	return nil
@@ -153,21 +156,21 @@ func (s *Stream) checkBooleans() error {
 
 // sliceRLE copies the runs inside r, and shortens those at its edges.
 func (s *Stream) sliceRLE(dst []byte, values []int64, r Range) []byte {
-	// runs[first] up to runs[last] lie wholly inside r.
 	runs := s.runs.list
-	first := sort.Search(len(runs), func(i int) bool { return int(runs[i].index) >= r.From })
-	last := sort.Search(len(runs), func(i int) bool { return int(runs[i].index) > r.To }) - 1
+	index := func(i int) int { return int(runs[i].index) }
+	first, last := lastUpTo(r.From, len(runs), index), lastUpTo(r.To, len(runs), index)
 	start := len(dst)
 	dst = append(dst, runs[0].size)
-	if first > last {
-		dst = s.appendPartOfRun(dst, values, runs[last], r)
+	if first == last {
+		dst = s.appendPartOfRun(dst, values, runs[first], r)
 	} else {
-		if head := (Range{r.From, int(runs[first].index)}); head.From < head.To {
-			dst = s.appendPartOfRun(dst, values, runs[first-1], head)
+		if index(first) < r.From {
+			dst = s.appendPartOfRun(dst, values, runs[first], Range{r.From, index(first + 1)})
+			first++
 		}
 		dst = append(dst, s.Data[runs[first].at:runs[last].at]...)
-		if tail := (Range{int(runs[last].index), r.To}); tail.From < tail.To {
-			dst = s.appendPartOfRun(dst, values, runs[last], tail)
+		if index(last) < r.To {
+			dst = s.appendPartOfRun(dst, values, runs[last], Range{index(last), r.To})
 		}
 	}
 	return insertUvarints(dst, start, len(dst)-start)

@@ -150,13 +150,20 @@ func (s *Stream) gather(values []int64, ranges []Range) []int64 {
 
 // marksOf finds the marks at both ends of r.
 func (s *Stream) marksOf(r Range) (from, to mark, ok bool) {
-	byIndex := func(m mark, index int) int { return m.index - index }
-	i, hasFrom := slices.BinarySearchFunc(s.marks, r.From, byIndex)
-	j, hasTo := slices.BinarySearchFunc(s.marks, r.To, byIndex)
-	if !hasFrom || !hasTo {
-		return mark{}, mark{}, false
+	marks := s.marks
+	index := func(i int) int { return marks[i].index }
+	from, to = marks[lastUpTo(r.From, len(marks), index)], marks[lastUpTo(r.To, len(marks), index)]
+	return from, to, from.index == r.From && to.index == r.To
+}
+
+// lastUpTo returns the last of n ascending entries whose index is at most target, or else the first. Unlike
+// sort.Search it has no branch to mispredict, which took longer than copying a short slice.
+func lastUpTo(target, n int, index func(int) int) int {
+	found := 0
+	for ; n > 1; n -= n / 2 {
+		found += n / 2 &^ ((target - index(found+n/2)) >> 63)
 	}
-	return s.marks[i], s.marks[j], true
+	return found
 }
 
 // nextStop returns the first cut that is at least from and below n, or else n, and the cuts after it.

@@ -212,8 +212,10 @@ func gorillaInWideWindow(first, second int64, rest ...int64) []byte {
 
 func TestDictionarySliceDropsUnusedEntries(t *testing.T) {
 	c, data := standard(Dictionary, Bytes), []byte("deletedkept")
-	stream := mustAppend(t, c, []int64{Ref(0, 7), Ref(7, 4)}, data)
-	require.NotContains(t, string(mustDecode(t, c, stream, 2).AppendRanges(nil, []Range{{1, 2}})), "deleted")
+	s := mustDecode(t, c, mustAppend(t, c, []int64{Ref(0, 7), Ref(7, 4), Ref(7, 4)}, data), 3)
+	for _, r := range []Range{{1, 2}, {1, 3}} {
+		require.NotContains(t, string(s.AppendRanges(nil, []Range{r})), "deleted")
+	}
 }
 
 func TestScaledFloatsUseTheLowestForm(t *testing.T) {

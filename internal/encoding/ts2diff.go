@@ -3,7 +3,6 @@ package encoding
 import (
 	"encoding/binary"
 	"math"
-	"sort"
 )
 
 // TS_2DIFF is a list of independent blocks. Despite the name they hold first differences:
@@ -82,19 +81,19 @@ func decodeBlock(out []int64, src []byte, w width) {
 
 // sliceTS2Diff copies the blocks inside r, and the fields that r needs of the blocks at its edges.
 func (s *Stream) sliceTS2Diff(dst []byte, values []int64, r Range) []byte {
-	// blocks[first] up to blocks[last] lie wholly inside r.
 	blocks := s.blocks
-	first := sort.Search(len(blocks), func(i int) bool { return blocks[i].index >= r.From })
-	last := sort.Search(len(blocks), func(i int) bool { return blocks[i].index > r.To }) - 1
-	if first > last {
-		return s.appendPartOfBlock(dst, values, blocks[last], r)
+	index := func(i int) int { return blocks[i].index }
+	first, last := lastUpTo(r.From, len(blocks), index), lastUpTo(r.To, len(blocks), index)
+	if first == last {
+		return s.appendPartOfBlock(dst, values, blocks[first], r)
 	}
-	if head := (Range{r.From, blocks[first].index}); head.From < head.To {
-		dst = s.appendPartOfBlock(dst, values, blocks[first-1], head)
+	if index(first) < r.From {
+		dst = s.appendPartOfBlock(dst, values, blocks[first], Range{r.From, index(first + 1)})
+		first++
 	}
 	dst = append(dst, s.Data[blocks[first].at:blocks[last].at]...)
-	if tail := (Range{blocks[last].index, r.To}); tail.From < tail.To {
-		dst = s.appendPartOfBlock(dst, values, blocks[last], tail)
+	if index(last) < r.To {
+		dst = s.appendPartOfBlock(dst, values, blocks[last], Range{index(last), r.To})
 	}
 	return dst
 }

@@ -2,6 +2,7 @@ package encoding
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 )
 
@@ -46,13 +47,22 @@ func appendZigzag(dst []byte, values []int64) []byte {
 // readVarints fills out with zigzag varints.
 func readVarints(in *cursor, out []int64, w width) {
 	data, at := in.data, in.at
+	largest, allowed := w.unsigned(-1), uint64(0x8080808080808080) // the bytes at which a varint may end
+	if w == 32 {
+		allowed &= 1<<(8*binary.MaxVarintLen32) - 1
+	}
 	for i := range out {
-		if at+2 <= len(data) {
-			// One or two bytes, told apart without a branch.
-			if pair := uint64(binary.LittleEndian.Uint16(data[at:])); pair&0x8080 != 0x8080 {
-				long := pair >> 7 & 1
-				out[i] = unzigzag(pair&0x7f | pair>>8<<7&-long)
-				at += 1 + int(long)
+		if at+8 <= len(data) {
+			// No branch depends on the length.
+			word := binary.LittleEndian.Uint64(data[at : at+8])
+			lastBytes := ^word & allowed
+			word &= (lastBytes - 1) ^ lastBytes
+			word = word&0x007f007f007f007f | word&0x7f007f007f007f00>>1
+			word = word&0x00003fff00003fff | word&0x3fff00003fff0000>>2
+			word = word&0x000000000fffffff | word&0x0fffffff00000000>>4
+			if lastBytes != 0 && word <= largest {
+				out[i] = unzigzag(word)
+				at += bits.TrailingZeros64(lastBytes)/8 + 1
 				continue
 			}
 		}
