@@ -52,6 +52,20 @@ const (
 	SmallFiles Code = "small-files"
 )
 
+// Faults between a file and a server.
+const (
+	Incompatible Code = "incompatible" // the server would misread it, and it cannot be repaired
+	Schema       Code = "schema"
+	IllegalName  Code = "illegal-name"
+	Refused      Code = "refused"
+	Blocked      Code = "blocked" // it must come after a file that failed
+	Adapted      Code = "adapted"
+	NotArrived   Code = "not-arrived"
+	Network      Code = "network"
+	Login        Code = "login"
+	State        Code = "state"
+)
+
 // Faults in how tsload was called, or in its surroundings.
 const (
 	BadUsage Code = "usage"
@@ -76,7 +90,7 @@ func (c Code) Class() Class {
 	switch c {
 	case BadUsage, Exists:
 		return Usage
-	case IO, Locked, Changed:
+	case IO, Locked, Changed, Network, Login, State:
 		return Environment
 	default:
 		return Data

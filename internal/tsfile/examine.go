@@ -172,12 +172,15 @@ func (r *Reader) valueCodec(c *Column, p *Page, values []byte) (encoding.Codec, 
 	default:
 		return codec, nil
 	}
-	if len(dialects) == 1 {
-		codec.Dialect = dialects[0]
+	if len(dialects) == 1 && dialects[0] == encoding.Standard {
 		return codec, nil
 	}
 	for _, codec.Dialect = range dialects {
 		if err := r.decodeValues(c, p, codec, values, nil); err != nil {
+			if c.Encoding == encoding.TS2Diff && codec.Dialect != encoding.Standard {
+				err = c.Fault(fault.OldFloatLayout, p.Offset, "%s", fault.Of(err).Message).
+					Advise("write the data again from its origin, with Apache's C++ or Python writer 2.5 or later")
+			}
 			return codec, err
 		}
 		found := Summarize(c.Type, p.Stats.Start, p.Stats.End, r.stream.Values, nil)
