@@ -23,13 +23,19 @@ var (
 	}
 	// V3 sorts these devices as whole strings, but 2.x searches the index segment by segment.
 	v3OrderCases = []string{"v3-device-depths"}
+	// The codes with which split must refuse what it cannot read.
+	refusedCases = map[string]string{
+		"v4-encrypted": "encrypted",
+		// Its writer dropped values, and cannot read them back itself.
+		"py-2.3.0-float-ts2diff": "damaged",
+	}
 )
 
 type corpusCase struct {
 	name             string
 	source           string
 	interval, origin int64
-	exercises        string
+	unsealed         bool
 }
 
 func (c corpusCase) readers() []*implementation {
@@ -53,7 +59,7 @@ func TestCorpus(t *testing.T) {
 	outputs := map[*implementation][]string{}
 	for i, c := range cases {
 		var flags []string
-		if strings.HasPrefix(c.exercises, "[unsealed]") {
+		if c.unsealed {
 			flags = append(flags, "--salvage")
 		}
 		splits[i] = runSplit(t, c.source, c.interval, c.origin, flags...)
@@ -68,15 +74,37 @@ func TestCorpus(t *testing.T) {
 
 	for i, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
-			if strings.HasPrefix(c.exercises, "[encrypted]") {
-				splits[i].requireRefused(t, "encrypt")
+			if code, refused := refusedCases[c.name]; refused {
+				splits[i].requireRefused(t, code, "")
 				return
 			}
 			want := readLines(t, strings.TrimSuffix(c.source, ".tsfile")+".expect.tsv")
 			for _, reader := range c.readers() {
-				t.Run(reader.name, func(t *testing.T) { splits[i].requireReadBack(t, reader, found[reader], want) })
+				t.Run(reader.name, func(t *testing.T) {
+					if c.unsealed {
+						for _, path := range splits[i].outputs {
+							dropPointsAfter(t, want, found[reader][path])
+						}
+					}
+					splits[i].requireReadBack(t, reader, found[reader], want)
+				})
 			}
 		})
+	}
+}
+
+// dropPointsAfter cuts each series off at its last time in the digest. Salvage keeps whole chunks
+// of a damaged last group, while the digest ends where Apache's recovery does, before that group.
+func dropPointsAfter(t *testing.T, digest []string, file *contents) {
+	for _, line := range digest {
+		fields := strings.Split(line, "\t")
+		last, err := strconv.ParseInt(fields[5], 10, 64)
+		require.NoError(t, err)
+		key := seriesKey{fields[0], fields[1], fields[2]}
+		file.series[key] = slices.DeleteFunc(file.series[key], func(p point) bool { return p.time > last })
+		if len(file.series[key]) == 0 {
+			delete(file.series, key)
+		}
 	}
 }
 
@@ -89,7 +117,7 @@ func readCases(t *testing.T, dir string) []corpusCase {
 		origin, err := strconv.ParseInt(fields[2], 10, 64)
 		require.NoError(t, err)
 		name := strings.TrimSuffix(fields[0], ".tsfile")
-		cases = append(cases, corpusCase{name, filepath.Join(dir, fields[0]), interval, origin, fields[3]})
+		cases = append(cases, corpusCase{name, filepath.Join(dir, fields[0]), interval, origin, strings.HasPrefix(fields[3], "[unsealed]")})
 	}
 	require.NotEmpty(t, cases)
 	return cases

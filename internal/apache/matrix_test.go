@@ -56,19 +56,22 @@ var samplesByWriter = map[*implementation][]sample{
 			{name: "time-column", readers: v4Readers, column: "taken_at:TIMESTAMP:TIME"},
 			{name: "properties", readers: v4Readers, property: "owner"},
 			// The C++ writer keeps a trailing null in the device id; Java drops it, and misses the bloom filter.
-			{name: "null-last-tag", readers: onlyPython},
+			{name: "null-last-tag", readers: onlyPython, repairedFor: onlyJavaV4, problem: "bloom-filter"},
 		}),
 	python240: {
 		{name: "float-ts2diff", repairedFor: v4Readers, problem: "old-float-layout"},
 		{name: "null-page", readers: v4Readers, problem: "empty-page"},
 	},
 	python230: {
+		// Steps between the bits of floats of either sign overflow, and the writer drops the block.
+		{name: "float-ts2diff-signs", problem: "damaged", refusedSeries: "s_double"},
 		{name: "float-ts2diff", repairedFor: v4Readers, problem: "old-float-layout"},
 		{name: "null-page", readers: v4Readers, problem: "empty-page"},
 		{name: "null-last-page", readers: v4Readers, problem: "page-rows"},
 	},
 	python221: {
-		{name: "float-ts2diff", repairedFor: v4Readers, problem: "old-float-layout"},
+		// This release stores root.sg.d as three segments, not two, so Python's query by name misses it.
+		{name: "float-ts2diff", repairedFor: onlyJavaV4, problem: "old-float-layout"},
 		{name: "scattered-nulls", repairedFor: v4Readers, problem: "page-rows"},
 		{name: "long-strings", repairedFor: v4Readers, problem: "page-rows"},
 		{name: "null-last-page", readers: v4Readers, problem: "page-rows"},

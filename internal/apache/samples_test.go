@@ -95,7 +95,7 @@ func (tr trial) check(t *testing.T, found readings) {
 	for name, s := range tr.splits {
 		t.Run(name, func(t *testing.T) {
 			if tr.refusedSeries != "" {
-				s.requireRefused(t, tr.refusedSeries, tr.problem)
+				s.requireRefused(t, tr.problem, tr.refusedSeries)
 			} else {
 				tr.checkSplit(t, s, found)
 			}
@@ -137,15 +137,12 @@ func (tr trial) checkVerdict(t *testing.T) {
 	}
 }
 
-func findCode(t *testing.T, findings []Finding, code string) Finding {
-	t.Helper()
-	i := slices.IndexFunc(findings, func(f Finding) bool { return f.Code == code })
-	require.GreaterOrEqual(t, i, 0, "no %s in %+v", code, findings)
-	return findings[i]
-}
-
 func (tr trial) checkSplit(t *testing.T, s *split, found readings) {
 	require.NoError(t, s.err)
+	// Split says what it repairs, but never reads the source's bloom filter.
+	if tr.problem != "" && tr.problem != "bloom-filter" {
+		findCode(t, s.report.Warnings, tr.problem)
+	}
 	if s.interval == wholeInterval {
 		assert.Equal(t, 1, s.report.Partitions)
 	} else if tr.sound() {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -50,9 +51,7 @@ func runSplit(t *testing.T, source string, interval, origin int64, flags ...stri
 	var output string
 	output, s.err = tsload.With("split", source, "--json", "-o", s.dir,
 		"--interval", strconv.FormatInt(interval, 10), "--origin", strconv.FormatInt(origin, 10)).Run(flags...)
-	if s.err == nil {
-		s.err = json.Unmarshal([]byte(output), &s.report)
-	}
+	require.NoError(t, json.Unmarshal([]byte(output), &s.report), "split: %v", s.err)
 	var err error
 	s.outputs, err = filepath.Glob(filepath.Join(s.dir, "*", "*.tsfile"))
 	require.NoError(t, err)
@@ -60,12 +59,11 @@ func runSplit(t *testing.T, source string, interval, origin int64, flags ...stri
 }
 
 // requireRefused checks that the split failed for a fault of the data, named it, and wrote nothing.
-func (s *split) requireRefused(t *testing.T, mentions ...string) {
+func (s *split) requireRefused(t *testing.T, code, series string) {
 	t.Helper()
 	require.Equal(t, exitDataProblem, exitCode(s.err), "split: %v", s.err)
-	for _, text := range mentions {
-		assert.ErrorContains(t, s.err, text)
-	}
+	assert.Contains(t, findCode(t, s.report.Problems, code).Series, series)
+	assert.ErrorContains(t, s.err, series)
 	assert.Empty(t, s.outputs)
 }
 
@@ -108,6 +106,13 @@ func runVerify(t *testing.T, args ...string) VerifyReport {
 		require.Equal(t, exitDataProblem, exitCode(err), "verify: %v", err)
 	}
 	return report
+}
+
+func findCode(t *testing.T, findings []Finding, code string) Finding {
+	t.Helper()
+	i := slices.IndexFunc(findings, func(f Finding) bool { return f.Code == code })
+	require.GreaterOrEqual(t, i, 0, "no %s in %+v", code, findings)
+	return findings[i]
 }
 
 func exitCode(err error) int {

@@ -26,6 +26,9 @@ type SplitReport struct {
 	PagesCopied    int64 `json:"pages_copied"`
 	PagesCut       int64 `json:"pages_cut"`
 	PagesRewritten int64 `json:"pages_rewritten"`
+
+	Problems []Finding `json:"problems"`
+	Warnings []Finding `json:"warnings"`
 }
 
 // VerifyReport is the same for verify.
@@ -36,7 +39,7 @@ type VerifyReport struct {
 	Warnings []Finding `json:"warnings"`
 }
 
-// Finding is a problem or a warning in a VerifyReport.
+// Finding is a problem or a warning in a report.
 type Finding struct {
 	Code    string `json:"code"`
 	Series  string `json:"series"`

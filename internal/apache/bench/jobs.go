@@ -10,6 +10,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"tsload/internal/apache"
 )
@@ -112,7 +113,7 @@ type splitJob struct {
 
 func (b *bench) splitJob(in input, p partitioning, flags ...string) *splitJob {
 	j := &splitJob{partitioning: p}
-	j.name = fmt.Sprint("split at ", p, " ", flags)
+	j.name = strings.Join(append([]string{"split at", p.String()}, flags...), " ")
 	j.program = b.tsload.With("split", in.path, "-o", b.output, "--json").With(p.flags()...).With(flags...)
 	j.inspect = func(stdout string) error {
 		if err := json.Unmarshal([]byte(stdout), &j.report); err != nil {

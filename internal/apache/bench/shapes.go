@@ -58,7 +58,7 @@ var shapes = []shape{
 	{"mixed", apache.JavaV4, 336, partitioning{30_000 * 20 * time.Second, firstTime}, partitioning{interval: day}},
 	{"wide", apache.JavaV4, 50, partitioning{13_500 * 20 * time.Second, firstTime}, partitioning{interval: day}},
 	{"devices", apache.JavaV4, 10_000, partitioning{interval: day}, partitioning{interval: 4 * time.Hour}},
-	{"long", apache.JavaV4, 31, partitioning{interval: 30 * day}, partitioning{interval: 4 * time.Hour}},
+	{"long", apache.JavaV4, 31, partitioning{interval: 30 * day}, partitioning{interval: 270 * time.Minute}},
 	{"old", apache.JavaV3, 281, partitioning{30_000 * 20 * time.Second, firstTime}, partitioning{interval: day}},
 }
 

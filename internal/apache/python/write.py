@@ -71,6 +71,10 @@ def long_strings(kind: TSDataType, row: int) -> Value:
     return f"{row:0500}" if kind == TSDataType.STRING else draw(kind, row)
 
 
+def either_sign(_kind: TSDataType, _row: int) -> Value:
+    return random.randint(-4000, 4000) / 4
+
+
 def draw_times() -> list[int]:
     steps = (random.randint(1, 3) for _ in range(ROWS - 1))
     return list(accumulate(steps, initial=100))
@@ -82,7 +86,11 @@ class Sample:
         self.written = Points()
 
     def tree(
-        self, encoding: str, kinds: Sequence[TSDataType], compressor: str = "LZ4"
+        self,
+        encoding: str,
+        kinds: Sequence[TSDataType],
+        compressor: str = "LZ4",
+        cell: Callable[[TSDataType, int], Value] = draw,
     ) -> None:
         device = f"root.sg.{encoding}_{compressor}".lower()
         columns = {f"s_{kind.name.lower()}": kind for kind in kinds}
@@ -94,7 +102,7 @@ class Sample:
         for row, time in enumerate(draw_times()):
             fields = []
             for name, kind in columns.items():
-                value = draw(kind, row)
+                value = cell(kind, row)
                 fields.append(tsfile.Field(name, value, kind))
                 self.written.add(device, name, kind, time, value)
             self.writer.write_row_record(tsfile.RowRecord(device, time, fields))
@@ -158,6 +166,8 @@ def fill(sample: Sample, name: str) -> None:
                 sample.tree("PLAIN", BASIC, compressor)
         case "float-ts2diff":
             sample.tree("TS_2DIFF", FLOATS)
+        case "float-ts2diff-signs":
+            sample.tree("TS_2DIFF", [TSDataType.DOUBLE], cell=either_sign)
         case "scattered-nulls":
             sample.table(BASIC, scattered_nulls)
         case "null-page":
