@@ -23,6 +23,8 @@ const (
 	lz4LastMatch    = 12 // no match starts closer to the end
 )
 
+var errLZ4 = errors.New("is malformed, or holds more bytes than the page header says")
+
 func storeLZ4(dst, src []byte) []byte {
 	return appendLZ4Literals(slices.Grow(dst, lz4.CompressBlockBound(len(src))), src, 0)
 }
@@ -42,7 +44,11 @@ func appendLZ4Count(dst []byte, count int) []byte {
 }
 
 func decompressLZ4(dst, src []byte, size int) ([]byte, error) {
-	if size == 0 && len(src) == 1 && src[0] == 0 {
+	// The library's assembly crashes on a nil destination.
+	if size == 0 {
+		if string(src) != "\x00" {
+			return nil, errLZ4
+		}
 		return dst, nil
 	}
 	if err := checkRatio(src, size, lz4MaxRatio); err != nil {
@@ -52,7 +58,7 @@ func decompressLZ4(dst, src []byte, size int) ([]byte, error) {
 	end := len(dst) + size
 	n, err := lz4.UncompressBlock(src, dst[len(dst):end:end])
 	if err != nil {
-		return nil, errors.New("is malformed, or holds more bytes than the page header says")
+		return nil, errLZ4
 	}
 	return dst[:end], checkSize(n, size)
 }

@@ -24,11 +24,14 @@ func fuzzEncoding(f *testing.F, e Encoding) {
 		}
 	}
 	var s Stream
+	region := guarded(f, make([]byte, 1<<16))
 	f.Fuzz(func(t *testing.T, codec uint8, data []byte, count, from, length uint16) {
 		c, n := codecs[int(codec)%len(codecs)], int(count)
 		r := Range{From: int(from) % max(n, 1)}
 		r.To = min(r.From+1+int(length), n)
-		data = guarded(t, data)
+		if start := len(region) - len(data); start >= 0 {
+			data = append(region[start:start], data...)
+		}
 		counted, countErr := Count(c, data)
 		dialects := Dialects(nil, c.Kind, data, n)
 		if s.Decode(c, data, n, []int{r.From, r.To}) != nil {
