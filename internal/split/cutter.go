@@ -25,7 +25,8 @@ type Work struct {
 	BytesReencoded int64 `json:"bytes_reencoded"`
 }
 
-func (w *Work) add(more Work) {
+// Add takes in more work.
+func (w *Work) Add(more Work) {
 	w.ChunksCopied += more.ChunksCopied
 	w.PagesCopied += more.PagesCopied
 	w.PagesCut += more.PagesCut
@@ -52,7 +53,7 @@ type routedChunk struct {
 
 // A cutter turns batches into output chunks. One worker uses it at a time.
 type cutter struct {
-	*job
+	*recipe
 	out *cutBatch
 
 	reader tsfile.Reader
@@ -80,12 +81,12 @@ var (
 	cutBatches = sync.Pool{New: func() any { return new(cutBatch) }}
 )
 
-func (j *job) cut(b *tsfile.Batch) (*cutBatch, error) {
+func (r *recipe) cut(b *tsfile.Batch) (*cutBatch, error) {
 	c, out := cutters.Get().(*cutter), cutBatches.Get().(*cutBatch)
 	defer cutters.Put(c)
 	*out = cutBatch{chunks: out.chunks[:0], data: slices.Grow(out.data[:0], int(b.Cost())), size: b.Size}
-	c.job, c.out, c.writer.Coder, c.writing = j, out, &c.coder, false
-	if err := c.reader.Load(j.source.File, b); err != nil {
+	c.recipe, c.out, c.writer.Coder, c.writing = r, out, &c.coder, false
+	if err := c.reader.Load(r.source.File, b); err != nil {
 		return nil, err
 	}
 	for i := range b.Pieces {
@@ -155,7 +156,7 @@ func (c *cutter) cutColumn(rows tsfile.Statistics, route func() error) error {
 		c.work.ChunksCopied++
 	}
 	if !c.silent {
-		c.out.work.add(c.work)
+		c.out.work.Add(c.work)
 	}
 	return nil
 }
@@ -165,6 +166,9 @@ func (c *cutter) lead() error {
 	c.parts, c.rows, c.slots = c.parts[:0], c.rows[:0], 0
 	for i := range c.column.Pages {
 		page := &c.column.Pages[i]
+		if !c.window.Overlaps(page.Stats.Start, page.Stats.End) {
+			continue
+		}
 		slot := c.scheme.Of(page.Stats.Start)
 		switch ActionFor(page.Stats, slot, c.deleted) {
 		case Copy:

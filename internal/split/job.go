@@ -61,6 +61,7 @@ func (j *job) run(ctx context.Context, share float64) (err error) {
 	}()
 	s := &stage{
 		job:     j,
+		recipe:  &recipe{source: j.source, settings: j.settings, scheme: j.scheme, maxPartitions: j.maxPartitions, window: partition.All},
 		prefix:  j.folder.tempName(fmt.Sprintf("%d-", j.number)),
 		outputs: map[partition.Slot]*output{},
 		budget:  int64(share * float64(j.pool.Memory()/6)),
@@ -83,7 +84,7 @@ func (j *job) stageOutputs(ctx context.Context, s *stage) error {
 	hashing.Go(func() { j.pool.Do(func() { j.entry.Content, hashErr = j.source.Content(ctx) }) })
 
 	var points int64
-	err := pipeline.Run(ctx, j.pool, j.source.Batches(j.devices(), j.cutCost), j.cut, func(b *cutBatch) error {
+	err := pipeline.Run(ctx, j.pool, s.recipe.batches(j.devices()), s.recipe.cut, func(b *cutBatch) error {
 		defer cutBatches.Put(b)
 		for i := range b.chunks {
 			if err := s.add(&b.chunks[i]); err != nil {
@@ -91,7 +92,7 @@ func (j *job) stageOutputs(ctx context.Context, s *stage) error {
 			}
 		}
 		points += b.points
-		j.work.add(b.work)
+		j.work.Add(b.work)
 		j.pageWarnings.Add(b.warnings...)
 		j.progress(b.size)
 		return nil
@@ -138,18 +139,4 @@ func (j *job) devices() iter.Seq2[*tsfile.Device, error] {
 			}
 		}
 	}
-}
-
-// cutCost is for the headers and the index entry that a column gains in each partition.
-func (j *job) cutCost(rows tsfile.Statistics) int64 {
-	return 256 * j.scheme.Spanned(rows.Start, rows.End, min(rows.Count, int64(j.maxPartitions)))
-}
-
-func (j *job) tooManyPartitions(t int64) error {
-	cause := "a wrong --precision is the usual cause"
-	if doubt := j.settings.Precision.Doubt("", t); doubt != nil {
-		cause += ": " + doubt.Message + ", so " + doubt.Advice
-	}
-	return fault.New(fault.Limit, j.input.Path, "the data spans more than %d partitions at %v", j.maxPartitions, j.settings).
-		Advise("%s; if that many are right, raise --max-partitions", cause)
 }

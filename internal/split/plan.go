@@ -1,10 +1,12 @@
 package split
 
 import (
+	"fmt"
 	"slices"
 	"sort"
 
 	"tsload/internal/encoding"
+	"tsload/internal/fault"
 	"tsload/internal/mods"
 	"tsload/internal/partition"
 	"tsload/internal/tsfile"
@@ -48,17 +50,44 @@ func (c *cutter) prepare(col *tsfile.Column, rows tsfile.Statistics, deleted mod
 		return false, err
 	}
 	mustSlice := len(col.Pages) > 0 && ActionFor(rows, c.scheme.Of(rows.Start), deleted) == Cut
-	if len(defects) == 0 && (!mustSlice || col.Codec().Sliceable()) {
-		return false, nil
-	}
-	if err := c.reader.Rewrite(col); err != nil {
+	switch lacking, err := c.targetLacks(col); {
+	case err != nil:
 		return false, err
+	case lacking != "":
+		common := c.target.common(col.Format)
+		if err := c.reader.RewriteAs(col, common); err != nil {
+			return false, err
+		}
+		if len(col.Pages) > 0 {
+			c.warn(col.Fault(fault.Adapted, col.Chunk.Offset, "the server does not read %s, so it is sent as %v with %v, with the same points",
+				lacking, common.Encoding, common.Compression))
+		}
+	case len(defects) > 0 || mustSlice && !col.Codec().Sliceable():
+		if err := c.reader.Rewrite(col); err != nil {
+			return false, err
+		}
+	default:
+		return false, nil
 	}
 	c.warnMisstated(col.Misstated)
 	for _, defect := range defects {
-		c.warn(defect.Advise("the outputs have it rewritten, with the same points"))
+		c.warn(defect.Advise("it is rewritten, with the same points"))
 	}
 	return true, nil
+}
+
+// targetLacks names what the target could not read of a column, or returns "".
+func (c *cutter) targetLacks(col *tsfile.Column) (string, error) {
+	switch t := c.target; {
+	case t == nil:
+	case !t.Reads(col.Format):
+		return fmt.Sprintf("%v in %v with %v", col.Type, col.Encoding, col.Compression), nil
+	case !t.ReadsFloatOverflow:
+		if overflows, err := c.reader.HasFloatOverflow(col); overflows || err != nil {
+			return fmt.Sprintf("floats too large for %v to scale", col.Encoding), err
+		}
+	}
+	return "", nil
 }
 
 // planPage appends the parts of a page whose rows have these times.
@@ -67,7 +96,10 @@ func (c *cutter) planPage(page int, times []int64, deleted mods.Ranges) error {
 		slot := c.scheme.Of(times[from])
 		to := from + firstAfter(times[from:], slot.Last)
 		first := len(c.rows)
-		if c.rows = appendKept(c.rows, times, encoding.Range{From: from, To: to}, deleted); len(c.rows) > first {
+		if c.window.Holds(slot.First, slot.Last) {
+			c.rows = appendKept(c.rows, times, encoding.Range{From: from, To: to}, deleted)
+		}
+		if len(c.rows) > first {
 			if err := c.addPart(part{slot: slot, page: page, rows: c.rows[first:]}); err != nil {
 				return err
 			}

@@ -70,7 +70,7 @@ func (s *session) report(jobs []*job) *Report {
 			continue
 		}
 		r.Warnings = append(append(r.Warnings, j.indexWarnings.Faults()...), j.pageWarnings.Faults()...)
-		r.Work.add(j.work)
+		r.Work.Add(j.work)
 		r.Points += j.entry.Points
 		r.Rows += j.entry.Rows
 		r.PointsDeleted += j.entry.PointsDeleted

@@ -22,6 +22,7 @@ import (
 // logs share one budget, however many partitions there are.
 type stage struct {
 	*job
+	recipe *recipe
 	// prefix starts the name of each of its files in the work folder.
 	prefix       string
 	outputs      map[partition.Slot]*output
@@ -42,7 +43,7 @@ func (s *stage) add(c *routedChunk) error {
 	o := s.outputs[c.slot]
 	if o == nil {
 		if len(s.outputs) == s.maxPartitions {
-			return s.tooManyPartitions(c.slot.First)
+			return s.recipe.tooManyPartitions(c.slot.First)
 		}
 		o = &output{stage: s, slot: c.slot, temp: fmt.Sprintf("%s%d.part", s.prefix, len(s.outputs))}
 		o.writer = tsfile.NewWriter(o, s.source.Version)

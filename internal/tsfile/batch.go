@@ -3,6 +3,7 @@ package tsfile
 import (
 	"cmp"
 	"iter"
+	"math"
 	"slices"
 )
 
@@ -21,6 +22,9 @@ func wholeChunk(s *Series, c *Chunk) Span {
 	}
 	return Span{Series: s, Chunk: c, Stats: c.Stats, from: c.dataStart(), to: c.End()}
 }
+
+// Size returns the bytes of the pages.
+func (s *Span) Size() int64 { return s.to - s.from }
 
 // IsWhole reports whether the span is all of a chunk.
 func (s *Span) IsWhole() bool {
@@ -58,6 +62,12 @@ const (
 // order, and a time chunk is followed by all of its columns, wherever the file has them.
 // extraCost, if not nil, gives the further cost of each column over the rows that it is given.
 func (f *File) Batches(devices iter.Seq2[*Device, error], extraCost func(rows Statistics) int64) iter.Seq2[*Batch, error] {
+	return f.BatchesWithin(math.MinInt64, math.MaxInt64, devices, extraCost)
+}
+
+// BatchesWithin is Batches without the spans whose times all lie before from or after to.
+func (f *File) BatchesWithin(from, to int64, devices iter.Seq2[*Device, error], extraCost func(rows Statistics) int64) iter.Seq2[*Batch, error] {
+	outside := func(rows Statistics) bool { return rows.Count > 0 && (rows.End < from || to < rows.Start) }
 	return func(yield func(*Batch, error) bool) {
 		b := batcher{batch: new(Batch), extraCost: extraCost, yield: yield}
 		for d, err := range devices {
@@ -68,8 +78,11 @@ func (f *File) Batches(devices iter.Seq2[*Device, error], extraCost func(rows St
 				return
 			}
 			for spans := range d.chunkSets() {
+				if outside(spans[0].Stats) {
+					continue
+				}
 				for _, part := range f.divide(spans) {
-					if !b.add(d, part) {
+					if !outside(part[0].Stats) && !b.add(d, part) {
 						return
 					}
 				}
@@ -134,9 +147,13 @@ func (b *batcher) add(d *Device, spans []Span) bool {
 		each += b.extraCost(spans[0].Stats)
 	}
 	piece := Piece{Device: d}
+	// After a set that took several batches, the next starts a new one, so that there are places to stop.
+	if pieces := b.batch.Pieces; len(pieces) > 0 && pieces[0].Continues && !b.flush() {
+		return false
+	}
 	for i, s := range spans {
-		// The first column stays with its time chunk, which would otherwise be decoded twice for little.
-		if b.batch.cost >= batchCost && i != 1 {
+		// A batch ends between chunk sets if it can, since the next would have to decode the times again.
+		if b.batch.cost >= batchCost && i == 0 || b.batch.cost >= 2*batchCost && i > 1 {
 			if !b.flush() {
 				return false
 			}

@@ -8,17 +8,20 @@ import (
 // Rewrite decodes a whole column, whatever its defects, and replaces its pages by sound ones that
 // hold the same points, in an encoding that is exact and can be sliced.
 func (r *Reader) Rewrite(c *Column) error {
-	out := ChunkWriter{Coder: &r.coder}
 	format := c.Format
-	switch codec := c.Codec(); {
-	case c.Role == TimeColumn:
-		format.Encoding = encoding.TS2Diff
-	case codec.Sliceable() && !codec.Lossy() && c.Encoding != encoding.GorillaV1:
-	case c.Type.isFloat():
-		format.Encoding = encoding.Gorilla
-	default:
-		format.Encoding = encoding.TS2Diff
+	if codec := c.Codec(); c.Role == TimeColumn || !codec.Sliceable() || codec.Lossy() || c.Encoding == encoding.GorillaV1 {
+		format.Encoding = c.Type.CommonEncoding()
 	}
+	return r.RewriteAs(c, format)
+}
+
+// RewriteAs is Rewrite into a format that the caller knows to be exact.
+func (r *Reader) RewriteAs(c *Column, format Format) error {
+	if len(c.Pages) == 0 {
+		c.Format = format
+		return nil
+	}
+	out := ChunkWriter{Coder: &r.coder}
 	out.Reset(format, c.Series.Name)
 	rewrite := r.rewritePages
 	if c.Role == ValueColumn {
