@@ -1,0 +1,77 @@
+package journal
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"tsload/internal/fault"
+)
+
+// A Summary is where all files stand with one destination.
+type Summary struct {
+	Destination string `json:"destination"`
+	// Cursor is the first entry that is pending, or the next to be appended.
+	Cursor    int64 `json:"cursor"`
+	Delivered Total `json:"delivered"`
+	Pending   Total `json:"pending"`
+	Failed    Total `json:"failed"`
+	// Files lists those not delivered, or all on request.
+	Files []FileSummary `json:"files"`
+}
+
+// A Total counts files.
+type Total struct {
+	Files int   `json:"files"`
+	Bytes int64 `json:"bytes"`
+}
+
+// A FileSummary is where one file stands.
+type FileSummary struct {
+	Entry int64  `json:"entry"`
+	Path  string `json:"path"`
+	State State  `json:"state"`
+	// PartsLoaded counts what the destination has of a file that it does not have whole.
+	PartsLoaded int    `json:"parts_loaded"`
+	Reason      string `json:"reason,omitempty"`
+}
+
+// Summarize reads the journal of a state folder, which a load may be using.
+func Summarize(dir string, listDelivered bool) ([]Summary, error) {
+	path := filepath.Join(dir, FileName)
+	in, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.New(fault.BadUsage, dir, "no load has used this state folder").Advise("name the load's folder with --state")
+	} else if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	l := newLedger()
+	if err := l.replay(in, path); err != nil {
+		return nil, err
+	}
+	files, summaries := l.inOrder(), []Summary{}
+	for _, to := range slices.Sorted(maps.Keys(l.clusters)) {
+		s := Summary{Destination: to, Cursor: l.lastSeq + 1, Files: []FileSummary{}}
+		totals := map[State]*Total{Delivered: &s.Delivered, Pending: &s.Pending, Failed: &s.Failed}
+		for _, f := range files {
+			standing := f.standingWith(to)
+			if standing == nil || totals[standing.state] == nil {
+				continue
+			}
+			totals[standing.state].Files++
+			totals[standing.state].Bytes += f.size
+			if standing.state == Pending {
+				s.Cursor = min(s.Cursor, f.seq)
+			}
+			if standing.state != Delivered || listDelivered {
+				s.Files = append(s.Files, FileSummary{f.seq, string(f.path), standing.state, len(standing.parts), standing.reason})
+			}
+		}
+		summaries = append(summaries, s)
+	}
+	return summaries, nil
+}
