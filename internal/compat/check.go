@@ -1,0 +1,141 @@
+package compat
+
+import (
+	"context"
+	"math"
+
+	"tsload/internal/fault"
+	"tsload/internal/iotdb"
+	"tsload/internal/mods"
+	"tsload/internal/partition"
+	"tsload/internal/source"
+	"tsload/internal/tsfile"
+)
+
+const reasonsOfEachKind = 5
+
+// A check is the work on one source.
+type check struct {
+	Profile
+	conn     *iotdb.Conn
+	src      *source.Source
+	database string
+	reasons  fault.Tally
+
+	earliest, latest int64
+	// devices are the tree devices with legal names, by path.
+	devices map[string]tsfile.DeviceID
+	last    sentDevice
+	tables  map[string]*table
+}
+
+// Check returns every reason not to send a source, from its index and the server's schema. The
+// database is where its tables go. What deletions erase is not sent, and so does not count.
+func (p Profile) Check(ctx context.Context, conn *iotdb.Conn, src *source.Source, database string) ([]*fault.Error, error) {
+	c := check{
+		Profile: p, conn: conn, src: src, database: database, reasons: fault.Tally{Keep: reasonsOfEachKind},
+		earliest: math.MaxInt64, latest: math.MinInt64, devices: map[string]tsfile.DeviceID{}, tables: map[string]*table{},
+	}
+	if src.Version == tsfile.V4 && !p.readsV4 {
+		c.refuse(fault.Incompatible, "the file has format V4, and IoTDB %s reads only V3", p.version).Advise("load it into IoTDB 2.0 or later")
+		return c.reasons.Faults(), nil
+	}
+	for d, err := range src.Devices() {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if err != nil {
+			return nil, fault.Of(err)
+		}
+		c.device(d)
+	}
+	c.times()
+	err := c.treeInItself()
+	if err == nil {
+		err = c.treeOnServer(ctx)
+	}
+	if err == nil {
+		err = c.tablesOnServer(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.reasons.Faults(), nil
+}
+
+func (c *check) refuse(code fault.Code, format string, args ...any) *fault.Error {
+	reason := fault.New(code, c.src.Input.Path, format, args...)
+	c.reasons.Add(reason)
+	return reason
+}
+
+// sent returns the columns of a device that will reach the server.
+func (c *check) sent(d *tsfile.Device) (columns []*tsfile.Series) {
+	deletions, all := c.src.DeletionsOf(d), d.Columns()
+	for i := range all {
+		if !deletions.Erases(&all[i]) {
+			columns = append(columns, &all[i])
+		}
+	}
+	return columns
+}
+
+func (c *check) device(d *tsfile.Device) {
+	columns := c.sent(d)
+	if len(columns) == 0 && !d.Table {
+		return
+	}
+	for _, s := range columns {
+		switch {
+		case s.Type == tsfile.Object:
+			c.refuse(fault.ObjectColumn, "an OBJECT column holds only references, and their content cannot be uploaded").
+				In(d.NameOf(s)).Advise("export the table without this column, and move the objects with a client")
+		case s.Type > tsfile.Vector && !c.readsNewTypes:
+			c.refuse(fault.Incompatible, "IoTDB %s has no type %v", c.version, s.Type).In(d.NameOf(s)).Advise("load it into IoTDB 1.3.3 or later")
+		}
+	}
+	deletions, timed := c.src.DeletionsOf(d), columns
+	if d.Aligned() {
+		timed = []*tsfile.Series{&d.Series[0]}
+	}
+	for _, s := range timed {
+		for i := range s.Chunks {
+			c.noteTimes(s.Chunks[i].Stats, deletions.Of(s, &s.Chunks[i]))
+		}
+	}
+	if d.Table {
+		c.tableDevice(d, columns)
+	} else {
+		c.treeDevice(d, columns)
+	}
+}
+
+// noteTimes leaves out an end of the chunk that is deleted, as a stray timestamp often has been.
+func (c *check) noteTimes(stats tsfile.Statistics, deleted mods.Ranges) {
+	for _, t := range [...]int64{stats.Start, stats.End} {
+		if stats.Count > 0 && !deleted.Contains(t) {
+			c.earliest, c.latest = min(c.earliest, t), max(c.latest, t)
+		}
+	}
+}
+
+// accepted are the times that a server takes. It tests the last time of each file, and after a split
+// any time can be that.
+var accepted = map[partition.Precision]partition.Slot{
+	partition.Millisecond: {First: -1e13, Last: 1e13},
+	partition.Microsecond: {First: -1e13, Last: 1e16},
+	partition.Nanosecond:  partition.All,
+}
+
+func (c *check) times() {
+	if c.earliest > c.latest {
+		return
+	}
+	const advice = "a TsFile does not record its precision; load it into a server whose timestamp_precision is that of its writer"
+	if doubt := c.precision.Doubt(c.src.Input.Path, c.latest); doubt != nil {
+		c.refuse(fault.Precision, "the server counts time in %s, and %s", c.precision, doubt.Message).Advise(advice)
+	} else if limits := accepted[c.precision]; !limits.Holds(c.earliest, c.latest) {
+		c.refuse(fault.Precision, "the times run from %d to %d, and a server that counts in %s takes only %d to %d",
+			c.earliest, c.latest, c.precision, limits.First, limits.Last).Advise(advice)
+	}
+}

@@ -1,0 +1,59 @@
+package compat
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"tsload/internal/fault"
+	"tsload/internal/iotdb"
+	"tsload/internal/tsfile"
+)
+
+const renameAdvice = "write the file again with a name that IoTDB accepts"
+
+// treeDevice checks the names of a device, and notes it for the checks that follow.
+func (c *check) treeDevice(d *tsfile.Device, columns []*tsfile.Series) {
+	path := d.ID.String()
+	nodes := iotdb.SplitPath(path)
+	illegal := func(format string, args ...any) {
+		c.refuse(fault.IllegalName, format, args...).In(path).Advise(renameAdvice)
+	}
+	switch {
+	case nodes[0] != "root" || len(nodes) < 2:
+		illegal("a device's path must be root and at least one more node")
+	case slices.ContainsFunc(nodes[1:], func(node string) bool { return !c.legalNode(node, path) }):
+	case !iotdb.LegalTreeDatabase(nodes[1]):
+		illegal("root.%s cannot be a database, whose name is up to 64 letters, digits, _, - and .", nodes[1])
+	case c.src.Version == tsfile.V4 && d.ID != serverID(nodes):
+		illegal("the device id is not divided into segments as IoTDB divides this path, so no query would find it")
+	default:
+		c.devices[path] = d.ID
+		for _, s := range columns {
+			c.legalNode(s.Name, d.NameOf(s))
+		}
+	}
+}
+
+func (c *check) legalNode(node, in string) bool {
+	if node == "" || !utf8.ValidString(node) {
+		c.refuse(fault.IllegalName, "the path node %q is empty or not UTF-8", node).In(in).Advise(renameAdvice)
+		return false
+	}
+	stored := iotdb.StoredNode(node)
+	if stored != node {
+		c.refuse(fault.IllegalName, "IoTDB writes the path node %s as %s, so no query would find its data", node, stored).In(in).Advise(renameAdvice)
+	}
+	return stored == node
+}
+
+// serverID returns the id under which a server looks for a path in a V4 file. The first segment has up
+// to three nodes but not the last, and each other node is a segment.
+func serverID(nodes []string) tsfile.DeviceID {
+	n := min(3, len(nodes)-1)
+	segments := []*string{new(strings.Join(nodes[:n], "."))}
+	for i := n; i < len(nodes); i++ {
+		segments = append(segments, &nodes[i])
+	}
+	return tsfile.NewDeviceID(segments...)
+}

@@ -1,0 +1,111 @@
+// Package compat knows what each IoTDB release reads correctly, and checks a file before it is sent.
+// A server answers "success" for much that it cannot read afterwards, so its answer proves nothing.
+package compat
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"tsload/internal/compression"
+	"tsload/internal/encoding"
+	"tsload/internal/iotdb"
+	"tsload/internal/partition"
+	"tsload/internal/tsfile"
+)
+
+// A Profile is what one server reads. That follows from the TsFile library that it ships:
+//
+//	IoTDB        TsFile   adds
+//	1.3.3        1.1.0    TIMESTAMP, DATE, BLOB and STRING; RLBE and SPRINTZ that decode
+//	2.0.1-beta   2.0.1    V4, and so tables
+//	2.0.5        2.1.1    scaled floats with overflow bitmaps; exact float RLBE
+//	2.0.6        2.2.0    CAMEL
+//	2.0.8                 a TIME column in a schema
+//
+// A feature counts from the first release known to have it, since re-encoding loses nothing.
+type Profile struct {
+	// ReadsFloatOverflow is about RLE and TS_2DIFF floats in pages with overflow bitmaps.
+	ReadsFloatOverflow bool
+
+	version   string
+	precision partition.Precision
+
+	readsV4, readsNewTypes                                     bool
+	readsRareCodecs, readsFloatRLBE, readsCamel, readsTimeName bool
+}
+
+var releaseNumber = regexp.MustCompile(`^(\d{1,4})\.(\d{1,4})\.(\d{1,4})`)
+
+// For returns a server's profile. A server of unknown version gets only what every release reads,
+// where there is a choice. Where there is none, it is left to refuse the file itself.
+func For(s iotdb.Server) Profile {
+	p := Profile{version: s.Version, precision: s.Precision, readsV4: true, readsNewTypes: true}
+	match := releaseNumber.FindStringSubmatch(s.Version)
+	if match == nil {
+		return p
+	}
+	release := make([]int, 3)
+	for i := range release {
+		release[i], _ = strconv.Atoi(match[i+1])
+	}
+	since := func(first ...int) bool { return slices.Compare(release, first) >= 0 }
+	p.readsNewTypes, p.readsRareCodecs = since(1, 3, 3), since(1, 3, 3)
+	p.readsV4 = since(2, 0, 0)
+	p.ReadsFloatOverflow, p.readsFloatRLBE = since(2, 0, 5), since(2, 0, 5)
+	p.readsCamel = since(2, 0, 6)
+	p.readsTimeName = since(2, 0, 8)
+	return p
+}
+
+// Reads reports whether the server reads a chunk of this format as the format's standard meaning has it.
+func (p Profile) Reads(f tsfile.Format) bool {
+	switch f.Compression {
+	case compression.Uncompressed, compression.Snappy, compression.Gzip, compression.LZ4, compression.Zstd, compression.LZMA2:
+	default:
+		return false
+	}
+	if f.Role == tsfile.TimeColumn {
+		// Servers assume TS_2DIFF whatever the header says. PLAIN time is a defect that is always repaired.
+		return f.Encoding == encoding.TS2Diff || f.Encoding == encoding.Plain
+	}
+	return p.readsEncoding(f.Type, f.Encoding)
+}
+
+func (p Profile) readsEncoding(t tsfile.DataType, e encoding.Encoding) bool {
+	switch e {
+	case encoding.Plain, encoding.Dictionary, encoding.RLE, encoding.TS2Diff, encoding.Gorilla, encoding.Zigzag, encoding.Chimp:
+		return true
+	case encoding.Sprintz:
+		return p.readsRareCodecs
+	case encoding.RLBE:
+		return p.readsRareCodecs && (p.readsFloatRLBE || t != tsfile.Float && t != tsfile.Double)
+	case encoding.Camel:
+		return p.readsCamel
+	default:
+		// Servers refuse to create a series in REGULAR or GORILLA_V1.
+		return false
+	}
+}
+
+// Adapt returns a table file's metadata as the server can read it, and says what it changed.
+func (p Profile) Adapt(m tsfile.Metadata) (adapted tsfile.Metadata, changes []string) {
+	adapted = tsfile.Metadata{Properties: slices.Clone(m.Properties)}
+	for _, schema := range m.Schemas {
+		var columns []tsfile.ColumnSchema
+		for _, c := range schema.Columns {
+			if c.Category == tsfile.Time && !p.readsTimeName {
+				changes = append(changes, fmt.Sprintf("the TIME column %q of table %q is left out of the schema, so the server calls it \"time\"", c.Name, schema.Name))
+				continue
+			}
+			if !p.readsEncoding(c.Type, c.Encoding) {
+				changes = append(changes, fmt.Sprintf("the schema of table %q gives column %q the encoding PLAIN instead of %v", schema.Name, c.Name, c.Encoding))
+				c.Encoding = encoding.Plain
+			}
+			columns = append(columns, c)
+		}
+		adapted.Schemas = append(adapted.Schemas, tsfile.TableSchema{Name: schema.Name, Columns: columns})
+	}
+	return adapted, changes
+}

@@ -1,0 +1,211 @@
+package compat
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"tsload/internal/fault"
+	"tsload/internal/iotdb"
+	"tsload/internal/tsfile"
+)
+
+// A sentDevice is what the source will send of one tree device.
+type sentDevice struct {
+	path    string
+	aligned bool
+	types   map[string]tsfile.DataType
+}
+
+// lookUp returns the source's device at a path, with no types if it has none. Servers list series
+// device by device, so it keeps the last.
+func (c *check) lookUp(path string) (*sentDevice, error) {
+	if c.last.path == path {
+		return &c.last, nil
+	}
+	c.last = sentDevice{path: path}
+	id, ok := c.devices[path]
+	if !ok {
+		return &c.last, nil
+	}
+	d, err := c.src.Device(id)
+	if err != nil {
+		return nil, fault.Of(err)
+	}
+	c.last.aligned, c.last.types = d.Aligned(), map[string]tsfile.DataType{}
+	for _, s := range c.sent(d) {
+		c.last.types[s.Name] = s.Type
+	}
+	return &c.last, nil
+}
+
+// sendsSeries reports whether the source has a series at this path.
+func (c *check) sendsSeries(path string) (bool, error) {
+	parent, name := iotdb.CutPath(path)
+	d, err := c.lookUp(parent)
+	if err != nil {
+		return false, err
+	}
+	_, ok := d.types[name]
+	return ok, nil
+}
+
+// noSeriesAbove refuses a series of the source that is at or above a device, since a series is a leaf.
+func (c *check) noSeriesAbove(device, whose string) error {
+	for path := device; strings.Contains(path, "."); path, _ = iotdb.CutPath(path) {
+		clash, err := c.sendsSeries(path)
+		if err != nil {
+			return err
+		}
+		if clash {
+			c.refuse(fault.Schema, "%s has the device %s, and a series can have nothing below it", whose, device).In(path).Advise(renameAdvice)
+		}
+	}
+	return nil
+}
+
+func (c *check) treeInItself() error {
+	for _, path := range slices.Sorted(maps.Keys(c.devices)) {
+		if err := c.noSeriesAbove(path, "the file also"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *check) treeOnServer(ctx context.Context) error {
+	if len(c.devices) == 0 {
+		return nil
+	}
+	// A database can be deeper than root.x, so only its second node is compared.
+	known := map[string]bool{}
+	err := c.conn.EachRow(ctx, iotdb.Tree, "show databases", []string{"Database"}, func(row []string) error {
+		if nodes := iotdb.SplitPath(row[0]); len(nodes) > 1 {
+			known[nodes[1]] = true
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	// above holds the paths at which the server must have no series.
+	devices, above := map[string]bool{}, map[string]bool{}
+	for path := range c.devices {
+		if known[iotdb.SplitPath(path)[1]] {
+			devices[path] = true
+		}
+	}
+	existing, err := c.compareDevices(ctx, devices)
+	if err != nil {
+		return err
+	}
+	for device := range devices {
+		for path := device; !existing[path] && len(iotdb.SplitPath(path)) > 2; path, _ = iotdb.CutPath(path) {
+			above[path] = true
+		}
+	}
+	for _, pattern := range patterns(above) {
+		err := c.conn.EachRow(ctx, iotdb.Tree, "show timeseries "+pattern, []string{"Timeseries"}, func(row []string) error {
+			if above[row[0]] {
+				c.refuse(fault.Schema, "the file has a device at or below this path, where the server has a series").In(row[0]).Advise(schemaAdvice)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return c.compareSeries(ctx, existing)
+}
+
+const schemaAdvice = "delete what the server has under this name, or load into another server"
+
+var alignments = map[bool]string{true: "aligned", false: "not aligned"}
+
+// compareDevices returns those of the devices that the server has.
+func (c *check) compareDevices(ctx context.Context, devices map[string]bool) (map[string]bool, error) {
+	existing := map[string]bool{}
+	visit := func(row []string) error {
+		path, aligned := row[0], row[1] == "true"
+		if !devices[path] {
+			return c.noSeriesAbove(path, "the server")
+		}
+		existing[path] = true
+		d, err := c.lookUp(path)
+		if err == nil && d.aligned != aligned && row[1] != "null" {
+			c.refuse(fault.Schema, "the device is %s in the file, and %s on the server", alignments[d.aligned], alignments[aligned]).In(path).Advise(schemaAdvice)
+		}
+		return err
+	}
+	for _, pattern := range patterns(devices) {
+		if err := c.conn.EachRow(ctx, iotdb.Tree, "show devices "+pattern, []string{"Device", "IsAligned"}, visit); err != nil {
+			return nil, err
+		}
+		err := c.conn.EachRow(ctx, iotdb.Tree, "show devices "+pattern+".**", []string{"Device"}, func(row []string) error {
+			return c.noSeriesAbove(row[0], "the server")
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return existing, nil
+}
+
+func (c *check) compareSeries(ctx context.Context, devices map[string]bool) error {
+	for _, pattern := range patterns(devices) {
+		err := c.conn.EachRow(ctx, iotdb.Tree, "show timeseries "+pattern+".*", []string{"Timeseries", "DataType", "ViewType"}, func(row []string) error {
+			parent, name := iotdb.CutPath(row[0])
+			d, err := c.lookUp(parent)
+			if err != nil {
+				return err
+			}
+			switch t, sent := d.types[name]; {
+			case sent && row[2] == "VIEW":
+				c.refuse(fault.Schema, "the series is a view on the server").In(row[0]).Advise(schemaAdvice)
+			case sent && t.String() != row[1]:
+				c.refuse(fault.Schema, "the series is %v in the file, and %s on the server", t, row[1]).In(row[0]).Advise(schemaAdvice)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fewPaths are asked for one by one, as a wildcard may match far more of a large server.
+const fewPaths = 3
+
+// patterns returns a few patterns that together match all the paths, and no path twice: one for each
+// database and depth, with a wildcard where its paths differ.
+func patterns(paths map[string]bool) (list []string) {
+	type family struct {
+		database string
+		depth    int
+	}
+	families := map[family][]string{}
+	for path := range paths {
+		nodes := iotdb.SplitPath(path)
+		key := family{nodes[1], len(nodes)}
+		families[key] = append(families[key], iotdb.QuotePath(path))
+	}
+	for _, members := range families {
+		if len(members) <= fewPaths {
+			list = append(list, members...)
+			continue
+		}
+		pattern := iotdb.SplitPath(members[0])
+		for _, member := range members[1:] {
+			for i, node := range iotdb.SplitPath(member) {
+				if node != pattern[i] {
+					pattern[i] = "*"
+				}
+			}
+		}
+		list = append(list, strings.Join(pattern, "."))
+	}
+	slices.Sort(list)
+	return list
+}

@@ -1,0 +1,147 @@
+// Package iotdb is a client for the part of Apache IoTDB's Thrift service that loading needs: login,
+// SQL in both dialects, and the upload of TsFiles. Every call has a time-out, and none is repeated.
+package iotdb
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"strings"
+	"time"
+
+	"tsload/internal/iotdb/wire"
+	"tsload/internal/partition"
+)
+
+// Config says how to reach a server. A time-out of 0 is none.
+type Config struct {
+	URL      URL
+	Password string
+	// TLS is for an iotdbs URL. If it is nil, the system's authorities are trusted.
+	TLS *tls.Config
+	// Timeout limits connecting, and each call that LoadTimeout does not.
+	Timeout time.Duration
+	// LoadTimeout limits a seal, and each call of a statement.
+	LoadTimeout time.Duration
+}
+
+// A Conn is a login to one DataNode, for one goroutine at a time. After a transport error or a
+// cancellation every call fails.
+type Conn struct {
+	config Config
+	host   string
+	broken error
+
+	links    []*link
+	sessions map[Dialect]*link
+	uploads  *link
+
+	version    string
+	precision  partition.Precision
+	frameLimit int
+	piece      []byte
+}
+
+// Dial connects and logs in to URL.Hosts[first % n], or failing that to the next that answers.
+func Dial(ctx context.Context, config Config, first int) (*Conn, error) {
+	hosts := config.URL.Hosts
+	err := errors.New("the URL has no host")
+	for i := range hosts {
+		c := &Conn{config: config, host: hosts[(first+i)%len(hosts)], sessions: map[Dialect]*link{}}
+		if err = c.open(ctx); err == nil {
+			return c, nil
+		}
+		c.Close()
+		// Trying a bad password on every node would lock the account.
+		if ctx.Err() != nil || Classify(err) != Retry {
+			break
+		}
+	}
+	return nil, err
+}
+
+// open logs in and reads
+//
+//	ServerProperties{1: version, 3: precision, 5: i32 frame limit}
+func (c *Conn) open(ctx context.Context) error {
+	l, err := c.session(ctx, Tree)
+	if err != nil {
+		return err
+	}
+	result, err := c.call(ctx, l, c.config.Timeout, "getProperties", wire.Struct{})
+	if err != nil {
+		return err
+	}
+	properties, _ := result.(wire.Struct)
+	c.version, c.frameLimit = oneLine(properties.Text(1)), int(wire.Get[int32](properties, 5))
+	if c.precision, err = partition.ParsePrecision(properties.Text(3)); err != nil {
+		return c.fail(ctx, "it states no known timestamp precision", errUnsupported)
+	}
+	return nil
+}
+
+// session returns the link for a dialect, and logs in on its first use:
+//
+//	TSOpenSessionReq{1: i32 protocol, 2: zone, 3: user, 4: password, 5: options}
+//	TSOpenSessionResp{1: status, 3: i64 session}
+func (c *Conn) session(ctx context.Context, dialect Dialect) (*link, error) {
+	if l := c.sessions[dialect]; l != nil {
+		return l, nil
+	}
+	l, err := c.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	const protocolV3 = int32(2)
+	reply, err := c.request(ctx, l, stepLogin, "openSession", wire.Struct{1: wire.Struct{
+		1: protocolV3, 2: "UTC", 3: c.config.URL.User, 4: c.config.Password,
+		5: wire.Map{"version": "V_1_0", "sql_dialect": string(dialect)},
+	}})
+	if err != nil {
+		c.disconnect(l)
+		return nil, err
+	}
+	l.session, c.sessions[dialect] = wire.Get[int64](reply, 3), l
+	return l, nil
+}
+
+// request makes a call whose result has a status as its first field, and checks that.
+func (c *Conn) request(ctx context.Context, l *link, during step, name string, arguments wire.Struct) (wire.Struct, error) {
+	timeout := c.config.Timeout
+	if during == stepSeal || during == stepStatement {
+		timeout = c.config.LoadTimeout
+	}
+	result, err := c.call(ctx, l, timeout, name, arguments)
+	if err != nil {
+		return nil, err
+	}
+	reply, _ := result.(wire.Struct)
+	status, ok := reply[1].(wire.Struct)
+	if !ok {
+		return nil, c.fail(ctx, name, errors.New("the reply has no status"))
+	}
+	refusal := statusError(c.host, during, status)
+	if refusal == nil {
+		return reply, nil
+	}
+	// Only these calls carry the password. Elsewhere a password such as "root" is part of a path.
+	if password := c.config.Password; password != "" && (during == stepLogin || during == stepHandshake) {
+		refusal.Reason = strings.ReplaceAll(refusal.Reason, password, "***")
+	}
+	refusal.Reason = oneLine(refusal.Reason)
+	return reply, refusal
+}
+
+// Host returns the host:port that the Conn reached.
+func (c *Conn) Host() string { return c.host }
+
+// Close ends the connection at once. The server then closes the sessions and drops a partial upload.
+func (c *Conn) Close() {
+	for _, l := range c.links {
+		l.socket.Close()
+	}
+	if c.links = nil; c.broken == nil {
+		c.broken = net.ErrClosed
+	}
+}

@@ -1,0 +1,214 @@
+// Package iotdbtest has stand-ins for a server and for a bad network, with which tests inject faults.
+// They listen on 127.0.0.1 only.
+package iotdbtest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/apache/thrift/lib/go/thrift"
+
+	"tsload/internal/iotdb/wire"
+	"tsload/internal/partition"
+)
+
+// Options describe a Fake. The zero value is an empty 2.0.8 server with default settings, whose user
+// and password are root.
+type Options struct {
+	Version, ClusterID string
+	Password           string
+	Settings           partition.Settings
+	// HideSettings refuses `show variables`, as for a user without the privilege.
+	HideSettings bool
+	FrameLimit   int
+	TLS          bool
+	// Hook, if not nil, decides the answer to each login, handshake, piece, seal and statement. It is
+	// called on the connection's goroutine, so calls can overlap and blocking stalls that connection.
+	Hook func(Request) Answer
+}
+
+// A Request is a call that a Fake received.
+type Request struct {
+	Kind Kind
+	// N counts the requests of this kind over all connections, from 1.
+	N int
+	// Upload is the file that a seal would load.
+	Upload
+	SQL string
+}
+
+// An Answer replaces what a Fake would do. The zero value changes nothing.
+type Answer struct {
+	// Code, if not 0, is the status to answer with. The request then has no effect.
+	Code    int
+	Message string
+	// Stall holds the request until the client leaves or the test ends.
+	Stall bool
+	// Drop closes the connection before the request has an effect, and DropAfter once it has had it.
+	Drop, DropAfter bool
+	// Columns and Rows are the result of a statement, all text.
+	Columns []string
+	Rows    [][]string
+}
+
+// An Upload is a file that a Fake loaded.
+type Upload struct {
+	Database string
+	Bytes    []byte
+}
+
+// A Fake is a server that records uploads and holds no data.
+type Fake struct {
+	*listener
+	options Options
+
+	mu      sync.Mutex
+	uploads []Upload
+}
+
+// NewFake starts a Fake, which stops when the test ends.
+func NewFake(t testing.TB, o Options) *Fake {
+	o.Version, o.ClusterID, o.Password = cmp.Or(o.Version, "2.0.8"), cmp.Or(o.ClusterID, "fake-cluster"), cmp.Or(o.Password, "root")
+	o.Settings.IntervalMS = cmp.Or(o.Settings.IntervalMS, partition.Default.IntervalMS)
+	o.Settings.Precision = cmp.Or(o.Settings.Precision, partition.Default.Precision)
+	o.FrameLimit = cmp.Or(o.FrameLimit, 64<<20)
+	f := &Fake{options: o, listener: listen(t, o.TLS)}
+	f.accept(f.serve)
+	return f
+}
+
+// Uploads returns the files loaded so far, in the order of their seals.
+func (f *Fake) Uploads() []Upload {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.uploads)
+}
+
+// A fakeSession is the state of one connection.
+type fakeSession struct {
+	*Fake
+	shaken bool
+	name   string
+	data   []byte
+}
+
+func (f *Fake) serve(client net.Conn) {
+	s := fakeSession{Fake: f}
+	for {
+		call, err := wire.Read(client)
+		if err != nil {
+			return
+		}
+		kind, body := kindOf(call)
+		if len(body) > f.options.FrameLimit {
+			return
+		}
+		request := Request{Kind: kind, N: f.count(kind), SQL: wire.Get[wire.Struct](call.Body, 1).Text(2)}
+		if kind != Statement {
+			request.SQL = ""
+		}
+		if kind == Seal {
+			request.Upload = Upload{Database: sealedDatabase(call), Bytes: s.data}
+		}
+		var answer Answer
+		if f.options.Hook != nil && kind != other {
+			answer = f.options.Hook(request)
+		}
+		if answer.Stall {
+			_, _ = client.Read(make([]byte, 1))
+		}
+		if answer.Stall || answer.Drop {
+			return
+		}
+		var result any = statusReply(answer.Code, answer.Message)
+		if answer.Code == 0 {
+			result = s.handle(call, request, answer, &fields{body})
+		}
+		if answer.DropAfter || wire.Write(client, wire.Message{Name: call.Name, Kind: thrift.REPLY, Sequence: call.Sequence, Body: wire.Struct{0: result}}) != nil {
+			return
+		}
+	}
+}
+
+func statusReply(code int, message string) wire.Struct {
+	return wire.Struct{1: wire.Struct{1: int32(code), 2: message}}
+}
+
+func (s *fakeSession) handle(call wire.Message, request Request, answer Answer, body *fields) any {
+	o := &s.options
+	switch {
+	case call.Name == "getProperties":
+		return wire.Struct{1: o.Version, 3: string(o.Settings.Precision), 5: int32(o.FrameLimit)}
+	case call.Name == "requestStatementId":
+		return int64(1)
+	case request.Kind == Login && wire.Get[wire.Struct](call.Body, 1).Text(4) != o.Password:
+		return statusReply(801, "Authentication failed.")
+	case request.Kind == Statement:
+		return s.result(request.SQL, answer)
+	case request.Kind == Handshake:
+		settings := body.pairs()
+		if s.shaken = settings["password"] == o.Password && settings["timestampPrecision"] == string(o.Settings.Precision); !s.shaken {
+			return statusReply(1802, "wrong password or timestamp precision")
+		}
+	case request.Kind == Piece:
+		if name := body.str(); name != s.name {
+			s.name, s.data = name, nil
+		}
+		if !s.shaken || body.i64() != int64(len(s.data)) {
+			return statusReply(1803, "wrong offset, or no handshake")
+		}
+		s.data = append(s.data, body.str()...)
+	case request.Kind == Seal:
+		if !bytes.Contains(body.data, []byte(s.name)) || !bytes.Contains(body.data, binary.BigEndian.AppendUint64(nil, uint64(len(s.data)))) {
+			return statusReply(1804, "wrong name or length")
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.uploads, s.name, s.data = append(s.uploads, request.Upload), "", nil
+	}
+	return statusReply(200, "")
+}
+
+func (f *Fake) result(sql string, answer Answer) wire.Struct {
+	o, columns, rows := &f.options, answer.Columns, answer.Rows
+	switch {
+	case columns != nil:
+	case sql == "show clusterid":
+		columns, rows = []string{"ClusterId"}, [][]string{{o.ClusterID}}
+	case sql == "show variables" && o.HideSettings:
+		return statusReply(803, "No permissions for this operation, please add privilege MAINTAIN")
+	case sql == "show variables":
+		columns, rows = []string{"Variable", "Value"}, [][]string{
+			{"TimePartitionInterval", strconv.FormatInt(o.Settings.IntervalMS, 10)},
+			{"TimePartitionOrigin", strconv.FormatInt(o.Settings.OriginMS, 10)},
+		}
+	}
+	reply := statusReply(200, "")
+	var names, types wire.List
+	for _, name := range columns {
+		names, types = append(names, name), append(types, "TEXT")
+	}
+	reply[2], reply[3], reply[6], reply[13] = int64(1), names, types, wire.List{textBlock(len(columns), rows)}
+	return reply
+}
+
+// textBlock writes the layout that iotdb.Block describes.
+func textBlock(columns int, rows [][]string) []byte {
+	i32 := func(dst []byte, n int) []byte { return binary.BigEndian.AppendUint32(dst, uint32(n)) }
+	block := i32(append(i32(nil, columns), strings.Repeat("\x05", columns)...), len(rows))
+	block = append(append(block, "\x02"+strings.Repeat("\x03", columns)...), make([]byte, 1+8*len(rows))...)
+	for i := range columns {
+		block = append(block, 0)
+		for _, row := range rows {
+			block = append(i32(block, len(row[i])), row[i]...)
+		}
+	}
+	return block
+}

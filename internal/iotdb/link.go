@@ -1,0 +1,122 @@
+package iotdb
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/apache/thrift/lib/go/thrift"
+
+	"tsload/internal/iotdb/wire"
+)
+
+// A link is one TCP connection. A server ties a session, with its dialect, to the connection.
+type link struct {
+	socket   net.Conn // without TLS, whose Close can wait
+	stream   net.Conn
+	sequence int32
+	session  int64
+	// statement is the id under which the session runs SQL, or nil before its first statement.
+	statement *int64
+}
+
+func (c *Conn) connect(ctx context.Context) (*link, error) {
+	if c.broken != nil {
+		return nil, c.broken
+	}
+	if c.config.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, c.config.Timeout, noAnswer(c.config.Timeout))
+		defer cancel()
+	}
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", c.host)
+	if err != nil {
+		return nil, c.fail(ctx, "cannot connect", err)
+	}
+	l := &link{socket: socket, stream: socket}
+	c.links = append(c.links, l)
+	if !c.config.URL.TLS {
+		return l, nil
+	}
+	settings := new(tls.Config)
+	if c.config.TLS != nil {
+		settings = c.config.TLS.Clone()
+	}
+	if settings.ServerName == "" {
+		settings.ServerName, _, _ = net.SplitHostPort(c.host)
+	}
+	secure := tls.Client(socket, settings)
+	if err := secure.HandshakeContext(ctx); err != nil {
+		return nil, c.fail(ctx, "cannot start TLS", err)
+	}
+	l.stream = secure
+	return l, nil
+}
+
+type noAnswer time.Duration
+
+func (d noAnswer) Error() string { return fmt.Sprintf("no answer within %v", time.Duration(d)) }
+func (noAnswer) Unwrap() error   { return os.ErrDeadlineExceeded }
+
+// fail ends the Conn after a transport error, since the state of the server's side is unknown.
+func (c *Conn) fail(ctx context.Context, doing string, err error) error {
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = fmt.Errorf("the server closed the connection: %w", err)
+	}
+	c.Close()
+	c.broken = fmt.Errorf("%s: %s: %w", c.host, doing, err)
+	return c.broken
+}
+
+// call makes one call, and returns its result. A timeout of 0 is none.
+func (c *Conn) call(ctx context.Context, l *link, timeout time.Duration, name string, arguments wire.Struct) (any, error) {
+	if c.broken != nil {
+		return nil, c.broken
+	}
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, noAnswer(timeout))
+		defer cancel()
+	}
+	if ctx.Err() != nil {
+		return nil, c.fail(ctx, name, ctx.Err())
+	}
+	stop := context.AfterFunc(ctx, func() { l.socket.Close() })
+	result, err := l.exchange(name, arguments)
+	if !stop() || err != nil {
+		return nil, c.fail(ctx, name, err)
+	}
+	return result, nil
+}
+
+func (l *link) exchange(name string, arguments wire.Struct) (any, error) {
+	l.sequence++
+	if err := wire.Write(l.stream, wire.Message{Name: name, Kind: thrift.CALL, Sequence: l.sequence, Body: arguments}); err != nil {
+		return nil, err
+	}
+	reply, err := wire.Read(l.stream)
+	switch {
+	case err != nil:
+		return nil, err
+	case reply.Kind == thrift.EXCEPTION && wire.Get[int32](reply.Body, 2) == thrift.UNKNOWN_METHOD:
+		return nil, errUnsupported
+	case reply.Kind == thrift.EXCEPTION:
+		return nil, fmt.Errorf("the server failed with Thrift exception %d; see its log", wire.Get[int32](reply.Body, 2))
+	case reply.Kind != thrift.REPLY || reply.Name != name || reply.Sequence != l.sequence || reply.Body[0] == nil:
+		return nil, errors.New("the reply does not belong to the call")
+	}
+	return reply.Body[0], nil
+}
+
+func (c *Conn) disconnect(l *link) {
+	l.socket.Close()
+	c.links = slices.DeleteFunc(c.links, func(other *link) bool { return other == l })
+}

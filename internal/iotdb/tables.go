@@ -1,0 +1,36 @@
+package iotdb
+
+import (
+	"context"
+	"strings"
+)
+
+// A TableColumn is a column of a server's table. Type and Category are as tsfile prints them.
+type TableColumn struct {
+	Name, Type, Category string
+}
+
+// Tables returns the names of a database's tables, or none if there is no such database.
+func (c *Conn) Tables(ctx context.Context, database string) (map[string]bool, error) {
+	tables := map[string]bool{}
+	err := c.EachRow(ctx, Table, "show tables from "+QuoteName(strings.ToLower(database)), []string{"TableName"}, func(row []string) error {
+		tables[row[0]] = true
+		return nil
+	})
+	if hasCode(err, codeDatabaseNotExists) {
+		err = nil
+	}
+	return tables, err
+}
+
+// earlyCategories are the names that categories had before 2.0.1.
+var earlyCategories = strings.NewReplacer("ID", "TAG", "MEASUREMENT", "FIELD")
+
+// Columns returns the columns of a table, in order.
+func (c *Conn) Columns(ctx context.Context, database, table string) (columns []TableColumn, err error) {
+	err = c.EachRow(ctx, Table, "describe "+QuoteTable(database, table), []string{"ColumnName", "DataType", "Category"}, func(row []string) error {
+		columns = append(columns, TableColumn{Name: row[0], Type: row[1], Category: earlyCategories.Replace(row[2])})
+		return nil
+	})
+	return columns, err
+}
