@@ -15,9 +15,18 @@ func main() { os.Exit(run()) }
 func run() int {
 	// A closed pipe is then a write error, and cannot end a split between two steps.
 	signal.Ignore(syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	// A second signal ends the process at once.
-	context.AfterFunc(ctx, stop)
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		first := <-signals
+		// A second signal ends the process at once.
+		signal.Stop(signals)
+		if first == syscall.SIGTERM {
+			cancel(cli.ErrTerminated)
+		}
+		cancel(nil)
+	}()
 	return cli.Run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 }

@@ -26,9 +26,9 @@ const exitInterrupted = 130
 
 const exitCodes = `Exit codes:
   0    everything asked for was done, or holds
-  1    a problem with the data: damaged, unsupported, or different from its source
+  1    a problem with the data: damaged, unsupported, refused by the server, or different from its source
   2    wrong usage
-  3    a problem with the environment: disk, permission, another run
+  3    a problem with the environment: disk, permission, network, login, another run
   130  interrupted`
 
 // An app is one invocation.
@@ -74,14 +74,15 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "tsload",
-		Short: "Split Apache TsFiles by time partition, and prove that nothing changed",
-		Long: `tsload splits Apache TsFiles by IoTDB's time partitions, and proves that nothing changed.
-It never modifies an input.
+		Short: "Split Apache TsFiles by time partition, verify them, and load them into IoTDB",
+		Long: `tsload splits Apache TsFiles by IoTDB's time partitions, proves that nothing changed, and loads
+them into a running IoTDB. It never modifies an input.
 
 ` + exitCodes,
 		Example: `  tsload inspect plant.tsfile
   tsload split plant.tsfile --interval 7d
-  tsload verify plant.split --source plant.tsfile`,
+  tsload verify plant.split --source plant.tsfile
+  tsload load plant.tsfile --to iotdb://root@127.0.0.1:6667`,
 		Version:       version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -89,7 +90,7 @@ It never modifies an input.
 			if a.workers < 1 || a.workers > maxWorkers {
 				return fmt.Errorf("--workers must be from 1 to %d", maxWorkers)
 			}
-			slog.SetDefault(slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: a.logLevel})))
+			a.startLog()
 			return nil
 		},
 	}
@@ -101,8 +102,16 @@ It never modifies an input.
 	flags.Var(flagOf(&a.memory, "SIZE", "", parseMemory), "memory", "memory to stay within, such as 512MiB (default 256MiB, or 32MiB a worker if that is more)")
 	flags.Var(flagOf(&a.logLevel, "LEVEL", "warn", parseLogLevel), "log-level", "debug, info, warn or error")
 	completeWith(root, "log-level", "debug", "info", "warn", "error")
-	root.AddCommand(a.splitCommand(), a.verifyCommand(), a.inspectCommand(), a.catCommand())
+	root.AddCommand(a.splitCommand(), a.verifyCommand(), a.inspectCommand(), a.catCommand(), a.loadCommand(), a.statusCommand())
 	return root
+}
+
+func (a *app) startLog() {
+	level := a.logLevel
+	if a.quiet {
+		level = max(level, slog.LevelError)
+	}
+	slog.SetDefault(slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level})))
 }
 
 const (

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"regexp"
 	"strconv"
@@ -54,26 +55,30 @@ func addPartitionFlags(command *cobra.Command, s *partition.Settings, shownInter
 
 var sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([kmgt])(i?b)?|b)?$`)
 
-// parseMemory reads 512MiB and 512M as powers of 1024, and 512MB as powers of 1000.
-func parseMemory(text string) (int64, error) {
+func parseMemory(text string) (int64, error) { return parseSize(text, 64e6) }
+
+func parseRate(text string) (int64, error) { return parseSize(strings.TrimSuffix(text, "/s"), 1e3) }
+
+// parseSize reads 512MiB and 512M as powers of 1024, and 512MB as powers of 1000.
+func parseSize(text string, least int64) (int64, error) {
 	m := sizePattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
 	if m == nil {
 		return 0, errors.New("use a size such as 512MiB or 2GB")
 	}
-	size, _ := strconv.ParseFloat(m[1], 64)
+	bytes, _ := strconv.ParseFloat(m[1], 64)
 	base := 1024.0
 	if m[3] == "b" {
 		base = 1000
 	}
 	if m[2] != "" {
 		for range strings.Index("kmgt", m[2]) + 1 {
-			size *= base
+			bytes *= base
 		}
 	}
-	if size < 64e6 || size > 1<<50 {
-		return 0, errors.New("it must be from 64MB to 1024TiB")
+	if bytes < float64(least) || bytes > 1<<50 {
+		return 0, fmt.Errorf("it must be from %s to 1024 TiB", size(least))
 	}
-	return int64(size), nil
+	return int64(bytes), nil
 }
 
 func parseLogLevel(text string) (level slog.Level, err error) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"tsload/internal/checksum"
+	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/source"
 )
@@ -33,6 +34,8 @@ type Entry struct {
 	manifest.Content
 	Stamp  source.Stamp     `json:"stamp"`
 	Origin *manifest.Origin `json:"iotdb,omitempty"`
+	// Fault, if not nil, is why the file could not be read when it was offered.
+	Fault *fault.Error `json:"fault,omitempty"`
 }
 
 // A Path is absolute. One that is not UTF-8 is stored as an object with its bytes.

@@ -76,7 +76,7 @@ func (v *verifier) check(ctx context.Context, f *file, starts []int64) {
 	if f.listed != nil {
 		hashing.Go(func() { v.Pool.Do(func() { content, hashErr = src.Content(ctx) }) })
 	}
-	s := &scan{source: src, lenient: f.isSource, quick: v.Quick}
+	s := &scan{source: src, lenient: f.isSource || v.Lenient, quick: v.Quick}
 	if f.compared {
 		s.digests = newFileDigests(starts)
 	}

@@ -25,6 +25,8 @@ type Options struct {
 	Partition func(partition.Settings) partition.Settings
 	// Quick decodes no pages.
 	Quick bool
+	// Lenient reports of the pages and the index only what hides points.
+	Lenient bool
 
 	Pool *pipeline.Pool
 	// Begin is told how many bytes there are to read, and Progress of each stretch read. Both may be nil.
@@ -58,8 +60,11 @@ func (v *verifier) problem(err error) { v.report.Problems = append(v.report.Prob
 // The error is only ever that of ctx; the report is valid even then.
 func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	v := &verifier{Options: o, report: Report{Quick: o.Quick}, seen: map[string]bool{}}
+	if v.Begin == nil {
+		v.Begin = func(int64) {}
+	}
 	if v.Progress == nil {
-		v.Begin, v.Progress = func(int64) {}, func(int64) {}
+		v.Progress = func(int64) {}
 	}
 	for _, name := range paths {
 		v.addPath(name)

@@ -1,0 +1,224 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tsload/internal/fault"
+	"tsload/internal/load"
+	"tsload/internal/partition"
+	"tsload/internal/split"
+	"tsload/internal/vfs"
+)
+
+const defaultState = ".tsload-state"
+
+// ErrTerminated is the cause with which a context ends when a service manager stops the process.
+var ErrTerminated = errors.New("terminated")
+
+type loadFlags struct {
+	load.Options
+	connection  connectionFlags
+	urls        []string
+	given       partition.Settings
+	replayFrom  int64
+	metricsAddr string
+}
+
+func (a *app) loadCommand() *cobra.Command {
+	var f loadFlags
+	command := &cobra.Command{
+		Use:   "load PATH... --to URL",
+		Short: "Load TsFiles into IoTDB, and check that the data arrived",
+		Long: `Load files, IoTDB data directories or split folders into a running IoTDB. Each file is cut by the
+server's partitions, with its deletions applied, and checked before it is sent. What the server
+would misread is repaired or refused. At the end the server's point counts are checked.
+
+The state folder records what each destination has acknowledged, so the same command resumes
+after any interruption. With --follow, load keeps running and picks up files as they are sealed.
+
+A URL is iotdb://user@host:port[/database], or iotdbs:// for TLS. It may list several DataNodes of
+one cluster, separated by commas. The database is for table files. The password comes from
+TSLOAD_PASSWORD, --password-file or a prompt.
+
+` + exitCodes,
+		Example: `  tsload load plant.tsfile --to iotdb://root@127.0.0.1:6667
+  tsload load data/datanode/data --to iotdb://root@127.0.0.1:6667 --dry-run
+  tsload load tables.tsfile --to iotdb://root@127.0.0.1:6667/plant --rate 20MB
+  tsload load incoming --follow --to iotdb://root@127.0.0.1:6667 --metrics-addr 9464`,
+		Args: needPaths,
+		RunE: func(command *cobra.Command, paths []string) error {
+			if err := a.completeLoad(command, &f); err != nil {
+				return err
+			}
+			a.load(command.Context(), paths, f.Options)
+			return nil
+		},
+	}
+	flags := command.Flags()
+	flags.StringArrayVar(&f.urls, "to", nil, "`URL` of a destination; can be repeated")
+	addStateFlag(command, &f.State)
+	flags.BoolVar(&f.DryRun, "dry-run", false, "check against the server and print the plan, but send nothing")
+	flags.BoolVar(&f.Follow, "follow", false, "keep running, and load files as they arrive")
+	flags.DurationVar(&f.Poll, "poll", 2*time.Second, "with --follow, how often to look for files, and how long one must be unchanged")
+	flags.StringVar(&f.metricsAddr, "metrics-addr", "", "serve Prometheus metrics at `[HOST:]PORT`, on loopback unless a host is given")
+	flags.Int64Var(&f.replayFrom, "replay-from", 0, "send the journal's entries again from this `ENTRY` on; 1 is the first")
+	flags.BoolVar(&f.SkipCount, "skip-count", false, "do not check the server's point counts")
+	flags.IntVar(&f.Connections, "connections", 4, "uploads at a time to each destination")
+	flags.IntVar(&f.Retries, "retries", 7, "how often to try a call again, with growing waits; --follow never gives up")
+	flags.Var(flagOf(&f.Rate, "SIZE", "", parseRate), "rate", "most bytes a second to send to each destination, such as 20MB")
+	flags.IntVar(&f.MaxPartitions, "max-partitions", split.DefaultMaxPartitions, "refuse a file with more partitions than this")
+	f.connection.add(command)
+	addPartitionFlags(command, &f.given, "")
+	for _, name := range []string{"interval", "origin", "precision"} {
+		flag := flags.Lookup(name)
+		flag.Usage, flag.DefValue = flag.Usage+" (default: the server's)", ""
+	}
+	return command
+}
+
+func addStateFlag(command *cobra.Command, dir *string) {
+	command.Flags().StringVar(dir, "state", defaultState, "`DIR` that holds the journal")
+	_ = command.MarkFlagDirname("state")
+}
+
+// completeLoad checks the flags, and fills in the options that they stand for.
+func (a *app) completeLoad(command *cobra.Command, f *loadFlags) (err error) {
+	changed := command.Flags().Changed
+	switch {
+	case len(f.urls) == 0:
+		return errors.New("name the server with --to")
+	case f.State == "":
+		return errors.New("--state is empty")
+	case f.Follow && f.DryRun:
+		return errors.New("--dry-run does not go with --follow")
+	case f.Connections < 1 || f.Connections > 64:
+		return errors.New("--connections must be from 1 to 64")
+	case f.Retries < 0 || f.replayFrom < 0:
+		return errors.New("--retries and --replay-from cannot be negative")
+	case f.Poll <= 0 || f.MaxPartitions < 1:
+		return errors.New("--poll and --max-partitions must be above zero")
+	}
+	if changed("interval") {
+		f.Given.IntervalMS = &f.given.IntervalMS
+	}
+	if changed("origin") {
+		f.Given.OriginMS = &f.given.OriginMS
+	}
+	if changed("precision") {
+		f.Given.Precision = f.given.Precision
+	}
+	if changed("replay-from") {
+		f.ReplayFrom = &f.replayFrom
+	}
+	if f.Destinations, err = a.configure(command.Context(), &f.connection, "--to", f.urls); err != nil {
+		return err
+	}
+	var names []string
+	for _, d := range f.Destinations {
+		if names = append(names, load.NameOf(d.URL)); slices.Index(names, load.NameOf(d.URL)) < len(names)-1 {
+			return fmt.Errorf("--to names %s twice", load.NameOf(d.URL))
+		}
+	}
+	// A service has no summary to look at, so it logs what it does.
+	if f.Follow && !changed("log-level") && !a.quiet {
+		a.logLevel = slog.LevelInfo
+		a.startLog()
+	}
+	if f.metricsAddr != "" {
+		if f.Metrics, err = load.ListenForMetrics(f.metricsAddr); err != nil {
+			return fault.New(fault.Network, "", "cannot serve metrics: %v", err).Advise("name a free port with --metrics-addr")
+		}
+		slog.Info("serving metrics", "url", "http://"+f.Metrics.Addr().String()+"/metrics")
+	}
+	return nil
+}
+
+func (a *app) load(ctx context.Context, paths []string, o load.Options) {
+	if o.Metrics != nil {
+		defer o.Metrics.Close()
+	}
+	o.Pool, o.FS, o.Language = a.newPool(), vfs.OS{}, load.LanguageOf(os.Getenv)
+	endBar := func() {}
+	if !o.Follow {
+		bar := a.startProgress("loading")
+		o.Begin, o.Progress, endBar = bar.total.Store, bar.add, bar.end
+	}
+	report, err := load.Run(ctx, paths, o)
+	endBar()
+	if o.Follow && errors.Is(err, ErrTerminated) {
+		err = nil
+	}
+	for _, to := range report.Destinations {
+		if o.Follow && to.FilesFailed > 0 {
+			report.Problems = append(report.Problems, fault.New(fault.Refused, to.Destination, "%s failed in this run", count(to.FilesFailed, "file")).
+				Advise("`tsload status` lists those that still have"))
+		}
+	}
+	a.finish(ctx, &struct {
+		outcome
+		*load.Report
+	}{Report: report}, &report.Findings, err, func(result outcome) {
+		for _, to := range report.Destinations {
+			a.summarizeLoad(to, &o, result)
+		}
+	})
+}
+
+func (a *app) summarizeLoad(r *load.DestinationReport, o *load.Options, result outcome) {
+	if r.Settings == nil {
+		return
+	}
+	verb := "Loaded"
+	if o.DryRun {
+		verb = "Would load"
+		a.printUploads(r)
+	}
+	a.stdout.printf("%s %s into %s (IoTDB %s, %v)", verb, count(r.FilesDelivered, "file"), r.Destination, r.Version, r.Settings)
+	var rows [][]string
+	add := func(when bool, label, format string, args ...any) {
+		if when {
+			rows = append(rows, []string{label, fmt.Sprintf(format, args...)})
+		}
+	}
+	add(r.FilesDelivered > 0 && r.PointsDeleted == 0, "points", "%s", commas(r.Points))
+	add(r.PointsDeleted > 0, "points", "%s, after deletions dropped %s", commas(r.Points), commas(r.PointsDeleted))
+	add(r.Queue.ParcelsSent > 0, "uploads", "%s in %s", size(r.Queue.BytesSent), count(r.Queue.ParcelsSent, "file"))
+	add(r.FilesAsIs > 0, "unchanged", "%s", count(r.FilesAsIs, "file"))
+	add(r.PagesRewritten > 0, "re-encoded", "%s that the server would misread, without loss", count(r.PagesRewritten, "page"))
+	add(r.FilesSkipped > 0, "skipped", "%s, delivered by an earlier run", count(r.FilesSkipped, "file"))
+	add(r.FilesFailed > 0, "failed", "%s", count(r.FilesFailed, "file"))
+	add(r.FilesUnfinished > 0, "unfinished", "%s; run the same command again", count(r.FilesUnfinished, "file"))
+	add(r.PointsCounted > 0, "counted", "the server has all %s", count(r.PointsCounted, "point"))
+	add(o.SkipCount && !o.DryRun, "counted", "nothing, because of --skip-count")
+	add(r.Queue.Retries > 0, "retried", "%s", count(r.Queue.Retries, "call"))
+	add(true, "time", "%.2f s", result.Seconds)
+	a.stdout.printTable("  ", "ll", rows)
+}
+
+func (a *app) printUploads(r *load.DestinationReport) {
+	if len(r.Plan) == 0 {
+		return
+	}
+	rows := [][]string{{"source", "partition", "first time", "last time", "points", "size", "how"}}
+	for _, u := range r.Plan {
+		how := "split"
+		if u.AsIs {
+			how = "as it is"
+		}
+		if u.Database != "" {
+			how += ", into " + u.Database
+		}
+		p := r.Settings.Precision
+		rows = append(rows, []string{u.Source, u.Partition.String(), date(p, u.MinTime), date(p, u.MaxTime), commas(u.Points), size(u.Size), how})
+	}
+	a.stdout.printTable("", "lrllrrl", rows)
+	a.stdout.printf("")
+}

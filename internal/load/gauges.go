@@ -1,0 +1,180 @@
+package load
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// A Wait is what a queue is waiting for.
+type Wait string
+
+// The waits, as scripts and metrics see them.
+const (
+	ForSource  Wait = "source"
+	ForMemory  Wait = "memory"
+	ForServer  Wait = "server"
+	ForBackOff Wait = "back-off"
+)
+
+const (
+	// A queue with a backlog that has delivered nothing for this long is stalled.
+	stallTime     = 10 * time.Second
+	slowRoundTime = 10 * time.Second
+)
+
+// gauges are a queue's diagnostics. Each is an atomic, so that reading them takes no lock, touches
+// no file and still works while a round is stuck. Times are monotonic durations since start.
+type gauges struct {
+	start time.Time
+
+	active, buffered, refusedMemory atomic.Bool
+	calls, backingOff               atomic.Int64
+	reading, calling, lastError     atomic.Pointer[string]
+
+	busySince                  instant // when the backlog last began
+	lastDelivery               instant
+	lastGap, longestGap        atomic.Int64
+	roundBegan, lastRoundEnded instant
+	longestRound               atomic.Int64
+
+	rounds, parcels, bytes, retries, queued atomic.Int64
+	delivered, failed                       atomic.Int64
+}
+
+// An instant is a time since start, plus one so that zero means never.
+type instant struct{ atomic.Int64 }
+
+func (g *gauges) now() int64 { return int64(time.Since(g.start)) + 1 }
+
+// since returns the time since an instant, or otherwise if it has not come.
+func (g *gauges) since(i *instant, otherwise time.Duration) time.Duration {
+	if at := i.Load(); at != 0 {
+		return time.Duration(g.now() - at)
+	}
+	return otherwise
+}
+
+func raise(longest *atomic.Int64, to int64) {
+	for was := longest.Load(); to > was && !longest.CompareAndSwap(was, to); {
+		was = longest.Load()
+	}
+}
+
+// noteDelivery is called when a server has taken data, and for nothing else.
+func (g *gauges) noteDelivery(bytes int64) {
+	now := g.now()
+	if before := g.lastDelivery.Swap(now); before != 0 {
+		g.lastGap.Store(max(now-before, 0))
+		raise(&g.longestGap, now-before)
+	}
+	g.parcels.Add(1)
+	g.bytes.Add(bytes)
+}
+
+func (g *gauges) endRound() time.Duration {
+	now := g.now()
+	took := now - g.roundBegan.Swap(0)
+	g.lastRoundEnded.Store(now)
+	raise(&g.longestRound, took)
+	g.rounds.Add(1)
+	return time.Duration(took)
+}
+
+// waitingFor names the root cause: a queue that is short of memory while its server is slow is
+// waiting for the server.
+func (g *gauges) waitingFor() (Wait, string) {
+	text := func(p *atomic.Pointer[string]) string {
+		if s := p.Load(); s != nil {
+			return *s
+		}
+		return ""
+	}
+	switch {
+	case g.backingOff.Load() > 0:
+		return ForBackOff, text(&g.lastError)
+	case g.calls.Load() > 0:
+		return ForServer, text(&g.calling)
+	case g.refusedMemory.Load():
+		return ForMemory, text(&g.reading)
+	default:
+		return ForSource, text(&g.reading)
+	}
+}
+
+// QueueStats are one queue's diagnostics at one moment. Times are in seconds.
+type QueueStats struct {
+	Destination string `json:"destination"`
+	Active      bool   `json:"active"`
+	Cursor      int64  `json:"cursor"`
+	LagEntries  int64  `json:"lag_entries"`
+	LagBytes    int64  `json:"lag_bytes"`
+	Stalled     bool   `json:"stalled"`
+	WaitingFor  Wait   `json:"waiting_for"`
+	// Detail is the file, the call or the last error that goes with WaitingFor.
+	Detail string `json:"detail"`
+	// Quiet is how long the current backlog has gone without a delivery.
+	Quiet float64 `json:"quiet_seconds"`
+
+	SinceDelivery float64 `json:"seconds_since_delivery"`
+	LastGap       float64 `json:"last_gap_seconds"`
+	LongestGap    float64 `json:"longest_gap_seconds"`
+	Round         float64 `json:"round_seconds"`
+	LongestRound  float64 `json:"longest_round_seconds"`
+	SinceRound    float64 `json:"seconds_since_round"`
+
+	NextBuffered  bool  `json:"next_buffered"`
+	MemoryRefused bool  `json:"memory_refused"`
+	MemoryBytes   int64 `json:"memory_bytes"`
+	ParcelsQueued int64 `json:"parcels_queued"`
+
+	Rounds             int64 `json:"rounds"`
+	EntriesFromMemory  int64 `json:"entries_from_memory"`
+	EntriesFromJournal int64 `json:"entries_from_journal"`
+	ParcelsSent        int64 `json:"parcels_sent"`
+	BytesSent          int64 `json:"bytes_sent"`
+	FilesDelivered     int64 `json:"files_delivered"`
+	FilesFailed        int64 `json:"files_failed"`
+	Retries            int64 `json:"retries"`
+}
+
+func (q *queue) stats() QueueStats {
+	g := &q.gauges
+	uptime := time.Since(g.start)
+	sinceDelivery := g.since(&g.lastDelivery, uptime)
+	seconds := func(d *atomic.Int64) float64 { return time.Duration(d.Load()).Seconds() }
+	s := QueueStats{
+		Destination: q.name, Active: g.active.Load(), Cursor: q.cursor.Position.Load(),
+		LagEntries: q.cursor.LagEntries.Load(), LagBytes: q.cursor.LagBytes.Load(),
+		SinceDelivery: sinceDelivery.Seconds(), LastGap: seconds(&g.lastGap), LongestGap: seconds(&g.longestGap),
+		Round: g.since(&g.roundBegan, 0).Seconds(), LongestRound: seconds(&g.longestRound), SinceRound: g.since(&g.lastRoundEnded, uptime).Seconds(),
+		NextBuffered: g.buffered.Load(), MemoryRefused: g.refusedMemory.Load(), MemoryBytes: q.account.held.Load(), ParcelsQueued: g.queued.Load(),
+		Rounds: g.rounds.Load(), EntriesFromMemory: q.cursor.FromMemory.Load(), EntriesFromJournal: q.cursor.FromJournal.Load(),
+		ParcelsSent: g.parcels.Load(), BytesSent: g.bytes.Load(), FilesDelivered: g.delivered.Load(), FilesFailed: g.failed.Load(), Retries: g.retries.Load(),
+	}
+	s.WaitingFor, s.Detail = g.waitingFor()
+	if s.LagEntries > 0 {
+		quiet := min(sinceDelivery, g.since(&g.busySince, 0))
+		s.Quiet, s.Stalled = quiet.Seconds(), s.Active && quiet >= stallTime
+	}
+	return s
+}
+
+// Explain says in a sentence why a queue is stalled.
+func (s *QueueStats) Explain(l Language) string {
+	m := map[Wait]message{ForSource: stalledOnSource, ForMemory: stalledOnMemory, ForServer: stalledOnServer, ForBackOff: stalledInBackOff}[s.WaitingFor]
+	return l.say(m, s.Destination, time.Duration(s.Quiet)*time.Second, s.LagEntries, s.Detail)
+}
+
+// MemoryStats are the process's budget for prefetched data.
+type MemoryStats struct {
+	UsedBytes      int64 `json:"used_bytes"`
+	LimitBytes     int64 `json:"limit_bytes"`
+	OverLimitBytes int64 `json:"over_limit_bytes"`
+	// OversizedAdmissions counts units above a queue's maximum, and OversizedBytes what they put over the limit.
+	OversizedAdmissions int64 `json:"oversized_admissions"`
+	OversizedBytes      int64 `json:"oversized_bytes"`
+}
+
+func (b *budget) stats() MemoryStats {
+	return MemoryStats{b.used.Load(), b.limit, b.overLimit(), b.oversized.Load(), b.oversizedBytes.Load()}
+}
