@@ -117,7 +117,14 @@ func (f *File) Device(id DeviceID) (*Device, error) {
 	return f.readDevice(f.devices[i])
 }
 
-func (f *File) isTable(id DeviceID) bool { return f.Version == V4 && !id.underRoot() }
+// isTable needs the schema for a table named root, which shares its ids with paths of two nodes.
+func (f *File) isTable(id DeviceID) bool {
+	if f.Version == V4 && id.Table() == "root" {
+		schema := f.Schema("root")
+		return schema != nil && !schema.derivedFromTree()
+	}
+	return f.Version == V4 && !id.underRoot()
+}
 
 func (f *File) readDevice(ref deviceRef) (*Device, error) {
 	if ref.salvaged != nil {

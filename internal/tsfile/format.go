@@ -42,6 +42,8 @@ const (
 	MaxPageSize   = 128 << 20
 	MaxPagePoints = 1 << 22
 	MaxIndexDepth = 32
+	// MaxUndividedRows bounds a chunk that must be held whole, because its pages are out of step.
+	MaxUndividedRows = 1 << 24
 	// MaxHeaderSize bounds a chunk header or a device id, and so the length of names.
 	MaxHeaderSize = 1 << 20
 )

@@ -1,6 +1,7 @@
 package tsfile_test
 
 import (
+	"context"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -29,4 +30,14 @@ func TestBatchedColumnsPairWithTheirOwnTimeChunks(t *testing.T) {
 		require.Equal(t, []tt.Point{{Time: 2, Text: "x"}, {Time: 3}, {Time: 7, Text: "z"}}, got[tt.Series{Device: "root.db.d", Measurement: "b", Type: tsfile.String}])
 		require.Equal(t, f.Model(), got)
 	}
+}
+
+var background = context.Background()
+
+// stride is the step of a test that tries every offset, which -short widens.
+func stride() int {
+	if testing.Short() {
+		return 7
+	}
+	return 1
 }

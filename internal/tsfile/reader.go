@@ -134,6 +134,9 @@ func (r *Reader) open(c *Column, d *Device, s Span) error {
 	if wrong := s.Stats.CheckExtent(found.Count, found.Start, found.End); wrong != "" {
 		return c.Fault(fault.Statistics, s.Chunk.Offset, "the index and the chunk's pages disagree: %s", wrong).Advise(restore)
 	}
+	if found.Count > MaxUndividedRows {
+		return c.Fault(fault.Limit, s.Chunk.Offset, "the chunk has %d rows and cannot be read a part at a time, for which the limit is %d", found.Count, MaxUndividedRows)
+	}
 	return nil
 }
 

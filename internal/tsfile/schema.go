@@ -2,6 +2,7 @@ package tsfile
 
 import (
 	"fmt"
+	"slices"
 
 	"tsload/internal/compression"
 	"tsload/internal/encoding"
@@ -73,6 +74,11 @@ func (s *TableSchema) appendTo(dst []byte) []byte {
 		dst = appendI32(append(dst, column.properties...), int32(column.Category))
 	}
 	return dst
+}
+
+// derivedFromTree reports whether Apache's writer made the schema up for tree devices.
+func (s *TableSchema) derivedFromTree() bool {
+	return slices.ContainsFunc(s.Columns, func(c ColumnSchema) bool { return c.Name == "__level1" })
 }
 
 // fits reports whether the schema has enough tags for the device, and each of its columns.

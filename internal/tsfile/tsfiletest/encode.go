@@ -84,6 +84,7 @@ func (b *buffer) chunk(coder *compression.Coder, c, time *Chunk) (tsfile.Role, s
 		p := &c.Pages[i]
 		points := p.points(c.Type, time, i)
 		stats := statisticsOf(c.Type, cmp.Or(p.Stated, p).points(c.Type, time, i))
+		stats.count = cmp.Or(p.Count, stats.count)
 		total.merge(c.Type, stats)
 		switch {
 		case p.Raw != nil:

@@ -55,8 +55,9 @@ type Page struct {
 	// Values are nil for null, Bits, or a bool, int, int64, float64 or string.
 	Values []any
 
-	// Stated is the page that the statistics describe instead.
+	// Stated is the page that the statistics describe instead, and Count replaces their count.
 	Stated *Page
+	Count  int
 	// Body replaces the stored body, and Size the size that it claims once decompressed.
 	Body []byte
 	Size int

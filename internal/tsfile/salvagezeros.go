@@ -1,0 +1,69 @@
+package tsfile
+
+import (
+	"bytes"
+	"math"
+
+	"tsload/internal/compression"
+	"tsload/internal/encoding"
+)
+
+// findZeros finds the zeros that end the file. A power cut leaves them in place of any bytes that had
+// not reached the disk, from any offset on.
+func (s *salvager) findZeros() error {
+	block := make([]byte, min(64<<10, s.file.Size))
+	for s.zerosFrom = s.file.Size; s.zerosFrom > 0; {
+		tail := block[:min(int64(len(block)), s.zerosFrom)]
+		if err := s.file.readAt(tail, s.zerosFrom-int64(len(tail))); err != nil {
+			return err
+		}
+		kept := len(bytes.TrimRight(tail, "\x00"))
+		if s.zerosFrom -= int64(len(tail) - kept); kept > 0 {
+			break
+		}
+	}
+	return nil
+}
+
+// mayBeZeroed reports whether a chunk that decodes could have held something else before its end was
+// zeroed. Zeros often decode, so only a check that they would have failed rules that out.
+func (s *salvager) mayBeZeroed(chunk *Chunk) (bool, error) {
+	switch {
+	case s.zerosFrom >= chunk.End():
+		return false, nil
+	case chunk.Type == Boolean && s.zerosFrom < chunk.dataStart():
+		// A zeroed header reads as an all-null BOOLEAN chunk, which would supersede the rest of its series.
+		return true, nil
+	}
+	// Empty pages do not count: a zeroed page reads as more of them than the time chunk allows.
+	var last PageHeader
+	for page, err := range s.file.PageHeaders(&chunk.Place) {
+		if err != nil {
+			return false, err
+		}
+		if !page.IsEmpty() {
+			last = page
+			last.Stats = page.Stats.Clone()
+		}
+	}
+	return s.zerosFrom < last.End && !endIsChecked(chunk, last.Stats), nil
+}
+
+// endIsChecked reports whether decoding confirms the end of a chunk whose last page has these statistics.
+func endIsChecked(c *Chunk, page Statistics) bool {
+	switch {
+	case c.Compression == compression.Gzip:
+		return true // it ends in a checksum
+	case c.Stats.Count == 0 || !c.OnePage && page.Count == 0:
+		return false // a zeroed bitmap leaves no values to check
+	case c.Encoding == encoding.Gorilla || c.Encoding == encoding.Chimp:
+		return true // it ends in a known value
+	case c.OnePage || c.Codec().Lossy() || c.Encoding == encoding.Dictionary:
+		return false
+	case c.Type == Vector || c.Type == Boolean:
+		return true // zeros would lower the last time, or the count of trues
+	}
+	// Zeros cannot reach an earlier value without making the last one zero.
+	last := page.Summary(c.Type).last
+	return !last.Equal(Value{}) && !math.IsNaN(c.Type.Number(last))
+}
