@@ -31,7 +31,7 @@ type Input struct {
 // Find lists each file once, in the order of the paths and then of names. It follows symbolic links,
 // and leaves out the directories in skip. What it cannot list it reports, and goes on.
 func Find(paths []string, skip ...string) ([]Input, []*fault.Error) {
-	f := finder{seen: map[string]bool{}}
+	f := finder{seen: map[string]bool{}, fruitful: map[string]bool{}}
 	for _, name := range skip {
 		if info, err := os.Stat(name); err == nil {
 			f.skip = append(f.skip, info)
@@ -50,23 +50,22 @@ func Find(paths []string, skip ...string) ([]Input, []*fault.Error) {
 			f.fail(fault.New(fault.BadUsage, name, "this is both an input and the output folder").Advise("keep the outputs in a folder of their own"))
 		default:
 			met := f.met
-			if f.directory(name, ""); f.met == met && !f.searchedBefore {
+			if f.directory(name, ""); f.met == met {
 				f.fail(fault.New(fault.NoInput, name, "the directory holds no *%s file", Suffix).
 					Advise("check the path; a file with another ending must be named itself"))
 			}
-			f.searchedBefore = false
 		}
 	}
 	return f.inputs, f.problems
 }
 
 type finder struct {
-	skip           []fs.FileInfo
-	seen           map[string]bool
-	met            int // files and failures
-	searchedBefore bool
-	inputs         []Input
-	problems       []*fault.Error
+	skip     []fs.FileInfo
+	seen     map[string]bool
+	met      int             // files and failures
+	fruitful map[string]bool // the directories in which any were met
+	inputs   []Input
+	problems []*fault.Error
 }
 
 func (f *finder) skips(dir fs.FileInfo) bool {
@@ -112,10 +111,15 @@ func (f *finder) file(name, folder string, info fs.FileInfo) {
 }
 
 func (f *finder) directory(name, folder string) {
-	if _, first := f.firstVisit(name); !first {
-		f.searchedBefore = true
+	real, first := f.firstVisit(name)
+	if !first {
+		if f.fruitful[real] {
+			f.met++
+		}
 		return
 	}
+	met := f.met
+	defer func() { f.fruitful[real] = f.met > met }()
 	entries, err := os.ReadDir(name)
 	if err != nil {
 		f.fail(err)
