@@ -3,6 +3,7 @@ package cat
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"regexp"
@@ -48,7 +49,7 @@ func Run(ctx context.Context, out io.Writer, paths []string, o Options) (fault.F
 	for _, in := range inputs {
 		err := p.file(ctx, in)
 		if p.writeErr != nil || ctx.Err() != nil {
-			return fault.Findings{Problems: problems}, err
+			return fault.Findings{Problems: problems}, cmp.Or(p.writeErr, context.Cause(ctx))
 		}
 		if err != nil {
 			problems = append(problems, fault.Of(err))

@@ -38,7 +38,12 @@ func openSide(ctx context.Context, files []*file, window partition.Slot) (side, 
 		// By name, since a tree device has different ids in V3 and V4.
 		ids := map[string]tsfile.DeviceID{}
 		for _, id := range src.DeviceIDs() {
-			ids[id.String()] = id
+			// Under a table named root, different ids can read alike. The index lists them in a fixed order.
+			name := id.String()
+			for ids[name] != "" {
+				name += "\x00"
+			}
+			ids[name] = id
 		}
 		s = append(s, &sideFile{Source: src, damaged: len(f.Problems) > 0, ids: ids})
 	}

@@ -23,8 +23,8 @@ type file struct {
 	isSource bool
 	// compared says that the points are needed for a comparison.
 	compared bool
-	// salvagedInto is an output of a crashed source, which has the schemas that the source lost.
-	salvagedInto *file
+	// salvaged is the listing of a crashed source, whose outputs have the schemas that it lost.
+	salvaged *listing
 
 	fault.Findings
 	checked  bool
@@ -49,10 +49,14 @@ func (f *file) open(ctx context.Context) (*source.Source, error) {
 }
 
 func (f *file) parse(ctx context.Context, src *source.Source) error {
-	if f.salvagedInto == nil {
+	if f.salvaged == nil {
 		return src.Parse(ctx)
 	}
-	schemas, err := source.ReadSchemas(ctx, f.salvagedInto.Path)
+	var schemas []tsfile.TableSchema
+	var err error
+	if outputs := f.salvaged.outputs; len(outputs) > 0 {
+		schemas, err = source.ReadSchemas(ctx, outputs[0].Path)
+	}
 	if err == nil {
 		_, err = src.Salvage(ctx, schemas)
 	}

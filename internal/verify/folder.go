@@ -51,12 +51,18 @@ func (v *verifier) addFolder(dir string) {
 	if m == nil {
 		return
 	}
-	v.report.Manifests++
+	if v.report.Manifests++; len(m.Sources) == 0 {
+		v.problem(fault.New(fault.Unfinished, dir, "the manifest lists no source, as after a split with --force that failed").Advise("run the same split command again"))
+	}
 	for _, entry := range m.Sources {
 		l := &listing{Source: entry, folder: dir}
 		v.listings = append(v.listings, l)
 		if entry.Salvage != nil {
 			v.report.Warnings = append(v.report.Warnings, fault.New(fault.Salvaged, entry.Path, "the outputs hold only what could be salvaged from this source"))
+			for _, table := range entry.Salvage.MissingSchemas {
+				v.problem(fault.New(fault.Missing, entry.Path, "the outputs lack the table %q, which this source still holds", table).
+					Advise("keep the source, and split it again with --salvage and --schema-from"))
+			}
 		}
 		for i := range entry.Outputs {
 			name := filepath.Join(dir, filepath.FromSlash(entry.Outputs[i].Path))

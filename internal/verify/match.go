@@ -102,8 +102,8 @@ func (v *verifier) pair(c candidate) *comparison {
 	if v.Quick {
 		return nil
 	}
-	if c.listing.Salvage != nil && len(c.listing.outputs) > 0 {
-		c.salvagedInto = c.listing.outputs[0]
+	if c.listing.Salvage != nil {
+		c.salvaged = c.listing
 	}
 	return &comparison{sources: []*file{c.file}, outputs: c.listing.outputs}
 }
