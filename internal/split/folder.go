@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"tsload/internal/checksum"
 	"tsload/internal/fault"
@@ -33,6 +34,8 @@ type folder struct {
 	// outdated says that the manifest's sources were split with other settings, and must all go.
 	outdated bool
 	settings partition.Settings
+	// overlooked are the files that a dry run takes for removed.
+	overlooked map[string]bool
 }
 
 // A pendingList names the files outside the work folder that the manifest may not list.
@@ -78,6 +81,14 @@ func (f *folder) take() (err error) {
 	return err
 }
 
+// checkWorkFolder refuses a link, since clearing up would empty whatever it leads to.
+func (f *folder) checkWorkFolder() error {
+	if info, err := os.Lstat(f.tempName("")); err == nil && !info.IsDir() {
+		return fault.New(fault.Exists, f.tempName(""), "tsload needs this name for its work folder").Advise("move it away, or name another folder with --out")
+	}
+	return nil
+}
+
 func (f *folder) readManifest() error {
 	m, err := manifest.Read(f.path)
 	if f.manifest = m; m == nil {
@@ -119,10 +130,10 @@ func (f *folder) refuseOwnFiles(inputs []source.Input) error {
 	for _, p := range pending {
 		listed[p.Path] = true
 	}
-	// By identity, since a partition folder can be a link to anywhere.
+	// By identity, since an output or its folder can be a link to anywhere.
 	bySize := map[int64][]fs.FileInfo{}
 	for relative := range listed {
-		if info, err := os.Lstat(f.nameOf(relative)); err == nil {
+		if info, err := os.Stat(f.nameOf(relative)); err == nil {
 			bySize[info.Size()] = append(bySize[info.Size()], info)
 		}
 	}
@@ -140,14 +151,14 @@ func (f *folder) refuseOwnFiles(inputs []source.Input) error {
 	return nil
 }
 
-// clearUp removes the work folder, and the pending files that the manifest on disk does not list.
-func (f *folder) clearUp(ctx context.Context) error {
+// leftovers returns the pending files that the manifest on disk does not list.
+func (f *folder) leftovers(ctx context.Context) ([]string, error) {
 	pending, err := f.readPending()
-	if err == nil && len(pending) > 0 {
-		err = f.readManifest()
+	if err != nil || len(pending) == 0 {
+		return nil, err
 	}
-	if err != nil {
-		return err
+	if err := f.readManifest(); err != nil {
+		return nil, err
 	}
 	listed := f.manifest.Paths()
 	var unwanted []string
@@ -157,14 +168,33 @@ func (f *folder) clearUp(ctx context.Context) error {
 		}
 		if p.Checksum != "" {
 			if sum, err := checksum.File(ctx, f.nameOf(p.Path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
+				return nil, err
 			} else if err == nil && sum != p.Checksum {
 				continue
 			}
 		}
 		unwanted = append(unwanted, p.Path)
 	}
-	if len(pending) > 0 {
+	return unwanted, nil
+}
+
+// overlookLeftovers is clearUp for a dry run.
+func (f *folder) overlookLeftovers(ctx context.Context) error {
+	unwanted, err := f.leftovers(ctx)
+	f.overlooked = map[string]bool{}
+	for _, relative := range unwanted {
+		f.overlooked[relative] = true
+	}
+	return err
+}
+
+// clearUp removes the leftovers and the work folder.
+func (f *folder) clearUp(ctx context.Context) error {
+	unwanted, err := f.leftovers(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Lstat(f.tempName(pendingName)); err == nil {
 		// The manifest that was just read may not be durable yet.
 		if err := f.fs.SyncDir(f.path); err != nil {
 			return err
@@ -192,7 +222,9 @@ func (f *folder) removeOutputs(paths []string) error {
 		}
 		dir := path.Dir(relative)
 		for ; dir != "."; dir = path.Dir(dir) {
-			if info, err := os.Lstat(f.nameOf(dir)); err == nil && (!info.IsDir() || f.fs.Remove(f.nameOf(dir)) != nil) {
+			if stays, err := f.removeIfEmpty(f.nameOf(dir)); err != nil {
+				return err
+			} else if stays {
 				break
 			}
 			delete(changed, f.nameOf(dir))
@@ -200,6 +232,17 @@ func (f *folder) removeOutputs(paths []string) error {
 		changed[f.nameOf(dir)] = true
 	}
 	return f.syncDirs(changed)
+}
+
+// removeIfEmpty also leaves a link and a mount point.
+func (f *folder) removeIfEmpty(dir string) (stays bool, err error) {
+	if info, err := os.Lstat(dir); err == nil && !info.IsDir() {
+		return true, nil
+	}
+	if err = vfs.RemoveIfPresent(f.fs, dir); errors.Is(err, fs.ErrExist) || errors.Is(err, syscall.EBUSY) {
+		return true, nil
+	}
+	return false, err
 }
 
 // release unlocks the folder, and removes it if this run made it and put nothing there.

@@ -20,7 +20,7 @@ import (
 func (f *folder) checkTargets(j *job, leaving map[string]bool) error {
 	for _, o := range j.entry.Outputs {
 		name := f.nameOf(o.Path)
-		if _, err := os.Lstat(name); err == nil && !leaving[o.Path] {
+		if _, err := os.Lstat(name); err == nil && !leaving[o.Path] && !f.overlooked[o.Path] {
 			return fault.New(fault.Exists, name, "the file exists, and no manifest lists it as an output of %s", j.input.Path).
 				Advise("tsload removes only its own outputs, so move it away or name another folder with --out")
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {

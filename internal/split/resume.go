@@ -97,12 +97,22 @@ func nameNew(jobs []*job, taken map[string]*manifest.Source) {
 // foldName keeps names apart also on file systems that ignore case.
 func foldName(name string) string { return strings.ToLower(name) }
 
+// maxStem leaves room for a number and the suffix within the 255 bytes that file systems allow.
+const maxStem = 240
+
 func outputName(in source.Input) string {
 	name := filepath.Base(in.Path)
 	if source.HasSuffix(name) {
 		name = name[:len(name)-len(source.Suffix)]
 	}
-	return manifest.ValidName(path.Join(in.Folder, name+source.Suffix))
+	if name = manifest.ValidName(name); len(name) > maxStem {
+		name = strings.ToValidUTF8(name[:maxStem], "")
+	}
+	folder := manifest.ValidName(in.Folder)
+	if top, _, _ := strings.Cut(foldName(folder), "/"); top == manifest.WorkFolder || top == manifest.FileName {
+		folder = "_" + folder
+	}
+	return path.Join(folder, name+source.Suffix)
 }
 
 func (j *job) readContent(ctx context.Context) error {

@@ -102,10 +102,14 @@ func (s *session) run(ctx context.Context, inputs []source.Input, jobs []*job) (
 	if err := s.checkFolder(inputs); err != nil {
 		return err
 	}
+	prepare := f.clearUp
+	if s.dryRun {
+		prepare = f.overlookLeftovers
+	}
+	if err := prepare(ctx); err != nil {
+		return err
+	}
 	if !s.dryRun {
-		if err := f.clearUp(ctx); err != nil {
-			return err
-		}
 		defer func() { err = cmp.Or(err, f.clearUp(context.WithoutCancel(ctx))) }()
 		if err := f.fs.Mkdir(f.tempName("")); err != nil {
 			return err
@@ -130,7 +134,7 @@ func (s *session) checkFolder(inputs []source.Input) error {
 			return err
 		}
 	}
-	if err := f.readManifest(); err != nil {
+	if err := cmp.Or(f.checkWorkFolder(), f.readManifest()); err != nil {
 		return err
 	}
 	if f.outdated && !s.force && len(f.manifest.Sources) > 0 {
