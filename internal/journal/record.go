@@ -63,7 +63,11 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func (r *record) encode() ([]byte, error) {
 	data, err := json.Marshal(r)
-	return fmt.Appendf(nil, "%08x %s\n", crc32.Checksum(data, castagnoli), data), err
+	return frame(data), err
+}
+
+func frame(data []byte) []byte {
+	return fmt.Appendf(nil, "%08x %s\n", crc32.Checksum(data, castagnoli), data)
 }
 
 func decodeRecord(line []byte) (r record, err error) {

@@ -50,7 +50,7 @@ func (q *queue) send(ctx context.Context, n int, p *parcel) (err error) {
 	defer q.account.release(p.cost)
 	if q.mayProceed(d) {
 		if p.size > 0 {
-			if err = q.retry(ctx, "loading "+string(d.Path), func() error { return q.destination.send(ctx, n, p) }); err == nil {
+			if err = q.retry(ctx, n, "loading "+string(d.Path), func() error { return q.destination.send(ctx, n, p) }); err == nil {
 				q.gauges.noteDelivery(p.size)
 			}
 		}
@@ -93,7 +93,7 @@ func (q *queue) settleOne(d *delivery) {
 // settle records a delivery as done only once the server shows its points.
 func (q *queue) settle(ctx context.Context, n int, d *delivery) error {
 	if len(d.problems) == 0 && (!d.earlier || !q.follow) {
-		err := q.retry(ctx, "counting the points of "+string(d.Path), func() error { return q.destination.confirm(ctx, n, d) })
+		err := q.retry(ctx, n, "counting the points of "+string(d.Path), func() error { return q.destination.confirm(ctx, n, d) })
 		if err != nil && (ctx.Err() != nil || stopsQueue(err)) {
 			return err
 		}

@@ -28,8 +28,10 @@ type gauges struct {
 	start time.Time
 
 	active, buffered, refusedMemory atomic.Bool
-	calls, backingOff               atomic.Int64
-	reading, calling, lastError     atomic.Pointer[string]
+	backingOff                      atomic.Int64
+	reading, lastError              atomic.Pointer[string]
+	// calls has one item for each connection, and a last one for the prefetcher's.
+	calls []call
 
 	busySince                  instant // when the backlog last began
 	lastDelivery               instant
@@ -39,6 +41,12 @@ type gauges struct {
 
 	rounds, parcels, bytes, retries, queued atomic.Int64
 	delivered, failed                       atomic.Int64
+}
+
+// A call is what a connection is being used for, and whether the server owes it an answer now.
+type call struct {
+	doing   atomic.Pointer[string]
+	waiting atomic.Bool
 }
 
 // An instant is a time since start, plus one so that zero means never.
@@ -89,16 +97,18 @@ func (g *gauges) waitingFor() (Wait, string) {
 		}
 		return ""
 	}
-	switch {
-	case g.backingOff.Load() > 0:
+	if g.backingOff.Load() > 0 {
 		return ForBackOff, text(&g.lastError)
-	case g.calls.Load() > 0:
-		return ForServer, text(&g.calling)
-	case g.refusedMemory.Load():
-		return ForMemory, text(&g.reading)
-	default:
-		return ForSource, text(&g.reading)
 	}
+	for i := range g.calls {
+		if g.calls[i].waiting.Load() {
+			return ForServer, text(&g.calls[i].doing)
+		}
+	}
+	if g.refusedMemory.Load() {
+		return ForMemory, text(&g.reading)
+	}
+	return ForSource, text(&g.reading)
 }
 
 // QueueStats are one queue's diagnostics at one moment. Times are in seconds.

@@ -18,8 +18,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/journal"
@@ -160,16 +158,14 @@ func (r *run) makeQueues() error {
 	r.budget = newBudget(r.Pool.Memory()/8*3, len(r.Destinations), r.Language)
 	for i, config := range r.Destinations {
 		to := &DestinationReport{Destination: NameOf(config.URL)}
-		s := &server{config: config, options: &r.Options, stepSize: min(r.budget.maxEntry()/3*2, maxStep), conns: make([]*iotdb.Conn, r.Connections+1)}
-		if r.Rate > 0 {
-			s.limiter = rate.NewLimiter(rate.Limit(r.Rate), int(min(max(r.Rate/10, 1), 1<<20)))
-		}
+		s := &server{config: config, limiter: newLimiter(r.Rate), options: &r.Options, stepSize: min(r.budget.maxEntry()/3*2, maxStep), conns: make([]*iotdb.Conn, r.Connections+1)}
 		q := &queue{
 			name: to.Destination, destination: s, cursor: r.journal.Cursor(to.Destination, r.Follow), account: r.budget.accounts[i],
-			policy:  policy{connections: r.Connections, retries: r.Retries, follow: r.Follow, language: r.Language},
+			policy:  policy{connections: r.Connections, retries: r.Retries, follow: r.Follow, classify: iotdb.Classify, language: r.Language},
 			settled: func(d *delivery) { r.account(to, s, d) }, progress: r.Progress,
 		}
-		q.gauges.start, q.types.keep, s.calls = time.Now(), r.DryRun, &q.gauges.calls
+		s.calls = make([]call, len(s.conns))
+		q.gauges.start, q.gauges.calls, q.types.keep = time.Now(), s.calls, r.DryRun
 		r.queues, r.servers, r.report.Destinations = append(r.queues, q), append(r.servers, s), append(r.report.Destinations, to)
 		if r.ReplayFrom != nil {
 			if err := q.cursor.Replay(*r.ReplayFrom); err != nil {

@@ -170,7 +170,7 @@ func (q *queue) openCurrent(ctx context.Context) error {
 	if d.earlier {
 		return nil
 	}
-	err := q.retry(ctx, "checking "+string(d.Path)+" against the server", func() (err error) {
+	err := q.retry(ctx, q.connections, "checking "+string(d.Path)+" against the server", func() (err error) {
 		q.reader, err = q.destination.open(ctx, d)
 		return err
 	})

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"tsload/internal/fault"
+	"tsload/internal/iotdb"
 	"tsload/internal/journal"
 	"tsload/internal/manifest"
 	"tsload/internal/partition"
@@ -118,6 +119,7 @@ type policy struct {
 	retries     int
 	// follow never gives up on a retryable error, and does not confirm earlier deliveries.
 	follow   bool
+	classify func(error) iotdb.Verdict
 	language Language
 }
 
@@ -169,7 +171,7 @@ func (q *queue) runOnce(parent context.Context, allOffered <-chan struct{}) erro
 
 func (q *queue) identify(ctx context.Context) error {
 	var cluster string
-	err := q.retry(ctx, "connecting", func() (err error) {
+	err := q.retry(ctx, q.connections, "connecting", func() (err error) {
 		cluster, err = q.destination.connect(ctx)
 		return err
 	})

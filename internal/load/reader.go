@@ -241,10 +241,6 @@ func (r *fileReader) check(ctx context.Context, p split.Parcel) error {
 }
 
 func (r *fileReader) wrap(ctx context.Context, from split.Parcel, last bool) (*parcel, error) {
-	// The tree model has no rows without values, so such a parcel would only make empty series.
-	if !from.Table && from.Points == 0 {
-		from.Size = 0
-	}
 	p := r.describe(from, last)
 	if r.points += from.Points; from.Size > 0 {
 		p.data = inMemory(from.Data)

@@ -27,12 +27,12 @@ func stopsQueue(err error) bool {
 	return fatal || errors.Is(err, errServerReplaced)
 }
 
-// retry runs a call until it succeeds, fails for good, or has been tried too often. A *fault.Error
+// retry runs a call on connection n until it succeeds, fails for good, or has been tried too often. A *fault.Error
 // from it is final; any other error is from the server or the network.
-func (q *queue) retry(ctx context.Context, doing string, call func() error) error {
+func (q *queue) retry(ctx context.Context, n int, doing string, call func() error) error {
 	g := &q.gauges
+	g.calls[n].doing.Store(&doing)
 	for tries, wait := 1, firstBackOff; ; tries, wait = tries+1, min(2*wait, longestBackOff) {
-		g.calling.Store(&doing)
 		err := call()
 		if _, final := errors.AsType[*fault.Error](err); err == nil || final || stopsQueue(err) {
 			return err
@@ -41,7 +41,7 @@ func (q *queue) retry(ctx context.Context, doing string, call func() error) erro
 			return context.Cause(ctx)
 		}
 		_, unreachable := errors.AsType[unreachableError](err)
-		switch verdict := iotdb.Classify(err); {
+		switch verdict := q.classify(err); {
 		case verdict == iotdb.Denied || verdict == iotdb.Refused && unreachable:
 			return fatalError{fault.New(fault.Login, q.name, "%v", err).Advise("check the user, the password and the TLS settings")}
 		case verdict == iotdb.Refused:

@@ -26,8 +26,7 @@ type server struct {
 	// stepSize is how much of a source is cut at a time.
 	stepSize int64
 	limiter  *rate.Limiter
-	// calls counts the calls that are waiting for the server.
-	calls *atomic.Int64
+	calls    []call
 
 	about     iotdb.Server
 	firstHost string // the one that told about
@@ -40,8 +39,8 @@ type server struct {
 
 // with runs a call on connection n, which it makes if need be and drops after a failure.
 func (s *server) with(ctx context.Context, n int, call func(*iotdb.Conn) error) error {
-	s.calls.Add(1)
-	defer s.calls.Add(-1)
+	s.calls[n].waiting.Store(true)
+	defer s.calls[n].waiting.Store(false)
 	var err error
 	if s.conns[n] == nil {
 		err = s.dial(ctx, n)
@@ -187,6 +186,14 @@ func (s *server) send(ctx context.Context, n int, p *parcel) error {
 	}
 	defer done()
 	return s.with(ctx, n, func(conn *iotdb.Conn) error { return conn.Upload(ctx, p.lane.database, data, p.size, s.throttle) })
+}
+
+// newLimiter returns nil for a rate of 0.
+func newLimiter(bytesPerSecond int64) *rate.Limiter {
+	if bytesPerSecond == 0 {
+		return nil
+	}
+	return rate.NewLimiter(rate.Limit(bytesPerSecond), int(min(max(bytesPerSecond/10, 1), 1<<20)))
 }
 
 func (s *server) throttle(ctx context.Context, bytes int) error {

@@ -1,0 +1,447 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tsload/internal/encoding"
+	"tsload/internal/fault"
+	"tsload/internal/iotdb"
+	"tsload/internal/iotdb/iotdbtest"
+	"tsload/internal/journal"
+	"tsload/internal/partition"
+	"tsload/internal/pipeline"
+	"tsload/internal/source"
+	"tsload/internal/split"
+	"tsload/internal/tsfile"
+	"tsload/internal/tsfile/tsfiletest"
+	"tsload/internal/vfs/vfstest"
+)
+
+var seconds = partition.Settings{IntervalMS: 1000, Precision: partition.Millisecond}
+
+// options load into fakes, which hold no data to count.
+func options(t *testing.T, fakes ...*iotdbtest.Fake) Options {
+	captureLog(t)
+	o := Options{
+		State: t.TempDir(), SkipCount: true, Connections: 3, MaxPartitions: split.DefaultMaxPartitions,
+		Poll: 10 * time.Millisecond, Pool: pipeline.NewPool(2, 256<<20), FS: &vfstest.FS{},
+	}
+	for _, f := range fakes {
+		o.Destinations = append(o.Destinations, f.Config())
+	}
+	return o
+}
+
+func load(t *testing.T, o Options, paths ...string) *Report {
+	t.Helper()
+	report, err := Run(t.Context(), paths, o)
+	require.NoError(t, err)
+	require.Zero(t, report.Memory.UsedBytes)
+	return report
+}
+
+// received decodes the uploads in order, each of which must be of one model and one partition.
+func received(t *testing.T, f *iotdbtest.Fake, settings partition.Settings) tsfiletest.Model {
+	t.Helper()
+	scheme, err := settings.Scheme()
+	require.NoError(t, err)
+	model := tsfiletest.Model{}
+	for _, u := range f.Uploads() {
+		file, slots := tsfiletest.Open(t, u.Bytes), map[partition.Slot]bool{}
+		require.Equal(t, u.Database != "", len(file.Schemas) > 0)
+		for d, err := range file.Devices() {
+			require.NoError(t, err)
+			require.Equal(t, u.Database != "", d.Table)
+			s := d.Series[0].Stats
+			slots[scheme.Of(s.Start)], slots[scheme.Of(s.End)] = true, true
+		}
+		require.Len(t, slots, 1)
+		require.NoError(t, model.AddFile(file))
+	}
+	return model
+}
+
+func codes(list fault.List) (all []string) {
+	for _, e := range list {
+		all = append(all, fmt.Sprint(filepath.Base(e.File), " ", e.Code))
+	}
+	return all
+}
+
+// oneSeries writes a file whose value at each time is the given one.
+func oneSeries(t *testing.T, path, device string, value any, times ...int64) string {
+	t.Helper()
+	chunk := tsfiletest.Chunk{Name: "s", Type: tsfile.Int64, Pages: []tsfiletest.Page{{Times: times}}}
+	if _, text := value.(string); text {
+		chunk.Type = tsfile.Text
+	}
+	for range times {
+		chunk.Pages[0].Values = append(chunk.Pages[0].Values, value)
+	}
+	file := tsfiletest.File{Groups: []tsfiletest.Group{{Device: tsfiletest.Device("root.db", device), Chunks: []tsfiletest.Chunk{chunk}}}}
+	return file.Write(t, path)
+}
+
+func TestDataDirectoriesArriveInTheServersOrderWithoutTheirDeletions(t *testing.T) {
+	daily := partition.Settings{IntervalMS: 86400_000, Precision: partition.Millisecond}
+	for _, name := range []string{"1.3-tree", "2.0-tree", "2.0-table"} {
+		dir := tsfiletest.Testdata("corpus/server/" + name)
+		prepared := filepath.Join(t.TempDir(), "prepared")
+		inputs, _ := source.Find([]string{dir})
+		_, err := split.Run(t.Context(), inputs, split.Options{Settings: daily, Out: prepared, MaxPartitions: 99, Pool: pipeline.NewPool(1, 64<<20), FS: &vfstest.FS{}})
+		require.NoError(t, err)
+		for _, path := range []string{dir, prepared} {
+			fake := iotdbtest.NewFake(t, iotdbtest.Options{Settings: daily})
+			report := load(t, options(t, fake), path)
+			require.Empty(t, report.Problems)
+			require.Equal(t, string(tsfiletest.ReadFile(t, filepath.Join(dir, "expect.tsv"))), received(t, fake, daily).Merged().Digest(), path)
+			require.Equal(t, path == dir, report.Destinations[0].PointsDeleted > 0)
+		}
+	}
+}
+
+func TestFileThatNeedsNoChangeIsSentAsItIs(t *testing.T) {
+	fake, path := iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds}), tsfiletest.Corpus("v4-one-partition")
+	require.Equal(t, 1, load(t, options(t, fake), path).Destinations[0].FilesAsIs)
+	require.Equal(t, []iotdbtest.Upload{{Bytes: tsfiletest.ReadFile(t, path)}}, fake.Uploads())
+}
+
+func TestWhatTheServerWouldMisreadIsRepairedWithoutLoss(t *testing.T) {
+	for name, code := range map[string]fault.Code{
+		"v4-camel": fault.Adapted, "v4-rlbe-exact": fault.Adapted, "v4-float-overflow": fault.Adapted, "v4-time-column": fault.Adapted,
+		"v4-time-plain-aligned": fault.PlainTime, "v4-late-column-ragged": fault.MissingChunk,
+		"faulty/py-2.2.1-table": fault.PageRows, "faulty/py-2.4.0-float-ts2diff": fault.OldFloatLayout, "v4-table-and-tree": "",
+	} {
+		t.Run(name, func(t *testing.T) {
+			// With one partition, only the repair keeps the file from being sent as it is.
+			whole := partition.Settings{IntervalMS: 1e9, OriginMS: -1e6, Precision: partition.Millisecond}
+			fake, path := iotdbtest.NewFake(t, iotdbtest.Options{Settings: whole, Version: "2.0.1-beta"}), tsfiletest.Corpus(name)
+			o := options(t, fake)
+			o.Destinations[0].URL.Database = "db"
+			report := load(t, o, path)
+			require.Empty(t, report.Problems)
+			require.Zero(t, report.Destinations[0].FilesAsIs)
+			if code != "" {
+				require.Contains(t, codes(report.Warnings), filepath.Base(path)+" "+string(code))
+			}
+			require.Equal(t, tsfiletest.Expected(t, path), received(t, fake, whole).Digest())
+		})
+	}
+}
+
+func TestNothingIsSentOfAFileThatIsRefused(t *testing.T) {
+	flipped := tsfiletest.ReadFile(t, tsfiletest.Corpus("v4-compression-uncompressed"))
+	flipped[200] ^= 0x40
+	for path, want := range map[string]fault.Code{
+		tsfiletest.Corpus("v4-table-tags"):                                         fault.Schema,
+		tsfiletest.Corpus("v4-unsealed"):                                           fault.Unsealed,
+		tsfiletest.Corpus("v4-encrypted"):                                          fault.Encrypted,
+		tsfiletest.Corpus("faulty/py-2.3.0-float-ts2diff"):                         fault.OldFloatLayout,
+		tsfiletest.WriteFile(t, filepath.Join(t.TempDir(), "bit.tsfile"), flipped): "",
+	} {
+		fake := iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds})
+		report := load(t, options(t, fake), path)
+		require.NotEmpty(t, report.Problems, path)
+		require.Contains(t, []fault.Code{"", report.Problems[0].Code}, want, report.Problems[0])
+		require.Equal(t, path, report.Problems[0].File)
+		require.Zero(t, fake.Seen(iotdbtest.Piece))
+	}
+}
+
+func TestFilesOfOneLoadMayNotDisagreeOnAType(t *testing.T) {
+	dir, fake := t.TempDir(), iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds})
+	oneSeries(t, dir+"/a.tsfile", "d", 1, 1)
+	oneSeries(t, dir+"/b.tsfile", "d", "text", 5000)
+	o := options(t, fake)
+	o.DryRun = true
+	report := load(t, o, dir)
+	require.Equal(t, []string{"b.tsfile schema"}, codes(report.Problems))
+	require.Len(t, report.Destinations[0].Plan, 1)
+	require.Zero(t, fake.Seen(iotdbtest.Piece))
+	require.NoFileExists(t, filepath.Join(o.State, journal.FileName))
+}
+
+func TestFlagsStandInForTheServersSettingsButMayNotContradictThem(t *testing.T) {
+	path := tsfiletest.Corpus("v4-tree-plain")
+	for _, c := range []struct {
+		hidden bool
+		given  Given
+		want   string
+	}{
+		{false, Given{IntervalMS: new(int64(1000)), OriginMS: new(int64(0)), Precision: "ms"}, ""},
+		{true, Given{IntervalMS: new(int64(1000))}, ""},
+		{true, Given{}, "may not ask the server"},
+		{false, Given{IntervalMS: new(int64(2000))}, "--interval is 2s, but the server has 1s"},
+		{false, Given{OriginMS: new(int64(5))}, "--origin is 5"},
+		{true, Given{Precision: "us"}, "--precision is us, but the server has ms"},
+	} {
+		fake := iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds, HideSettings: c.hidden})
+		o := options(t, fake)
+		o.Given = c.given
+		if report := load(t, o, path); c.want == "" {
+			require.Equal(t, tsfiletest.Expected(t, path), received(t, fake, seconds).Digest())
+		} else {
+			require.ErrorContains(t, report.Problems[0], c.want)
+			require.Equal(t, fault.Usage, report.Problems.Worst())
+			require.Empty(t, fake.Uploads())
+		}
+	}
+}
+
+func TestSameCommandResumesAndSendsNothingTwice(t *testing.T) {
+	path := tsfiletest.Corpus("v4-tree-plain")
+	for stopAt := 1; stopAt <= 4; stopAt++ {
+		ctx, cancel := context.WithCancel(t.Context())
+		fake := iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds, Hook: func(r iotdbtest.Request) iotdbtest.Answer {
+			if r.Kind == iotdbtest.Seal && r.N == stopAt {
+				cancel()
+				return iotdbtest.Answer{Drop: true}
+			}
+			return iotdbtest.Answer{}
+		}})
+		o := options(t, fake)
+		o.Connections = 1
+		report, err := Run(ctx, []string{path}, o)
+		require.ErrorIs(t, err, context.Canceled)
+		require.EqualValues(t, 1, report.Destinations[0].FilesUnfinished)
+
+		moved := tsfiletest.WriteFile(t, filepath.Join(t.TempDir(), "renamed"), tsfiletest.ReadFile(t, path))
+		require.Equal(t, 1, load(t, o, moved).Destinations[0].FilesDelivered)
+		require.Equal(t, 1, load(t, o, path).Destinations[0].FilesSkipped)
+		require.Equal(t, tsfiletest.Expected(t, path), received(t, fake, seconds).Digest())
+
+		once := len(fake.Uploads())
+		o.ReplayFrom = new(int64(1))
+		load(t, o, path)
+		require.Equal(t, 2*once, fake.Seen(iotdbtest.Seal)-1)
+		cancel()
+	}
+}
+
+func TestMendedFileStillComesBeforeThoseItHeldBack(t *testing.T) {
+	for _, follow := range []bool{false, true} {
+		dir, fake := t.TempDir(), iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds})
+		older := oneSeries(t, dir+"/sequence/root.db/1/0/1-1-0-0.tsfile", "d", 1, 1, 2)
+		oneSeries(t, dir+"/unsequence/root.db/1/0/2-2-0-0.tsfile", "d", 2, 2, 3)
+		oneSeries(t, dir+"/unsequence/root.db/1/7/3-1-0-0.tsfile", "d", 3, 7000)
+		tsfiletest.WriteFile(t, older+".mods", []byte("nonsense\n"))
+		o := options(t, fake)
+		o.Follow = follow
+		if follow {
+			stop := following(t, o, dir)
+			waitFor(t, o, 1, 2)
+			require.NoError(t, os.Remove(older+".mods"))
+			waitFor(t, o, 3, 0)
+			stop()
+		} else {
+			require.ElementsMatch(t, []string{"1-1-0-0.tsfile.mods deletions", "2-2-0-0.tsfile blocked"}, codes(load(t, o, dir).Problems))
+			require.NoError(t, os.Remove(older+".mods"))
+			require.Empty(t, load(t, o, dir).Problems)
+			waitFor(t, o, 3, 0)
+		}
+		require.Equal(t, []tsfiletest.Point{{Time: 1, Bits: 1}, {Time: 2, Bits: 2}, {Time: 3, Bits: 2}, {Time: 7000, Bits: 3}},
+			received(t, fake, seconds).Merged()[tsfiletest.SeriesOf(tsfiletest.Device("root.db", "d"), "s", tsfile.Int64)])
+	}
+}
+
+func TestSplitFolderMustMatchItsManifest(t *testing.T) {
+	out, fake := filepath.Join(t.TempDir(), "out"), iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds})
+	inputs, _ := source.Find([]string{tsfiletest.Corpus("v4-tree-plain")})
+	split, err := split.Run(t.Context(), inputs, split.Options{Settings: seconds, Out: out, MaxPartitions: 9, Pool: pipeline.NewPool(1, 64<<20), FS: &vfstest.FS{}})
+	require.NoError(t, err)
+	require.NoError(t, os.Rename(out+"/0/v4-tree-plain.tsfile", out+"/0/added.tsfile"))
+	oneSeries(t, out+"/1/v4-tree-plain.tsfile", "d", 1, 1000)
+	report := load(t, options(t, fake), out)
+	require.ElementsMatch(t, []string{"v4-tree-plain.tsfile missing", "added.tsfile extra", "v4-tree-plain.tsfile altered"}, codes(report.Problems))
+	require.Len(t, fake.Uploads(), split.Outputs-2)
+}
+
+func TestSuccessNeedsTheServerToShowThePoints(t *testing.T) {
+	o := options(t, iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds}))
+	o.SkipCount = false
+	report := load(t, o, oneSeries(t, t.TempDir()+"/a.tsfile", "d", 1, 1, 2))
+	require.Equal(t, []string{"a.tsfile not-arrived"}, codes(report.Problems))
+	waitFor(t, o, 0, 1)
+}
+
+func TestOneDestinationsFailureLeavesTheOthersAlone(t *testing.T) {
+	good, locked := iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds, TLS: true}), iotdbtest.NewFake(t, iotdbtest.Options{Password: "other"})
+	o := options(t, locked, good)
+	// A DataNode that is down comes first.
+	down, err := ListenForMetrics("0")
+	require.NoError(t, err)
+	down.Close()
+	o.Destinations[1].URL.Hosts = append([]string{down.Addr().String()}, o.Destinations[1].URL.Hosts...)
+	path := tsfiletest.Corpus("v4-tree-plain")
+	report := load(t, o, path)
+	require.Len(t, report.Problems, 1)
+	require.Equal(t, fault.Login, report.Problems[0].Code)
+	require.Equal(t, 1, locked.Seen(iotdbtest.Login), "a bad password is tried once")
+	require.Equal(t, tsfiletest.Expected(t, path), received(t, good, seconds).Digest())
+}
+
+// large returns about 8 MB in chunks that span all of 8 partitions, some of which overwrite others.
+func large(hugePage bool) tsfiletest.File {
+	var file tsfiletest.File
+	random := rand.New(rand.NewPCG(1, 2))
+	for d := range 120 {
+		chunk := tsfiletest.Chunk{Name: "s", Type: tsfile.Double, Encoding: encoding.Plain}
+		for p := range 8 {
+			page := tsfiletest.Page{Times: tsfiletest.Times(int64(p)*990, 1, 990)}
+			for range page.Times {
+				page.Values = append(page.Values, random.Float64())
+			}
+			chunk.Pages = append(chunk.Pages, page)
+		}
+		file.Groups = append(file.Groups, tsfiletest.Group{Device: tsfiletest.Device("root.db", fmt.Sprint("d", d%40)), Chunks: []tsfiletest.Chunk{chunk}})
+	}
+	if hugePage {
+		blob := tsfiletest.Chunk{Name: "b", Type: tsfile.Blob, Pages: []tsfiletest.Page{{Times: []int64{1}, Values: []any{strings.Repeat("x", 7<<20)}}}}
+		file.Groups = append(file.Groups, tsfiletest.Group{Device: tsfiletest.Device("root.db", "d2x"), Chunks: []tsfiletest.Chunk{blob}})
+	}
+	return file
+}
+
+func TestFileLargerThanMemoryGoesInPiecesAndResumesUnderAnotherBudget(t *testing.T) {
+	for _, hugePage := range []bool{false, true} {
+		file, halves := large(hugePage), partition.Settings{IntervalMS: 4000, Precision: partition.Millisecond}
+		path := file.Write(t, filepath.Join(t.TempDir(), "large.tsfile"))
+		fake := iotdbtest.NewFake(t, iotdbtest.Options{Settings: halves, Hook: func(r iotdbtest.Request) (a iotdbtest.Answer) {
+			if r.Kind == iotdbtest.Seal && r.N == 4 {
+				a.Code, a.Message = 1100, "not today"
+			}
+			return a
+		}})
+		o := options(t, fake)
+		o.Pool = pipeline.NewPool(2, 8<<20)
+		require.ErrorContains(t, load(t, o, path).Problems[0], "not today")
+		o.Pool = pipeline.NewPool(2, 14<<20)
+		report := load(t, o, path)
+		require.Empty(t, report.Problems)
+		require.Equal(t, file.Model().Points(), report.Destinations[0].Points)
+		require.Equal(t, hugePage, report.Memory.OversizedAdmissions == 1 && report.Memory.OversizedBytes > 0)
+		require.Greater(t, len(fake.Uploads()), 4)
+		require.Equal(t, file.Model().Merged().Digest(), received(t, fake, halves).Merged().Digest())
+	}
+}
+
+func following(t *testing.T, o Options, dir string) (stop func() *Report) {
+	o.Follow = true
+	ctx, cancel := context.WithCancel(t.Context())
+	ended := make(chan *Report, 1)
+	go func() {
+		report, err := Run(ctx, []string{dir}, o)
+		if !errors.Is(err, context.Canceled) {
+			t.Errorf("the load ended with %v", err)
+		}
+		ended <- report
+	}()
+	return func() *Report {
+		cancel()
+		return <-ended
+	}
+}
+
+// waitFor waits until the first destination has that many files delivered and failed, and none pending.
+func waitFor(t *testing.T, o Options, delivered, failed int) {
+	t.Helper()
+	require.EventuallyWithT(t, func(t *assert.CollectT) {
+		summaries, err := journal.Summarize(o.State, false)
+		require.NoError(t, err)
+		require.NotEmpty(t, summaries)
+		s := summaries[0]
+		require.Equal(t, []int{delivered, failed, 0}, []int{s.Delivered.Files, s.Failed.Files, s.Pending.Files}, s.Files)
+	}, time.Minute, 5*time.Millisecond)
+}
+
+func TestFollowTakesFilesOnceSealedAndWarnsOfLaterChanges(t *testing.T) {
+	dir, fake := t.TempDir(), iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds})
+	o := options(t, fake)
+	log := captureLog(t)
+	var err error
+	o.Metrics, err = ListenForMetrics(":0")
+	require.NoError(t, err)
+	require.True(t, strings.HasPrefix(o.Metrics.Addr().String(), "127.0.0.1:"))
+	stop := following(t, o, dir)
+
+	whole := tsfiletest.ReadFile(t, oneSeries(t, t.TempDir()+"/b.tsfile", "b", 1, 1, 2, 3))
+	tsfiletest.WriteFile(t, dir+"/b.tsfile", whole[:len(whole)-1])
+	tsfiletest.WriteFile(t, dir+"/b.tsfile.mods", []byte("DELETION,root.db.b.s,99999,2,2\n"))
+	oneSeries(t, dir+"/c.tsfile", "c", 1, 1)
+	waitFor(t, o, 1, 0)
+	tsfiletest.WriteFile(t, dir+"/b.tsfile", whole)
+	waitFor(t, o, 2, 0)
+	require.EqualValues(t, 3, received(t, fake, seconds).Points())
+
+	tsfiletest.WriteFile(t, dir+"/b.tsfile.mods", []byte("DELETION,root.db.b.s,99999,1,20\n"))
+	oneSeries(t, dir+"/c.tsfile", "c", 1, 5, 6)
+	waitFor(t, o, 3, 0)
+	require.Eventually(t, func() bool { return log.count("its deletions changed after it was delivered") == 1 }, time.Minute, time.Millisecond)
+	require.Equal(t, 1, log.count("the file changed after it was delivered"))
+
+	reply, err := http.Get("http://" + o.Metrics.Addr().String() + "/metrics")
+	require.NoError(t, err)
+	defer reply.Body.Close()
+	text, _ := io.ReadAll(reply.Body)
+	require.Contains(t, string(text), fmt.Sprintf("tsload_queue_parcels_sent_total{destination=%q} 3", NameOf(fake.Config().URL)))
+	require.NotNil(t, ReadLive(o.State))
+	require.Empty(t, stop().Problems)
+	require.Nil(t, ReadLive(o.State))
+
+	o.Metrics = nil
+	stop = following(t, o, dir)
+	oneSeries(t, dir+"/d.tsfile", "d", 1, 1)
+	waitFor(t, o, 4, 0)
+	stop()
+	require.Len(t, fake.Uploads(), 4, "a restart sends nothing again")
+}
+
+func TestServerReplacedDuringARunGetsEverything(t *testing.T) {
+	var cluster atomic.Value
+	cluster.Store("first")
+	fake := iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds, Hook: func(r iotdbtest.Request) (a iotdbtest.Answer) {
+		if strings.Contains(strings.ToLower(r.SQL), "clusterid") {
+			a.Columns, a.Rows = []string{"ClusterId"}, [][]string{{cluster.Load().(string)}}
+		}
+		if a.Drop = r.Kind == iotdbtest.Seal && r.N == 2; a.Drop {
+			cluster.Store("second")
+		}
+		return a
+	}})
+	dir, o := t.TempDir(), options(t, fake)
+	o.Connections, o.Retries = 1, 1
+	oneSeries(t, dir+"/a.tsfile", "a", 1, 1)
+	oneSeries(t, dir+"/b.tsfile", "b", 1, 1)
+	require.Empty(t, load(t, o, dir).Problems)
+	require.Len(t, fake.Uploads(), 3, "a went to both")
+}
+
+func TestRateLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, start := &server{limiter: newLimiter(1000)}, time.Now()
+		for range 10 {
+			require.NoError(t, s.throttle(t.Context(), 1050))
+		}
+		require.InDelta(t, 10.4, time.Since(start).Seconds(), 0.01, "all but the first burst is waited for")
+	})
+}
+
+func TestDestinationsNameIgnoresTheLoginAndTheOrderOfHosts(t *testing.T) {
+	a, _ := iotdb.ParseURL("iotdbs://ann@127.0.0.1:2,127.0.0.1:1/db")
+	require.Equal(t, "iotdb://127.0.0.1:1,127.0.0.1:2/db", NameOf(a))
+}
