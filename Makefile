@@ -1,10 +1,17 @@
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || echo 0.1.0-dev)
 PREFIX ?= /usr/local
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X tsload/internal/cli.version=$(VERSION)'
+PLATFORMS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
 SAMPLE = testdata/corpus/iotdb-2.0-tree.tsfile
 FUZZTIME ?= 2m
 
-.PHONY: build demo test lint interop bench fuzz install clean
+# IOTDB_LIBS, if set, is the class path of another IoTDB, such as "$IOTDB_HOME/lib/*".
+NODE = internal/apache/node/node
+IOTDB_DIR ?= .iotdb
+IOTDB_PORT ?= 6667
+E2E_PORT ?= 26667
+
+.PHONY: build demo test race lint fuzz interop iotdb-up iotdb-down e2e soak bench install dist clean
 
 build:
 	$(GO_BUILD) -o bin/tsload ./cmd/tsload
@@ -16,8 +23,40 @@ demo: build
 test:
 	go test ./...
 
+race:
+	go test -race -short ./internal/pipeline ./internal/split ./internal/verify ./internal/journal ./internal/load ./internal/iotdb/...
+
+lint:
+	go vet -tags interop,e2e ./...
+	golangci-lint run
+
+fuzz:
+	@set -e; for package in $$(go list ./...); do \
+		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			echo $$package $$target; go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
+
 interop:
-	go test -tags interop -count=1 ./internal/apache/...
+	go test -tags interop -count=1 ./internal/apache
+
+iotdb-up:
+	$(NODE) up $(IOTDB_DIR) $(IOTDB_PORT)
+
+iotdb-down:
+	$(NODE) down $(IOTDB_DIR)
+
+# $(call with-node,COMMAND) runs a command against a new node, and removes the node afterwards.
+with-node = @set -e; dir=$$(mktemp -d); trap '$(NODE) kill $$dir; rm -rf $$dir' EXIT; trap 'exit 130' INT TERM; \
+	$(NODE) up $$dir $(E2E_PORT) time_partition_interval=86400000; \
+	export TSLOAD_E2E_PORT=$(E2E_PORT) TSLOAD_E2E_DIR=$$dir; $(1)
+E2E_TEST = go test -tags e2e -count=1 -p 1 -timeout 1h
+
+e2e:
+	$(call with-node,$(E2E_TEST) ./internal/iotdb ./internal/compat ./internal/readback; $(E2E_TEST) ./internal/apache/e2e $(E2EFLAGS))
+
+soak:
+	$(call with-node,$(E2E_TEST) -v -run Soak ./internal/apache/e2e -soak 10000)
 
 bench:
 	go run ./internal/apache/bench $(BENCHFLAGS)
@@ -25,6 +64,21 @@ bench:
 install: build
 	mkdir -p $(DESTDIR)$(PREFIX)/bin
 	install -m 755 bin/tsload $(DESTDIR)$(PREFIX)/bin/tsload
+
+dist:
+	rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		name=tsload-$(VERSION)-$$platform; echo $$name; mkdir -p dist/$$name/$(dir $(SAMPLE)); \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(GO_BUILD) -o dist/$$name/ ./cmd/tsload; \
+		cp -R LICENSE README.md docs dist/$$name; cp $(SAMPLE) dist/$$name/$(SAMPLE); \
+		go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/tsload | sort -u | \
+			{ echo "Go $$(go env GOROOT)"; cat; } | while read -r module dir; do \
+				echo "== $$module"; for file in "$$dir"/LICENSE* "$$dir"/NOTICE* "$$dir"/UNLICENSE; do [ ! -f "$$file" ] || cat "$$file"; done; \
+			done > dist/$$name/THIRD-PARTY-LICENSES; \
+		case $$platform in windows-*) (cd dist && zip -qr $$name.zip $$name);; *) tar -C dist -czf dist/$$name.tar.gz $$name;; esac; \
+		rm -r dist/$$name; \
+	done
+	cd dist && shasum -a 256 tsload-* > SHA256SUMS
 
 clean:
 	rm -rf bin dist demo.split

@@ -39,6 +39,21 @@ type VerifyReport struct {
 	Warnings []Finding `json:"warnings"`
 }
 
+// LoadReport is the same for load.
+type LoadReport struct {
+	OK           bool `json:"ok"`
+	Destinations []struct {
+		FilesDelivered int   `json:"files_delivered"`
+		PointsCounted  int64 `json:"points_counted"`
+		Queue          struct {
+			ParcelsSent int `json:"parcels_sent"`
+			Retries     int `json:"retries"`
+		} `json:"queue"`
+	} `json:"destinations"`
+	Problems []Finding `json:"problems"`
+	Warnings []Finding `json:"warnings"`
+}
+
 // Finding is a problem or a warning in a report.
 type Finding struct {
 	Code    string `json:"code"`

@@ -17,9 +17,9 @@ import (
 )
 
 type options struct {
-	shapes                    []shape
-	runs, peerRuns, largeRuns int
-	skipLarge, inputsOnly     bool
+	shapes                              []shape
+	runs, peerRuns, largeRuns, loadRuns int
+	skipLarge, skipSplit, inputsOnly    bool
 }
 
 func main() {
@@ -51,6 +51,8 @@ func parseFlags() options {
 	flag.IntVar(&o.runs, "runs", 5, "timed runs of tsload and of the copy at 200 MB")
 	flag.IntVar(&o.peerRuns, "peer-runs", 1, "timed runs of each Java peer, after one to warm it up")
 	flag.IntVar(&o.largeRuns, "large-runs", 1, "timed runs at 2 GB and with 5,000 partitions")
+	flag.IntVar(&o.loadRuns, "load-runs", 1, "timed loads of the mixed shape, each into a fresh IoTDB; 0 leaves them out")
+	flag.BoolVar(&o.skipSplit, "skip-split", false, "leave out split and verify")
 	flag.BoolVar(&o.skipLarge, "skip-large", false, "leave out the 2 GB inputs")
 	flag.BoolVar(&o.inputsOnly, "inputs", false, "only write the inputs, and print their paths")
 	flag.Parse()

@@ -40,6 +40,14 @@ func newBench(o options, scratch string) (*bench, error) {
 }
 
 func (b *bench) measureShape(s subject) error {
+	if s.name == "mixed" && b.loadRuns > 0 {
+		if err := b.measureLoad(s); err != nil {
+			return err
+		}
+	}
+	if b.skipSplit {
+		return nil
+	}
 	log.Printf("%s, 200 MB", s.name)
 	few, err := b.measureFewCut(s)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 
 const mebibyte = 1 << 20
 
-// A target is a bound on a ratio, or on memory in MiB.
+// A target is a bound on a ratio, or on memory in MiB. With a limit of 0 the figure is only reported.
 type target struct {
 	work  string
 	limit float64
@@ -27,10 +27,13 @@ var (
 	peakMemory        = &target{"peak memory", 256, false}
 	linearTime        = &target{"2 GB against 200 MB", 11, false}
 	manyPartitions    = &target{"5,000 partitions under `ulimit -n 256`", 256, false}
+	beatLoad          = &target{"load against the server's `LOAD`", 3.5, true}
+	nearUpload        = &target{"load against a bare upload of ready-cut files", 0, false}
 	outputSize        = &target{"output size against the source", 1.03, false}
 
 	targets = []*target{
 		nearCopy, beatSplitterMixed, beatSplitter, beatReader, twoWorkers, peakMemory, linearTime, manyPartitions, outputSize,
+		beatLoad, nearUpload,
 	}
 )
 
@@ -82,6 +85,9 @@ func (t table) print(w io.Writer) {
 				result = "met"
 			}
 			limit := fmt.Sprintf("%s %g%s", bound, goal.limit, r.unit)
+			if goal.limit == 0 {
+				limit, result = "none", ""
+			}
 			cells := []string{goal.work, r.shape, r.detail, r.ours, r.theirs, r.ratio, r.peak, limit, result}
 			fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | "))
 		}

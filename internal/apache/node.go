@@ -1,0 +1,43 @@
+package apache
+
+import (
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// A Node is a real IoTDB on 127.0.0.1, as node/node runs it.
+type Node struct {
+	script Program
+	Dir    string
+	Port   int
+}
+
+// NewNode describes the node whose data is in dir. It does not start it.
+func NewNode(dir string, port int) (*Node, error) {
+	root, err := Program{"go", "list", "-m", "-f", "{{.Dir}}"}.Run()
+	script := filepath.Join(strings.TrimSpace(root), "internal", "apache", "node", "node")
+	return &Node{script: Program{script}, Dir: dir, Port: port}, err
+}
+
+// URL returns what tsload reaches it by. The password is root.
+func (n *Node) URL() string { return "iotdb://root@127.0.0.1:" + strconv.Itoa(n.Port) }
+
+// Up starts it with daily partitions, on the data that it has.
+func (n *Node) Up() error {
+	_, err := n.script.Run("up", n.Dir, strconv.Itoa(n.Port), "time_partition_interval=86400000")
+	return err
+}
+
+// Kill stops it as a power cut would.
+func (n *Node) Kill() error {
+	_, err := n.script.Run("kill", n.Dir)
+	return err
+}
+
+// Client runs a command of IoTDB's own Java client: sql, digest or upload.
+func (n *Node) Client(command, input string, args ...string) (string, error) {
+	cmd := n.script.With(command, strconv.Itoa(n.Port)).Command(args...)
+	cmd.Stdin = strings.NewReader(input)
+	return Output(cmd)
+}
