@@ -1,6 +1,8 @@
 package tsfile
 
 import (
+	"slices"
+
 	"tsload/internal/compression"
 	"tsload/internal/encoding"
 	"tsload/internal/fault"
@@ -76,6 +78,10 @@ func (r *Reader) Open(c *Column, i int) (*OpenPage, error) {
 	}
 	if c.Role == TimeColumn && r.rowsAt[i] < 0 {
 		r.rowsAt[i] = len(r.rowTimes)
+		if len(r.rowTimes)+len(open.Times) > cap(r.rowTimes) {
+			// Doubling, since append would copy a large slice many times over.
+			r.rowTimes = slices.Grow(r.rowTimes, max(len(open.Times), min(len(r.rowTimes), int(c.Stats.Count)-len(r.rowTimes))))
+		}
 		r.rowTimes = append(r.rowTimes, open.Times...)
 	}
 	r.page = open
