@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -23,6 +24,8 @@ func (c *check) treeDevice(d *tsfile.Device, columns []*tsfile.Series) {
 	case nodes[0] != "root" || len(nodes) < 2:
 		illegal("a device's path must be root and at least one more node")
 	case slices.ContainsFunc(nodes[1:], func(node string) bool { return !c.legalNode(node, path) }):
+	case slices.ContainsFunc(nodes[1:], func(node string) bool { return strings.EqualFold(node, "root") }):
+		illegal("only the first node of a device's path can be root")
 	case !iotdb.LegalTreeDatabase(nodes[1]):
 		illegal("root.%s cannot be a database, whose name is up to 64 letters, digits, _, - and .", nodes[1])
 	case c.src.Version == tsfile.V4 && d.ID != serverID(nodes):
@@ -36,15 +39,19 @@ func (c *check) treeDevice(d *tsfile.Device, columns []*tsfile.Series) {
 }
 
 func (c *check) legalNode(node, in string) bool {
-	if node == "" || !utf8.ValidString(node) {
-		c.refuse(fault.IllegalName, "the path node %q is empty or not UTF-8", node).In(in).Advise(renameAdvice)
-		return false
+	var why string
+	switch stored := iotdb.StoredNode(node); {
+	case node == "" || !utf8.ValidString(node) || strings.ContainsAny(node, "\t\n"):
+		why = "is empty, is not UTF-8, or has a tab or a line break"
+	case strings.EqualFold(stored, "time") || strings.EqualFold(stored, "timestamp"):
+		why = "is a reserved word"
+	case stored != node:
+		why = fmt.Sprintf("is %q to IoTDB, so no query would find its data", stored)
+	default:
+		return true
 	}
-	stored := iotdb.StoredNode(node)
-	if stored != node {
-		c.refuse(fault.IllegalName, "IoTDB writes the path node %s as %s, so no query would find its data", node, stored).In(in).Advise(renameAdvice)
-	}
-	return stored == node
+	c.refuse(fault.IllegalName, "the path node %q %s", node, why).In(in).Advise(renameAdvice)
+	return false
 }
 
 // serverID returns the id under which a server looks for a path in a V4 file. The first segment has up

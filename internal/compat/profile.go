@@ -75,7 +75,7 @@ func (p Profile) Reads(f tsfile.Format) bool {
 
 func (p Profile) readsEncoding(t tsfile.DataType, e encoding.Encoding) bool {
 	switch e {
-	case encoding.Plain, encoding.Dictionary, encoding.RLE, encoding.TS2Diff, encoding.Gorilla, encoding.Zigzag, encoding.Chimp:
+	case encoding.Plain, encoding.Dictionary, encoding.RLE, encoding.TS2Diff, encoding.GorillaV1, encoding.Gorilla, encoding.Zigzag, encoding.Chimp:
 		return true
 	case encoding.Sprintz:
 		return p.readsRareCodecs
@@ -84,7 +84,7 @@ func (p Profile) readsEncoding(t tsfile.DataType, e encoding.Encoding) bool {
 	case encoding.Camel:
 		return p.readsCamel
 	default:
-		// Servers refuse to create a series in REGULAR or GORILLA_V1.
+		// Servers refuse to create a series in REGULAR.
 		return false
 	}
 }
@@ -102,6 +102,11 @@ func (p Profile) Adapt(m tsfile.Metadata) (adapted tsfile.Metadata, changes []st
 			if !p.readsEncoding(c.Type, c.Encoding) {
 				changes = append(changes, fmt.Sprintf("the schema of table %q gives column %q the encoding PLAIN instead of %v", schema.Name, c.Name, c.Encoding))
 				c.Encoding = encoding.Plain
+			}
+			// Device ids hold tags as text whatever the schema says, and a file has no attribute values.
+			if (c.Category == tsfile.Tag || c.Category == tsfile.Attribute) && c.Type != tsfile.String {
+				changes = append(changes, fmt.Sprintf("the schema of table %q gives the %v %q the type STRING instead of %v", schema.Name, c.Category, c.Name, c.Type))
+				c.Type, c.Encoding = tsfile.String, encoding.Plain
 			}
 			columns = append(columns, c)
 		}

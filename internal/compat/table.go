@@ -56,11 +56,11 @@ func (c *check) newTable(name string) *table {
 		return t
 	}
 	c.legalName(name, name)
+	timeIsNamed := c.readsTimeName && slices.ContainsFunc(t.schema.Columns, func(c tsfile.ColumnSchema) bool { return c.Category == tsfile.Time })
 	seen := map[string]bool{}
 	for _, column := range t.schema.Columns {
 		in := name + "." + column.Name
 		c.legalName(column.Name, in)
-		timeIsNamed := c.readsTimeName && slices.ContainsFunc(t.schema.Columns, func(c tsfile.ColumnSchema) bool { return c.Category == tsfile.Time })
 		if seen[column.Name] || column.Name == "time" && column.Category != tsfile.Time && !timeIsNamed {
 			c.refuse(fault.IllegalName, "the table would have two columns of this name").In(in).Advise(renameAdvice)
 		}
@@ -81,7 +81,7 @@ func (c *check) newTable(name string) *table {
 // legalName checks the name of a table or a column. A server lowers its case, and then looks for that.
 func (c *check) legalName(name, in string) {
 	if name == "" || !utf8.ValidString(name) || name != strings.ToLower(name) {
-		c.refuse(fault.IllegalName, "the name %q must be UTF-8 in lower case, or no query would find its data", name).In(in).Advise(renameAdvice)
+		c.refuse(fault.IllegalName, "the name %q must be UTF-8 in lower case, as IoTDB keeps it", name).In(in).Advise(renameAdvice)
 	}
 }
 

@@ -78,28 +78,49 @@ func (c *check) treeOnServer(ctx context.Context) error {
 	if len(c.devices) == 0 {
 		return nil
 	}
-	// A database can be deeper than root.x, so only its second node is compared.
-	known := map[string]bool{}
+	devices, err := c.inDatabases(ctx)
+	if err != nil {
+		return err
+	}
+	existing, err := c.compareDevices(ctx, devices)
+	if err == nil {
+		err = c.noServerSeriesAbove(ctx, devices, existing)
+	}
+	if err == nil {
+		err = c.compareSeries(ctx, existing)
+	}
+	return err
+}
+
+// inDatabases returns the devices that lie in a database of the server. For any other, an upload
+// creates root.x, which it cannot do above a deeper database.
+func (c *check) inDatabases(ctx context.Context) (map[string]bool, error) {
+	databases, byNode := map[string]bool{}, map[string]string{}
 	err := c.conn.EachRow(ctx, iotdb.Tree, "show databases", []string{"Database"}, func(row []string) error {
 		if nodes := iotdb.SplitPath(row[0]); len(nodes) > 1 {
-			known[nodes[1]] = true
+			databases[row[0]], byNode[nodes[1]] = true, row[0]
 		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	// above holds the paths at which the server must have no series.
-	devices, above := map[string]bool{}, map[string]bool{}
-	for path := range c.devices {
-		if known[iotdb.SplitPath(path)[1]] {
-			devices[path] = true
+	devices := map[string]bool{}
+	for _, device := range slices.Sorted(maps.Keys(c.devices)) {
+		path := device
+		for path != "" && !databases[path] {
+			path, _ = iotdb.CutPath(path)
+		}
+		if node := iotdb.SplitPath(device)[1]; path != "" {
+			devices[device] = true
+		} else if deeper, ok := byNode[node]; ok {
+			c.refuse(fault.Schema, "the device is in no database, and root.%s cannot become one as %s is", node, deeper).
+				In(device).Advise("create a database for the device first")
 		}
 	}
-	existing, err := c.compareDevices(ctx, devices)
-	if err != nil {
-		return err
-	}
+	return devices, err
+}
+
+// noServerSeriesAbove refuses new devices at or below a series of the server.
+func (c *check) noServerSeriesAbove(ctx context.Context, devices, existing map[string]bool) error {
+	above := map[string]bool{}
 	for device := range devices {
 		for path := device; !existing[path] && len(iotdb.SplitPath(path)) > 2; path, _ = iotdb.CutPath(path) {
 			above[path] = true
@@ -116,7 +137,7 @@ func (c *check) treeOnServer(ctx context.Context) error {
 			return err
 		}
 	}
-	return c.compareSeries(ctx, existing)
+	return nil
 }
 
 const schemaAdvice = "delete what the server has under this name, or load into another server"

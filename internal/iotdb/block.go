@@ -56,6 +56,8 @@ const (
 	encodingConstant
 )
 
+var errCutShort = errors.New("it is cut short")
+
 // A blockReader remembers its first error, after which it yields nothing.
 type blockReader struct {
 	data []byte
@@ -64,7 +66,7 @@ type blockReader struct {
 
 func (r *blockReader) take(n int) []byte {
 	if r.err == nil && (n < 0 || n > len(r.data)) {
-		r.err = errors.New("it is cut short")
+		r.err = errCutShort
 	}
 	if r.err != nil {
 		return nil
@@ -133,10 +135,8 @@ func (r *blockReader) column(encoding byte, rows int) (c Column) {
 		flags = r.take((rows + 7) / 8)
 	case encoding > encodingBytes:
 		r.err = fmt.Errorf("a column has the unknown encoding %d", encoding)
-	default:
-		if present > len(r.data)/4 {
-			r.take(-1)
-		}
+	case present > len(r.data)/4:
+		r.err = errCutShort
 	}
 	if r.err != nil {
 		return c

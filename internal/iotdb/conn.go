@@ -7,7 +7,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
-	"strings"
 	"time"
 
 	"tsload/internal/iotdb/wire"
@@ -121,16 +120,15 @@ func (c *Conn) request(ctx context.Context, l *link, during step, name string, a
 	if !ok {
 		return nil, c.fail(ctx, name, errors.New("the reply has no status"))
 	}
-	refusal := statusError(c.host, during, status)
-	if refusal == nil {
-		return reply, nil
-	}
 	// Only these calls carry the password. Elsewhere a password such as "root" is part of a path.
-	if password := c.config.Password; password != "" && (during == stepLogin || during == stepHandshake) {
-		refusal.Reason = strings.ReplaceAll(refusal.Reason, password, "***")
+	var secret string
+	if during == stepLogin || during == stepHandshake {
+		secret = c.config.Password
 	}
-	refusal.Reason = oneLine(refusal.Reason)
-	return reply, refusal
+	if refusal := statusError(c.host, during, status, secret); refusal != nil {
+		return nil, refusal
+	}
+	return reply, nil
 }
 
 // Host returns the host:port that the Conn reached.

@@ -1,11 +1,14 @@
 package iotdb
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
+	"regexp"
 	"strings"
+	"unicode"
 
 	"tsload/internal/iotdb/wire"
 )
@@ -22,39 +25,48 @@ const (
 
 func (v Verdict) String() string { return [...]string{"retry", "refused", "denied"}[v] }
 
-// Status codes, named after IoTDB's TSStatusCode.
+// Status codes, after IoTDB's TSStatusCode.
 const (
-	codeSuccess           = 200
-	codeExecuteStatement  = 301
-	codeInternal          = 305
-	codeDispatch          = 306
-	codeRedirect          = 400
-	codeReadOnly          = 600
-	codeStorageNotReady   = 602
-	codeWriteReject       = 606
-	codeDiskFull          = 611
-	codeQueryMemoryPool   = 709
-	codeQueryMemory       = 719
-	codeQueryTimeout      = 720
-	codeNoReplica         = 721
-	codeWrongPassword     = 801
-	codeNotLoggedIn       = 802
-	codeNoPermission      = 803
-	codeNoSuchUser        = 804
-	codeLocked            = 822
-	codeNoRegion          = 906
-	codeLoadFailed        = 1100
-	codeLoadUnavailable   = 1110
-	codePipeVersion       = 1800
-	codePipeType          = 1801
-	codeHandshake         = 1802
-	codeOffsetReset       = 1803
-	codeTransferFile      = 1804
-	codeReceiverBusy      = 1808
-	codeAlreadyApplied    = 1809
-	codeDatabaseExists    = 501
-	codeDatabaseNotExists = 500
+	codeSuccess        = 200
+	codeFailed         = 301
+	codeInternal       = 305
+	codeRedirect       = 400
+	codeNoDatabase     = 500
+	codeNoPermission   = 803
+	codeAlreadyApplied = 1809
 )
+
+// verdicts has the codes that mean the same whatever was asked.
+var verdicts = map[int]Verdict{
+	306:  Retry,   // a node of the cluster could not be reached
+	600:  Retry,   // read-only
+	602:  Retry,   // the storage engine is starting
+	606:  Retry,   // writes are held back
+	611:  Retry,   // the disk is full
+	709:  Retry,   // short of memory for queries
+	712:  Retry,   // a time-out within the cluster
+	713:  Retry,   // a retry within the cluster failed
+	717:  Retry,   // too many queries
+	719:  Retry,   // short of memory for this query
+	720:  Retry,   // the query timed out
+	721:  Retry,   // the network is partitioned
+	722:  Retry,   // a part of the query was lost
+	801:  Denied,  // wrong password
+	802:  Denied,  // not logged in
+	803:  Refused, // no privilege
+	804:  Denied,  // no such user
+	822:  Denied,  // the account is locked
+	906:  Retry,   // no region is available
+	1007: Retry,   // no connection to a DataNode
+	1010: Retry,   // no connection to a ConfigNode
+	1012: Retry,   // no replica is available
+	1110: Retry,   // loading is unavailable for now
+	1800: Denied,  // unknown version of the upload protocol
+	1801: Denied,  // unknown upload request
+	1803: Retry,   // the server has another length of the file
+	1804: Retry,   // the server could not write the file
+	1808: Retry,   // the receiver is short of memory, or read-only
+}
 
 // A step is what a server was asked to do, worded for a message.
 type step string
@@ -72,17 +84,19 @@ type StatusError struct {
 	Host   string
 	Code   int
 	Reason string
-	step   step
+
+	step    step
+	verdict Verdict
 }
 
 func (e *StatusError) Error() string {
 	return fmt.Sprintf("%s answered %s with status %d: %s", e.Host, e.step, e.Code, e.Reason)
 }
 
-// statusError returns nil for a status of success:
+// statusError returns nil for a status of success. It keeps secret, unless that is "", out of the reason.
 //
 //	TSStatus{1: i32 code, 2: message, 3: list of TSStatus}
-func statusError(host string, during step, status wire.Struct) *StatusError {
+func statusError(host string, during step, status wire.Struct, secret string) *StatusError {
 	code := int(wire.Get[int32](status, 1))
 	if code == codeSuccess || code == codeRedirect {
 		return nil
@@ -93,50 +107,40 @@ func statusError(host string, during step, status wire.Struct) *StatusError {
 			reason += " " + part.Text(2)
 		}
 	}
-	return &StatusError{Host: host, Code: code, Reason: reason, step: during}
+	e := &StatusError{Host: host, Code: code, step: during, verdict: verdictOf(code, during, reason)}
+	if secret != "" {
+		reason = strings.ReplaceAll(reason, secret, "***")
+	}
+	// Each layer of a failed load puts its own words and the server's temporary path before the cause.
+	if at := strings.LastIndex(reason, "Detail: "); at >= 0 {
+		reason = reason[at+len("Detail: "):]
+	}
+	e.Reason = cmp.Or(strings.TrimRight(oneLine(reason), "."), "no reason given")
+	return e
 }
 
 const maxReason = 1000
 
 // oneLine makes a server's text fit for a terminal.
 func oneLine(text string) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return r <= ' ' || 0x7F <= r && r <= 0x9F })
-	if text = strings.Join(words, " "); len(text) > maxReason {
-		text = text[:maxReason] + "..."
-	}
-	if text == "" {
-		return "no reason given"
-	}
-	return strings.ToValidUTF8(text, "?")
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || unicode.IsControl(r) }), " ")
+	return strings.ToValidUTF8(text[:min(len(text), maxReason)], "?")
 }
 
-// passing are words by which a failure with a general code shows that its cause is temporary.
-var passing = []string{"memory", "read only", "read-only", "any config node", "cluster id", "query is time out"}
+// temporary matches the words by which a general code shows that its cause will pass. A path such as
+// root.host.memory does not match.
+var temporary = regexp.MustCompile(`(?i)(^|\s)memory\b|OutOfMemory|MemoryException|read[ -]only|any config node|query is time out|can not get clusterId`)
 
-func (e *StatusError) mentions(phrases ...string) bool {
-	reason := strings.ToLower(e.Reason)
-	for _, phrase := range phrases {
-		if strings.Contains(reason, phrase) {
-			return true
-		}
-	}
-	return false
-}
-
-func (e *StatusError) verdict() Verdict {
-	switch e.Code {
-	case codeWrongPassword, codeNotLoggedIn, codeNoSuchUser, codeLocked, codePipeVersion, codePipeType:
-		return Denied
-	case codeDispatch, codeReadOnly, codeStorageNotReady, codeWriteReject, codeDiskFull, codeQueryMemoryPool, codeQueryMemory,
-		codeQueryTimeout, codeNoReplica, codeNoRegion, codeLoadUnavailable, codeOffsetReset, codeTransferFile, codeReceiverBusy:
-		return Retry
+func verdictOf(code int, during step, reason string) Verdict {
+	if verdict, ok := verdicts[code]; ok {
+		return verdict
 	}
 	switch {
-	case e.mentions(passing...):
+	case temporary.MatchString(reason):
 		return Retry
-	case e.step != stepStatement && (e.Code == codeInternal || e.Code == codeExecuteStatement):
+	case during != stepStatement && (code == codeInternal || code == codeFailed):
 		return Retry
-	case e.step == stepLogin || e.step == stepHandshake:
+	case during == stepLogin || during == stepHandshake:
 		return Denied
 	default:
 		return Refused
@@ -149,7 +153,7 @@ var errUnsupported = errors.New("this is not the client port of IoTDB 1.3.2 or l
 // Classify judges an error of this package, or one that compat or readback passed on.
 func Classify(err error) Verdict {
 	if status, ok := errors.AsType[*StatusError](err); ok {
-		return status.verdict()
+		return status.verdict
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
@@ -164,5 +168,5 @@ func Classify(err error) Verdict {
 // Threw reports whether a server took a query, and then failed on it in a way that would recur.
 func Threw(err error) bool {
 	status, ok := errors.AsType[*StatusError](err)
-	return ok && status.step == stepStatement && status.Code != codeNoPermission && status.verdict() == Refused
+	return ok && status.step == stepStatement && status.Code != codeNoPermission && status.verdict == Refused
 }

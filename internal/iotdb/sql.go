@@ -22,6 +22,10 @@ const (
 // fetchSize is the rows asked for in one call. Servers also bound a reply's bytes.
 const fetchSize = int32(10_000)
 
+// queryLimitMS replaces a server's limit of a minute for a whole query, which counts the time that the
+// client takes over the result. LoadTimeout limits each call instead.
+const queryLimitMS = int64(7 * 24 * 60 * 60 * 1000)
+
 // A Header describes the columns of a result, in the order of the statement. The time of a tree
 // query is not among them.
 type Header struct {
@@ -47,10 +51,8 @@ func (c *Conn) Query(ctx context.Context, dialect Dialect, statement string, vis
 	if err != nil {
 		return err
 	}
-	// The server's own limit would count the time that visit takes, so each call is limited here.
-	const noLimit = int64(0)
 	reply, err := c.request(ctx, l, stepStatement, "executeStatementV2",
-		wire.Struct{1: wire.Struct{1: l.session, 2: statement, 3: *l.statement, 4: fetchSize, 5: noLimit}})
+		wire.Struct{1: wire.Struct{1: l.session, 2: statement, 3: *l.statement, 4: fetchSize, 5: queryLimitMS}})
 	query, isQuery := reply[2].(int64)
 	if err != nil || !isQuery {
 		return err
@@ -78,7 +80,7 @@ func (c *Conn) Query(ctx context.Context, dialect Dialect, statement string, vis
 			return nil
 		}
 		reply, err = c.request(ctx, l, stepStatement, "fetchResultsV2",
-			wire.Struct{1: wire.Struct{1: l.session, 2: statement, 3: fetchSize, 4: query, 5: true, 6: noLimit, 7: *l.statement}})
+			wire.Struct{1: wire.Struct{1: l.session, 2: statement, 3: fetchSize, 4: query, 5: true, 6: queryLimitMS, 7: *l.statement}})
 		if err != nil {
 			return err
 		}

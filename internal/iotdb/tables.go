@@ -17,19 +17,16 @@ func (c *Conn) Tables(ctx context.Context, database string) (map[string]bool, er
 		tables[row[0]] = true
 		return nil
 	})
-	if hasCode(err, codeDatabaseNotExists) {
+	if hasCode(err, codeNoDatabase) {
 		err = nil
 	}
 	return tables, err
 }
 
-// earlyCategories are the names that categories had before 2.0.1.
-var earlyCategories = strings.NewReplacer("ID", "TAG", "MEASUREMENT", "FIELD")
-
 // Columns returns the columns of a table, in order.
 func (c *Conn) Columns(ctx context.Context, database, table string) (columns []TableColumn, err error) {
 	err = c.EachRow(ctx, Table, "describe "+QuoteTable(database, table), []string{"ColumnName", "DataType", "Category"}, func(row []string) error {
-		columns = append(columns, TableColumn{Name: row[0], Type: row[1], Category: earlyCategories.Replace(row[2])})
+		columns = append(columns, TableColumn{Name: row[0], Type: row[1], Category: row[2]})
 		return nil
 	})
 	return columns, err

@@ -4,7 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
-	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -67,7 +67,7 @@ func (c *Conn) sendPieces(ctx context.Context, request int16, name string, file 
 			c.piece = make([]byte, n)
 		}
 		if got, err := file.ReadAt(c.piece[:n], offset); got < n {
-			return fault.Of(errors.Join(errors.New("cannot read the file to upload"), err))
+			return fault.Of(fmt.Errorf("cannot read the file to upload at offset %d: %w", offset, err))
 		}
 		if throttle != nil {
 			if err := throttle(ctx, n); err != nil {

@@ -67,10 +67,12 @@ func parseHost(text string) (string, error) {
 		text += ":" + defaultPort
 	}
 	host, port, err := net.SplitHostPort(text)
-	if err == nil && text[0] == '[' {
-		_, err = netip.ParseAddr(host)
+	legal := hostName.MatchString(host)
+	if text[0] == '[' {
+		address, _ := netip.ParseAddr(host)
+		legal = address.Is6() && (address.Zone() == "" || hostName.MatchString(address.Zone()))
 	}
-	if err != nil || text[0] != '[' && !hostName.MatchString(host) || strings.Contains(host, "%") && !hostName.MatchString(host[strings.Index(host, "%")+1:]) {
+	if err != nil || !legal {
 		return "", errors.New("each host in the URL must be a name, an IPv4 address, or an IPv6 address in brackets")
 	}
 	number, err := strconv.ParseUint(port, 10, 16)

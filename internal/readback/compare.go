@@ -2,7 +2,6 @@ package readback
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +10,8 @@ import (
 	"tsload/internal/source"
 	"tsload/internal/tsfile"
 )
+
+const maxDifferences = 1000
 
 // A File is an input, and the database that has its tables.
 type File struct {
@@ -31,6 +32,8 @@ type device struct {
 	database string // "" in the tree model
 	schema   *tsfile.TableSchema
 	times    span
+	// points is an upper bound.
+	points int64
 	// holders are in load order.
 	holders []holder
 }
@@ -75,11 +78,13 @@ func Compare(ctx context.Context, conn *iotdb.Conn, files []File, progress func(
 				size += float64(m.Input.Size)
 			}
 		}
-		for _, d := range devices {
-			if err := c.compareDevice(ctx, d); err != nil {
+		for rest := devices; len(rest) > 0; {
+			n, err := c.compareSome(ctx, rest)
+			if err != nil {
 				return Result{}, err
 			}
-			meter.add(size / float64(len(devices)))
+			meter.add(size * float64(n) / float64(len(devices)))
+			rest = rest[n:]
 		}
 	}
 	if ctx.Err() != nil {
@@ -98,34 +103,6 @@ func Compare(ctx context.Context, conn *iotdb.Conn, files []File, progress func(
 			Advise("that is as expected if other data was loaded too"))
 	}
 	return result, nil
-}
-
-const maxDifferences = 1000
-
-// A meter reports fractions of bytes as whole ones.
-type meter struct {
-	report   func(int64)
-	done     float64
-	reported int64
-}
-
-func newMeter(report func(int64)) *meter {
-	if report == nil {
-		report = func(int64) {}
-	}
-	return &meter{report: report}
-}
-
-func (m *meter) add(bytes float64) {
-	m.done += bytes
-	m.finish(int64(m.done))
-}
-
-func (m *meter) finish(total int64) {
-	if total > m.reported {
-		m.report(total - m.reported)
-		m.reported = total
-	}
 }
 
 // giveUp reports a file that cannot be read, and leaves it out from here on.
@@ -178,38 +155,31 @@ func (c *comparison) devicesIn(ctx context.Context, members []*member, window sp
 			if found.Table {
 				d.schema = m.src.Schema(found.ID.Table())
 			}
+			for i := range found.Series {
+				d.points += found.Series[i].Stats.Count
+			}
 			d.times, d.holders = d.times.union(times), append(d.holders, holder{m, found.ID, times})
 		})
 	}
 	return devices
 }
 
-// columnsPerQuery bounds the nulls in a result, as the series of a device need not share their times.
-const columnsPerQuery = 64
-
-func (c *comparison) compareDevice(ctx context.Context, d *device) error {
-	names := map[string]bool{}
+// measurements returns the sorted names of a device's series. The name "" stands for a table's rows.
+func (c *comparison) measurements(ctx context.Context, d *device) []string {
+	var names []string
 	for _, h := range d.holders {
 		if !c.seek(ctx, h) {
 			continue
 		}
 		for i := range h.device.Series {
 			if s := &h.device.Series[i]; (s.Name != "" || h.device.Table) && !h.deletions.Erases(s) {
-				names[s.Name] = true
+				names = append(names, s.Name)
 			}
 		}
+		slices.Sort(names)
+		names = slices.Compact(names)
 	}
-	for part := range slices.Chunk(slices.Sorted(maps.Keys(names)), columnsPerQuery) {
-		err := c.compareColumns(ctx, d, part)
-		if iotdb.Threw(err) {
-			c.differences.Add(unreadable(d.holders[len(d.holders)-1].Input.Path, d.id.String(), err))
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
+	return names
 }
 
 func (c *comparison) seek(ctx context.Context, h holder) bool {
@@ -219,72 +189,4 @@ func (c *comparison) seek(ctx context.Context, h holder) bool {
 		}
 	}
 	return !h.failed
-}
-
-// compareColumns streams the server's rows, and compares them a slice at a time. The name "" stands
-// for a table's rows.
-func (c *comparison) compareColumns(ctx context.Context, d *device, names []string) error {
-	q, err := c.queryFor(ctx, d, names)
-	if err != nil {
-		return err
-	}
-	rows, rest := newSlice(names), d.times
-	if q.sql != "" {
-		err = c.conn.Query(ctx, q.dialect, q.sql, func(h *iotdb.Header, b *iotdb.Block) error {
-			if rows.full() {
-				last := rows.times[len(rows.times)-1]
-				if last < rest.last {
-					c.compareSlice(ctx, d, rows, span{rest.first, last})
-					rest.first = last + 1
-					rows.reset()
-				}
-			}
-			return rows.add(q, h, b)
-		})
-	}
-	if err == nil {
-		c.compareSlice(ctx, d, rows, rest)
-	}
-	return err
-}
-
-// A query reads some columns of a device in time order.
-type query struct {
-	dialect iotdb.Dialect
-	// sql is "" if the server cannot have the device.
-	sql string
-	// names maps the result's columns to measurements.
-	names map[string]string
-}
-
-func (c *comparison) queryFor(ctx context.Context, d *device, names []string) (query, error) {
-	q := query{dialect: iotdb.Tree, names: map[string]string{}}
-	if d.database == "" {
-		path := d.id.String()
-		for _, name := range names {
-			q.names[path+"."+name] = name
-		}
-		q.sql = "select " + strings.Join(quoteAll(names, iotdb.QuoteNode), ",") + " from " + iotdb.QuotePath(path) + " where " + d.times.condition("time")
-		return q, nil
-	}
-	table, err := c.catalog.table(ctx, d.database, d.id.Table())
-	if !table.holds(d.schema, d.id) {
-		return q, err
-	}
-	columns := []string{table.time}
-	for _, name := range names {
-		if table.fields[name] {
-			q.names[name], columns = name, append(columns, iotdb.QuoteName(name))
-		}
-	}
-	q.dialect, q.sql = iotdb.Table, "select "+strings.Join(columns, ",")+" from "+table.name+" where "+d.times.condition(table.time)
-	for i, tag := range quoteAll(table.tags, iotdb.QuoteName) {
-		if value := tagOf(d.id, i); value != nil {
-			q.sql += " and " + tag + " = " + iotdb.QuoteText(*value)
-		} else {
-			q.sql += " and " + tag + " is null"
-		}
-	}
-	q.sql += " order by " + table.time
-	return q, nil
 }

@@ -3,12 +3,11 @@
 package readback
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 
-	"tsload/internal/iotdb"
 	"tsload/internal/tsfile"
 )
 
@@ -55,77 +54,15 @@ func extent(d *tsfile.Device) span {
 	return all
 }
 
-// A table is a server's table.
-type table struct {
-	name   string // quoted, with its database
-	time   string // quoted
-	tags   []string
-	fields map[string]bool
+func seriesNamed(d *tsfile.Device, name string) *tsfile.Series {
+	i, found := slices.BinarySearchFunc(d.Series, name, func(s tsfile.Series, name string) int { return tsfile.CompareNames(s.Name, name) })
+	if !found {
+		return nil
+	}
+	return &d.Series[i]
 }
 
-// A catalog asks the server about each table once.
-type catalog struct {
-	conn   *iotdb.Conn
-	names  map[string]map[string]bool
-	tables map[[2]string]*table
-}
-
-func newCatalog(conn *iotdb.Conn) *catalog {
-	return &catalog{conn: conn, names: map[string]map[string]bool{}, tables: map[[2]string]*table{}}
-}
-
-// table returns nil if the server has no such table.
-func (c *catalog) table(ctx context.Context, database, name string) (_ *table, err error) {
-	if c.names[database] == nil {
-		if c.names[database], err = c.conn.Tables(ctx, database); err != nil {
-			return nil, err
-		}
-	}
-	key := [2]string{database, name}
-	if t := c.tables[key]; t != nil || !c.names[database][name] {
-		return t, nil
-	}
-	columns, err := c.conn.Columns(ctx, database, name)
-	if err != nil {
-		return nil, err
-	}
-	t := &table{name: iotdb.QuoteTable(database, name), fields: map[string]bool{}}
-	for _, column := range columns {
-		switch column.Category {
-		case tsfile.Time.String():
-			t.time = iotdb.QuoteName(column.Name)
-		case tsfile.Tag.String():
-			t.tags = append(t.tags, column.Name)
-		case tsfile.Field.String():
-			t.fields[column.Name] = true
-		}
-	}
-	c.tables[key] = t
-	return t, nil
-}
-
-// holds reports whether a device's tags mean in this table what they mean in the file's schema.
-func (t *table) holds(schema *tsfile.TableSchema, id tsfile.DeviceID) bool {
-	if t == nil || schema == nil {
-		return false
-	}
-	var tags []string
-	for _, column := range schema.Columns {
-		if column.Category == tsfile.Tag {
-			tags = append(tags, column.Name)
-		}
-	}
-	n := len(id.Segments()) - 1
-	return n <= len(tags) && n <= len(t.tags) && slices.Equal(tags[:n], t.tags[:n])
-}
-
-// tagOf returns the value of a device's tag, or nil for null.
-func tagOf(id tsfile.DeviceID, tag int) *string {
-	if segments := id.Segments(); tag+1 < len(segments) {
-		return segments[tag+1]
-	}
-	return nil
-}
+var errColumns = errors.New("the server's result does not have the columns that were asked for")
 
 func quoteAll(names []string, quote func(string) string) []string {
 	quoted := make([]string, len(names))
