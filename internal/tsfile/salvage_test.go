@@ -82,6 +82,7 @@ func TestSalvageAtAnyCutOfGeneratedFiles(t *testing.T) {
 }
 
 func TestSalvageTakesNoZerosForValues(t *testing.T) {
+	const nan = tt.Bits(0x7FF8 << 48)
 	series := func(dataType tsfile.DataType, e encoding.Encoding, last ...any) tt.Chunk {
 		return tt.Chunk{Name: "s", Type: dataType, Encoding: e, Pages: []tt.Page{
 			{Times: []int64{1}, Values: last[:1]}, {Times: tt.Times(2, 1, len(last)), Values: last},
@@ -94,7 +95,8 @@ func TestSalvageTakesNoZerosForValues(t *testing.T) {
 		"text before an empty one":         tt.OneDevice(series(tsfile.Text, encoding.Plain, "a", "xyz", "")),
 		"a dictionary that ends as it starts": tt.OneDevice(series(tsfile.Text, encoding.Dictionary,
 			"a", "b", "c", "b", "c", "b", "c", "a")),
-		"the payload of a NaN": tt.OneDevice(series(tsfile.Double, encoding.Plain, 1, tt.Bits(0x7FF8000000000101))),
+		"the payload of a NaN":              tt.OneDevice(series(tsfile.Double, encoding.Plain, 1, nan+0x101)),
+		"NaNs that repeat as the end value": tt.OneDevice(series(tsfile.Double, encoding.Chimp, nan, nan, nan+1)),
 		"a bitmap before an end value": {
 			Metadata: tsfile.Metadata{Schemas: []tsfile.TableSchema{{Name: "t", Columns: []tsfile.ColumnSchema{{Name: "v", Type: tsfile.Int32, Category: tsfile.Field}}}}},
 			Groups: []tt.Group{{Device: tt.Device("t"), Chunks: []tt.Chunk{
@@ -116,13 +118,14 @@ func TestSalvageTakesNoZerosForValues(t *testing.T) {
 
 func TestSalvageKeepsAChunkWhoseOwnZerosAreProven(t *testing.T) {
 	gorilla, gzip := tt.SeriesChunk("s", []int64{0, 1}), tt.SeriesChunk("s", []int64{0})
-	gorilla.Encoding, gorilla.Pages[0].Values, gzip.Compression = encoding.Gorilla, []any{math.MinInt64, math.MinInt64}, compression.Gzip
+	gorilla.Encoding, gorilla.Pages[0].Values, gzip.Compression = encoding.Gorilla, []any{0, 0}, compression.Gzip
 	for name, f := range map[string]tt.File{
-		"by statistics":     tt.OneDevice(tt.SeriesChunk("s", []int64{1}, []int64{255})),
-		"by an end value":   tt.OneDevice(gorilla),
-		"by a checksum":     tt.OneDevice(gzip),
-		"by the time pages": tt.OneDevice(tt.TimeChunk([]int64{1}, []int64{2}), tt.ValueChunk("v", tsfile.Blob, []any{"x"}, nil)),
-		"by its type":       tt.OneDevice(tt.TimeChunk([]int64{1}), tt.ValueChunk("v", tsfile.Blob)),
+		"by statistics":           tt.OneDevice(tt.SeriesChunk("s", []int64{1}, []int64{255})),
+		"by a last value of zero": tt.OneDevice(tt.SeriesChunk("s", []int64{-9}, []int64{-5, -1})),
+		"by an end value":         tt.OneDevice(gorilla),
+		"by a checksum":           tt.OneDevice(gzip),
+		"by the time pages":       tt.OneDevice(tt.TimeChunk([]int64{1}, []int64{2}), tt.ValueChunk("v", tsfile.Blob, []any{"x"}, nil)),
+		"by its type":             tt.OneDevice(tt.TimeChunk([]int64{1}), tt.ValueChunk("v", tsfile.Blob)),
 	} {
 		data := withoutIndex(t, f.Bytes())
 		end := len(data) - 1

@@ -46,24 +46,35 @@ func (s *salvager) mayBeZeroed(chunk *Chunk) (bool, error) {
 			last.Stats = page.Stats.Clone()
 		}
 	}
-	return s.zerosFrom < last.End && !endIsChecked(chunk, last.Stats), nil
+	return s.zerosFrom < last.End && !endIsChecked(chunk, last.Stats, last.End-s.zerosFrom), nil
 }
 
-// endIsChecked reports whether decoding confirms the end of a chunk whose last page has these statistics.
-func endIsChecked(c *Chunk, page Statistics) bool {
+// endIsChecked reports whether decoding confirms the zeros that end a chunk's last page, which has these statistics.
+func endIsChecked(c *Chunk, page Statistics, zeros int64) bool {
 	switch {
 	case c.Compression == compression.Gzip:
 		return true // it ends in a checksum
 	case c.Stats.Count == 0 || !c.OnePage && page.Count == 0:
 		return false // a zeroed bitmap leaves no values to check
 	case c.Encoding == encoding.Gorilla || c.Encoding == encoding.Chimp:
-		return true // it ends in a known value
+		return !mayHoldEndValue(c.Stats.Summary(c.Type)) // it ends in a known value
 	case c.OnePage || c.Codec().Lossy() || c.Encoding == encoding.Dictionary:
 		return false
 	case c.Type == Vector || c.Type == Boolean:
 		return true // zeros would lower the last time, or the count of trues
 	}
-	// Zeros cannot reach an earlier value without making the last one zero.
-	last := page.Summary(c.Type).last
-	return !last.Equal(Value{}) && !math.IsNaN(c.Type.Number(last))
+	// Statistics give the last value, and zeros cannot reach an earlier one without making it zero.
+	if last := page.Summary(c.Type).last; !last.Equal(Value{}) {
+		return !math.IsNaN(c.Type.Number(last))
+	}
+	endsInLiterals := c.Compression == compression.Uncompressed || c.Compression == compression.LZ4
+	return c.Encoding == encoding.Plain && endsInLiterals && zeros <= plainZeroSize[c.Type]
 }
+
+// mayHoldEndValue matters because in GORILLA and CHIMP zeros repeat an earlier value.
+func mayHoldEndValue(m Summary) bool {
+	return math.IsNaN(m.sum) || !m.Type.isFloat() && (m.min.Bits == math.MinInt32 || m.min.Bits == math.MinInt64)
+}
+
+// plainZeroSize is the bytes that PLAIN takes for a zero, for the types whose statistics have a last value.
+var plainZeroSize = map[DataType]int64{Int32: 1, Date: 1, Text: 1, String: 1, Float: 4, Int64: 8, Timestamp: 8, Double: 8}
