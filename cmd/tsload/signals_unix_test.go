@@ -42,8 +42,11 @@ func contents(t *testing.T, dir string) map[string]checksum.Sum {
 // runSignalled signals a split some time after it has begun to write, and returns its exit code.
 func runSignalled(t *testing.T, split *exec.Cmd, signal os.Signal, delay time.Duration) int {
 	require.NoError(t, split.Start())
-	ended := make(chan error, 1)
-	go func() { ended <- split.Wait() }()
+	ended := make(chan int, 1)
+	go func() {
+		_ = split.Wait() // the exit code says it all
+		ended <- split.ProcessState.ExitCode()
+	}()
 	for len(ended) == 0 {
 		if _, err := os.Stat("out/" + manifest.WorkFolder); err == nil {
 			time.Sleep(delay)
@@ -52,8 +55,7 @@ func runSignalled(t *testing.T, split *exec.Cmd, signal os.Signal, delay time.Du
 		}
 		time.Sleep(100 * time.Microsecond)
 	}
-	<-ended
-	return split.ProcessState.ExitCode()
+	return <-ended
 }
 
 func TestSignalAtAnyMomentLeavesAFolderThatTheSameCommandFinishes(t *testing.T) {

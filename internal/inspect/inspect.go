@@ -237,7 +237,7 @@ func (d *describer) addDevice(src *source.Source, device *tsfile.Device) error {
 		}
 		if d.options.Series {
 			one := Series{File: src.Path, Device: name, Measurement: s.Name, Type: s.Type.String(), Chunks: len(s.Chunks)}
-			one.Extent.Add(manifest.ExtentOf(s.Role, s.Stats))
+			one.Add(manifest.ExtentOf(s.Role, s.Stats))
 			d.SeriesList = append(d.SeriesList, one)
 		}
 	}

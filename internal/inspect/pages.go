@@ -89,7 +89,7 @@ func (d *describer) addPage(role tsfile.Role, page *tsfile.PageHeader, action sp
 		d.Plan.PagesCut++
 		d.Plan.BytesCut += int64(page.BodySize)
 	}
-	d.Extent.Add(extent)
+	d.Add(extent)
 	d.chart.add(extent)
 }
 

@@ -78,7 +78,7 @@ func TestSettingsAreScaledOnce(t *testing.T) {
 
 func TestParseInterval(t *testing.T) {
 	for text, want := range map[string]int64{
-		"7d": 604800000, "1w": 604800000, "604800000": 604800000, "90m": 5400000, "1d12h": 129600000, "1.5s": 1500, " 5ms ": 5, "010": 10,
+		"7d": 604800000, "1w": 604800000, "604800000": 604800000, "90m": 5400000, "1d12h": 129600000, "1.5s": 1500, "5 ms": 5, "010": 10,
 	} {
 		got, err := ParseInterval(text)
 		require.NoError(t, err, text)

@@ -3,6 +3,7 @@ package source
 import (
 	"iter"
 	"math"
+	"slices"
 
 	"tsload/internal/mods"
 	"tsload/internal/tsfile"
@@ -53,13 +54,12 @@ func (s *Source) DeletionsOf(d *tsfile.Device) Deletions {
 // covers goes by the chunks, not by the series' own statistics, which nothing has checked. A column
 // with no values is covered if all its rows are.
 func covers(ranges mods.Ranges, series, time *tsfile.Series) bool {
-	empty := true
-	for _, c := range series.Chunks {
-		if empty = empty && c.Stats.Count == 0; c.Stats.Count > 0 && !ranges.Covers(c.Stats.Start, c.Stats.End) {
-			return false
-		}
+	filled := func(c tsfile.Chunk) bool { return c.Stats.Count > 0 }
+	if series.Role == tsfile.ValueColumn && !slices.ContainsFunc(series.Chunks, filled) {
+		series = time
 	}
-	return !empty || series.Role == tsfile.ValueColumn && covers(ranges, time, time)
+	spared := func(c tsfile.Chunk) bool { return filled(c) && !ranges.Covers(c.Stats.Start, c.Stats.End) }
+	return slices.ContainsFunc(series.Chunks, filled) && !slices.ContainsFunc(series.Chunks, spared)
 }
 
 // Erases reports whether a series is deleted altogether. It is then left out, as its name may since

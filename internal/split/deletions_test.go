@@ -79,7 +79,7 @@ func TestTextDeletionSparesChunksWrittenAfterIt(t *testing.T) {
 
 func TestDeletionsApplyUnderATableOrDatabaseNamedRoot(t *testing.T) {
 	f := tt.File{Groups: []tt.Group{{Device: tt.Device("root", "x"), Chunks: []tt.Chunk{tt.TimeChunk([]int64{1, 2}), tt.ValueChunk("v", tsfile.Int32, []any{1, 2})}}}}
-	ofTable := append(deletion{device: tt.Device("t"), start: 2, end: 2}.appendTo(nil)[:17], "\x08root\x00\x00"...)
+	ofTable := slices.Concat(deletion{device: tt.Device("t"), start: 2, end: 2}.appendTo(nil)[:17], []byte("\x08root\x00\x00"))
 	ofTree := deletion{device: f.Groups[0].Device, start: 2, end: 2}.appendTo(nil)
 	// Apache's writer can derive a schema for tree devices, whose tags it then numbers.
 	for tag, records := range map[string][]byte{"place": ofTable, "__level1": ofTree} {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -46,12 +47,26 @@ var setups = map[string]func(t *testing.T) *command{
 		c.Force = true
 		return c
 	},
-	"force with other settings": func(t *testing.T) *command {
-		newCommand("new/out", 500, "in").run(t)
-		c := newCommand("new/out", 1000, "in")
-		c.Force = true
+	"force with other settings": forceOtherSettings,
+	"so slow that each source is published alone": func(t *testing.T) *command {
+		c := forceOtherSettings(t)
+		c.Pool, c.Progress = pipeline.NewPool(1, 1<<10), func(int64) { time.Sleep(time.Minute) }
 		return c
 	},
+}
+
+func forceOtherSettings(t *testing.T) *command {
+	newCommand("new/out", 500, "in").run(t)
+	c := newCommand("new/out", 1000, "in")
+	c.Force = true
+	return c
+}
+
+// forSetups runs each on a clock that only sleeping moves, so that it takes the same steps every time.
+func forSetups(t *testing.T, test func(*testing.T, func(*testing.T) *command)) {
+	for name, setup := range setups {
+		t.Run(name, func(t *testing.T) { synctest.Test(t, func(t *testing.T) { test(t, setup) }) })
+	}
 }
 
 func writeSources(t *testing.T) {
@@ -121,29 +136,27 @@ func (r *trial) run(t *testing.T, label string, hook func(op vfstest.Op, interru
 }
 
 func TestEveryStepCanFailAndTheSameCommandFinishes(t *testing.T) {
-	for name, setup := range setups {
-		t.Run(name, func(t *testing.T) {
-			r := newTrial(t, setup)
-			require.Greater(t, r.steps, 20)
-			for at := 1; at <= r.steps; at++ {
-				for _, mode := range []string{"once", "crash", "interrupt"} {
-					if testing.Short() && mode != "crash" {
-						continue
-					}
-					step := 0
-					r.run(t, fmt.Sprint(mode, " at step ", at), func(_ vfstest.Op, interrupt func()) error {
-						switch step++; {
-						case mode == "interrupt" && step == at:
-							interrupt()
-						case mode == "once" && step == at, mode == "crash" && step >= at:
-							return syscall.EIO
-						}
-						return nil
-					})
+	forSetups(t, func(t *testing.T, setup func(*testing.T) *command) {
+		r := newTrial(t, setup)
+		require.Greater(t, r.steps, 20)
+		for at := 1; at <= r.steps; at++ {
+			for _, mode := range []string{"once", "crash", "interrupt"} {
+				if testing.Short() && mode != "crash" {
+					continue
 				}
+				step := 0
+				r.run(t, fmt.Sprint(mode, " at step ", at), func(_ vfstest.Op, interrupt func()) error {
+					switch step++; {
+					case mode == "interrupt" && step == at:
+						interrupt()
+					case mode == "once" && step == at, mode == "crash" && step >= at:
+						return syscall.EIO
+					}
+					return nil
+				})
 			}
-		})
-	}
+		}
+	})
 }
 
 func TestNoFailureOfAWriteOrSyncIsSwallowed(t *testing.T) {
@@ -189,45 +202,43 @@ func TestFullDiskLeavesNoLitter(t *testing.T) {
 
 // A power cut keeps only what was synced, so the order of the steps is what makes it safe.
 func TestNothingIsNamedOrListedBeforeItIsDurable(t *testing.T) {
-	for name, setup := range setups {
-		t.Run(name, func(t *testing.T) {
-			writeSources(t)
-			c := setup(t)
-			unsyncedFiles, unsyncedFolders, listed := map[string]bool{}, map[string]bool{}, 0
-			work := c.output(manifest.WorkFolder)
-			c.FS = &vfstest.FS{Before: func(op vfstest.Op) error {
-				switch op.Kind {
-				case "write", "sync":
-					unsyncedFiles[op.Name] = op.Kind == "write"
-				case "syncdir":
-					delete(unsyncedFolders, op.Name)
-				case "mkdir":
-					unsyncedFolders[filepath.Dir(op.Name)] = true
-				case "remove":
-					if strings.HasSuffix(op.Name, ".tsfile") && unsyncedFolders[c.Out] {
-						return errors.New("a manifest that lists it can come back")
-					}
-				case "rename":
-					if unsyncedFiles[op.Name] {
-						return errors.New("its data is not synced")
-					}
-					if filepath.Dir(op.To) != work && unsyncedFolders[work] {
-						return errors.New("the list of pending files is not synced")
-					}
-					if op.To == c.output(manifest.FileName) {
-						if listed++; len(unsyncedFolders) > 0 {
-							return fmt.Errorf("these are not synced: %v", unsyncedFolders)
-						}
-					}
-					unsyncedFolders[filepath.Dir(op.To)] = true
+	forSetups(t, func(t *testing.T, setup func(*testing.T) *command) {
+		writeSources(t)
+		c := setup(t)
+		unsyncedFiles, unsyncedFolders, listed := map[string]bool{}, map[string]bool{}, 0
+		work := c.output(manifest.WorkFolder)
+		c.FS = &vfstest.FS{Before: func(op vfstest.Op) error {
+			switch op.Kind {
+			case "write", "sync":
+				unsyncedFiles[op.Name] = op.Kind == "write"
+			case "syncdir":
+				delete(unsyncedFolders, op.Name)
+			case "mkdir":
+				unsyncedFolders[filepath.Dir(op.Name)] = true
+			case "remove":
+				if strings.HasSuffix(op.Name, ".tsfile") && unsyncedFolders[c.Out] {
+					return errors.New("a manifest that lists it can come back")
 				}
-				return nil
-			}}
-			c.run(t)
-			require.Positive(t, listed)
-			require.Empty(t, unsyncedFolders)
-		})
-	}
+			case "rename":
+				if unsyncedFiles[op.Name] {
+					return errors.New("its data is not synced")
+				}
+				if filepath.Dir(op.To) != work && unsyncedFolders[work] {
+					return errors.New("the list of pending files is not synced")
+				}
+				if op.To == c.output(manifest.FileName) {
+					if listed++; len(unsyncedFolders) > 0 {
+						return fmt.Errorf("these are not synced: %v", unsyncedFolders)
+					}
+				}
+				unsyncedFolders[filepath.Dir(op.To)] = true
+			}
+			return nil
+		}}
+		c.run(t)
+		require.Positive(t, listed)
+		require.Empty(t, unsyncedFolders)
+	})
 }
 
 // during calls do once, just before the command's first step of a kind.

@@ -64,13 +64,13 @@ func (c *command) run(t require.TestingT) *split.Report {
 }
 
 // fail requires exactly one problem, and returns it.
-func (c *command) fail(t require.TestingT, code fault.Code, reason string) *fault.Error {
+func (c *command) fail(t require.TestingT, code fault.Code, reason string) fault.Error {
 	problems := c.try(context.Background()).Problems
 	require.Len(t, problems, 1)
 	require.ErrorContains(t, problems[0], reason)
 	require.Equal(t, code, problems[0].Code)
 	require.NotEmpty(t, problems[0].Advice)
-	return problems[0]
+	return *problems[0]
 }
 
 func (c *command) verify(t require.TestingT) *verify.Report {

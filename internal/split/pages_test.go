@@ -150,7 +150,7 @@ func TestTooManyPartitionsAreRefused(t *testing.T) {
 	for _, f := range []tt.File{series(1.7e15, 1.8e15, 1.9e15), apart} {
 		c := commandFor(t, f.Bytes())
 		c.MaxPartitions = 2
-		require.ErrorContains(t, c.fail(t, fault.Limit, "--max-partitions"), "--precision us")
+		require.Contains(t, c.fail(t, fault.Limit, "--max-partitions").Advice, "--precision us")
 		require.NoDirExists(t, c.Out)
 		c.MaxPartitions = 3
 		require.Equal(t, 3, c.run(t).Partitions)

@@ -34,12 +34,10 @@ func (j *job) parse(ctx context.Context) error {
 		return fault.New(fault.Unsealed, path, "found no whole chunk to recover; %s", loss).At(found.LostFrom).
 			Advise("restore the file from a copy, or leave it out")
 	}
-	warn := func(format string, args ...any) *fault.Error {
-		e := fault.New(fault.Salvaged, path, format, args...)
-		j.indexWarnings.Add(e)
-		return e
+	warn := func(format string, args ...any) {
+		j.indexWarnings.Add(fault.New(fault.Salvaged, path, format, args...))
 	}
-	warn("recovered %d chunks; %s", found.Chunks, loss).At(found.LostFrom)
+	j.indexWarnings.Add(fault.New(fault.Salvaged, path, "recovered %d chunks; %s", found.Chunks, loss).At(found.LostFrom))
 	if found.Superseded > 0 {
 		warn("left out %d chunks of series that later changed type, as Apache's index does", found.Superseded)
 	}

@@ -137,7 +137,7 @@ func (f *File) readDevice(ref deviceRef) (*Device, error) {
 	}
 	if err != nil {
 		if e := fault.Of(err); e.Series == "" {
-			e.In(d.ID.String())
+			e.Series = d.ID.String()
 		}
 		return nil, err
 	}
@@ -160,10 +160,10 @@ func (f *File) readSeries(d *Device, root indexRange) error {
 				return f.damaged(at, "cannot read this series record: %v", c.err)
 			}
 			if at == r.from && s.Name != key {
-				w.flaw(at, "the index entry %q leads to it, so a search can miss it", key).In(d.NameOf(&s))
+				w.flaw(at, d.NameOf(&s), "the index entry %q leads to it, so a search can miss it", key)
 			}
 			if n := len(d.Series); n > 0 && CompareNames(d.Series[n-1].Name, s.Name) > 0 {
-				w.flaw(at, "the index lists it after %q, so a search can miss either", d.Series[n-1].Name).In(d.NameOf(&s))
+				w.flaw(at, d.NameOf(&s), "the index lists it after %q, so a search can miss either", d.Series[n-1].Name)
 				sorted = false
 			}
 			d.Series = append(d.Series, s)
@@ -204,9 +204,10 @@ func (f *File) placeChunks(d *Device) error {
 			}
 			e := &f.extents[at]
 			chunk.Place, chunk.Turn, e.listed, next = e.Place, k, true, at+1
-			if s.Role == TimeColumn {
+			switch s.Role {
+			case TimeColumn:
 				times = append(times, int32(at))
-			} else if s.Role == ValueColumn {
+			case ValueColumn:
 				var paired bool
 				if chunk.Turn, paired = slices.BinarySearch(times, e.time); !paired {
 					return f.damaged(chunk.Offset, "the value chunk belongs to no time chunk that the index lists").In(d.NameOf(s))

@@ -94,10 +94,8 @@ func (f *File) newWalk(ofDevices bool) indexWalk {
 	return indexWalk{file: f, ofDevices: ofDevices, unread: f.indexEnd - f.dataEnd}
 }
 
-func (w *indexWalk) flaw(offset int64, format string, args ...any) *fault.Error {
-	e := fault.New(fault.Index, w.file.Path, format, args...).At(offset).Advise("`tsload split` writes a sound index")
-	w.flaws = append(w.flaws, e)
-	return e
+func (w *indexWalk) flaw(offset int64, series, format string, args ...any) {
+	w.flaws = append(w.flaws, fault.New(fault.Index, w.file.Path, format, args...).At(offset).In(series).Advise("`tsload split` writes a sound index"))
 }
 
 // read returns a copy of the range, since statistics keep views of it.
@@ -148,10 +146,10 @@ func (w *indexWalk) visit(node *indexNode, depth int, leaf func(key string, r in
 			return err
 		}
 		if first := child.entries[0].key; first != e.key {
-			w.flaw(e.offset, "the index entry %q leads to a node that starts with %q", e.key, first)
+			w.flaw(e.offset, "", "the index entry %q leads to a node that starts with %q", e.key, first)
 		}
 		if !w.ofDevices && e.key == "" && len(node.entries) == 1 {
-			w.flaw(e.offset, "an inner index node has one entry, which hides from Apache's reader that the device is aligned")
+			w.flaw(e.offset, "", "an inner index node has one entry, which hides from Apache's reader that the device is aligned")
 		}
 		if err := w.visit(&child, depth+1, leaf); err != nil {
 			return err
@@ -175,10 +173,10 @@ func (f *File) listDevices() error {
 		err := w.visit(&root.node, 1, func(key string, r indexRange) error {
 			id := DeviceID(key)
 			if n := len(f.devices); n > first && f.devices[n-1].id.Compare(id) > 0 {
-				w.flaw(r.from, "the index lists it after %v, so a search can miss either", f.devices[n-1].id).In(id.String())
+				w.flaw(r.from, id.String(), "the index lists it after %v, so a search can miss either", f.devices[n-1].id)
 			}
 			if root.table != "" && root.table != id.Table() {
-				w.flaw(r.from, "the index lists it under the table %q, where no search looks", root.table).In(id.String())
+				w.flaw(r.from, id.String(), "the index lists it under the table %q, where no search looks", root.table)
 			}
 			f.devices = append(f.devices, deviceRef{id: id, root: r})
 			return nil

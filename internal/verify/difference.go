@@ -197,7 +197,7 @@ func (s *stream) differs(format string, args ...any) *fault.Error {
 	t := s.point.Time
 	e := fault.New(fault.Different, s.file.Path, "at time %d %s", t, fmt.Sprintf(format, args...)).In(s.file.device.NameOf(s.series)).Advise(splitAgain)
 	if i := slices.IndexFunc(s.series.Chunks, func(c tsfile.Chunk) bool { return c.Stats.Start <= t && t <= c.Stats.End }); i >= 0 {
-		e.At(s.series.Chunks[i].Offset)
+		e.Offset = s.series.Chunks[i].Offset
 	}
 	return e
 }

@@ -86,7 +86,7 @@ func (v *verifier) check(ctx context.Context, f *file, starts []int64) {
 	}
 	var found fault.Findings
 	if err = f.parse(ctx, src); err == nil {
-		f.version, f.metadata = src.Version, src.Metadata.Checksum()
+		f.version, f.metadata = src.Version, src.Checksum()
 		found, err = s.run(ctx, v.Pool, func(n int64) {
 			reported += n
 			v.Progress(n)

@@ -40,13 +40,13 @@ func codesOf(list fault.List) (codes []fault.Code) {
 }
 
 // requireOnly requires problems of one code alone, and returns the first.
-func requireOnly(t *testing.T, r *verify.Report, code fault.Code, reason string) *fault.Error {
+func requireOnly(t *testing.T, r *verify.Report, code fault.Code, reason string) fault.Error {
 	t.Helper()
 	require.Equal(t, []fault.Code{code}, codesOf(r.Problems), "%v", r.Problems)
 	require.ErrorContains(t, r.Problems[0], reason)
 	require.NotEmpty(t, r.Problems[0].File)
 	require.NotEmpty(t, r.Problems[len(r.Problems)-1].Advice)
-	return r.Problems[0]
+	return *r.Problems[0]
 }
 
 func TestCorpusIsSoundExceptWhereApachesReaderFails(t *testing.T) {

@@ -61,11 +61,11 @@ func forge(t *testing.T, f tt.File) {
 		for d, err := range tt.Open(t, data).Devices() {
 			require.NoError(t, err)
 			for _, series := range d.Series {
-				o.Extent.Add(manifest.ExtentOf(series.Role, series.Stats))
+				o.Add(manifest.ExtentOf(series.Role, series.Stats))
 			}
 		}
 		s.Extent = s.Outputs[0].Extent
-		s.Extent.Add(o.Extent)
+		s.Add(o.Extent)
 	})
 	require.Empty(t, run(t, verify.Options{}, "out").Problems)
 }
