@@ -1,7 +1,6 @@
 package split
 
 import (
-	"slices"
 	"sync"
 
 	"tsload/internal/compression"
@@ -84,7 +83,11 @@ var (
 func (r *recipe) cut(b *tsfile.Batch) (*cutBatch, error) {
 	c, out := cutters.Get().(*cutter), cutBatches.Get().(*cutBatch)
 	defer cutters.Put(c)
-	*out = cutBatch{chunks: out.chunks[:0], data: slices.Grow(out.data[:0], int(b.Cost())), size: b.Size}
+	*out = cutBatch{chunks: out.chunks[:0], data: out.data[:0], size: b.Size}
+	if int64(cap(out.data)) < b.Cost() {
+		// With room to spare, as the next batch is likely to be a little larger.
+		out.data = make([]byte, 0, b.Cost()*5/4)
+	}
 	c.recipe, c.out, c.writer.Coder, c.writing = r, out, &c.coder, false
 	if err := c.reader.Load(r.source.File, b); err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package split
 
 import (
 	"errors"
+	"slices"
 
 	"tsload/internal/checksum"
 	"tsload/internal/manifest"
@@ -14,7 +15,9 @@ const (
 	// Writes are gathered up to this size, unless memory runs short first.
 	writeSize = 256 << 10
 	// A piece this large is not worth copying into the buffer.
-	directSize = 128 << 10
+	directSize = 48 << 10
+	// Small, since each of thousands of outputs has one that is partly filled.
+	blockSize = 4 << 10
 	// The disk is started on each stretch of this size, so that it works while the cores do.
 	syncSize = 1 << 20
 	pageSize = 4096
@@ -28,35 +31,59 @@ type output struct {
 	writer *tsfile.Writer
 	extent manifest.Extent
 
-	buffer []byte
-	hash   checksum.Hash
+	blocks [][]byte
+	// sealing outputs work at the same time, and so leave the stage's blocks alone.
+	sealing bool
+	hash    checksum.Hash
 	// file stays open only while the process has descriptors to spare.
 	file          vfs.File
 	size, syncing int64
 	spilled       []spoolRange
 }
 
-func (o *output) memory() int64 { return int64(cap(o.buffer) + o.writer.LogSize()) }
+func (o *output) memory() int64 { return int64(len(o.blocks)*blockSize + o.writer.LogSize()) }
 
 func (o *output) Write(p []byte) (int, error) {
-	if len(p) >= directSize || len(o.buffer)+len(p) > writeSize {
-		if err := o.flush(); err != nil {
-			return 0, err
+	if len(p) >= directSize || len(o.blocks)*blockSize+len(p) > writeSize || o.sealing {
+		return len(p), o.flush(p)
+	}
+	for rest := p; len(rest) > 0; {
+		if n := len(o.blocks); n == 0 || len(o.blocks[n-1]) == blockSize {
+			o.blocks = append(o.blocks, o.stage.free.take())
 		}
+		last := &o.blocks[len(o.blocks)-1]
+		n := min(len(rest), blockSize-len(*last))
+		*last, rest = append(*last, rest[:n]...), rest[n:]
 	}
-	if len(p) >= directSize {
-		return len(p), o.store(p)
-	}
-	o.buffer = append(o.buffer, p...)
 	return len(p), nil
 }
 
-func (o *output) flush() error {
-	data := o.buffer
-	if o.buffer = o.buffer[:0]; len(data) == 0 {
+// flush writes what is gathered, and then more.
+func (o *output) flush(more []byte) error {
+	if len(o.blocks)+len(more) == 0 {
 		return nil
 	}
-	return o.store(data)
+	pieces := append(o.blocks, more) //nolint:gocritic // the blocks are done with
+	err := o.store(pieces)
+	if !o.sealing {
+		o.stage.free = append(o.stage.free, o.blocks...)
+	}
+	clear(pieces)
+	o.blocks = pieces[:0]
+	return err
+}
+
+// freeBlocks are reused, so that buffering leaves nothing for the garbage collector.
+type freeBlocks [][]byte
+
+func (f *freeBlocks) take() []byte {
+	if len(*f) == 0 {
+		*f = slices.AppendSeq(*f, slices.Chunk(make([]byte, 16*blockSize), blockSize))
+	}
+	last := len(*f) - 1
+	block := (*f)[last]
+	*f = (*f)[:last]
+	return block[:0]
 }
 
 func (o *output) open() (vfs.File, error) {
@@ -70,10 +97,14 @@ func (o *output) open() (vfs.File, error) {
 	}
 }
 
-func (o *output) store(p []byte) error {
-	o.hash.Add(p)
+func (o *output) store(pieces [][]byte) error {
+	var size int64
+	for _, p := range pieces {
+		o.hash.Add(p)
+		size += int64(len(p))
+	}
 	if o.stage.dryRun {
-		o.size += int64(len(p))
+		o.size += size
 		return nil
 	}
 	file, err := o.open()
@@ -83,8 +114,8 @@ func (o *output) store(p []byte) error {
 	if o.file == nil && o.stage.heldOpen.TryAcquire(1) {
 		o.file = file
 	}
-	o.size += int64(len(p))
-	_, err = file.Write(p)
+	o.size += size
+	err = vfs.WriteAll(file, pieces)
 	// The last page is left out, or the next write would have to wait for it.
 	if whole := o.size &^ (pageSize - 1); whole-o.syncing >= syncSize {
 		file.StartSync(o.syncing, whole-o.syncing)

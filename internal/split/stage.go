@@ -27,6 +27,7 @@ type stage struct {
 	prefix       string
 	outputs      map[partition.Slot]*output
 	budget, used int64
+	free         freeBlocks
 
 	spool     vfs.File // index logs that did not fit
 	spoolSize int64
@@ -72,14 +73,18 @@ func (s *stage) relieve() error {
 	outputs := s.inOrder()
 	s.used = 0
 	for _, o := range outputs {
-		if err := o.flush(); err != nil {
+		if err := o.flush(nil); err != nil {
 			return err
 		}
-		o.buffer = nil
 		s.used += o.memory()
 	}
-	if s.used <= s.budget/2 || s.dryRun && s.spool == nil && s.spoolInTemp() != nil {
+	if s.used <= s.budget/2 {
 		return nil
+	}
+	if s.dryRun && s.spool == nil {
+		if err := s.spoolInTemp(); err != nil {
+			return err
+		}
 	}
 	s.used = 0
 	for _, o := range outputs {
@@ -135,7 +140,7 @@ func (s *stage) seal(ctx context.Context) (outputs []*output, err error) {
 		}
 		defer spool.Close()
 	}
-	outputs = s.inOrder()
+	outputs, s.free = s.inOrder(), nil
 	group, sealing := errgroup.WithContext(ctx)
 	for _, o := range outputs {
 		if s.syncs.Acquire(sealing, 1) != nil {
@@ -144,10 +149,9 @@ func (s *stage) seal(ctx context.Context) (outputs []*output, err error) {
 		group.Go(func() (err error) {
 			defer s.syncs.Release(1)
 			s.pool.Do(func() {
-				if err = o.writer.Seal(s.source.Metadata, o.spilledLogs(spool)); err == nil {
-					err = o.flush()
-				}
-				o.buffer, o.spilled = nil, nil
+				o.sealing = true
+				err = o.writer.Seal(s.source.Metadata, o.spilledLogs(spool))
+				o.blocks, o.spilled = nil, nil
 			})
 			if err != nil {
 				return err

@@ -35,6 +35,16 @@ func (b Bitmap) word(from, to int) uint64 {
 // Count returns how many of the rows have a value.
 func (b Bitmap) Count(from, to int) int {
 	n := 0
+	if to-from >= 128 {
+		// From the next whole byte on, words need no shifting.
+		head := (from + 7) &^ 7
+		n = bits.OnesCount64(b.word(from, head))
+		whole := b[head/8 : to/8]
+		for ; len(whole) >= 16; whole = whole[16:] {
+			n += bits.OnesCount64(binary.LittleEndian.Uint64(whole)) + bits.OnesCount64(binary.LittleEndian.Uint64(whole[8:]))
+		}
+		from = 8 * (to/8 - len(whole))
+	}
 	for ; from < to; from += wordBits {
 		n += bits.OnesCount64(b.word(from, to))
 	}
@@ -75,6 +85,15 @@ func (b Bitmap) Grown(rows int) Bitmap {
 
 // Merge gives the rows from at on the values that src has in the range.
 func (b Bitmap) Merge(at int, src Bitmap, from, to int) {
+	if at%8 == 0 {
+		// Whole words, since overlapping stores would each wait for the one before.
+		shift := uint(from) % 8
+		for in, out := src[from/8:], b[at/8:]; to-from >= 72 && len(in) > 8 && len(out) >= 8; in, out = in[8:], out[8:] {
+			w := binary.BigEndian.Uint64(in)<<shift | uint64(in[8])<<shift>>8
+			binary.BigEndian.PutUint64(out, binary.BigEndian.Uint64(out)|w)
+			from, at = from+64, at+64
+		}
+	}
 	for ; from < to; from, at = from+wordBits, at+wordBits {
 		w := src.word(from, to) >> (at & 7)
 		if rest := b[at/8:]; len(rest) >= 8 {

@@ -15,11 +15,11 @@ var indexDegree = 256
 // Seal writes the index and the footer. It reads the parts of the log that were taken from taken.
 // Properties that count a table's points are counted again.
 func (w *Writer) Seal(meta Metadata, taken iter.Seq2[[]byte, error]) error {
-	if err := w.write([]byte{dataEndMarker}); err != nil {
+	if err := w.start(); err != nil {
 		return err
 	}
-	s := sealer{Writer: w, points: map[string]int64{}}
-	s.footer = footer{Metadata: meta, dataEnd: w.offset - 1, bloom: newBloomFilter(w.chunks)}
+	s := sealer{Writer: w, points: map[string]int64{}, pending: []byte{dataEndMarker}}
+	s.footer = footer{Metadata: meta, dataEnd: w.offset, bloom: newBloomFilter(w.chunks)}
 	for log, err := range taken {
 		if err == nil {
 			err = s.replay(log)

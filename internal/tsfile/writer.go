@@ -30,13 +30,14 @@ func NewWriter(out io.Writer, v Version) *Writer {
 	return &Writer{out: out, version: v}
 }
 
-func (w *Writer) write(p []byte) error {
-	if w.offset == 0 {
-		if _, err := w.out.Write(append([]byte(magic), byte(w.version))); err != nil {
-			return err
-		}
-		w.offset = int64(headSize)
+func (w *Writer) start() error {
+	if w.offset > 0 {
+		return nil
 	}
+	return w.write(append([]byte(magic), byte(w.version)))
+}
+
+func (w *Writer) write(p []byte) error {
 	w.offset += int64(len(p))
 	_, err := w.out.Write(p)
 	return err
@@ -54,6 +55,9 @@ func (w *Writer) WriteChunk(device DeviceID, c *EncodedChunk) error {
 		return fmt.Errorf("internal error: %v.%s has %d pages for %d time pages", device, c.Measurement, c.Pages, w.timePages)
 	}
 	if isNew {
+		if err := w.start(); err != nil {
+			return err
+		}
 		w.device, w.log = device, appendVstr(append(w.log, logDevice), device)
 	}
 	if isNew || c.Role == TimeColumn {
