@@ -3,6 +3,7 @@ package journal
 import (
 	"slices"
 	"sync/atomic"
+	"time"
 )
 
 // A Cursor is one destination's place in the journal.
@@ -24,6 +25,8 @@ type Cursor struct {
 	Position                atomic.Int64 // of the next entry to read
 	FromMemory, FromJournal atomic.Int64
 	Advances                atomic.Int64
+	// LagSince is when the lag last rose from nothing.
+	LagSince atomic.Pointer[time.Time]
 }
 
 type place struct {
@@ -81,6 +84,9 @@ func (c *Cursor) notePosition() {
 
 func (c *Cursor) offer(f *file) {
 	c.unread, c.open[f] = append(c.unread, place{f.seq, f}), true
+	if c.LagEntries.Load() == 0 {
+		c.LagSince.Store(new(time.Now()))
+	}
 	c.LagEntries.Add(1)
 	c.LagBytes.Add(f.size)
 	select {

@@ -116,6 +116,7 @@ func (q *queue) settle(ctx context.Context, n int, d *delivery) error {
 	} else if !d.earlier {
 		q.gauges.delivered.Add(1)
 	}
+	q.gauges.lastSettled.Store(q.gauges.now())
 	q.progress(d.Size - d.reported)
 	q.settled(d)
 

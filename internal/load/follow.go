@@ -40,11 +40,15 @@ type watchedFile struct {
 	present         bool
 }
 
-func (r *run) followPaths(ctx context.Context, paths []string) error {
+// followPaths calls inOrder once the files that failed in earlier runs have their turn again.
+func (r *run) followPaths(ctx context.Context, paths []string, inOrder func()) error {
 	f := &follower{run: r, watched: map[string]*watchedFile{}}
 	for first := true; ; first = false {
 		if err := f.look(ctx, paths, first); err != nil {
 			return err
+		}
+		if !f.retryOwed {
+			inOrder()
 		}
 		select {
 		case <-time.After(r.Poll):

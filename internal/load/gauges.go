@@ -17,7 +17,7 @@ const (
 )
 
 const (
-	// A queue with a backlog that has delivered nothing for this long is stalled.
+	// A queue with a backlog that has neither delivered data nor settled a file for this long is stalled.
 	stallTime     = 10 * time.Second
 	slowRoundTime = 10 * time.Second
 )
@@ -33,8 +33,7 @@ type gauges struct {
 	// calls has one item for each connection, and a last one for the prefetcher's.
 	calls []call
 
-	busySince                  instant // when the backlog last began
-	lastDelivery               instant
+	lastDelivery, lastSettled  instant
 	lastGap, longestGap        atomic.Int64
 	roundBegan, lastRoundEnded instant
 	longestRound               atomic.Int64
@@ -122,7 +121,7 @@ type QueueStats struct {
 	WaitingFor  Wait   `json:"waiting_for"`
 	// Detail is the file, the call or the last error that goes with WaitingFor.
 	Detail string `json:"detail"`
-	// Quiet is how long the current backlog has gone without a delivery.
+	// Quiet is how long the current backlog has gone without any progress.
 	Quiet float64 `json:"quiet_seconds"`
 
 	SinceDelivery float64 `json:"seconds_since_delivery"`
@@ -163,7 +162,7 @@ func (q *queue) stats() QueueStats {
 	}
 	s.WaitingFor, s.Detail = g.waitingFor()
 	if s.LagEntries > 0 {
-		quiet := min(sinceDelivery, g.since(&g.busySince, 0))
+		quiet := min(sinceDelivery, g.since(&g.lastSettled, uptime), time.Since(*q.cursor.LagSince.Load()))
 		s.Quiet, s.Stalled = quiet.Seconds(), s.Active && quiet >= stallTime
 	}
 	return s

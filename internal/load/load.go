@@ -108,11 +108,14 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	}
 	r.Begin(total * int64(len(r.queues)))
 
-	feed := func(ctx context.Context) error { return r.offerAll(ctx, inputs) }
-	if o.Follow {
-		inputs, feed = nil, func(ctx context.Context) error { return r.followPaths(ctx, paths) }
-	}
-	err = r.work(ctx, feed)
+	err = r.work(ctx, func(ctx context.Context, startQueues func()) error {
+		if o.Follow {
+			inputs = nil
+			return r.followPaths(ctx, paths, startQueues)
+		}
+		startQueues()
+		return r.offerAll(ctx, inputs)
+	})
 	for i, to := range r.report.Destinations {
 		to.Queue = r.queues[i].stats()
 		if to.FilesUnfinished = to.Queue.LagEntries; r.servers[i].settings.Precision != "" {
@@ -176,18 +179,20 @@ func (r *run) makeQueues() error {
 	return nil
 }
 
-func (r *run) work(parent context.Context, feed func(context.Context) error) error {
+func (r *run) work(parent context.Context, feed func(ctx context.Context, startQueues func()) error) error {
 	if r.Metrics != nil {
 		defer serveMetrics(r.Metrics, r.live)()
 	}
 	ctx, stop := context.WithCancelCause(parent)
 	var background, queues sync.WaitGroup
-	allOffered := make(chan struct{})
+	started, allOffered := make(chan struct{}), make(chan struct{})
 	var feedErr error
 	background.Go(func() { r.publishLive(ctx) })
 	background.Go(func() { r.watchQueues(ctx) })
 	background.Go(func() {
-		if err := feed(ctx); err == nil {
+		start := sync.OnceFunc(func() { close(started) })
+		defer start()
+		if err := feed(ctx, start); err == nil {
 			close(allOffered)
 		} else if ctx.Err() == nil {
 			feedErr = err
@@ -196,6 +201,7 @@ func (r *run) work(parent context.Context, feed func(context.Context) error) err
 	})
 	for _, q := range r.queues {
 		queues.Go(func() {
+			<-started
 			if err := q.run(ctx, allOffered); err != nil && ctx.Err() == nil {
 				r.note(fault.Findings{Problems: fault.List{fault.Of(err)}})
 				r.keep(err)

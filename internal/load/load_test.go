@@ -259,6 +259,38 @@ func TestMendedFileStillComesBeforeThoseItHeldBack(t *testing.T) {
 	}
 }
 
+func TestRestartDoesNotLetAPendingFileOvertakeOneThatFailed(t *testing.T) {
+	dir := t.TempDir()
+	var refusing atomic.Bool
+	refusing.Store(true)
+	fake := iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds, Hook: func(r iotdbtest.Request) (a iotdbtest.Answer) {
+		if r.Kind == iotdbtest.Seal && refusing.Load() {
+			a.Code = 1100
+		}
+		return a
+	}})
+	o := options(t, fake)
+	oneSeries(t, dir+"/a.tsfile", "d", 1, 1)
+	require.Len(t, load(t, o, dir).Problems, 1)
+	// The next file got as far as the journal.
+	oneSeries(t, dir+"/b.tsfile", "d", 2, 1)
+	oneSeries(t, dir+"/c.tsfile", "other", 3, 1)
+	inputs, _ := FindInputs([]string{dir + "/b.tsfile"})
+	r := &run{Options: o}
+	closeJournal, err := r.openJournal()
+	require.NoError(t, err)
+	r.journal.Cursor(NameOf(fake.Config().URL), true)
+	require.NoError(t, r.offerAll(t.Context(), inputs))
+	closeJournal()
+
+	refusing.Store(false)
+	o.Poll = 200 * time.Millisecond
+	stop := following(t, o, dir)
+	waitFor(t, o, 3, 0)
+	stop()
+	require.Equal(t, []tsfiletest.Point{{Time: 1, Bits: 2}}, received(t, fake, seconds).Merged()[tsfiletest.SeriesOf(tsfiletest.Device("root.db", "d"), "s", tsfile.Int64)])
+}
+
 func TestSplitFolderMustMatchItsManifest(t *testing.T) {
 	out, fake := filepath.Join(t.TempDir(), "out"), iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds})
 	inputs, _ := source.Find([]string{tsfiletest.Corpus("v4-tree-plain")})

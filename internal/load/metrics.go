@@ -26,7 +26,7 @@ func one(is bool) float64 {
 
 var queueFigures = []figure[QueueStats]{
 	{"active", "1 while the queue runs.", func(s *QueueStats) float64 { return one(s.Active) }},
-	{"stalled", "1 if there is a backlog and nothing was delivered for 10 seconds.", func(s *QueueStats) float64 { return one(s.Stalled) }},
+	{"stalled", "1 if there is a backlog that has made no progress for 10 seconds.", func(s *QueueStats) float64 { return one(s.Stalled) }},
 	{"cursor", "The next journal entry to prefetch.", func(s *QueueStats) float64 { return float64(s.Cursor) }},
 	{"lag_entries", "Files that are neither delivered nor failed.", func(s *QueueStats) float64 { return float64(s.LagEntries) }},
 	{"lag_bytes", "The size of those files.", func(s *QueueStats) float64 { return float64(s.LagBytes) }},

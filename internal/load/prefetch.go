@@ -154,9 +154,6 @@ func (q *queue) begin(t journal.Ticket) pause {
 		return pauseMemory
 	case len(q.inHand) == 0:
 		q.types.forget()
-		if q.gauges.rounds.Load() > 0 {
-			q.gauges.busySince.Store(q.gauges.now())
-		}
 	}
 	q.current = &delivery{Ticket: t, earlier: q.cursor.Standing(t) == journal.Delivered, unsettled: 1}
 	q.inHand[t.Key] = q.current

@@ -142,7 +142,6 @@ func (q *queue) runOnce(parent context.Context, allOffered <-chan struct{}) erro
 	q.changed.L, q.idle = &q.mu, make(chan struct{}, 1)
 	q.busy, q.inHand, q.failures = map[lane]bool{}, map[journal.Key]*delivery{}, nil
 	q.gauges.active.Store(true)
-	q.gauges.busySince.Store(q.gauges.now())
 	defer q.gauges.active.Store(false)
 	defer q.destination.close()
 	defer q.discard()
