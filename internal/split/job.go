@@ -109,7 +109,7 @@ func (j *job) stageOutputs(ctx context.Context, s *stage) error {
 	}
 	for _, o := range outputs {
 		id := j.scheme.ID(o.slot.First)
-		j.entry.Extent.Add(o.extent)
+		j.entry.Add(o.extent)
 		j.entry.Outputs = append(j.entry.Outputs, manifest.Output{
 			Path: manifest.OutputPath(j.name, id), Partition: id, Size: o.size, Checksum: o.hash.Sum(), Extent: o.extent,
 		})

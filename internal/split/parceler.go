@@ -241,7 +241,7 @@ func (p *Parceler) add(open map[partition.Slot]*openParcel, c *routedChunk) erro
 	if c.Role == tsfile.TimeColumn {
 		o.tables[c.device.Table()] = true
 	}
-	o.Extent.Add(manifest.ExtentOf(c.Role, c.Stats))
+	o.Add(manifest.ExtentOf(c.Role, c.Stats))
 	return o.writer.WriteChunk(c.device, &c.EncodedChunk)
 }
 

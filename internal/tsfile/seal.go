@@ -168,9 +168,10 @@ func (s *sealer) writeSeries(chunks []listedChunk) int64 {
 	s.pending = append(stats.appendTo(appendSize(s.pending, len(list))), list...)
 	s.flush(64 << 10)
 
-	key := append(s.key, first.measurement...)
-	s.footer.bloom.add(key)
-	s.key = key[:len(s.key)]
+	device := len(s.key)
+	s.key = append(s.key, first.measurement...)
+	s.footer.bloom.add(s.key)
+	s.key = s.key[:device]
 	return stats.Count
 }
 
