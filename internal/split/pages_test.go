@@ -157,7 +157,7 @@ func TestTooManyPartitionsAreRefused(t *testing.T) {
 	}
 
 	c := commandFor(t, tt.Progression(500, tsfile.MaxPagePoints, 1).Bytes())
-	c.Settings.IntervalMS = 1
+	c.Settings.IntervalMS, c.Pool = 1, pipeline.NewPool(1, 256<<20)
 	require.Less(t, tt.Allocated(func() { c.fail(t, fault.Limit, "10000 partitions") }), 256<<20)
 }
 
