@@ -1,0 +1,27 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"tsload/internal/iotdb/iotdbtest"
+	tt "tsload/internal/tsfile/tsfiletest"
+)
+
+func TestLoadScripts(t *testing.T) {
+	fake := iotdbtest.NewFake(t, iotdbtest.Options{Password: " s3cret"})
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata/load",
+		RequireExplicitExec: true,
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "fields": fields},
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("URL", fake.URL())
+			env.Setenv("CORPUS", tt.Testdata("corpus"))
+			tt.WriteFile(t, env.WorkDir+"/a.tsfile", tt.ReadFile(t, tt.Corpus("v4-sparse-3-decoded-empty-page")))
+			tt.WriteFile(t, env.WorkDir+"/password", []byte("\uFEFF s3cret\r\nsecond line\r\n"))
+			tt.WriteFile(t, env.WorkDir+"/utf16", []byte("\xFF\xFEs\x003\x00"))
+			return nil
+		},
+	})
+}
