@@ -37,7 +37,7 @@ func (p Profile) Check(ctx context.Context, conn *iotdb.Conn, src *source.Source
 		earliest: math.MaxInt64, latest: math.MinInt64, devices: map[string]tsfile.DeviceID{}, tables: map[string]*table{},
 	}
 	if src.Version == tsfile.V4 && !p.readsV4 {
-		c.refuse(fault.Incompatible, "the file has format V4, and IoTDB %s reads only V3", p.version).Advise("load it into IoTDB 2.0 or later")
+		c.reasons.Add(c.reason(fault.Incompatible, "the file has format V4, and IoTDB %s reads only V3", p.version).Advise("load it into IoTDB 2.0 or later"))
 		return c.reasons.Faults(), nil
 	}
 	for d, err := range src.Devices() {
@@ -63,10 +63,8 @@ func (p Profile) Check(ctx context.Context, conn *iotdb.Conn, src *source.Source
 	return c.reasons.Faults(), nil
 }
 
-func (c *check) refuse(code fault.Code, format string, args ...any) *fault.Error {
-	reason := fault.New(code, c.src.Input.Path, format, args...)
-	c.reasons.Add(reason)
-	return reason
+func (c *check) reason(code fault.Code, format string, args ...any) *fault.Error {
+	return fault.New(code, c.src.Input.Path, format, args...)
 }
 
 // sent returns the columns of a device that will reach the server.
@@ -88,10 +86,10 @@ func (c *check) device(d *tsfile.Device) {
 	for _, s := range columns {
 		switch {
 		case s.Type == tsfile.Object:
-			c.refuse(fault.ObjectColumn, "an OBJECT column holds only references, and their content cannot be uploaded").
-				In(d.NameOf(s)).Advise("export the table without this column, and move the objects with a client")
+			c.reasons.Add(c.reason(fault.ObjectColumn, "an OBJECT column holds only references, and their content cannot be uploaded").
+				In(d.NameOf(s)).Advise("export the table without this column, and move the objects with a client"))
 		case s.Type > tsfile.Vector && !c.readsNewTypes:
-			c.refuse(fault.Incompatible, "IoTDB %s has no type %v", c.version, s.Type).In(d.NameOf(s)).Advise("load it into IoTDB 1.3.3 or later")
+			c.reasons.Add(c.reason(fault.Incompatible, "IoTDB %s has no type %v", c.version, s.Type).In(d.NameOf(s)).Advise("load it into IoTDB 1.3.3 or later"))
 		}
 	}
 	deletions, timed := c.src.DeletionsOf(d), columns
@@ -133,9 +131,9 @@ func (c *check) times() {
 	}
 	const advice = "a TsFile does not record its precision; load it into a server whose timestamp_precision is that of its writer"
 	if doubt := c.precision.Doubt(c.src.Input.Path, c.latest); doubt != nil {
-		c.refuse(fault.Precision, "the server counts time in %s, and %s", c.precision, doubt.Message).Advise(advice)
+		c.reasons.Add(c.reason(fault.Precision, "the server counts time in %s, and %s", c.precision, doubt.Message).Advise(advice))
 	} else if limits := accepted[c.precision]; !limits.Holds(c.earliest, c.latest) {
-		c.refuse(fault.Precision, "the times run from %d to %d, and a server that counts in %s takes only %d to %d",
-			c.earliest, c.latest, c.precision, limits.First, limits.Last).Advise(advice)
+		c.reasons.Add(c.reason(fault.Precision, "the times run from %d to %d, and a server that counts in %s takes only %d to %d",
+			c.earliest, c.latest, c.precision, limits.First, limits.Last).Advise(advice))
 	}
 }

@@ -28,10 +28,12 @@ func checkOn(t *testing.T, fake *iotdbtest.Fake, src *source.Source, database st
 }
 
 func TestCheckOnAnEmptyServer(t *testing.T) {
-	// These are not tried on a real node, since some releases take them.
+	// These are not tried on a real node, since some releases take them, or keep an illegal database after them.
 	stricter := []namedCase{
 		{"long database", v3(series("root."+strings.Repeat("x", 60)+".d", "s")), fault.IllegalName},
 		{"no field", tableFile("t", "k", ""), fault.Schema},
+		{"no root", v3(series("compat.d", "s")), fault.IllegalName},
+		{"no schema", changed(tableFile("lost", "k", "s"), func(f *tsfiletest.File) { f.Schemas = nil }), fault.Schema},
 		{"far past", at(-1e13 - 1), fault.Precision},
 		{"too many tags", changed(tableFile("t", "k", "s"), func(f *tsfiletest.File) { f.Groups[0].Device = tsfiletest.Device("t", "a", "b") }), fault.Schema},
 		{"tag not UTF-8", changed(tableFile("t", "k", "s"), func(f *tsfiletest.File) { f.Groups[0].Device = tsfiletest.Device("t", "\xff") }), fault.IllegalName},

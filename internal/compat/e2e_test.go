@@ -106,7 +106,7 @@ func TestProfilePredictsCodecs(t *testing.T) {
 	exact := slices.Contains([]string{"1.3.7-SNAPSHOT", "2.0.1-beta", "2.0.7-SNAPSHOT"}, node.Version)
 	double := func(e encoding.Encoding) bool { return p.Reads(tsfile.Format{Type: tsfile.Double, Encoding: e}) }
 	for name, reads := range map[string]bool{
-		"v3-compressions":     true,
+		"v3-tree-plain":       true,
 		"v3-encoding-regular": p.Reads(tsfile.Format{Type: tsfile.Int64, Encoding: encoding.Regular}),
 		"v4-rlbe-exact":       double(encoding.RLBE),
 		"v4-camel":            double(encoding.Camel),

@@ -18,7 +18,7 @@ func (c *check) treeDevice(d *tsfile.Device, columns []*tsfile.Series) {
 	path := d.ID.String()
 	nodes := iotdb.SplitPath(path)
 	illegal := func(format string, args ...any) {
-		c.refuse(fault.IllegalName, format, args...).In(path).Advise(renameAdvice)
+		c.reasons.Add(c.reason(fault.IllegalName, format, args...).In(path).Advise(renameAdvice))
 	}
 	switch {
 	case nodes[0] != "root" || len(nodes) < 2:
@@ -50,7 +50,7 @@ func (c *check) legalNode(node, in string) bool {
 	default:
 		return true
 	}
-	c.refuse(fault.IllegalName, "the path node %q %s", node, why).In(in).Advise(renameAdvice)
+	c.reasons.Add(c.reason(fault.IllegalName, "the path node %q %s", node, why).In(in).Advise(renameAdvice))
 	return false
 }
 

@@ -34,16 +34,16 @@ func (c *check) tableDevice(d *tsfile.Device, columns []*tsfile.Series) {
 	tags := d.ID.Segments()[1:]
 	switch {
 	case !d.Aligned():
-		c.refuse(fault.Schema, "the device is not aligned, as every device of a table must be").In(d.ID.String()).Advise(advice)
+		c.reasons.Add(c.reason(fault.Schema, "the device is not aligned, as every device of a table must be").In(d.ID.String()).Advise(advice))
 	case len(tags) > len(t.tags):
-		c.refuse(fault.Schema, "the device has %d tags, and its table only %d", len(tags), len(t.tags)).In(d.ID.String()).Advise(advice)
+		c.reasons.Add(c.reason(fault.Schema, "the device has %d tags, and its table only %d", len(tags), len(t.tags)).In(d.ID.String()).Advise(advice))
 	case slices.ContainsFunc(tags, func(tag *string) bool { return tag != nil && !utf8.ValidString(*tag) }):
-		c.refuse(fault.IllegalName, "a tag of the device is not UTF-8").In(d.ID.String()).Advise(renameAdvice)
+		c.reasons.Add(c.reason(fault.IllegalName, "a tag of the device is not UTF-8").In(d.ID.String()).Advise(renameAdvice))
 	}
 	for _, s := range columns {
 		t.sent[s.Name] = true
 		if declared, ok := t.fields[s.Name]; !ok || declared != s.Type {
-			c.refuse(fault.Schema, "the table's schema has no %v FIELD of this name, so no query would find its data", s.Type).In(d.NameOf(s)).Advise(advice)
+			c.reasons.Add(c.reason(fault.Schema, "the table's schema has no %v FIELD of this name, so no query would find its data", s.Type).In(d.NameOf(s)).Advise(advice))
 		}
 	}
 }
@@ -51,8 +51,8 @@ func (c *check) tableDevice(d *tsfile.Device, columns []*tsfile.Series) {
 func (c *check) newTable(name string) *table {
 	t := &table{schema: c.src.Schema(name), fields: map[string]tsfile.DataType{}, sent: map[string]bool{}}
 	if t.schema == nil {
-		c.refuse(fault.Schema, "the file has no schema for the table %q, so its tags have no names", name).
-			Advise("write the file again with the table's schema; a tree device's path starts with root")
+		c.reasons.Add(c.reason(fault.Schema, "the file has no schema for the table %q, so its tags have no names", name).
+			Advise("write the file again with the table's schema; a tree device's path starts with root"))
 		return t
 	}
 	c.legalName(name, name)
@@ -62,7 +62,7 @@ func (c *check) newTable(name string) *table {
 		in := name + "." + column.Name
 		c.legalName(column.Name, in)
 		if seen[column.Name] || column.Name == "time" && column.Category != tsfile.Time && !timeIsNamed {
-			c.refuse(fault.IllegalName, "the table would have two columns of this name").In(in).Advise(renameAdvice)
+			c.reasons.Add(c.reason(fault.IllegalName, "the table would have two columns of this name").In(in).Advise(renameAdvice))
 		}
 		seen[column.Name] = true
 		switch column.Category {
@@ -73,7 +73,7 @@ func (c *check) newTable(name string) *table {
 		}
 	}
 	if len(t.fields) == 0 {
-		c.refuse(fault.Schema, "the table %q has no FIELD column, which a server requires", name).Advise("write the file again with at least one")
+		c.reasons.Add(c.reason(fault.Schema, "the table %q has no FIELD column, which a server requires", name).Advise("write the file again with at least one"))
 	}
 	return t
 }
@@ -81,7 +81,7 @@ func (c *check) newTable(name string) *table {
 // legalName checks the name of a table or a column. A server lowers its case, and then looks for that.
 func (c *check) legalName(name, in string) {
 	if name == "" || !utf8.ValidString(name) || name != strings.ToLower(name) {
-		c.refuse(fault.IllegalName, "the name %q must be UTF-8 in lower case, as IoTDB keeps it", name).In(in).Advise(renameAdvice)
+		c.reasons.Add(c.reason(fault.IllegalName, "the name %q must be UTF-8 in lower case, as IoTDB keeps it", name).In(in).Advise(renameAdvice))
 	}
 }
 
@@ -90,10 +90,10 @@ func (c *check) tablesOnServer(ctx context.Context) error {
 	case len(c.tables) == 0:
 		return nil
 	case c.database == "":
-		c.refuse(fault.Schema, "the file has tables, and does not say which database they belong to").Advise("end the URL with /DATABASE")
+		c.reasons.Add(c.reason(fault.Schema, "the file has tables, and does not say which database they belong to").Advise("end the URL with /DATABASE"))
 		return nil
 	case !iotdb.LegalDatabase(c.database) || strings.EqualFold(c.database, "information_schema"):
-		c.refuse(fault.IllegalName, "%q cannot be a database of tables", c.database).Advise("end the URL with /DATABASE: up to 64 letters, digits, _ and -")
+		c.reasons.Add(c.reason(fault.IllegalName, "%q cannot be a database of tables", c.database).Advise("end the URL with /DATABASE: up to 64 letters, digits, _ and -"))
 		return nil
 	}
 	existing, err := c.conn.Tables(ctx, c.database)
@@ -122,7 +122,7 @@ func (c *check) compareTable(t *table, columns []iotdb.TableColumn) {
 		}
 	}
 	if n := min(len(tags), len(t.tags)); !slices.Equal(tags[:n], t.tags[:n]) {
-		c.refuse(fault.Schema, "the table's tags are %q in the file, and %q on the server", t.tags, tags).In(t.schema.Name).Advise(advice)
+		c.reasons.Add(c.reason(fault.Schema, "the table's tags are %q in the file, and %q on the server", t.tags, tags).In(t.schema.Name).Advise(advice))
 	}
 	for _, column := range t.schema.Columns {
 		theirs, exists := byName[column.Name]
@@ -130,9 +130,9 @@ func (c *check) compareTable(t *table, columns []iotdb.TableColumn) {
 		switch {
 		case !exists || column.Category == tsfile.Time && !c.readsTimeName:
 		case theirs.Category != column.Category.String():
-			c.refuse(fault.Schema, "the column is a %v in the file, and a %s on the server", column.Category, theirs.Category).In(in).Advise(advice)
+			c.reasons.Add(c.reason(fault.Schema, "the column is a %v in the file, and a %s on the server", column.Category, theirs.Category).In(in).Advise(advice))
 		case t.sent[column.Name] && theirs.Type != column.Type.String():
-			c.refuse(fault.Schema, "the column is %v in the file, and %s on the server", column.Type, theirs.Type).In(in).Advise(advice)
+			c.reasons.Add(c.reason(fault.Schema, "the column is %v in the file, and %s on the server", column.Type, theirs.Type).In(in).Advise(advice))
 		}
 	}
 }

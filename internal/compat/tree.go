@@ -59,7 +59,7 @@ func (c *check) noSeriesAbove(device, whose string) error {
 			return err
 		}
 		if clash {
-			c.refuse(fault.Schema, "%s has the device %s, and a series can have nothing below it", whose, device).In(path).Advise(renameAdvice)
+			c.reasons.Add(c.reason(fault.Schema, "%s has the device %s, and a series can have nothing below it", whose, device).In(path).Advise(renameAdvice))
 		}
 	}
 	return nil
@@ -111,8 +111,8 @@ func (c *check) inDatabases(ctx context.Context) (map[string]bool, error) {
 		if node := iotdb.SplitPath(device)[1]; path != "" {
 			devices[device] = true
 		} else if deeper, ok := byNode[node]; ok {
-			c.refuse(fault.Schema, "the device is in no database, and root.%s cannot become one as %s is", node, deeper).
-				In(device).Advise("create a database for the device first")
+			c.reasons.Add(c.reason(fault.Schema, "the device is in no database, and root.%s cannot become one as %s is", node, deeper).
+				In(device).Advise("create a database for the device first"))
 		}
 	}
 	return devices, err
@@ -129,7 +129,7 @@ func (c *check) noServerSeriesAbove(ctx context.Context, devices, existing map[s
 	for _, pattern := range patterns(above) {
 		err := c.conn.EachRow(ctx, iotdb.Tree, "show timeseries "+pattern, []string{"Timeseries"}, func(row []string) error {
 			if above[row[0]] {
-				c.refuse(fault.Schema, "the file has a device at or below this path, where the server has a series").In(row[0]).Advise(schemaAdvice)
+				c.reasons.Add(c.reason(fault.Schema, "the file has a device at or below this path, where the server has a series").In(row[0]).Advise(schemaAdvice))
 			}
 			return nil
 		})
@@ -155,7 +155,7 @@ func (c *check) compareDevices(ctx context.Context, devices map[string]bool) (ma
 		existing[path] = true
 		d, err := c.lookUp(path)
 		if err == nil && d.aligned != aligned && row[1] != "null" {
-			c.refuse(fault.Schema, "the device is %s in the file, and %s on the server", alignments[d.aligned], alignments[aligned]).In(path).Advise(schemaAdvice)
+			c.reasons.Add(c.reason(fault.Schema, "the device is %s in the file, and %s on the server", alignments[d.aligned], alignments[aligned]).In(path).Advise(schemaAdvice))
 		}
 		return err
 	}
@@ -183,9 +183,9 @@ func (c *check) compareSeries(ctx context.Context, devices map[string]bool) erro
 			}
 			switch t, sent := d.types[name]; {
 			case sent && row[2] == "VIEW":
-				c.refuse(fault.Schema, "the series is a view on the server").In(row[0]).Advise(schemaAdvice)
+				c.reasons.Add(c.reason(fault.Schema, "the series is a view on the server").In(row[0]).Advise(schemaAdvice))
 			case sent && t.String() != row[1]:
-				c.refuse(fault.Schema, "the series is %v in the file, and %s on the server", t, row[1]).In(row[0]).Advise(schemaAdvice)
+				c.reasons.Add(c.reason(fault.Schema, "the series is %v in the file, and %s on the server", t, row[1]).In(row[0]).Advise(schemaAdvice))
 			}
 			return nil
 		})

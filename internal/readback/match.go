@@ -91,7 +91,7 @@ func (m *matcher) match(p tsfile.Point) {
 	t := m.series.Type
 	if m.row == len(m.times) || m.times[m.row] != p.Time || m.column.cells[m.row] == null {
 		if m.isEarliest(p) {
-			m.report(p, fault.NotArrived, "nothing").Advise(missingAdvice)
+			m.report(p, fault.NotArrived, "nothing", missingAdvice)
 		}
 		return
 	}
@@ -107,9 +107,9 @@ func (m *matcher) match(p tsfile.Point) {
 		}
 	case !m.isEarliest(p):
 	case m.sameType:
-		m.report(p, fault.Different, t.Describe(theirs)).Advise(advice)
+		m.report(p, fault.Different, t.Describe(theirs), advice)
 	default:
-		m.report(p, fault.Different, fmt.Sprintf("a value of type %s, not %v", m.column.typeName, t)).Advise("load into a server on which the series has the file's type")
+		m.report(p, fault.Different, fmt.Sprintf("a value of type %s, not %v", m.column.typeName, t), "load into a server on which the series has the file's type")
 	}
 }
 
@@ -117,11 +117,10 @@ func (m *matcher) isEarliest(p tsfile.Point) bool {
 	return *m.earliest == nil || p.Time < (*m.earliest).time
 }
 
-func (m *matcher) report(p tsfile.Point, code fault.Code, theirs string) *fault.Error {
+func (m *matcher) report(p tsfile.Point, code fault.Code, theirs, advice string) {
 	problem := fault.New(code, m.holder.Input.Path, "at time %d the file has %s, and the server has %s", p.Time, m.series.Type.Describe(p.Value), theirs).
-		In(m.holder.device.NameOf(m.series))
+		In(m.holder.device.NameOf(m.series)).Advise("%s", advice)
 	*m.earliest = &difference{p.Time, problem}
-	return problem
 }
 
 // same takes all NaNs as equal, since SQL returns only the canonical one.
