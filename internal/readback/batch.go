@@ -3,6 +3,7 @@ package readback
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"tsload/internal/iotdb"
@@ -23,7 +24,8 @@ func (c *comparison) compareSome(ctx context.Context, devices []*device) (int, e
 	names := [][]string{c.measurements(ctx, first)}
 	all, points := names[0], first.points
 	for _, d := range devices[1:min(len(devices), devicesPerQuery)] {
-		if points += d.points; points > pointsPerQuery || d.database != first.database || d.database != "" && d.id.Table() != first.id.Table() {
+		apart := d.database != first.database || d.database != "" && d.id.Table() != first.id.Table()
+		if points += d.points; apart || points > pointsPerQuery || !first.joinable() || !d.joinable() {
 			break
 		}
 		own := c.measurements(ctx, d)
@@ -46,6 +48,12 @@ func (c *comparison) compareSome(ctx context.Context, devices []*device) (int, e
 		}
 	}
 	return len(devices), nil
+}
+
+// joinable reports whether several series can be asked for at once. A server never finishes joining
+// tree series whose times reach the ends of int64.
+func (d *device) joinable() bool {
+	return d.database != "" || math.MinInt64 < d.times.first && d.times.last < math.MaxInt64
 }
 
 var errTooMuch = errors.New("the result is too large to hold")
@@ -81,7 +89,11 @@ func (c *comparison) compareTogether(ctx context.Context, devices []*device, nam
 }
 
 func (c *comparison) compareAlone(ctx context.Context, d *device, names []string) error {
-	for part := range slices.Chunk(names, columnsPerQuery) {
+	width := columnsPerQuery
+	if !d.joinable() {
+		width = 1
+	}
+	for part := range slices.Chunk(names, width) {
 		err := c.stream(ctx, d, part)
 		if iotdb.Threw(err) {
 			c.differences.Add(unreadable(d.holders[len(d.holders)-1].Input.Path, d.id.String(), err))

@@ -156,3 +156,13 @@ func TestShelfBoundsOpenFiles(t *testing.T) {
 	assert.NotNil(t, members[0].src)
 	assert.Nil(t, members[1].src)
 }
+
+func TestSeriesAtTheEndsOfTimeAreAskedForSingly(t *testing.T) {
+	second := points("a", 0, math.MaxInt64)
+	second.Chunks[0].Name = "u"
+	file := write(t, v3(points("a", 0, 1), second, points("b", 0, 1)))
+	fake := iotdbtest.NewFake(t, iotdbtest.Options{})
+	_, err := Compare(t.Context(), iotdbtest.Dial(t, fake.Config()), []File{file}, nil)
+	require.NoError(t, err)
+	assert.Equal(t, 3, fake.Seen(iotdbtest.Statement))
+}
