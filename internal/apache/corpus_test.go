@@ -27,7 +27,7 @@ var (
 	refusedCases = map[string]string{
 		"v4-encrypted": "encrypted",
 		// Its writer dropped values, and cannot read them back itself.
-		"py-2.3.0-float-ts2diff": "damaged",
+		"py-2.3.0-float-ts2diff": "lost-values",
 	}
 )
 

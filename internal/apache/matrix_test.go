@@ -54,24 +54,27 @@ var samplesByWriter = map[*implementation][]sample{
 		readBy(v4Readers, "scattered-nulls", "null-page", "null-last-page", "long-strings", "null-tags"),
 		[]sample{
 			{name: "time-column", readers: v4Readers, column: "taken_at:TIMESTAMP:TIME"},
+			{name: "sprintz-hundredths", readers: onlyPython, repairedFor: onlyJavaV4, warning: "wide-sprintz"},
 			{name: "properties", readers: v4Readers, property: "owner"},
 			// The C++ writer keeps a trailing null in the device id; Java drops it, and misses the bloom filter.
 			{name: "null-last-tag", readers: onlyPython, repairedFor: onlyJavaV4, problem: "bloom-filter"},
 		}),
 	python240: {
+		{name: "int-ts2diff-steps", problem: "lost-values", refusedSeries: "s_int32"},
+		{name: "float-ts2diff-steps", problem: "lost-values", refusedSeries: "s_float"},
 		{name: "float-ts2diff", repairedFor: v4Readers, problem: "old-float-layout"},
 		{name: "null-page", readers: v4Readers, problem: "empty-page"},
 	},
 	python230: {
 		// Steps between the bits of floats of either sign overflow, and the writer drops the block.
-		{name: "float-ts2diff-signs", problem: "damaged", refusedSeries: "s_double"},
+		{name: "float-ts2diff-signs", problem: "lost-values", refusedSeries: "s_double"},
 		{name: "float-ts2diff", repairedFor: v4Readers, problem: "old-float-layout"},
 		{name: "null-page", readers: v4Readers, problem: "empty-page"},
 		{name: "null-last-page", readers: v4Readers, problem: "page-rows"},
 	},
 	python221: {
-		// This release stores root.sg.d as three segments, not two, so Python's query by name misses it.
-		{name: "float-ts2diff", repairedFor: onlyJavaV4, problem: "old-float-layout"},
+		// This release stores root.sg.d as three segments, not two, so a query by name misses it.
+		{name: "float-ts2diff", repairedFor: v4Readers, problem: "old-float-layout"},
 		{name: "scattered-nulls", repairedFor: v4Readers, problem: "page-rows"},
 		{name: "long-strings", repairedFor: v4Readers, problem: "page-rows"},
 		{name: "null-last-page", readers: v4Readers, problem: "page-rows"},

@@ -1,6 +1,10 @@
 package encoding
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+)
 
 // Dialects appends the dialects whose structure fits a float TS_2DIFF stream of n values, Standard first. A stream
 // that means the same in Standard and in another dialect is only Standard.
@@ -55,9 +59,10 @@ func (s *Stream) decodePrefixPerBlock(n int) error {
 	if err := in.finish(values, n); err != nil {
 		return err
 	}
-	in = cursor{data: s.Data}
+	in, s.blocks = cursor{data: s.Data}, s.blocks[:0]
 	for out := resize(&s.Values, n); len(out) > 0; {
 		prefix, at, count := skipPrefixedBlock(&in, w)
+		s.blocks = append(s.blocks, block{at, n - len(out)})
 		if err := checkFieldsKept(s.Data, at, count, w); err != nil {
 			return err
 		}
@@ -65,6 +70,7 @@ func (s *Stream) decodePrefixPerBlock(n int) error {
 		prefix.toFloats(out[:count], out[:count], w)
 		out = out[count:]
 	}
+	s.blocks = append(s.blocks, block{in.at, n})
 	return nil
 }
 
@@ -89,8 +95,22 @@ func checkFieldsKept(data []byte, at, count int, w width) error {
 	size, step := binary.BigEndian.Uint32(data[at+4:]), w.load(data[at+8:])
 	// One delta needs no fields, and the smallest integer is the step from x to -x and back.
 	if size == 0 && count > 2 && step != w.minInt() && step < w.minInt()/int64(count-1) {
-		return malformed(at, "the C++ writer overflowed and stored only the first of this block's %d values; "+
-			"the others cannot be recovered", count)
+		return fmt.Errorf("at byte %d: %w", at, ErrValuesLost)
 	}
 	return nil
+}
+
+// ErrValuesLost is the fault that checkFieldsKept finds.
+var ErrValuesLost = errors.New("the C++ writer overflowed and stored only the first of this block's values; the others cannot be recovered")
+
+// HasFallingBlock reports whether a decoded TS_2DIFF stream has a block that falls in even steps, as
+// every block does whose values were lost in that way.
+func (s *Stream) HasFallingBlock() bool {
+	for i := range max(len(s.blocks)-1, 0) {
+		header := s.Data[s.blocks[i].at:]
+		if s.blocks[i+1].index-s.blocks[i].index > 2 && binary.BigEndian.Uint32(header[4:]) == 0 && s.codec.Kind.width().load(header[8:]) < 0 {
+			return true
+		}
+	}
+	return false
 }

@@ -31,6 +31,8 @@ const (
 	OldFloatLayout Code = "old-float-layout"
 	OldRLBE        Code = "old-rlbe"
 	GorillaNaN     Code = "gorilla-v1-nan"
+	WideSprintz    Code = "wide-sprintz"
+	LostValues     Code = "lost-values"
 	PlainTime      Code = "plain-time"
 	StrayChunk     Code = "stray-chunk"
 	ObjectColumn   Code = "object-column"

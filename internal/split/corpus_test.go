@@ -47,7 +47,7 @@ func TestFaultyWritersFilesAreRepairedOrRefusedByName(t *testing.T) {
 			t.Run(fmt.Sprint(c.Name, "/", interval), func(t *testing.T) {
 				split := newCommand(t.TempDir(), interval, c.Path)
 				if c.Name == "py-2.3.0-float-ts2diff" { // its writer stored no deltas
-					require.NotEmpty(t, split.fail(t, fault.OldFloatLayout, "C++").Series)
+					require.NotEmpty(t, split.fail(t, fault.LostValues, "C++").Series)
 					require.Empty(t, namesIn(t, split.Out))
 					return
 				}

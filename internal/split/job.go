@@ -128,8 +128,15 @@ func (j *job) stageOutputs(ctx context.Context, s *stage) error {
 
 func (j *job) devices() iter.Seq2[*tsfile.Device, error] {
 	return func(yield func(*tsfile.Device, error) bool) {
+		repaired := func(flaws []*fault.Error) {
+			for _, flaw := range flaws {
+				j.indexWarnings.Add(flaw.Advise("it is repaired in the outputs"))
+			}
+		}
+		repaired(j.source.Flaws)
 		for d, err := range j.source.Devices() {
 			if err == nil {
+				repaired(d.Flaws)
 				if warning := j.source.ObjectWarning(d); warning != nil {
 					j.indexWarnings.Add(warning)
 				}

@@ -1,6 +1,7 @@
 package tsfile
 
 import (
+	"errors"
 	"slices"
 
 	"tsload/internal/compression"
@@ -190,7 +191,9 @@ func (r *Reader) decodeTimes(c *Column, p *Page, codec encoding.Codec, data []by
 }
 
 func (r *Reader) decodeValues(c *Column, p *Page, codec encoding.Codec, data []byte, cuts []int) error {
-	if err := r.stream.Decode(codec, data, int(p.Stats.Count), cuts); err != nil {
+	if err := r.stream.Decode(codec, data, int(p.Stats.Count), cuts); errors.Is(err, encoding.ErrValuesLost) {
+		return c.lostValues(p)
+	} else if err != nil {
 		return c.Fault(fault.Damaged, p.Offset, "cannot decode the page's %v values: %v", codec.Encoding, err)
 	}
 	return nil

@@ -2,6 +2,7 @@ package tsfile
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -111,6 +112,21 @@ func (id DeviceID) appendText(dst []byte) []byte {
 func (id DeviceID) underRoot() bool {
 	table := id.Table()
 	return table == "root" || strings.HasPrefix(table, "root.")
+}
+
+// canonical returns the id under which Apache's readers look for a device. For a tree path, its first
+// segment is the first three nodes, or all but the last if there are no more than three.
+func (f *File) canonical(id DeviceID) DeviceID {
+	if f.Version != V4 || id.Table() != "root" || f.isTable(id) {
+		return id
+	}
+	nodes := id.Segments()
+	if len(nodes) < 3 || slices.Contains(nodes, nil) {
+		return id
+	}
+	joined := min(len(nodes)-1, 3)
+	table := string(NewDeviceID(nodes[:joined]...).appendText(nil))
+	return NewDeviceID(append([]*string{&table}, nodes[joined:]...)...)
 }
 
 var tagEscaper = strings.NewReplacer(`\`, `\\`, `.`, `\.`)

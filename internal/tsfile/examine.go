@@ -2,7 +2,6 @@ package tsfile
 
 import (
 	"encoding/binary"
-	"math"
 
 	"tsload/internal/compression"
 	"tsload/internal/encoding"
@@ -18,7 +17,7 @@ func (r *Reader) Examine(c *Column) ([]*fault.Error, error) {
 	}
 	var defects []*fault.Error
 	for _, examine := range [...]func(*Reader, *Column) (*fault.Error, error){
-		(*Reader).examineTimes, (*Reader).examineRows, (*Reader).examineEmptyPages, (*Reader).examineFloats,
+		(*Reader).examineTimes, (*Reader).examineRows, (*Reader).examineEmptyPages, (*Reader).examineDialect, (*Reader).examineSteps,
 	} {
 		defect, err := examine(r, c)
 		if err != nil {
@@ -125,80 +124,4 @@ func (*Reader) examineEmptyPages(c *Column) (*fault.Error, error) {
 		}
 	}
 	return nil, nil
-}
-
-func (r *Reader) examineFloats(c *Column) (*fault.Error, error) {
-	if !c.Type.isFloat() || c.Encoding != encoding.TS2Diff && c.Encoding != encoding.RLBE && c.Encoding != encoding.GorillaV1 {
-		return nil, nil
-	}
-	for i := range c.Pages {
-		p := &c.Pages[i]
-		if p.Stats.Count == 0 {
-			continue
-		}
-		if c.Encoding == encoding.GorillaV1 {
-			if math.IsNaN(p.Stats.Summary(c.Type).sum) {
-				return c.Fault(fault.GorillaNaN, p.Offset, "the GORILLA_V1 page may hold a NaN, after which Apache's reader returns wrong values"), nil
-			}
-			continue
-		}
-		body, err := r.decompress(c, p)
-		if err != nil {
-			return nil, err
-		}
-		switch codec, err := r.valueCodec(c, p, body.Values); {
-		case err != nil:
-			return nil, err
-		case codec.Dialect == encoding.FloatDeltas:
-			return c.Fault(fault.OldRLBE, p.Offset, "the floats are in the RLBE of Apache's Java writer before 2.1, which later readers get wrong"), nil
-		case codec.Dialect != encoding.Standard:
-			return c.Fault(fault.OldFloatLayout, p.Offset, "the floats are in a TS_2DIFF layout of Apache's C++ writer before 2.5, which Java misreads or rejects"), nil
-		}
-	}
-	return nil, nil
-}
-
-// valueCodec returns how a page's values are encoded. Dialects share an encoding's id, so the
-// structure of the stream and then the statistics must tell them apart.
-func (r *Reader) valueCodec(c *Column, p *Page, values []byte) (encoding.Codec, error) {
-	codec := c.Codec()
-	var room [3]encoding.Dialect
-	dialects := room[:0]
-	switch {
-	case c.Type.isFloat() && c.Encoding == encoding.TS2Diff:
-		dialects = encoding.Dialects(dialects, codec.Kind, values, int(p.Stats.Count))
-	case c.Type.isFloat() && c.Encoding == encoding.RLBE:
-		dialects = append(dialects, encoding.Standard, encoding.FloatDeltas)
-	default:
-		return codec, nil
-	}
-	if len(dialects) == 1 && dialects[0] == encoding.Standard {
-		return codec, nil
-	}
-	for _, codec.Dialect = range dialects {
-		if err := r.decodeValues(c, p, codec, values, nil); err != nil {
-			if c.Encoding == encoding.TS2Diff && codec.Dialect != encoding.Standard {
-				err = c.Fault(fault.OldFloatLayout, p.Offset, "%s", fault.Of(err).Message).
-					Advise("write the data again from its origin, with Apache's C++ or Python writer 2.5 or later")
-			}
-			return codec, err
-		}
-		found := Summarize(c.Type, p.Stats.Start, p.Stats.End, r.stream.Values, nil)
-		// Only the exact dialects must match; the others round.
-		exact := codec.Dialect == encoding.BareBits || codec.Dialect == encoding.Standard && c.Encoding == encoding.RLBE
-		if p.Stats.Check(&found) == "" || !exact && (c.Encoding == encoding.TS2Diff || p.Stats.nearlyEndsWith(&found)) {
-			return codec, nil
-		}
-	}
-	return codec, c.Fault(fault.Damaged, p.Offset, "the page's %v values fit no known layout", c.Encoding)
-}
-
-// nearlyEndsWith allows for the rounding that adding up float differences causes.
-func (s Statistics) nearlyEndsWith(found *Summary) bool {
-	stored, unit := s.Summary(found.Type), 0x1p-52
-	if found.Type == Float {
-		unit = 0x1p-23
-	}
-	off := math.Abs(found.Type.Number(stored.last) - found.Type.Number(found.last))
-	return math.IsInf(off, 0) || !(off > 4*float64(s.Count)*unit*stored.magnitude())
 }

@@ -169,16 +169,20 @@ type deviceRef struct {
 func (f *File) listDevices() error {
 	w := f.newWalk(true)
 	for _, root := range f.roots {
-		first := len(f.devices)
+		var previous DeviceID
 		err := w.visit(&root.node, 1, func(key string, r indexRange) error {
 			id := DeviceID(key)
-			if n := len(f.devices); n > first && f.devices[n-1].id.Compare(id) > 0 {
-				w.flaw(r.from, id.String(), "the index lists it after %v, so a search can miss either", f.devices[n-1].id)
+			if previous.Compare(id) > 0 {
+				w.flaw(r.from, id.String(), "the index lists it after %v, so a search can miss either", previous)
 			}
+			previous = id
 			if root.table != "" && root.table != id.Table() {
 				w.flaw(r.from, id.String(), "the index lists it under the table %q, where no search looks", root.table)
 			}
-			f.devices = append(f.devices, deviceRef{id: id, root: r})
+			if f.canonical(id) != id {
+				w.flaw(r.from, id.String(), "its path is stored node by node, as by Apache's C++ writer 2.2, so a search by name misses it")
+			}
+			f.devices = append(f.devices, deviceRef{id: f.canonical(id), root: r})
 			return nil
 		})
 		if err != nil {

@@ -81,8 +81,11 @@ func (f *File) Records() iter.Seq2[*Record, error] {
 				yield(nil, f.brokenRecord(at, marker, c.err, last))
 				return
 			}
-			if r.Kind == ChunkRecord {
+			switch r.Kind {
+			case ChunkRecord:
 				last = r.Place
+			case GroupRecord:
+				r.Device = f.canonical(r.Device)
 			}
 			if !yield(&r, nil) {
 				return

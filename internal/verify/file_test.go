@@ -63,7 +63,7 @@ func TestCorpusIsSoundExceptWhereApachesReaderFails(t *testing.T) {
 			want = map[string][]fault.Code{
 				"py-2.2.1-table": {fault.PageRows}, "py-2.2.1-long-strings": {fault.PageRows}, "py-2.2.1-null-pages": {fault.PageRows},
 				"py-2.3.0-null-pages": {fault.EmptyPage, fault.PageRows}, "py-2.4.0-null-pages": {fault.EmptyPage},
-				"py-2.3.0-float-ts2diff": {fault.OldFloatLayout}, "py-2.4.0-float-ts2diff": {fault.OldFloatLayout},
+				"py-2.3.0-float-ts2diff": {fault.LostValues}, "py-2.4.0-float-ts2diff": {fault.OldFloatLayout},
 			}[c.Name]
 		}
 		report := run(t, verify.Options{}, c.Path)

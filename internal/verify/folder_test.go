@@ -176,7 +176,7 @@ func TestFilesWithoutAManifestAreComparedPointByPoint(t *testing.T) {
 func TestDevicesThatPrintAlikeAreEachCompared(t *testing.T) {
 	t.Chdir(t.TempDir())
 	file := func(a, b int) tt.File {
-		return tt.File{Groups: []tt.Group{
+		return tt.File{Metadata: tsfile.Metadata{Schemas: []tsfile.TableSchema{{Name: "root"}}}, Groups: []tt.Group{
 			{Device: tt.Device("root", `\N`, "x"), Chunks: rows([]int64{1}, a)}, {Device: tt.Device("root", "null", "x"), Chunks: rows([]int64{1}, b)},
 		}}
 	}

@@ -46,7 +46,7 @@ func (c *checker) unreadable(err error) bool {
 func (c *checker) unsound(e *fault.Error) {
 	switch {
 	case e == nil || c.silent || c.lenient:
-	case e.Code == fault.PlainTime || e.Code == fault.OldRLBE || e.Code == fault.GorillaNaN:
+	case e.Code == fault.PlainTime || e.Code == fault.OldRLBE || e.Code == fault.GorillaNaN || e.Code == fault.WideSprintz:
 		// The file is as its writer meant it, though today's readers take it otherwise.
 		c.out.Warnings = append(c.out.Warnings, e)
 	default:

@@ -75,6 +75,16 @@ def either_sign(_kind: TSDataType, _row: int) -> Value:
     return random.randint(-4000, 4000) / 4
 
 
+def hundredths(_kind: TSDataType, _row: int) -> Value:
+    return random.randint(2000, 2100) / 100
+
+
+def far_apart(kind: TSDataType, _row: int) -> Value:
+    """Steps between these span half the range of 32 bits, for floats once scaled."""
+    n = random.randint(-(2**30), 2**30)
+    return n if kind == TSDataType.INT32 else float(n // 128)
+
+
 def draw_times() -> list[int]:
     steps = (random.randint(1, 3) for _ in range(ROWS - 1))
     return list(accumulate(steps, initial=100))
@@ -154,6 +164,13 @@ def fill(sample: Sample, name: str) -> None:
             sample.tree("DICTIONARY", [TSDataType.TEXT, TSDataType.STRING])
         case "sprintz":
             sample.tree("SPRINTZ", INTEGERS + FLOATS)
+        case "sprintz-hundredths":
+            sample.tree("SPRINTZ", [TSDataType.DOUBLE], cell=hundredths)
+        case "int-ts2diff-steps":
+            sample.tree("TS_2DIFF", [TSDataType.INT32], cell=far_apart)
+        case "float-ts2diff-steps":
+            tsfile.set_tsfile_config({"page_writer_max_point_num_": 100})
+            sample.tree("TS_2DIFF", [TSDataType.FLOAT], cell=far_apart)
         case "compressions":
             for compressor in (
                 "UNCOMPRESSED",
