@@ -18,7 +18,7 @@ func TestLoadScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("URL", fake.URL())
 			env.Setenv("CORPUS", tt.Testdata("corpus"))
-			tt.WriteFile(t, env.WorkDir+"/a.tsfile", tt.ReadFile(t, tt.Corpus("v4-sparse-3-decoded-empty-page")))
+			tt.WriteFile(t, env.WorkDir+"/a.tsfile", tt.ReadFile(t, tt.Corpus("v3-writer-records")))
 			tt.WriteFile(t, env.WorkDir+"/password", []byte("\uFEFF s3cret\r\nsecond line\r\n"))
 			tt.WriteFile(t, env.WorkDir+"/utf16", []byte("\xFF\xFEs\x003\x00"))
 			return nil

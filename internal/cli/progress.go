@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"log/slog"
 	"sync/atomic"
 	"time"
 
@@ -22,8 +21,7 @@ func (a *app) startProgress(verb string) *progress {
 	p := &progress{stop: make(chan struct{}), gone: make(chan struct{})}
 	go func() {
 		defer close(p.gone)
-		// Log lines and a bar would overwrite each other.
-		if !a.stderr.terminal || a.quiet || a.logLevel < slog.LevelWarn {
+		if !a.stderr.terminal || a.quiet {
 			return
 		}
 		select {
@@ -40,6 +38,8 @@ func (p *progress) show(a *app, verb string) {
 	bar := display.AddBar(0,
 		mpb.PrependDecorators(decor.Name(verb+" "), decor.Percentage(decor.WC{W: 4})),
 		mpb.AppendDecorators(decor.Any(func(s decor.Statistics) string { return p.describe(s, time.Since(a.started)) })))
+	// Log lines go above the bar, which would otherwise be drawn over them.
+	screen := a.stderr.redirect(display)
 	tick := time.NewTicker(100 * time.Millisecond)
 	defer tick.Stop()
 	for {
@@ -48,6 +48,7 @@ func (p *progress) show(a *app, verb string) {
 		select {
 		case <-tick.C:
 		case <-p.stop:
+			a.stderr.redirect(screen)
 			bar.Abort(true)
 			display.Wait()
 			return

@@ -40,6 +40,15 @@ func (s *stream) Write(p []byte) (n int, err error) {
 	return n, s.err
 }
 
+// redirect returns where the stream went before.
+func (s *stream) redirect(to io.Writer) io.Writer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := s.to
+	s.to = to
+	return before
+}
+
 func isClosedPipe(err error) bool {
 	const brokenPipe, pipeClosing = syscall.Errno(109), syscall.Errno(232)
 	return errors.Is(err, syscall.EPIPE) || runtime.GOOS == "windows" && (errors.Is(err, brokenPipe) || errors.Is(err, pipeClosing))

@@ -104,13 +104,14 @@ func (l *ledger) replay(from io.Reader, path string) error {
 		if offset == 0 && (wrong != nil || r.Header == nil || r.Header.FormatVersion < 1) {
 			return damaged(0, "this is not a journal of tsload, or its first record is damaged")
 		}
-		if wrong != nil {
+		switch {
+		case wrong != nil:
 			if _, err := in.Peek(1); err == io.EOF {
 				return nil
 			}
-		} else if r.Header != nil && r.Header.FormatVersion > FormatVersion {
+		case r.Header != nil && r.Header.FormatVersion > FormatVersion:
 			return fault.New(fault.State, path, "the journal has format version %d", r.Header.FormatVersion).Advise("use a newer tsload")
-		} else {
+		default:
 			wrong = l.apply(&r, offset, len(line))
 		}
 		if wrong != nil {

@@ -60,8 +60,8 @@ func (r *run) followPaths(ctx context.Context, paths []string, inOrder func()) e
 
 // look offers the files that are sealed and have not changed since the look before.
 func (f *follower) look(ctx context.Context, paths []string, first bool) error {
-	inputs, problems := f.lister.list(paths)
-	f.complain(problems)
+	inputs, found := f.lister.list(paths)
+	f.complain(slices.Concat(found.Problems, found.Warnings))
 	var due []*watchedFile
 	retry, unsettled := false, false
 	for _, in := range inputs {
@@ -87,7 +87,7 @@ func (f *follower) look(ctx context.Context, paths []string, first bool) error {
 		w.present = false
 	}
 	// At the start, wait one look for the files that changed while tsload was down, as they may come first.
-	if f.retryOwed = f.retryOwed || retry; f.retryOwed && !(first && unsettled) {
+	if f.retryOwed = f.retryOwed || retry; f.retryOwed && (!first || !unsettled) {
 		f.retryOwed = false
 		return f.offerAgain(ctx, inputs, due)
 	}

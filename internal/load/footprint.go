@@ -54,6 +54,7 @@ func footprintOf(src *source.Source, database string) (footprint, error) {
 			space, owner = database, d.ID.Table()
 		}
 		var extent manifest.Extent
+		before := len(f.types)
 		deletions := src.DeletionsOf(d)
 		for i := range d.Series {
 			s := &d.Series[i]
@@ -65,6 +66,10 @@ func footprintOf(src *source.Source, database string) (footprint, error) {
 			}
 		}
 		f.devices[hashOf(space, device)] = extent
+		// A tree device is aligned or not as a whole, whichever series each file has.
+		if !d.Table && len(f.types) > before {
+			f.types = append(f.types, seriesType{hashOf(space, device), shape{role: f.types[before].role}})
+		}
 	}
 	return f, nil
 }
@@ -105,7 +110,7 @@ func (t *seriesTypes) full() bool { return !t.keep && len(t.shapes) > 500_000 }
 func (t *seriesTypes) add(d *delivery) error {
 	for _, s := range d.footprint.types {
 		if known, ok := t.shapes[s.series]; ok && known != s.shape {
-			return fault.New(fault.Schema, string(d.Path), "it has a series as %v %v that a file before it in this load has as %v %v", s.role, s.dataType, known.role, known.dataType).
+			return fault.New(fault.Schema, string(d.Path), "a series has another type or alignment than in a file before it in this load").
 				Advise("run the same command again to have the series named, or compare the files with `tsload inspect --series`")
 		}
 	}

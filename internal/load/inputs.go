@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"tsload/internal/checksum"
 	"tsload/internal/fault"
@@ -27,7 +28,7 @@ type Input struct {
 
 // FindInputs lists files, data directories and split folders in the order in which they must be
 // loaded: of two points with one timestamp, the one loaded later wins.
-func FindInputs(paths []string) ([]Input, fault.List) {
+func FindInputs(paths []string) ([]Input, fault.Findings) {
 	return new(lister).list(paths)
 }
 
@@ -48,7 +49,7 @@ type listedOutput struct {
 	sum    checksum.Sum
 }
 
-func (l *lister) list(paths []string) ([]Input, fault.List) {
+func (l *lister) list(paths []string) ([]Input, fault.Findings) {
 	found, problems := source.Find(paths)
 	l.problems = problems
 	named := map[string]bool{}
@@ -88,6 +89,7 @@ func (l *lister) list(paths []string) ([]Input, fault.List) {
 	}
 
 	var inputs []Input
+	system := fault.Tally{Keep: 1}
 	for _, in := range found {
 		one := Input{Input: in, Origin: in.Origin()}
 		switch h := homeOf(filepath.Dir(in.Real)); {
@@ -101,12 +103,24 @@ func (l *lister) list(paths []string) ([]Input, fault.List) {
 		case h.whole:
 			continue
 		}
+		if one.isSystemData() {
+			system.Add(fault.New(fault.Extra, in.Path, "left out, as %s is the old server's own database", one.Origin.Database).
+				Advise("name that database's folder itself to load it"))
+			continue
+		}
 		one.turn = turnOf(&one)
 		inputs = append(inputs, one)
 	}
 	l.splits = splits
 	slices.SortStableFunc(inputs, compareTurns)
-	return inputs, l.problems
+	return inputs, fault.Findings{Problems: l.problems, Warnings: system.Faults()}
+}
+
+// isSystemData reports whether a search came upon a server's metrics or audit log, which another
+// server would mix with its own or refuse.
+func (in *Input) isSystemData() bool {
+	return in.Origin != nil && strings.HasPrefix(strings.TrimPrefix(in.Origin.Database, "root."), "__") &&
+		slices.Contains(strings.Split(in.Folder, "/"), in.Origin.Database)
 }
 
 func within(dir string, named map[string]bool) bool {

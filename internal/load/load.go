@@ -87,11 +87,12 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	if r.Progress == nil {
 		r.Begin, r.Progress = func(int64) {}, func(int64) {}
 	}
-	inputs, problems := FindInputs(paths)
+	inputs, found := FindInputs(paths)
 	if o.Follow {
-		problems = slices.DeleteFunc(problems, func(e *fault.Error) bool { return e.Code != fault.BadUsage })
+		// The rest may pass, and is logged at the first look.
+		found = fault.Findings{Problems: slices.DeleteFunc(found.Problems, func(e *fault.Error) bool { return e.Code != fault.BadUsage })}
 	}
-	if r.report.Problems = problems; o.Follow && len(problems) > 0 || !o.Follow && len(inputs) == 0 {
+	if r.report.Findings = found; o.Follow && len(found.Problems) > 0 || !o.Follow && len(inputs) == 0 {
 		return &r.report, nil
 	}
 	closeJournal, err := r.openJournal()

@@ -151,7 +151,7 @@ func TestNothingIsSentOfAFileThatIsRefused(t *testing.T) {
 		tsfiletest.Corpus("v4-table-tags"):                                         fault.Schema,
 		tsfiletest.Corpus("v4-unsealed"):                                           fault.Unsealed,
 		tsfiletest.Corpus("v4-encrypted"):                                          fault.Encrypted,
-		tsfiletest.Corpus("faulty/py-2.3.0-float-ts2diff"):                         fault.OldFloatLayout,
+		tsfiletest.Corpus("faulty/py-2.3.0-float-ts2diff"):                         fault.LostValues,
 		tsfiletest.WriteFile(t, filepath.Join(t.TempDir(), "bit.tsfile"), flipped): "",
 	} {
 		fake := iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds})
@@ -163,17 +163,30 @@ func TestNothingIsSentOfAFileThatIsRefused(t *testing.T) {
 	}
 }
 
-func TestFilesOfOneLoadMayNotDisagreeOnAType(t *testing.T) {
+func TestFilesOfOneLoadMayNotDisagreeOnATypeOrAlignment(t *testing.T) {
 	dir, fake := t.TempDir(), iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds})
 	oneSeries(t, dir+"/a.tsfile", "d", 1, 1)
 	oneSeries(t, dir+"/b.tsfile", "d", "text", 5000)
+	tsfiletest.OneDevice(tsfiletest.TimeChunk([]int64{9000}), tsfiletest.ValueChunk("aligned", tsfile.Int64, []any{1})).Write(t, dir+"/c.tsfile")
 	o := options(t, fake)
 	o.DryRun = true
 	report := load(t, o, dir)
-	require.Equal(t, []string{"b.tsfile schema"}, codes(report.Problems))
+	require.ElementsMatch(t, []string{"b.tsfile schema", "c.tsfile schema"}, codes(report.Problems))
 	require.Len(t, report.Destinations[0].Plan, 1)
 	require.Zero(t, fake.Seen(iotdbtest.Piece))
 	require.NoFileExists(t, filepath.Join(o.State, journal.FileName))
+}
+
+func TestOldServersOwnDatabasesAreLeftOutUnlessNamed(t *testing.T) {
+	dir := t.TempDir()
+	oneSeries(t, dir+"/sequence/root.db/1/0/1-1-0-0.tsfile", "d", 1, 1)
+	oneSeries(t, dir+"/sequence/root.__system/2/0/1-1-0-0.tsfile", "d", 1, 1)
+	inputs, found := FindInputs([]string{dir})
+	require.Len(t, inputs, 1)
+	require.Equal(t, "root.db", inputs[0].Origin.Database)
+	require.ErrorContains(t, found.Warnings[0], "root.__system is the old server's own database")
+	inputs, _ = FindInputs([]string{dir + "/sequence/root.__system"})
+	require.Len(t, inputs, 1)
 }
 
 func TestFlagsStandInForTheServersSettingsButMayNotContradictThem(t *testing.T) {

@@ -208,7 +208,9 @@ func (r *rig) start() {
 func (r *rig) stop() {
 	r.cancel()
 	for _, ended := range r.ended {
-		<-ended
+		if err := <-ended; err != nil {
+			require.ErrorIs(r, err, context.Canceled)
+		}
 	}
 	r.ended = nil
 }

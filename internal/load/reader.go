@@ -3,6 +3,7 @@ package load
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -148,7 +149,7 @@ func (f *guardedFile) ReadAt(p []byte, offset int64) (int, error) {
 	if changed := checkStamp(f.entry); changed != nil {
 		return 0, changed
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = fault.Of(err)
 	}
 	return n, err
@@ -235,7 +236,7 @@ func (r *fileReader) check(ctx context.Context, p split.Parcel) error {
 	}
 	found, err := verify.Open(ctx, r.options.Pool, src, verify.Sound)
 	for _, e := range found.Problems {
-		e.At(0).Advise("`tsload verify` on the file gives the offset; restore it from a copy")
+		e.Offset, e.Advice = 0, "`tsload verify` on the file gives the offset; restore it from a copy"
 	}
 	return refuseUnless(found, err)
 }

@@ -101,7 +101,7 @@ func (r *run) account(to *DestinationReport, s *server, d *delivery) {
 	to.Points += o.points
 	to.PointsDeleted += o.pointsDeleted
 	to.PointsCounted += o.pointsChecked
-	to.Work.Add(o.work)
+	to.Add(o.work)
 	if scheme, err := s.settings.Scheme(); err == nil && r.DryRun {
 		for _, u := range d.sent {
 			u.Source, u.Partition, u.AsIs = string(d.Path), scheme.ID(u.MinTime), o.asIs

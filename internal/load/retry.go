@@ -45,7 +45,7 @@ func (q *queue) retry(ctx context.Context, n int, doing string, call func() erro
 		case verdict == iotdb.Denied || verdict == iotdb.Refused && unreachable:
 			return fatalError{fault.New(fault.Login, q.name, "%v", err).Advise("check the user, the password and the TLS settings")}
 		case verdict == iotdb.Refused:
-			return fault.New(fault.Refused, "", "%s refused it: %v", q.name, err).Advise("the server's log has the details; mend the cause, and run the same command again")
+			return fault.New(fault.Refused, "", "%s refused, while %s: %v", q.name, doing, err).Advise("the server's log has the details; mend the cause, and run the same command again")
 		case tries > q.retries && !q.follow && unreachable:
 			return fatalError{fault.New(fault.Network, q.name, "gave up after %d tries: %v", tries, err).
 				Advise("check the address and the server, and run the same command again")}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync/atomic"
 
@@ -220,7 +221,7 @@ func (s *server) confirm(ctx context.Context, n int, d *delivery) error {
 		return err
 	})
 	for _, e := range missing {
-		e.Advise("if the points were not deleted on purpose, or by a TTL, send the file again with --replay-from %d", d.Seq)
+		e.Advice = fmt.Sprintf("if the points were not deleted on purpose, or by a TTL, send the file again with --replay-from %d", d.Seq)
 	}
 	return refuseUnless(fault.Findings{Problems: missing}, err)
 }

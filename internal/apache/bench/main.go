@@ -49,7 +49,7 @@ func parseFlags() options {
 		return nil
 	})
 	flag.IntVar(&o.runs, "runs", 5, "timed runs of tsload and of the copy at 200 MB")
-	flag.IntVar(&o.peerRuns, "peer-runs", 1, "timed runs of each Java peer, after one to warm it up")
+	flag.IntVar(&o.peerRuns, "peer-runs", 1, "timed runs of each Java peer, after two to warm it up")
 	flag.IntVar(&o.largeRuns, "large-runs", 1, "timed runs at 2 GB and with 5,000 partitions")
 	flag.IntVar(&o.loadRuns, "load-runs", 1, "timed loads of the mixed shape, each into a fresh IoTDB; 0 leaves them out")
 	flag.BoolVar(&o.skipSplit, "skip-split", false, "leave out split and verify")

@@ -57,7 +57,7 @@ func (p *peers) timeSplitter(in input, interval time.Duration) (peerSplit, error
 	dir := filepath.Join(p.scratch, "iotdb")
 	defer os.RemoveAll(dir)
 	settleDisk()
-	cmd := p.splitter.Command(in.path, milliseconds(interval), dir, strconv.Itoa(1+p.runs))
+	cmd := p.splitter.Command(in.path, milliseconds(interval), dir, strconv.Itoa(warmUps+p.runs))
 	cmd.Dir = p.scratch
 	output, err := apache.Output(cmd)
 	if err != nil {
@@ -67,7 +67,7 @@ func (p *peers) timeSplitter(in input, interval time.Duration) (peerSplit, error
 	if err != nil {
 		return peerSplit{}, err
 	}
-	fault := p.checkSamePoints(in, filepath.Join(dir, strconv.Itoa(p.runs)))
+	fault := p.checkSamePoints(in, filepath.Join(dir, strconv.Itoa(warmUps+p.runs-1)))
 	if fault != nil {
 		log.Printf("  IoTDB's output is wrong: %v", fault)
 	}
@@ -75,7 +75,7 @@ func (p *peers) timeSplitter(in input, interval time.Duration) (peerSplit, error
 }
 
 func (p *peers) timeReader(in input) (seconds float64, err error) {
-	output, err := p.reader.Run("time", in.path, strconv.Itoa(1+p.runs))
+	output, err := p.reader.Run("time", in.path, strconv.Itoa(warmUps+p.runs))
 	if err != nil {
 		return 0, err
 	}
@@ -85,7 +85,9 @@ func (p *peers) timeReader(in input) (seconds float64, err error) {
 	return p.warmMedian("Java reader", output)
 }
 
-// warmMedian drops the first run, during which the JVM compiles the code.
+// warmUps is the runs during which the JVM compiles the code.
+const warmUps = 2
+
 func (p *peers) warmMedian(name, output string) (float64, error) {
 	var runs []float64
 	for _, text := range valuesOf("seconds", output) {
@@ -95,11 +97,11 @@ func (p *peers) warmMedian(name, output string) (float64, error) {
 		}
 		runs = append(runs, seconds)
 	}
-	if len(runs) != 1+p.runs {
-		return 0, fmt.Errorf("%s printed %d times for %d runs", name, len(runs), 1+p.runs)
+	if len(runs) != warmUps+p.runs {
+		return 0, fmt.Errorf("%s printed %d times for %d runs", name, len(runs), warmUps+p.runs)
 	}
-	warm := timing{seconds: runs[1:]}
-	log.Printf("  %s: %.3f s of %.3f, after %.3f", name, warm.median(), warm.seconds, runs[0])
+	warm := timing{seconds: runs[warmUps:]}
+	log.Printf("  %s: %.3f s of %.3f, after %.3f", name, warm.median(), warm.seconds, runs[:warmUps])
 	return warm.median(), nil
 }
 

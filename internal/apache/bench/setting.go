@@ -21,7 +21,7 @@ func printSetting(w io.Writer, o options, subjects []subject) {
 	fmt.Fprintf(w, "- Built with %s. Peers: %v and %v on %s; %s.\n",
 		runtime.Version(), apache.IoTDB, apache.JavaV4, firstLine("java", "--version"), cmp.Or(firstLine("dd", "--version"), "dd"))
 	fmt.Fprintf(w, "- Times are medians, with the input in the page cache. Runs: %d at 200 MB, %d at 2 GB and with 5,000 partitions, "+
-		"%d for a load, and %d for a Java peer after one to warm it up.\n", o.runs, o.largeRuns, o.loadRuns, o.peerRuns)
+		"%d for a load, and %d for a Java peer after two to warm it up.\n", o.runs, o.largeRuns, o.loadRuns, o.peerRuns)
 	for _, s := range subjects {
 		fmt.Fprintf(w, "- %s: %s and %d points, written by %v.\n", s.name, formatSize(s.small.bytes), s.small.points, s.writer)
 	}

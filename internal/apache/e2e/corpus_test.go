@@ -29,7 +29,7 @@ var refusals = map[string]string{
 	"extreme-times-origin":   "precision",
 	"device-depths":          "illegal-name",
 	"names":                  "illegal-name",
-	"py-2.3.0-float-ts2diff": "old-float-layout",
+	"py-2.3.0-float-ts2diff": "lost-values",
 }
 
 func TestCorpusArrivesOrIsRefusedBeforeSending(t *testing.T) {
@@ -41,7 +41,7 @@ func TestCorpusArrivesOrIsRefusedBeforeSending(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			hasTables := emptied(t)
 			refusal := refusals[strings.TrimPrefix(strings.TrimPrefix(name, "v3-"), "v4-")]
-			if !hasTables && tsfiletest.Open(t, tsfiletest.ReadFile(t, c.Path)).Version == tsfile.V4 && name != "v4-empty" {
+			if !hasTables && tsfiletest.Open(t, tsfiletest.ReadFile(t, c.Path)).Version == tsfile.V4 {
 				refusal = "incompatible"
 			}
 			proxy := iotdbtest.NewProxy(t, node.Port, false)
