@@ -84,9 +84,9 @@ func (r *recipe) cut(b *tsfile.Batch) (*cutBatch, error) {
 	c, out := cutters.Get().(*cutter), cutBatches.Get().(*cutBatch)
 	defer cutters.Put(c)
 	*out = cutBatch{chunks: out.chunks[:0], data: out.data[:0], size: b.Size}
-	if int64(cap(out.data)) < b.Cost() {
+	if int64(cap(out.data)) < b.Weight() {
 		// With room to spare, as the next batch is likely to be a little larger.
-		out.data = make([]byte, 0, b.Cost()*5/4)
+		out.data = make([]byte, 0, b.Weight()*5/4)
 	}
 	c.recipe, c.out, c.writer.Coder, c.writing = r, out, &c.coder, false
 	if err := c.reader.Load(r.source.File, b); err != nil {

@@ -47,10 +47,15 @@ type Batch struct {
 	// Size is the bytes of the data area that the batch accounts for.
 	Size int64
 	cost int64
+	// decoded is the memory for the rows of an unusually long span.
+	decoded int64
 }
 
+// Weight estimates the bytes that come out of the batch.
+func (b *Batch) Weight() int64 { return b.cost }
+
 // Cost estimates the memory that working on the batch takes.
-func (b *Batch) Cost() int64 { return b.cost }
+func (b *Batch) Cost() int64 { return b.cost + b.decoded }
 
 const (
 	// Large enough to spread the cost of system calls, and small enough to stay in cache.
@@ -169,6 +174,9 @@ func (b *batcher) add(d *Device, spans []Span) bool {
 			}
 			last := &(*pieces)[len(*pieces)-1]
 			last.Columns = append(last.Columns, s)
+		}
+		if rows := spans[0].Stats.Count; rows > 2*spanRows {
+			b.batch.decoded = max(b.batch.decoded, 16*rows)
 		}
 		b.batch.Size += s.to - s.from
 		b.batch.cost += s.to - s.from + each

@@ -16,7 +16,7 @@ func reduceInt32Rows(l *lanes[int64, int64], rows []int64)
 //go:noescape
 func reduceInt64Rows(l *lanes[int64, int64], rows []int64)
 
-// The float reductions need least and most seeded.
+// reduceFloatRows needs least and most seeded.
 //
 //go:noescape
 func reduceFloatRows(l *lanes[float32, float64], rows []int64)

@@ -1,0 +1,32 @@
+package verify_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"tsload/internal/manifest"
+	"tsload/internal/pipeline"
+	tt "tsload/internal/tsfile/tsfiletest"
+	"tsload/internal/verify"
+)
+
+// The folder was written by the first release, and every later one must open it whole.
+func TestSplitFolderOfFormatVersion1(t *testing.T) {
+	const folder = "testdata/v1"
+	sources := []string{tt.Testdata("corpus/server/1.3-tree/data/sequence/root.plant/1/2801"), tt.Corpus("v4-unsealed")}
+	report, err := verify.Run(t.Context(), []string{folder}, verify.Options{Sources: sources, Pool: pipeline.NewPool(1, 64<<20)})
+	require.NoError(t, err)
+	require.Empty(t, report.Problems)
+	require.Equal(t, []int{3, 2}, []int{report.Files, report.SourcesCompared})
+
+	m, err := manifest.Read(folder)
+	require.NoError(t, err)
+	again, err := m.Encode()
+	require.NoError(t, err)
+	stored, err := os.ReadFile(filepath.Join(folder, manifest.FileName))
+	require.NoError(t, err)
+	require.JSONEq(t, string(stored), string(again), "no field is lost")
+}
