@@ -76,6 +76,7 @@ func (j *job) stageOutputs(ctx context.Context, s *stage) error {
 	if err := j.parse(ctx); err != nil {
 		return err
 	}
+	slog.Debug("opened", "source", j.input.Path)
 	ctx, cancel := context.WithCancel(ctx)
 	var hashing sync.WaitGroup
 	var hashErr error
@@ -103,6 +104,7 @@ func (j *job) stageOutputs(ctx context.Context, s *stage) error {
 	if err != nil {
 		return err
 	}
+	slog.Debug("cut", "source", j.input.Path)
 	outputs, err := s.seal(ctx)
 	if hashing.Wait(); err != nil || hashErr != nil {
 		return cmp.Or(err, hashErr)

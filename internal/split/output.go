@@ -19,7 +19,7 @@ const (
 	// Small, since each of thousands of outputs has one that is partly filled.
 	blockSize = 4 << 10
 	// The disk is started on each stretch of this size, so that it works while the cores do.
-	syncSize = 1 << 20
+	syncSize = 128 << 10
 	pageSize = 4096
 )
 
@@ -123,6 +123,9 @@ func (o *output) store(pieces [][]byte) error {
 	}
 	if o.file == nil {
 		err = errors.Join(err, file.Close())
+	}
+	if !o.sealing {
+		o.stage.early.note(o.stage.fs, o.temp, size)
 	}
 	return err
 }

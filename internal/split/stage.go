@@ -28,6 +28,7 @@ type stage struct {
 	outputs      map[partition.Slot]*output
 	budget, used int64
 	free         freeBlocks
+	early        earlySync
 
 	spool     vfs.File // index logs that did not fit
 	spoolSize int64
@@ -159,12 +160,13 @@ func (s *stage) seal(ctx context.Context) (outputs []*output, err error) {
 			return o.sync()
 		})
 	}
-	return outputs, cmp.Or(group.Wait(), context.Cause(ctx))
+	return outputs, cmp.Or(group.Wait(), s.early.wait(), context.Cause(ctx))
 }
 
 // close releases the stage. Unless the outputs are kept, it removes them. Whatever it cannot remove
 // goes with the work folder.
 func (s *stage) close(keep bool) {
+	_ = s.early.wait()
 	for _, o := range s.outputs {
 		_ = o.close()
 		if !keep && !s.dryRun && o.size > 0 {
