@@ -107,7 +107,8 @@ func (q *queue) round(ctx context.Context) (why pause, err error) {
 	next := map[pause]string{pauseNone: "at once", pauseEmpty: "when an entry arrives", pauseMemory: "when memory is freed"}
 	slog.Debug("round", "queue", q.name, "took", took, "cursor_from", from, "cursor_to", c.Position.Load(),
 		"from_memory", c.FromMemory.Load()-fromMemory, "from_journal", c.FromJournal.Load()-fromJournal,
-		"entries_buffered", len(q.batch), "parcels_queued", g.queued.Load(), "memory", q.account.held.Load(), "ended_on", why, "next", next[why])
+		"entries_buffered", len(q.batch), "parcels_queued", g.queued.Load(), "memory", q.account.held.Load(), "ended_on", why, "next", next[why],
+		"advances", c.Advances.Load())
 	return why, err
 }
 

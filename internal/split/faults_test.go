@@ -305,3 +305,21 @@ func TestDryRunAfterACrashPlansWhatTheRunWillDo(t *testing.T) {
 	require.Equal(t, 2, c.run(t).SourcesSplit)
 	require.Equal(t, left, snapshot(t, "out"))
 }
+
+func TestFailureOfAnEarlySyncFailsTheSource(t *testing.T) {
+	time := timePages(100, 100)
+	c := commandFor(t, tt.OneDevice(time, filled("large", time, 1000, 1<<30)).Bytes())
+	// Only an early sync opens again an output that is held open.
+	reopened, failed := false, false
+	c.FS = &vfstest.FS{Before: func(op vfstest.Op) error {
+		if reopened = reopened || op.Kind == "append"; reopened && !failed && op.Kind == "sync" {
+			failed = true
+			return syscall.EIO
+		}
+		return nil
+	}}
+	problems := c.try(t.Context()).Problems
+	require.True(t, failed)
+	require.ErrorIs(t, problems[0], syscall.EIO)
+	require.Empty(t, snapshot(t, c.Out))
+}
