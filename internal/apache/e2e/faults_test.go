@@ -77,6 +77,9 @@ func TestServerRestartedDuringALoad(t *testing.T) {
 	reached := proxy.Stall(iotdbtest.Seal, 10)
 	cmd, _ := start(t, load)
 	<-reached
+	// This node writes its own metadata logs on a timer, and if killed sooner it can lose what it has
+	// acknowledged. That is the case of TestLostOrChangedPointsAreNeverSuccess.
+	time.Sleep(2 * time.Second)
 	require.NoError(t, node.Kill())
 	proxy.Resume()
 	require.Error(t, cmd.Wait())
