@@ -126,6 +126,7 @@ func TestWhatTheServerWouldMisreadIsRepairedWithoutLoss(t *testing.T) {
 		"v4-camel": fault.Adapted, "v4-rlbe-exact": fault.Adapted, "v4-float-overflow": fault.Adapted, "v4-time-column": fault.Adapted,
 		"v4-time-plain-aligned": fault.PlainTime, "v4-late-column-ragged": fault.MissingChunk,
 		"faulty/py-2.2.1-table": fault.PageRows, "faulty/py-2.4.0-float-ts2diff": fault.OldFloatLayout, "v4-table-and-tree": "",
+		"v4-duplicates": "", "v3-overlap": "",
 	} {
 		t.Run(name, func(t *testing.T) {
 			// With one partition, only the repair keeps the file from being sent as it is.

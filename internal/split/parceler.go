@@ -119,13 +119,6 @@ func (p *Parceler) Next(ctx context.Context) (parcels []Parcel, err error) {
 	return parcels, err
 }
 
-type openParcel struct {
-	manifest.Extent
-	rope
-	writer *tsfile.Writer
-	tables map[string]bool
-}
-
 func (p *Parceler) step(ctx context.Context) ([]Parcel, error) {
 	table := p.passes[0].table
 	if p.nextBatch == nil {
@@ -138,7 +131,7 @@ func (p *Parceler) step(ctx context.Context) ([]Parcel, error) {
 			}
 		}))
 	}
-	open := map[partition.Slot]*openParcel{}
+	open := map[partition.Slot]*layers{}
 	err := pipeline.Run(ctx, p.pool, p.stepBatches, p.recipe.cut, func(b *cutBatch) error {
 		defer cutBatches.Put(b)
 		p.Work.Add(b.work)
@@ -156,12 +149,14 @@ func (p *Parceler) step(ctx context.Context) ([]Parcel, error) {
 
 	last := p.waiting == nil
 	var parcels []Parcel
-	for slot, o := range open {
-		if err := o.writer.Seal(p.metadata(table, o.tables), func(func([]byte, error) bool) {}); err != nil {
-			return nil, err
+	for slot, l := range open {
+		for i, o := range l.files {
+			if err := o.writer.Seal(p.metadata(table, o.tables), func(func([]byte, error) bool) {}); err != nil {
+				return nil, err
+			}
+			data := o.rope
+			parcels = append(parcels, Parcel{Slot: slot, Table: table, Last: last && i == len(l.files)-1, Data: &data, Size: data.size, Extent: o.Extent})
 		}
-		data := o.rope
-		parcels = append(parcels, Parcel{Slot: slot, Table: table, Last: last, Data: &data, Size: data.size, Extent: o.Extent})
 		p.unclosed[slot] = true
 	}
 	if last {
@@ -173,7 +168,7 @@ func (p *Parceler) step(ctx context.Context) ([]Parcel, error) {
 		p.Close()
 		p.passes = p.passes[1:]
 	}
-	slices.SortFunc(parcels, func(a, b Parcel) int { return cmp.Compare(a.Slot.First, b.Slot.First) })
+	slices.SortStableFunc(parcels, func(a, b Parcel) int { return cmp.Compare(a.Slot.First, b.Slot.First) })
 	return parcels, nil
 }
 
@@ -228,21 +223,16 @@ func (r *recipe) sizeInWindow(b *tsfile.Batch) int64 {
 	return int64(size)
 }
 
-func (p *Parceler) add(open map[partition.Slot]*openParcel, c *routedChunk) error {
-	o := open[c.slot]
-	if o == nil {
+func (p *Parceler) add(open map[partition.Slot]*layers, c *routedChunk) error {
+	l := open[c.slot]
+	if l == nil {
 		if p.slots[c.slot] = true; len(p.slots) > p.recipe.maxPartitions {
 			return p.recipe.tooManyPartitions(c.slot.First)
 		}
-		o = &openParcel{tables: map[string]bool{}}
-		o.writer = tsfile.NewWriter(&o.rope, p.recipe.source.Version)
-		open[c.slot] = o
+		l = &layers{version: p.recipe.source.Version, latest: map[string]placement{}}
+		open[c.slot] = l
 	}
-	if c.Role == tsfile.TimeColumn {
-		o.tables[c.device.Table()] = true
-	}
-	o.Add(manifest.ExtentOf(c.Role, c.Stats))
-	return o.writer.WriteChunk(c.device, &c.EncodedChunk)
+	return l.add(c)
 }
 
 // metadata gives a parcel the schemas of its own tables only, and a tree parcel none.

@@ -17,7 +17,7 @@ import (
 )
 
 // parcelsOf returns what a file's parcels hold, and in how many steps they came. It requires that
-// each is of one model and partition, and that each such pair ends with exactly one that is Last.
+// each is of one model and partition with its chunks in time order, and that each such pair ends with exactly one that is Last.
 func parcelsOf(t require.TestingT, path string, settings partition.Settings, limit int64) (model tt.Model, steps int) {
 	ctx := context.Background()
 	src, err := source.Read(ctx, source.Input{Path: path, Real: path})
@@ -55,6 +55,11 @@ func parcelsOf(t require.TestingT, path string, settings partition.Settings, lim
 			for d, err := range file.Devices() {
 				require.NoError(t, err)
 				require.Equal(t, one.Table, d.Table)
+				for _, s := range d.Series {
+					for k := 1; k < len(s.Chunks) && s.Role != tsfile.ValueColumn; k++ {
+						require.Greater(t, s.Chunks[k].Stats.Start, s.Chunks[k-1].Stats.End)
+					}
+				}
 			}
 			require.NoError(t, model.AddFile(file))
 		}

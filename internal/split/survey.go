@@ -16,7 +16,7 @@ type pass struct {
 type survey struct {
 	extent manifest.Extent
 	bytes  int64
-	// suspect says that the target may not read every chunk.
+	// suspect says that the target may not read every chunk, or that a series' chunks are out of time order.
 	suspect bool
 }
 
@@ -44,8 +44,13 @@ func (r *recipe) eachChunk(visit func(d *tsfile.Device, c *tsfile.Chunk, rows ts
 // surveyModels returns a survey for the tree model, under false, and for the table model.
 func (r *recipe) surveyModels() (map[bool]*survey, error) {
 	models := map[bool]*survey{false: {}, true: {}}
-	return models, r.eachChunk(func(d *tsfile.Device, c *tsfile.Chunk, _ tsfile.Statistics) {
+	var before tsfile.Statistics
+	return models, r.eachChunk(func(d *tsfile.Device, c *tsfile.Chunk, rows tsfile.Statistics) {
 		s := models[d.Table]
+		if c.Role != tsfile.ValueColumn {
+			s.suspect = s.suspect || c.Turn > 0 && rows.Start <= before.End
+			before = rows
+		}
 		s.extent.Add(manifest.ExtentOf(c.Role, c.Stats))
 		s.bytes += c.End() - c.Offset
 		s.suspect = s.suspect || !r.target.Reads(c.Format) || c.ScalesFloats() && !r.target.ReadsFloatOverflow

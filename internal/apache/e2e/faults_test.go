@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -63,23 +64,22 @@ func TestConnectionCut(t *testing.T) {
 			proxy.Cut(cut.kind, 3, cut.when)
 			_, exit := run(t, load.With("--retries", "0"))
 			require.Equal(t, 3, exit)
-			proxy.Cut(cut.kind, 2, cut.when)
+			proxy.Cut(cut.kind, 1, cut.when)
 			require.Equal(t, 1, mustRun(t, load).Destinations[0].Queue.Retries)
 			requirePlant(t)
 		})
 	}
 }
 
+// After much concurrent work, the test node's ConfigNode can fail to replay its own log, and its
+// DataNode then deletes the regions that were forgotten. So this test has a new node and one connection.
 func TestServerRestartedDuringALoad(t *testing.T) {
-	emptied(t)
+	require.NoError(t, errors.Join(node.Kill(), os.RemoveAll(filepath.Join(node.Dir, "data")), node.Up()))
 	proxy := iotdbtest.NewProxy(t, node.Port, false)
-	load := loadCommand(t, proxy.URL(), plant, "--retries", "1")
+	load := loadCommand(t, proxy.URL(), plant, "--retries", "1", "--connections", "1")
 	reached := proxy.Stall(iotdbtest.Seal, 10)
 	cmd, _ := start(t, load)
 	<-reached
-	// This node writes its own metadata logs on a timer, and if killed sooner it can lose what it has
-	// acknowledged. That is the case of TestLostOrChangedPointsAreNeverSuccess.
-	time.Sleep(2 * time.Second)
 	require.NoError(t, node.Kill())
 	proxy.Resume()
 	require.Error(t, cmd.Wait())

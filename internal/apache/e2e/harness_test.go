@@ -6,6 +6,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"log"
 	"math"
 	"os"
@@ -36,6 +37,9 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	port, err := strconv.Atoi(os.Getenv("TSLOAD_E2E_PORT"))
+	if err == nil && os.Getenv("TSLOAD_E2E_DIR") == "" {
+		err = errors.New("TSLOAD_E2E_DIR is not set")
+	}
 	if err == nil {
 		node, err = apache.NewNode(os.Getenv("TSLOAD_E2E_DIR"), port)
 	}
