@@ -71,7 +71,7 @@ func TestConnectionCut(t *testing.T) {
 	}
 }
 
-// After much concurrent work, the test node's ConfigNode can fail to replay its own log, and its
+// After the other tests, the test node's ConfigNode can fail to replay its own log, and its
 // DataNode then deletes the regions that were forgotten. So this test has a new node and one connection.
 func TestServerRestartedDuringALoad(t *testing.T) {
 	require.NoError(t, errors.Join(node.Kill(), os.RemoveAll(filepath.Join(node.Dir, "data")), node.Up()))
