@@ -129,9 +129,8 @@ func (c *chart) add(page manifest.Extent) {
 		c.put(c.scheme.Of(end), points/2)
 		return
 	}
-	width := func(from, to int64) float64 { return float64(uint64(to)-uint64(from)) + 1 }
 	for slot := c.scheme.Of(start); ; slot = c.scheme.Of(slot.Last + 1) {
-		c.put(slot, points*width(max(start, slot.First), min(end, slot.Last))/width(start, end))
+		c.put(slot, points*partition.Width(max(start, slot.First), min(end, slot.Last))/partition.Width(start, end))
 		if slot.Last >= end {
 			return
 		}

@@ -57,6 +57,9 @@ func (s Slot) Holds(start, end int64) bool { return s.First <= start && end <= s
 // Overlaps reports whether any time from start to end is in the slot.
 func (s Slot) Overlaps(start, end int64) bool { return s.First <= end && start <= s.Last }
 
+// Width returns how many times there are from start to end, which can exceed any integer.
+func Width(start, end int64) float64 { return float64(uint64(end)-uint64(start)) + 1 }
+
 func floorMod(a, n int64) int64 {
 	r := a % n
 	if r < 0 {

@@ -200,10 +200,9 @@ func (p *Parceler) stepBatches(yield func(*tsfile.Batch, error) bool) {
 // sizeInWindow estimates the output of a batch, taking points as evenly spread.
 func (r *recipe) sizeInWindow(b *tsfile.Batch) int64 {
 	var size float64
-	width := func(from, to int64) float64 { return float64(uint64(to)-uint64(from)) + 1 }
 	add := func(s *tsfile.Span, rows tsfile.Statistics) {
 		if rows.Count > 0 {
-			share := width(max(rows.Start, r.window.First), min(rows.End, r.window.Last)) / width(rows.Start, rows.End)
+			share := partition.Width(max(rows.Start, r.window.First), min(rows.End, r.window.Last)) / partition.Width(rows.Start, rows.End)
 			size += share*float64(s.Size()) + float64(r.cutCost(rows))/2
 		}
 	}
