@@ -10,7 +10,7 @@ import (
 )
 
 func TestLoadScripts(t *testing.T) {
-	fake := iotdbtest.NewFake(t, iotdbtest.Options{Password: " s3cret"})
+	fake := iotdbtest.NewFake(t, iotdbtest.Options{Password: " s3cret", Forget: true})
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/load",
 		RequireExplicitExec: true,

@@ -34,7 +34,7 @@ import (
 
 var seconds = partition.Settings{IntervalMS: 1000, Precision: partition.Millisecond}
 
-// options load into fakes, which hold no data to count.
+// options load into fakes, without the count afterwards.
 func options(t *testing.T, fakes ...*iotdbtest.Fake) Options {
 	captureLog(t)
 	o := Options{
@@ -318,7 +318,7 @@ func TestSplitFolderMustMatchItsManifest(t *testing.T) {
 }
 
 func TestSuccessNeedsTheServerToShowThePoints(t *testing.T) {
-	o := options(t, iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds}))
+	o := options(t, iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds, Forget: true}))
 	o.SkipCount = false
 	report := load(t, o, oneSeries(t, t.TempDir()+"/a.tsfile", "d", 1, 1, 2))
 	require.Equal(t, []string{"a.tsfile not-arrived"}, codes(report.Problems))

@@ -8,13 +8,12 @@ import (
 	"encoding/binary"
 	"net"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"testing"
 
 	"github.com/apache/thrift/lib/go/thrift"
 
+	"tsload/internal/iotdb"
 	"tsload/internal/iotdb/wire"
 	"tsload/internal/partition"
 )
@@ -29,6 +28,11 @@ type Options struct {
 	HideSettings bool
 	FrameLimit   int
 	TLS          bool
+	// Forget acknowledges and records uploads, but keeps none of their data for queries.
+	Forget bool
+	// MaxCountColumns, if not 0, refuses a select of more result columns with status 719, as a server
+	// does that is short of memory.
+	MaxCountColumns int
 	// Hook, if not nil, decides the answer to each login, handshake, piece, seal and statement. It is
 	// called on the connection's goroutine, so calls can overlap and blocking stalls that connection.
 	Hook func(Request) Answer
@@ -64,13 +68,17 @@ type Upload struct {
 	Bytes    []byte
 }
 
-// A Fake is a server that records uploads and holds no data.
+// A Fake is a server that records uploads, and answers queries from what they hold. It takes every
+// upload, whatever is in it. parse.go has the SQL that it knows; any other statement gets an error.
 type Fake struct {
 	*listener
 	options Options
 
 	mu      sync.Mutex
 	uploads []Upload
+	// store holds the first `stored` uploads. The others are decoded when their data is needed.
+	store  *store
+	stored int
 }
 
 // NewFake starts a Fake, which stops when the test ends.
@@ -79,7 +87,7 @@ func NewFake(t testing.TB, o Options) *Fake {
 	o.Settings.IntervalMS = cmp.Or(o.Settings.IntervalMS, partition.Default.IntervalMS)
 	o.Settings.Precision = cmp.Or(o.Settings.Precision, partition.Default.Precision)
 	o.FrameLimit = cmp.Or(o.FrameLimit, 64<<20)
-	f := &Fake{options: o, listener: listen(t, o.TLS)}
+	f := &Fake{options: o, listener: listen(t, o.TLS), store: newStore()}
 	f.accept(f.serve)
 	return f
 }
@@ -91,9 +99,34 @@ func (f *Fake) Uploads() []Upload {
 	return slices.Clone(f.uploads)
 }
 
+// Delete removes the points uploaded so far for which matches is true, and keeps their series, as DELETE
+// does. The device is as DeviceID.String writes it. The database is in lower case, and "" for the tree.
+// A table's row is offered too, as the measurement "", and goes if it matches and has no value left.
+// matches must not use the Fake.
+func (f *Fake) Delete(matches func(database, device, measurement string, time int64) bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.currentStore().delete(matches)
+}
+
+// currentStore returns the store with every upload in it. The caller holds mu.
+func (f *Fake) currentStore() *store {
+	if !f.options.Forget {
+		for _, upload := range f.uploads[f.stored:] {
+			f.store.add(upload)
+		}
+		f.stored = len(f.uploads)
+	}
+	return f.store
+}
+
 // A fakeSession is the state of one connection.
 type fakeSession struct {
 	*Fake
+	dialect iotdb.Dialect
+	// unfetched is what remains of the last statement's result.
+	unfetched result
+
 	shaken bool
 	name   string
 	data   []byte
@@ -127,11 +160,11 @@ func (f *Fake) serve(client net.Conn) {
 		if answer.Stall || answer.Drop {
 			return
 		}
-		var result any = statusReply(answer.Code, answer.Message)
+		var reply any = statusReply(answer.Code, answer.Message)
 		if answer.Code == 0 {
-			result = s.handle(call, request, answer, &fields{body})
+			reply = s.handle(call, request, answer, &fields{body})
 		}
-		if answer.DropAfter || wire.Write(client, wire.Message{Name: call.Name, Kind: thrift.REPLY, Sequence: call.Sequence, Body: wire.Struct{0: result}}) != nil {
+		if answer.DropAfter || wire.Write(client, wire.Message{Name: call.Name, Kind: thrift.REPLY, Sequence: call.Sequence, Body: wire.Struct{0: reply}}) != nil {
 			return
 		}
 	}
@@ -143,15 +176,22 @@ func statusReply(code int, message string) wire.Struct {
 
 func (s *fakeSession) handle(call wire.Message, request Request, answer Answer, body *fields) any {
 	o := &s.options
+	arguments := wire.Get[wire.Struct](call.Body, 1)
 	switch {
 	case call.Name == "getProperties":
 		return wire.Struct{1: o.Version, 3: string(o.Settings.Precision), 5: int32(o.FrameLimit)}
 	case call.Name == "requestStatementId":
 		return int64(1)
-	case request.Kind == Login && wire.Get[wire.Struct](call.Body, 1).Text(4) != o.Password:
-		return statusReply(801, "Authentication failed.")
+	case request.Kind == Login:
+		if arguments.Text(4) != o.Password {
+			return statusReply(801, "Authentication failed.")
+		}
+		dialect, _ := wire.Get[wire.Map](arguments, 5)["sql_dialect"].([]byte)
+		s.dialect = iotdb.Dialect(dialect)
 	case request.Kind == Statement:
-		return s.result(request.SQL, answer)
+		return s.execute(request.SQL, answer, int(wire.Get[int32](arguments, 4)))
+	case call.Name == "fetchResultsV2":
+		return s.fetch(int(wire.Get[int32](arguments, 3)))
 	case request.Kind == Handshake:
 		settings := body.pairs()
 		if s.shaken = settings["password"] == o.Password && settings["timestampPrecision"] == string(o.Settings.Precision); !s.shaken {
@@ -173,42 +213,5 @@ func (s *fakeSession) handle(call wire.Message, request Request, answer Answer, 
 		defer s.mu.Unlock()
 		s.uploads, s.name, s.data = append(s.uploads, request.Upload), "", nil
 	}
-	return statusReply(200, "")
-}
-
-func (f *Fake) result(sql string, answer Answer) wire.Struct {
-	o, columns, rows := &f.options, answer.Columns, answer.Rows
-	switch {
-	case columns != nil:
-	case sql == "show clusterid":
-		columns, rows = []string{"ClusterId"}, [][]string{{o.ClusterID}}
-	case sql == "show variables" && o.HideSettings:
-		return statusReply(803, "No permissions for this operation, please add privilege MAINTAIN")
-	case sql == "show variables":
-		columns, rows = []string{"Variable", "Value"}, [][]string{
-			{"TimePartitionInterval", strconv.FormatInt(o.Settings.IntervalMS, 10)},
-			{"TimePartitionOrigin", strconv.FormatInt(o.Settings.OriginMS, 10)},
-		}
-	}
-	reply := statusReply(200, "")
-	var names, types wire.List
-	for _, name := range columns {
-		names, types = append(names, name), append(types, "TEXT")
-	}
-	reply[2], reply[3], reply[6], reply[13] = int64(1), names, types, wire.List{textBlock(len(columns), rows)}
-	return reply
-}
-
-// textBlock writes the layout that iotdb.Block describes.
-func textBlock(columns int, rows [][]string) []byte {
-	i32 := func(dst []byte, n int) []byte { return binary.BigEndian.AppendUint32(dst, uint32(n)) }
-	block := i32(append(i32(nil, columns), strings.Repeat("\x05", columns)...), len(rows))
-	block = append(append(block, "\x02"+strings.Repeat("\x03", columns)...), make([]byte, 1+8*len(rows))...)
-	for i := range columns {
-		block = append(block, 0)
-		for _, row := range rows {
-			block = append(i32(block, len(row[i])), row[i]...)
-		}
-	}
-	return block
+	return statusReply(codeSuccess, "")
 }

@@ -1,0 +1,18 @@
+//go:build e2e
+
+package iotdbtest_test
+
+import (
+	"testing"
+
+	"tsload/internal/iotdb/iotdbtest"
+)
+
+func TestARealServerAnswersAsTheFakeDoes(t *testing.T) {
+	node := iotdbtest.RealNode(t)
+	if !node.HasTables() {
+		t.Skip("the node has no tables")
+	}
+	node.DropAtEnd(t, "root.db", "db", "other")
+	checkStatements(t, node.Conn)
+}
