@@ -10,10 +10,12 @@ import (
 // bitsAt returns the 64 bits that start at bit pos. Bits past the end are zero.
 func bitsAt(data []byte, pos uint) uint64 {
 	size := uint(len(data))
-	if at := pos / 8; at+9 <= size {
+	at := pos / 8
+	if at+9 <= size {
 		b := data[at : at+9]
 		return binary.BigEndian.Uint64(b)<<(pos%8) | uint64(b[8])<<(pos%8)>>8
 	}
+	// Near the end, all the bits that are left lie in the last word.
 	if size >= 8 {
 		return binary.BigEndian.Uint64(data[size-8:]) << (pos - 8*(size-8))
 	}
@@ -27,7 +29,7 @@ func bitsAt(data []byte, pos uint) uint64 {
 // A bitReader reads zeros past the end of its data; overran tells afterwards.
 type bitReader struct {
 	data []byte
-	pos  uint
+	pos  uint // in bits
 }
 
 // read takes a field of 0 to 64 bits.
@@ -45,6 +47,7 @@ func (r *bitReader) at() int { return min(int(r.pos/8), len(r.data)) }
 // align skips to a byte boundary.
 func (r *bitReader) align() { r.pos = (r.pos + 7) &^ 7 }
 
+// A bitWriter appends to buf a word at a time; finish adds the last, partial one.
 type bitWriter struct {
 	buf     []byte
 	pending uint64 // filled from the high bit
@@ -55,7 +58,8 @@ type bitWriter struct {
 func (w *bitWriter) write(v uint64, n uint) {
 	v <<= 64 - n
 	w.pending |= v >> (w.used & 63)
-	if w.used += n; w.used >= 64 {
+	w.used += n
+	if w.used >= 64 {
 		w.buf = binary.BigEndian.AppendUint64(w.buf, w.pending)
 		w.used -= 64
 		w.pending = v << (n - w.used)
@@ -65,7 +69,8 @@ func (w *bitWriter) write(v uint64, n uint) {
 // copyBits adds the bits of src from position from up to position to.
 func (w *bitWriter) copyBits(src []byte, from, to uint) {
 	// Once the output is at a byte boundary, whole words need only one shift.
-	if head := -w.used % 8; to-from >= head+128 {
+	head := -w.used % 8 // the bits up to that boundary
+	if to-from >= head+128 {
 		w.write(bitsAt(src, from)>>(64-head), head)
 		from += head
 		size := int(to-from-8) / 64 * 8 // leaves a byte of src for the last shift to draw on
@@ -89,13 +94,14 @@ func (w *bitWriter) finish() []byte {
 // appendBits appends the bits of src from position from up to position to, padded to a byte boundary.
 func appendBits(dst, src []byte, from, to uint) []byte {
 	size := int(to-from+7) / 8
-	words := (size + 7) &^ 7
-	if rest := src[from/8:]; size > 0 && len(rest) > words {
+	rounded := (size + 7) &^ 7 // up to whole words
+	rest := src[from/8:]
+	if size > 0 && len(rest) > rounded {
 		// Shifting whole words and trimming the result is quicker than ending exactly.
-		dst = slices.Grow(dst, words)
-		shiftBytes(dst[len(dst):len(dst)+words], rest, from%8)
+		dst = slices.Grow(dst, rounded)
+		shiftBytes(dst[len(dst):len(dst)+rounded], rest, from%8)
 		dst = dst[:len(dst)+size]
-		dst[len(dst)-1] &= 0xff << ((from - to) % 8)
+		dst[len(dst)-1] &= 0xff << ((from - to) % 8) // clears the padding
 		return dst
 	}
 	w := bitWriter{buf: dst}

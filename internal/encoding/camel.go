@@ -16,20 +16,23 @@ import (
 //	                              turn the top of the mantissa of 1 + number/10^k into that of 1 + r/10^k
 //
 // A number is zigzag, in groups of seven bits from the low end, each followed by a bit that announces another.
+//
+// A slice is encoded again. It uses a decimal form only where that decodes to exactly the value, so nothing is rounded.
 const (
 	camelMaxDigits = 10
 	mantissaBits   = 52
 )
 
-// decimal is a magnitude in the second form.
+// decimal is a magnitude in a form that starts with 1.
 type decimal struct {
-	integer   int64
-	digits    uint
-	corrected bool
-	top       uint64 // the k bits
-	fraction  int64
+	integer   int64  // the integer part itself, not its change
+	digits    uint   // k
+	corrected bool   // the form has the k bits
+	top       uint64 // those bits
+	fraction  int64  // the last number
 }
 
+// float returns the magnitude, rounded to its digits.
 func (d decimal) float() float64 {
 	// The conversions keep the compiler from fusing operations that Java rounds one by one.
 	power := math.Pow10(int(d.digits))
@@ -75,11 +78,13 @@ func (s *Stream) decodeCamel(n int) error {
 	for in.left() > 0 {
 		start := in.at
 		size := in.varint(32)
-		if size < 64 && (size != 0 || n > 0) {
+		emptyStream := size == 0 && n == 0
+		if size < 64 && !emptyStream {
 			in.failAt(start, "a block cannot have %d bits", size)
 		}
 		from := 8 * uint(in.at)
-		if in.take(int((size + 7) / 8)); in.err == nil && size > 0 {
+		in.take(int((size + 7) / 8))
+		if in.err == nil && size > 0 {
 			if err := s.readCamelBlock(from, from+uint(size), n); err != nil {
 				return err
 			}
@@ -88,19 +93,21 @@ func (s *Stream) decodeCamel(n int) error {
 	return in.finish(len(s.Values), n)
 }
 
+// readCamelBlock adds the values between two bit positions to s.Values, which may not grow beyond n.
 func (s *Stream) readCamelBlock(from, to uint, n int) error {
 	const w = width(64)
-	r := xorReader{bitReader: bitReader{s.Data, from}, width: w}
+	r := xorReader{bitReader: bitReader{data: s.Data, pos: from}, width: w}
 	v := int64(r.read(64))
 	integer := javaTruncate(w.float(v))
 	for r.pos <= to {
 		if len(s.Values) == n {
-			return wrongCount(r.at(), n+1, n)
+			return tooMany(r.at(), n)
 		}
-		if s.Values = append(s.Values, v); r.pos == to {
+		s.Values = append(s.Values, v)
+		if r.pos == to {
 			return nil
 		}
-		head := r.read(2)
+		head := r.read(2) // the sign, then the form
 		if head&1 == 0 {
 			xor, ok := r.next()
 			if !ok {
@@ -112,7 +119,8 @@ func (s *Stream) readCamelBlock(from, to uint, n int) error {
 			if !ok {
 				return malformed(r.at(), "a decimal has too many digits")
 			}
-			v, integer = w.floatBits(d.float()), d.integer
+			v = w.floatBits(d.float())
+			integer = d.integer
 		}
 		// Java applies the sign by multiplying, which makes a NaN quiet and leaves its sign alone.
 		if w.isNaN(v) {
@@ -140,7 +148,8 @@ func readCamelNumber(r *bitReader) (int64, bool) {
 	var u uint64
 	for shift := 0; shift < 64; shift += 7 {
 		group := r.read(8)
-		if u |= group >> 1 << shift; group&1 == 0 {
+		u |= group >> 1 << shift
+		if group&1 == 0 {
 			return unzigzag(u), true
 		}
 	}
@@ -148,7 +157,7 @@ func readCamelNumber(r *bitReader) (int64, bool) {
 }
 
 func writeCamelNumber(w *bitWriter, v int64) {
-	u := uint64(v<<1 ^ v>>63)
+	u := uint64(v<<1 ^ v>>63) // zigzag
 	for ; u >= 0x80; u >>= 7 {
 		w.write(u&0x7f<<1|1, 8)
 	}
@@ -157,7 +166,7 @@ func writeCamelNumber(w *bitWriter, v int64) {
 
 // toDecimal finds the shortest decimal form that decodes to exactly the magnitude.
 func toDecimal(magnitude float64) (decimal, bool) {
-	fives := int64(1)
+	fives := int64(1) // 5^digits
 	for digits := uint(1); digits < camelMaxDigits && magnitude > 0; digits++ {
 		fives *= 5
 		tens := fives << digits
@@ -170,7 +179,12 @@ func toDecimal(magnitude float64) (decimal, bool) {
 			continue
 		}
 		fraction := int64(scaled) % tens
-		d := decimal{integer: int64(scaled) / tens, digits: digits, corrected: fraction >= fives, fraction: fraction % fives}
+		d := decimal{
+			integer:   int64(scaled) / tens,
+			digits:    digits,
+			corrected: fraction >= fives,
+			fraction:  fraction % fives,
+		}
 		difference := math.Float64bits(float64(fraction)/power+1) ^ math.Float64bits(float64(d.fraction)/power+1)
 		d.top = difference >> (mantissaBits - digits)
 		return d, d.float() == magnitude
@@ -186,11 +200,13 @@ func appendCamel(dst []byte, values []int64) []byte {
 		out.write(uint64(values[0]), 64)
 		integer := javaTruncate(w.float(values[0]))
 		count := 1
-		// Only the first value of a block is sure to keep the payload of a NaN.
+		// Only the first value of a block is sure to keep the payload of a NaN, so a NaN that has one starts a block.
 		for ; count < len(values) && w.canonical(values[count]) == values[count]; count++ {
-			sign, magnitude := uint64(values[count])>>63, values[count]&math.MaxInt64
+			sign := uint64(values[count]) >> 63
+			magnitude := values[count] & math.MaxInt64
 			d, ok := toDecimal(w.float(magnitude))
-			if change := d.integer - integer; !ok || change != int64(int32(change)) {
+			change := d.integer - integer
+			if !ok || change != int64(int32(change)) {
 				out.write(sign<<1, 2)
 				out.writeXOR(w.canonical(values[count-1]) ^ magnitude)
 				continue
@@ -201,7 +217,8 @@ func appendCamel(dst []byte, values []int64) []byte {
 		}
 		var buffer [binary.MaxVarintLen64]byte
 		size := binary.AppendVarint(buffer[:0], int64(8*(len(out.buf)-start))+int64(out.used))
-		dst, values = slices.Insert(out.finish(), start, size...), values[count:]
+		dst = slices.Insert(out.finish(), start, size...)
+		values = values[count:]
 	}
 	return dst
 }

@@ -12,8 +12,13 @@ import "math/bits"
 //
 // lead has 3 bits and indexes chimpLeads; length has 5 bits, or 6 if W is 64; slot has one more. The stream ends as
 // GORILLA does.
+//
+// A slice is encoded again, since its codes could refer to slots that were filled before it.
+
+// chimpLeads is the numbers of leading zeros that a code can state.
 var chimpLeads = [8]uint{0, 8, 12, 16, 18, 20, 22, 24}
 
+// chimpMaxRing is the number of slots if W is 64.
 const chimpMaxRing = 128
 
 func (s *Stream) decodeChimp(n int) error {
@@ -26,8 +31,10 @@ func (s *Stream) decodeChimp(n int) error {
 	var ring [chimpMaxRing]int64
 	var length uint // of the bits of a 10 code, or 0 while there can be none
 	v := w.wrap(int64(r.read(uint(w))))
+	// Each round keeps a value and reads the next, so the last round reads the end value.
 	for i := range resize(&s.Values, n) {
-		s.Values[i], ring[i&(2*int(w)-1)] = v, v
+		s.Values[i] = v
+		ring[i&(2*int(w)-1)] = v
 		head := bitsAt(r.data, r.pos)
 		switch head >> 62 {
 		case 0b00:
@@ -38,7 +45,7 @@ func (s *Stream) decodeChimp(n int) error {
 			r.pos += 2
 			v = ring[r.read(slotSize)]
 			lead := chimpLeads[r.read(3)]
-			size := uint(r.read(w.log())-1)&uint(w-1) + 1
+			size := uint(r.read(w.log())-1)&uint(w-1) + 1 // 0 becomes W
 			if lead+size > uint(w) {
 				return badWindow(&r)
 			}
@@ -71,6 +78,9 @@ func chimpLead(xor uint64, w width) uint {
 	return min(zeros/2-5, 7)
 }
 
+// appendChimp does not search the ring. It keeps a table from the low bits of a value, its key, to the slot that last
+// got a value with that key, and tries that slot alone. If the slot has been overwritten since, its key differs, and
+// the previous value serves instead.
 func appendChimp(dst []byte, values []int64, kind Kind) []byte {
 	w := kind.width()
 	slotSize := w.log() + 1
@@ -78,32 +88,37 @@ func appendChimp(dst []byte, values []int64, kind Kind) []byte {
 	keyMask := uint64(1)<<(2*slotSize) - 1
 	var ring [chimpMaxRing]uint64
 	var slotOfKey [chimpMaxRing * chimpMaxRing]uint8
-	var length uint
+	var length uint // as in decodeChimp
 
 	out := bitWriter{buf: dst}
 	out.write(w.unsigned(values[0]), uint(w))
 	for i := range values {
-		previous, v := w.unsigned(values[i]), w.unsigned(endValue(kind))
+		previous := w.unsigned(values[i])
+		v := w.unsigned(endValue(kind))
 		if i+1 < len(values) {
 			v = w.unsigned(values[i+1])
 		}
 		slot := uint8(i & (2*int(w) - 1))
-		ring[slot], slotOfKey[previous&keyMask] = previous, slot
+		ring[slot] = previous
+		slotOfKey[previous&keyMask] = slot
 
 		slot = slotOfKey[v&keyMask]
-		switch xor := v ^ ring[slot]; {
-		case xor == 0:
+		xor := v ^ ring[slot]
+		switch {
+		case xor == 0: // code 00
 			out.write(uint64(slot), 2+slotSize)
 			length = 0
-		case xor&keyMask == 0:
-			lead, trail := chimpLead(xor, w), uint(bits.TrailingZeros64(xor))
+		case xor&keyMask == 0: // code 01
+			lead := chimpLead(xor, w)
+			trail := uint(bits.TrailingZeros64(xor))
 			size := uint(w) - chimpLeads[lead] - trail
 			out.write(uint64(((1<<slotSize|uint(slot))<<3|lead)<<w.log()|size), 5+slotSize+w.log())
 			out.write(xor>>trail, size)
 			length = 0
 		default:
 			xor = v ^ previous
-			if lead := chimpLead(xor, w); length == uint(w)-chimpLeads[lead] {
+			lead := chimpLead(xor, w)
+			if length == uint(w)-chimpLeads[lead] {
 				out.write(0b10, 2)
 			} else {
 				length = uint(w) - chimpLeads[lead]
@@ -112,6 +127,6 @@ func appendChimp(dst []byte, values []int64, kind Kind) []byte {
 			out.write(xor, length)
 		}
 	}
-	out.write(0, 1)
+	out.write(0, 1) // the padding is never empty
 	return out.finish()
 }

@@ -1,6 +1,3 @@
-// Package encoding reads, slices and writes the value streams of TsFile pages, a page at a time.
-//
-// Values of every kind travel as int64: see [Stream.Values]. Functions that produce bytes append to dst and return it.
 package encoding
 
 import "fmt"
@@ -30,7 +27,7 @@ var encodingNames = [...]string{
 }
 
 // String returns Apache's name for the encoding.
-func (e Encoding) String() string { return name(encodingNames[:], "encoding", uint8(e)) }
+func (e Encoding) String() string { return nameOf(encodingNames[:], "encoding", uint8(e)) }
 
 // Kind is the physical type of a column: data types that are stored alike share one.
 type Kind uint8
@@ -47,7 +44,7 @@ const (
 
 var kindNames = [...]string{"bool", "int32", "int64", "float32", "float64", "bytes"}
 
-func (k Kind) String() string { return name(kindNames[:], "kind", uint8(k)) }
+func (k Kind) String() string { return nameOf(kindNames[:], "kind", uint8(k)) }
 
 func (k Kind) isInteger() bool { return k == Int32 || k == Int64 }
 func (k Kind) isFloat() bool   { return k == Float32 || k == Float64 }
@@ -74,9 +71,10 @@ const (
 
 var dialectNames = [...]string{"standard", "bare bits", "prefix per block", "float deltas", "wide products"}
 
-func (d Dialect) String() string { return name(dialectNames[:], "dialect", uint8(d)) }
+func (d Dialect) String() string { return nameOf(dialectNames[:], "dialect", uint8(d)) }
 
-func name(names []string, what string, id uint8) string {
+// nameOf looks up the name of an id. An id that has none is shown as what it is and its number.
+func nameOf(names []string, what string, id uint8) string {
 	if int(id) < len(names) {
 		return names[id]
 	}
@@ -101,30 +99,34 @@ func (c Codec) String() string {
 func (c Codec) Supported() bool {
 	switch c.Dialect {
 	case Standard:
+		return c.Encoding.takes(c.Kind)
 	case BareBits, PrefixPerBlock:
 		return c.Encoding == TS2Diff && c.Kind.isFloat()
 	case FloatDeltas:
 		return c.Encoding == RLBE && c.Kind.isFloat()
 	case WideProducts:
 		return c.Encoding == Sprintz && c.Kind.width() == 64
-	default:
-		return false
 	}
-	switch c.Encoding {
+	return false
+}
+
+// takes reports whether the encoding is defined for values of a kind.
+func (e Encoding) takes(kind Kind) bool {
+	switch e {
 	case Plain:
-		return c.Kind <= Bytes
+		return kind <= Bytes
 	case Dictionary:
-		return c.Kind == Bytes
+		return kind == Bytes
 	case RLE:
-		return c.Kind < Bytes
+		return kind < Bytes
 	case TS2Diff, Gorilla, Chimp, Sprintz, RLBE:
-		return c.Kind.isInteger() || c.Kind.isFloat()
+		return kind.isInteger() || kind.isFloat()
 	case Regular, Zigzag:
-		return c.Kind.isInteger()
+		return kind.isInteger()
 	case GorillaV1:
-		return c.Kind.isFloat()
+		return kind.isFloat()
 	case Camel:
-		return c.Kind == Float64
+		return kind == Float64
 	}
 	return false
 }

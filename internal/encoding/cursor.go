@@ -51,16 +51,18 @@ func (c *cursor) byte() byte {
 
 // integer reads a big-endian signed integer.
 func (c *cursor) integer(w width) int64 {
-	if b := c.take(w.bytes()); b != nil {
-		return w.load(b)
+	b := c.take(w.bytes())
+	if b == nil {
+		return 0
 	}
-	return 0
+	return w.load(b)
 }
 
 // uvarint reads a varint of at most w bits.
 func (c *cursor) uvarint(w width) uint64 {
 	v, n := binary.Uvarint(c.data[c.at:])
-	if n <= 0 || w == 32 && (n > binary.MaxVarintLen32 || v > math.MaxUint32) {
+	invalid := n <= 0 || w == 32 && (n > binary.MaxVarintLen32 || v > math.MaxUint32)
+	if invalid {
 		c.fail("a varint is cut short or exceeds %d bits", w)
 		return 0
 	}
@@ -88,16 +90,21 @@ func (c *cursor) finish(got, n int) error {
 
 func wrongCount(at, got, n int) error {
 	if got > n {
-		return malformed(at, "there are more than the %d values expected", n)
+		return tooMany(at, n)
 	}
 	return malformed(at, "the stream ends after %d of %d values", got, n)
+}
+
+func tooMany(at, n int) error {
+	return malformed(at, "there are more than the %d values expected", n)
 }
 
 func leftOver(at, left, n int) error {
 	return malformed(at, "%d bytes are left over after %d values", left, n)
 }
 
-// tooShort refuses a count before any memory is set aside for it.
+// tooShort refuses a count before any memory is set aside for it. Each decoder knows how many values a byte of its
+// encoding can hold at most.
 func tooShort(data []byte, n int) error {
 	return malformed(len(data), "the stream is too short for %d values", n)
 }

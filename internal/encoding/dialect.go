@@ -1,7 +1,6 @@
 package encoding
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 )
@@ -27,7 +26,8 @@ func Dialects(dst []Dialect, kind Kind, data []byte, n int) []Dialect {
 	}
 
 	in = cursor{data: data}
-	if values, blocks := countPrefixedBlocks(&in, w); values == n && blocks > 1 && in.err == nil {
+	values, blocks := countPrefixedBlocks(&in, w)
+	if values == n && blocks > 1 && in.err == nil { // with one block, the layout is Standard's
 		dst = append(dst, PrefixPerBlock)
 	}
 	return dst
@@ -59,10 +59,11 @@ func (s *Stream) decodePrefixPerBlock(n int) error {
 	if err := in.finish(values, n); err != nil {
 		return err
 	}
-	in, s.blocks = cursor{data: s.Data}, s.blocks[:0]
+	in = cursor{data: s.Data}
+	s.blocks = s.blocks[:0]
 	for out := resize(&s.Values, n); len(out) > 0; {
 		prefix, at, count := skipPrefixedBlock(&in, w)
-		s.blocks = append(s.blocks, block{at, n - len(out)})
+		s.blocks = append(s.blocks, block{at: at, index: n - len(out)})
 		if err := checkFieldsKept(s.Data, at, count, w); err != nil {
 			return err
 		}
@@ -70,7 +71,7 @@ func (s *Stream) decodePrefixPerBlock(n int) error {
 		prefix.toFloats(out[:count], out[:count], w)
 		out = out[count:]
 	}
-	s.blocks = append(s.blocks, block{in.at, n})
+	s.blocks = append(s.blocks, block{at: in.at, index: n})
 	return nil
 }
 
@@ -79,28 +80,38 @@ func (s *Stream) decodeBareBits(n int) error {
 		return err
 	}
 	for i, b := range s.blocks[:len(s.blocks)-1] {
-		if err := checkFieldsKept(s.Data, b.at, s.blocks[i+1].index-b.index, s.codec.Kind.width()); err != nil {
+		count := s.blocks[i+1].index - b.index
+		if err := checkFieldsKept(s.Data, b.at, count, s.codec.Kind.width()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkFieldsKept looks for a fault of the C++ writers that use these dialects. When the deltas of a block span half
+// checkFieldsKept looks for a bug of the C++ writers that use these dialects. When the deltas of a block span half
 // the range of integers, as the bits of floats of both signs do, they compute a field size of 0, and so keep only the
 // first value. What is left is a progression that falls further than any real series does.
 //
 // A block whose smallest delta happens to be small escapes this test. Only the page's statistics expose that one.
 func checkFieldsKept(data []byte, at, count int, w width) error {
-	size, step := binary.BigEndian.Uint32(data[at+4:]), w.load(data[at+8:])
-	// One delta needs no fields, and the smallest integer is the step from x to -x and back.
-	if size == 0 && count > 2 && step != w.minInt() && step < w.minInt()/int64(count-1) {
+	header := data[at:]
+	if !isProgression(header, count) {
+		return nil
+	}
+	// The smallest integer is no fall: it is the step from x to -x and back.
+	step := blockStep(header, w)
+	fallsHalfTheRange := step != w.minInt() && step < w.minInt()/int64(count-1)
+	if fallsHalfTheRange {
 		return fmt.Errorf("at byte %d: %w", at, ErrValuesLost)
 	}
 	return nil
 }
 
-// ErrValuesLost is the fault that checkFieldsKept finds.
+// isProgression reports whether a block of count values has several deltas, all equal. One delta never needs fields,
+// so it shows nothing.
+func isProgression(header []byte, count int) bool { return count > 2 && blockFieldSize(header) == 0 }
+
+// ErrValuesLost means that a block shows the bug that checkFieldsKept describes.
 var ErrValuesLost = errors.New("the C++ writer overflowed and stored only the first of this block's values; the others cannot be recovered")
 
 // HasFallingBlock reports whether a decoded TS_2DIFF stream has a block that falls in even steps, as
@@ -108,7 +119,8 @@ var ErrValuesLost = errors.New("the C++ writer overflowed and stored only the fi
 func (s *Stream) HasFallingBlock() bool {
 	for i := range max(len(s.blocks)-1, 0) {
 		header := s.Data[s.blocks[i].at:]
-		if s.blocks[i+1].index-s.blocks[i].index > 2 && binary.BigEndian.Uint32(header[4:]) == 0 && s.codec.Kind.width().load(header[8:]) < 0 {
+		count := s.blocks[i+1].index - s.blocks[i].index
+		if isProgression(header, count) && blockStep(header, s.codec.Kind.width()) < 0 {
 			return true
 		}
 	}

@@ -7,6 +7,13 @@ import "encoding/binary"
 //	varint   number of entries, zigzag
 //	entries  as in PLAIN
 //	indexes  32-bit RLE
+//
+// A slice keeps only the entries that it uses, so that it neither grows nor carries deleted strings along. Its indexes
+// are sliced as RLE if the entries can keep their numbers: when it uses them all, or when they are so few that the
+// unused ones can stay as empty strings. Otherwise the entries are renumbered and the indexes encoded again.
+
+// maxBlanked is the most entries for which a slice leaves the unused ones empty: one bit each in a word.
+const maxBlanked = 64
 
 type dictionary struct {
 	entries []int64 // Refs
@@ -24,15 +31,17 @@ func (s *Stream) decodeDictionary(n int) error {
 		return malformed(0, "a dictionary of %d entries is impossible in %d bytes", count, in.left())
 	}
 	entries := resize(&s.dictionary.entries, count)
-	if readStrings(&in, entries); in.err != nil {
+	readStrings(&in, entries)
+	if in.err != nil {
 		return in.err
 	}
 	s.dictionary.end = in.at
 	if err := s.decodeRLE(&s.integers, in.at, n); err != nil {
 		return err
 	}
-	if i := lookUp(resize(&s.Values, n), s.integers, entries); i < n {
-		return malformed(s.runs.byteOf(i), "value %d is entry %d of a dictionary of %d", i, s.integers[i], count)
+	done := lookUp(resize(&s.Values, n), s.integers, entries)
+	if done < n {
+		return malformed(s.runs.byteOf(done), "value %d is entry %d of a dictionary of %d", done, s.integers[done], count)
 	}
 	return nil
 }
@@ -51,12 +60,12 @@ func lookUp(out, indexes, entries []int64) int {
 	return len(out)
 }
 
-// sliceDictionary keeps only the entries in use, so that a slice neither grows nor carries deleted strings along.
 func (s *Stream) sliceDictionary(dst []byte, ranges []Range) []byte {
 	d := &s.dictionary
 	indexes := s.gather(s.integers, ranges)
-	if len(d.entries) <= min(64, len(indexes)) {
-		return s.sliceIntegers(d.appendBlanked(dst, indexes, s.Data), s.integers, ranges)
+	if len(d.entries) <= min(maxBlanked, len(indexes)) {
+		dst = d.appendBlanked(dst, indexes, s.Data)
+		return s.sliceIntegers(dst, s.integers, ranges)
 	}
 	clear(resize(&d.renumbered, len(d.entries)))
 	d.used = d.used[:0]
@@ -67,7 +76,8 @@ func (s *Stream) sliceDictionary(dst []byte, ranges []Range) []byte {
 		d.used = append(d.used, d.entries[index])
 		d.renumbered[index] = int64(len(d.used))
 		if len(d.used) == len(d.entries) {
-			return s.sliceIntegers(append(dst, s.Data[:d.end]...), s.integers, ranges)
+			dst = append(dst, s.Data[:d.end]...)
+			return s.sliceIntegers(dst, s.integers, ranges)
 		}
 	}
 	// If indexes is the scratch slice, this renumbers it in place.
@@ -78,7 +88,7 @@ func (s *Stream) sliceDictionary(dst []byte, ranges []Range) []byte {
 	return appendEntriesAndIndexes(dst, d.used, out, s.Data)
 }
 
-// appendBlanked writes a dictionary of up to 64 entries with the unused ones empty, so the indexes can stay as they are.
+// appendBlanked writes up to maxBlanked entries with the unused ones empty, so the indexes can stay as they are.
 func (d *dictionary) appendBlanked(dst []byte, indexes []int64, data []byte) []byte {
 	unused := uint64(1)<<len(d.entries) - 1
 	for i := 0; i < len(indexes) && unused != 0; i++ {
@@ -113,5 +123,6 @@ func appendDictionary(dst []byte, values []int64, data []byte) []byte {
 
 func appendEntriesAndIndexes(dst []byte, entries, indexes []int64, data []byte) []byte {
 	dst = binary.AppendVarint(dst, int64(len(entries)))
-	return appendRLE(appendPlain(dst, Bytes, entries, data), indexes, 32)
+	dst = appendPlain(dst, Bytes, entries, data)
+	return appendRLE(dst, indexes, 32)
 }

@@ -8,8 +8,14 @@ import "math/bits"
 //	10  bits                    the XOR lies in the current window
 //	11  lead  length-1  bits    the XOR lies in a new window; both fields have 5 bits, or 6 if W is 64
 //
+// The window is the stretch of the XOR that the bits stand for: length bits, below lead zeros. The rest is zero too.
+//
 // An end value follows in the same way, and then zero bits: 1 to 8 of them, never none. The end value is also legal
 // data, so only a count tells where the values stop.
+//
+// A slice is its first value in full, a copy of the codes of its other values, and a new end. Those codes depend on
+// what came before only through the current window. So if the first of them that is not 0 is a 10, it becomes an 11
+// that states the window, and all others stay as they are.
 
 // xorWindow is the bits that a code carries. The zero value is no window.
 type xorWindow struct {
@@ -40,9 +46,12 @@ func (r *xorReader) next() (int64, bool) {
 		return 0, true
 	}
 	r.pos += 2
-	if head>>62 == 3 {
+	if head>>62 == 0b11 {
 		size := r.width.log()
-		r.window = xorWindow{uint(head << 2 >> (64 - size)), uint(head<<(2+size)>>(64-size)) + 1}
+		r.window = xorWindow{
+			lead:   uint(head << 2 >> (64 - size)),
+			length: uint(head<<(2+size)>>(64-size)) + 1,
+		}
 		r.pos += 2 * size
 	}
 	end := r.window.lead + r.window.length
@@ -52,7 +61,7 @@ func (r *xorReader) next() (int64, bool) {
 	return r.width.wrap(int64(r.read(r.window.length) << (uint(r.width) - end))), true
 }
 
-// readValues fills out with the values that follow previous.
+// readValues fills out with the values that follow previous. The kernel reads as many as it can, and readEach the rest.
 func (r *xorReader) readValues(out []int64, previous int64) error {
 	done := readXORs(r, out, previous)
 	if done > 0 {
@@ -88,7 +97,8 @@ func (r *xorReader) readEnd(last int64, kind Kind, n int) error {
 // readEnding reports a wrong end value, or else checks that padding zero bits follow.
 func readEnding(r *bitReader, sawEndValue bool, padding uint, n int) error {
 	at := r.at()
-	switch zeros := r.read(padding) == 0; {
+	zeros := r.read(padding) == 0
+	switch {
 	case r.overran():
 		return tooShort(r.data, n)
 	case !sawEndValue || !zeros:
@@ -99,7 +109,8 @@ func readEnding(r *bitReader, sawEndValue bool, padding uint, n int) error {
 
 // checkUsedUp checks that a reader at a byte boundary has no data left.
 func (r *bitReader) checkUsedUp(n int) error {
-	if left := len(r.data) - r.at(); left > 0 {
+	left := len(r.data) - r.at()
+	if left > 0 {
 		return leftOver(r.at(), left, n)
 	}
 	return nil
@@ -121,13 +132,15 @@ func (s *Stream) decodeGorilla(n int, cuts []int) error {
 	out := resize(&s.Values, n)
 	out[0] = first
 	s.marks = append(s.marks, mark{})
-	for done, from := 1, 1; from <= n; from = done + 1 {
+	// The first stop may be value 1, with nothing to read before it. Each later one lies beyond the last.
+	done := 1
+	for from := 1; from <= n; from = done + 1 {
 		var stop int
 		stop, cuts = nextStop(cuts, from, n)
 		if err := r.readValues(out[done:stop], out[done-1]); err != nil {
 			return err
 		}
-		s.marks = append(s.marks, mark{stop, r.pos, r.window})
+		s.marks = append(s.marks, mark{index: stop, pos: r.pos, window: r.window})
 		done = stop
 	}
 	if err := r.readEnd(out[n-1], kind, n); err != nil {
@@ -136,37 +149,42 @@ func (s *Stream) decodeGorilla(n int, cuts []int) error {
 	return r.checkUsedUp(n)
 }
 
-// sliceGorilla copies the codes between two marks. They depend on what came before only through the window, so it is
-// enough to state that in the first code that uses it.
+// sliceGorilla writes the values between two marks.
 func (s *Stream) sliceGorilla(dst []byte, from, to mark) []byte {
 	kind := s.codec.Kind
-	w := xorWriter{bitWriter: bitWriter{buf: dst}, width: kind.width()}
+	out := xorWriter{bitWriter: bitWriter{buf: dst}, width: kind.width()}
 	values := s.Values[from.index:to.index]
-	w.writeValues(values[:1])
+	out.writeValues(values[:1])
 
-	r := xorReader{bitReader{s.Data, from.pos}, from.window, w.width}
+	// The copy starts after the first value.
+	r := xorReader{bitReader: bitReader{data: s.Data, pos: from.pos}, window: from.window, width: out.width}
 	if from.index == 0 {
-		r.pos = uint(w.width)
+		r.pos = uint(out.width)
 	} else {
 		r.next()
 	}
 	start := r.pos
+
+	// Codes of 0 need no window. If there is another, it must state its window.
 	for r.pos < to.pos {
 		zeros := uint(bits.LeadingZeros64(bitsAt(r.data, r.pos)))
-		if r.pos += zeros; zeros < 64 {
+		r.pos += zeros
+		if zeros < 64 {
 			break
 		}
 	}
 	if r.pos < to.pos {
-		if firstCode := r.pos; r.read(2) == 0b10 {
-			w.copyBits(s.Data, start, firstCode)
-			w.writeWindow(r.window)
+		firstChange := r.pos
+		code := r.read(2)
+		if code == 0b10 {
+			out.copyBits(s.Data, start, firstChange)
+			out.writeWindow(r.window)
 			start = r.pos
 		}
-		w.window = to.window
+		out.window = to.window // as the copied codes leave it, for the end value
 	}
-	w.copyBits(s.Data, start, to.pos)
-	return w.end(values[len(values)-1], kind)
+	out.copyBits(s.Data, start, to.pos)
+	return out.end(values[len(values)-1], kind)
 }
 
 // An xorWriter writes GORILLA codes.
@@ -183,6 +201,7 @@ func (w *xorWriter) writeWindow(window xorWindow) {
 	w.write(uint64((0b11<<size|window.lead)<<size|(window.length-1)), 2+2*size)
 }
 
+// writeXOR writes one code. It keeps the current window if the set bits lie within it.
 func (w *xorWriter) writeXOR(difference int64) {
 	xor := w.width.unsigned(difference)
 	if xor == 0 {
@@ -194,7 +213,7 @@ func (w *xorWriter) writeXOR(difference int64) {
 	if lead >= w.window.lead && end <= w.window.lead+w.window.length {
 		w.write(0b10, 2)
 	} else {
-		w.writeWindow(xorWindow{lead, end - lead})
+		w.writeWindow(xorWindow{lead: lead, length: end - lead})
 	}
 	w.write(xor>>(uint(w.width)-w.window.lead-w.window.length), w.window.length)
 }
@@ -210,12 +229,12 @@ func (w *xorWriter) writeValues(values []int64) {
 // end closes a stream whose last value is last.
 func (w *xorWriter) end(last int64, kind Kind) []byte {
 	w.writeXOR(last ^ endValue(kind))
-	w.write(0, 1)
+	w.write(0, 1) // the padding is never empty
 	return w.finish()
 }
 
 func appendGorilla(dst []byte, values []int64, kind Kind) []byte {
-	w := xorWriter{bitWriter: bitWriter{buf: dst}, width: kind.width()}
-	w.writeValues(values)
-	return w.end(values[len(values)-1], kind)
+	out := xorWriter{bitWriter: bitWriter{buf: dst}, width: kind.width()}
+	out.writeValues(values)
+	return out.end(values[len(values)-1], kind)
 }

@@ -8,7 +8,9 @@ import "math/bits"
 //	10  bits                  the window runs from the highest to the lowest set bit of the previous value
 //	11  lead  length  bits    lead has 5 bits, or 6 if W is 64; length has one more
 //
-// The canonical NaN follows in the same way, and then zero bits up to a byte boundary.
+// Windows are as in GORILLA. The canonical NaN follows in the same way, and then zero bits up to a byte boundary.
+//
+// A slice is encoded again.
 
 // windowOf returns the smallest window that holds the set bits of v.
 func windowOf(v int64, w width) xorWindow {
@@ -16,7 +18,7 @@ func windowOf(v int64, w width) xorWindow {
 		return xorWindow{}
 	}
 	top := w.bitLen(v)
-	return xorWindow{uint(w) - top, top - uint(bits.TrailingZeros64(uint64(v)))}
+	return xorWindow{lead: uint(w) - top, length: top - uint(bits.TrailingZeros64(uint64(v)))}
 }
 
 func swapBytes(v uint64, w width) uint64 { return bits.ReverseBytes64(v) >> w.spare() }
@@ -28,6 +30,7 @@ func (s *Stream) decodeGorillaV1(n int) error {
 	w := s.codec.Kind.width()
 	r := bitReader{data: s.Data}
 	v := w.wrap(int64(swapBytes(r.read(uint(w)), w)))
+	// Each round keeps a value and reads the next, so the last round reads the end value.
 	for i := range resize(&s.Values, n) {
 		s.Values[i] = v
 		if r.read(1) == 0 {
@@ -35,7 +38,8 @@ func (s *Stream) decodeGorillaV1(n int) error {
 		}
 		window := windowOf(v, w)
 		if r.read(1) == 1 {
-			window = xorWindow{uint(r.read(w.log())), uint(r.read(w.log() + 1))}
+			window.lead = uint(r.read(w.log()))
+			window.length = uint(r.read(w.log() + 1))
 		}
 		end := window.lead + window.length
 		if window.length == 0 || end > uint(w) {
@@ -61,8 +65,10 @@ func appendGorillaV1(dst []byte, values []int64, w width) []byte {
 			out.write(0, 1)
 			continue
 		}
-		window, needed := windowOf(previous, w), windowOf(previous^v, w)
-		if needed.lead >= window.lead && needed.lead+needed.length <= window.lead+window.length {
+		window := windowOf(previous, w)
+		needed := windowOf(previous^v, w)
+		fits := needed.lead >= window.lead && needed.lead+needed.length <= window.lead+window.length
+		if fits {
 			out.write(0b10, 2)
 		} else {
 			window = needed

@@ -30,7 +30,8 @@ func unpackGo(out []int64, src []byte, size uint) {
 		clear(out)
 		return
 	}
-	i, pos := 0, uint(0)
+	i := 0
+	pos := uint(0)
 	if size <= maxWordField {
 		drop := (64 - size) & 63
 		for ; i < len(out) && pos/8+8 <= uint(len(src)); i, pos = i+1, pos+size {
@@ -79,12 +80,14 @@ func divideGo(out, integers []int64, divisor float64, w width) {
 }
 
 // readXORsGo decodes the GORILLA values that follow previous into out, and returns their number. It may stop before an
-// invalid code or near the end of the data.
+// invalid code or near the end of the data. It alternates between a stretch of codes that keep the window and the one
+// code that ends the stretch.
 func readXORsGo(r *xorReader, out []int64, previous int64) int {
 	done := 0
 	for {
 		if r.window.length > 0 {
-			if count := readInWindow(r, out[done:], previous); count > 0 {
+			count := readInWindow(r, out[done:], previous)
+			if count > 0 {
 				done += count
 				previous = out[done-1]
 			}
@@ -104,10 +107,14 @@ func readXORsGo(r *xorReader, out []int64, previous int64) int {
 	}
 }
 
-// readInWindow reads 0 and 10 codes, without a branch between the two: sensors repeat their values at random.
+// readInWindow reads 0 and 10 codes, without a branch between the two: sensors repeat their values at random. It
+// treats every code as a 10, and for a 0 masks away both the XOR and the bits that it would take. It returns the number
+// of values, and stops before an 11 code or near the end of the data.
 func readInWindow(r *xorReader, out []int64, previous int64) int {
 	data, pos := r.data, r.pos
-	lead, spare, extra := r.window.lead&63, r.width.spare(), uint64(r.window.length+1)
+	lead := r.window.lead & 63
+	spare := r.width.spare()
+	extra := uint64(r.window.length + 1) // the bits by which a 10 code is longer than a 0
 	mask := ^uint64(0) << (64 - r.window.length)
 	i := 0
 	for ; i < len(out) && pos/8+10 <= uint(len(data)); i++ {
@@ -116,7 +123,7 @@ func readInWindow(r *xorReader, out []int64, previous int64) int {
 		if head >= 0b11<<62 {
 			break
 		}
-		changed := uint64(int64(head) >> 63)
+		changed := uint64(int64(head) >> 63) // all ones for a 10 code, zero for a 0
 		field := head<<2 | uint64(binary.BigEndian.Uint16(b[8:]))<<(pos%8)>>14
 		previous ^= int64(field&mask&changed>>lead) >> spare
 		out[i] = previous

@@ -5,6 +5,9 @@ package encoding
 import "golang.org/x/sys/cpu"
 
 // The assembly checks no bounds. Each function here establishes them first, and leaves the rest to the portable kernel.
+//
+// Vector code takes fields in groups of eight, which fill a whole number of bytes, and its loads reach past what it
+// uses. So it reads from the stream itself only while enough bytes follow, and the rest from a padded copy.
 
 // Every processor with BMI2 also has LZCNT and MOVBE.
 var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2
@@ -38,6 +41,7 @@ var groupLayouts = func() (layouts [maxLaneField + 1]groupLayout) {
 	return layouts
 }()
 
+// canOvershoot reports whether vector code may fill out: it can run, and out has room for its overshoot.
 func canOvershoot(out []int64) bool {
 	return hasAVX2 && len(out) > 0 && cap(out)-len(out) >= overshoot
 }
@@ -131,11 +135,13 @@ func readXORs(r *xorReader, out []int64, previous int64) int {
 		return readXORsGo(r, out, previous)
 	}
 	done := 0
-	if limit := len(r.data) - xorOverread; r.at() < limit {
+	limit := len(r.data) - xorOverread
+	if r.at() < limit {
 		done = readXORsAVX2(r, &out[0], len(out), previous, 8*uint(limit))
 	}
 	rest := r.data[r.at():]
-	if done == len(out) || len(rest) == 0 || len(rest) > xorOverread {
+	stoppedEarly := len(rest) > xorOverread // before an invalid code, unless out is full
+	if done == len(out) || len(rest) == 0 || stoppedEarly {
 		return done
 	}
 	if done > 0 {
@@ -143,9 +149,10 @@ func readXORs(r *xorReader, out []int64, previous int64) int {
 	}
 	var tail [2 * xorOverread]byte
 	copy(tail[:], rest)
-	padded := xorReader{bitReader{tail[:], r.pos % 8}, r.window, r.width}
+	padded := xorReader{bitReader: bitReader{data: tail[:], pos: r.pos % 8}, window: r.window, width: r.width}
 	done += readXORsAVX2(&padded, &out[done], len(out)-done, previous, 8*uint(len(rest)))
-	r.pos, r.window = r.pos&^7+padded.pos, padded.window
+	r.pos = r.pos&^7 + padded.pos
+	r.window = padded.window
 	return done
 }
 

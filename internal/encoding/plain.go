@@ -8,6 +8,9 @@ import "encoding/binary"
 //	Int32     a zigzag varint
 //	Bytes     a zigzag varint length, then the bytes
 //	the rest  four or eight bytes, big-endian
+//
+// No value depends on another, so a slice is a copy of bytes. Their position follows from the index where values have
+// one size, from the Refs for Bytes, and from the marks for Int32. Only a range of Int32 without marks is encoded again.
 
 // plainSize is the size of every value of a kind, or the least size where that varies.
 func plainSize(kind Kind) int {
@@ -18,7 +21,8 @@ func plainSize(kind Kind) int {
 }
 
 func (s *Stream) decodePlain(n int, cuts []int) error {
-	kind, size := s.codec.Kind, plainSize(s.codec.Kind)
+	kind := s.codec.Kind
+	size := plainSize(kind)
 	if n > len(s.Data)/size {
 		return tooShort(s.Data, n)
 	}
@@ -49,6 +53,7 @@ func (s *Stream) decodePlain(n int, cuts []int) error {
 	return in.finish(n, n)
 }
 
+// loadIntegers fills out with big-endian integers, four at a time while there are that many.
 func loadIntegers(out []int64, src []byte, w width) {
 	if w == 32 {
 		for ; len(out) >= 4 && len(src) >= 16; out, src = out[4:], src[16:] {
@@ -66,14 +71,17 @@ func loadIntegers(out []int64, src []byte, w width) {
 	}
 }
 
-// readStrings fills out with Refs to strings that each follow their length.
+// readStrings fills out with Refs to strings that each follow their length. It leaves the short ones to a faster
+// loop, and reads the one at which that stops.
 func readStrings(in *cursor, out []int64) {
 	for len(out) > 0 && in.err == nil {
 		var done int
 		done, in.at = readShortStrings(out, in.data, in.at)
-		if out = out[done:]; len(out) > 0 {
+		out = out[done:]
+		if len(out) > 0 {
 			length := int(in.varint(32))
-			out[0], out = Ref(in.at, length), out[1:]
+			out[0] = Ref(in.at, length)
+			out = out[1:]
 			in.take(length)
 		}
 	}
@@ -81,32 +89,40 @@ func readStrings(in *cursor, out []int64) {
 
 // readShortStrings reads strings for as long as their length is below 64, and so is one even byte. It returns their
 // number and the byte after them.
+//
+// To find a string the processor must wait for the length of the one before. So once a length has come five times in
+// a row, an inner loop assumes that it goes on, and only compares.
 func readShortStrings(out []int64, data []byte, at int) (done, end int) {
-	var recent uint32 // the last four length bytes
+	const longOrNegative = 0x81 // the bits of a zigzag varint's first byte that say so
+	var recent uint32           // the last four length bytes
 	for done < len(out) && uint(at) < uint(len(data)) {
 		b := data[at]
-		stride := 1 + int(b>>1)
-		if b&0x81 != 0 || at+stride > len(data) {
+		stride := 1 + int(b>>1) // from this length byte to the next
+		if b&longOrNegative != 0 || at+stride > len(data) {
 			break
 		}
 		ref := Ref(at+1, stride-1)
 		out[done] = ref
-		done, at = done+1, at+stride
+		done++
+		at += stride
 		if recent != uint32(b)*0x01010101 {
 			recent = recent<<8 | uint32(b)
 			continue
 		}
-		// Where lengths repeat, betting on one more spares each string the wait for the length before it.
-		for last := len(data) - stride; done < len(out) && at <= last && data[at] == b; done, at = done+1, at+stride {
+		last := len(data) - stride
+		for done < len(out) && at <= last && data[at] == b {
 			ref += Ref(stride, 0)
 			out[done] = ref
+			done++
+			at += stride
 		}
 	}
 	return done, at
 }
 
 func (s *Stream) slicePlain(dst []byte, r Range) []byte {
-	switch kind := s.codec.Kind; kind {
+	kind := s.codec.Kind
+	switch kind {
 	case Int32:
 		from, to, ok := s.marksOf(r)
 		if !ok {
@@ -125,6 +141,7 @@ func (s *Stream) slicePlain(dst []byte, r Range) []byte {
 	}
 }
 
+// refEnd returns the byte after a string, which is where the next one's length starts.
 func refEnd(ref int64) int { return int(ref>>32) + int(uint32(ref)) }
 
 func appendPlain(dst []byte, kind Kind, values []int64, data []byte) []byte {
@@ -135,7 +152,9 @@ func appendPlain(dst []byte, kind Kind, values []int64, data []byte) []byte {
 		case Int32:
 			dst = binary.AppendVarint(dst, v)
 		case Bytes:
-			dst = append(binary.AppendVarint(dst, int64(uint32(v))), Deref(data, v)...)
+			length := int64(uint32(v))
+			dst = binary.AppendVarint(dst, length)
+			dst = append(dst, Deref(data, v)...)
 		default:
 			dst = kind.width().append(dst, v)
 		}

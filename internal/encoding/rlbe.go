@@ -14,13 +14,17 @@ import (
 //	  deltas
 //
 // A delta of W bits has its top bit set, but Java writes that bit as 0 and flips it when reading.
+//
+// A slice is encoded again.
+
+// rlbeBlockValues is the most values that appendRLBE puts in a block.
 const rlbeBlockValues = 10000
 
 // fibonacci holds the weights of a code: enough for any 32-bit count.
 var fibonacci = func() (weights [46]uint64) {
-	a, b := uint64(1), uint64(2)
-	for i := range weights {
-		weights[i], a, b = a, b, a+b
+	weights[0], weights[1] = 1, 2
+	for i := 2; i < len(weights); i++ {
+		weights[i] = weights[i-1] + weights[i-2]
 	}
 	return weights
 }()
@@ -28,7 +32,7 @@ var fibonacci = func() (weights [46]uint64) {
 // readFibonacci returns 0 for a code that does not end.
 func readFibonacci(r *bitReader) uint64 {
 	head := bitsAt(r.data, r.pos)
-	last := uint(bits.LeadingZeros64(head & (head << 1)))
+	last := uint(bits.LeadingZeros64(head & (head << 1))) // the first 1 that a 1 follows
 	if last >= uint(len(fibonacci)) {
 		return 0
 	}
@@ -40,6 +44,8 @@ func readFibonacci(r *bitReader) uint64 {
 	return sum
 }
 
+// writeFibonacci takes the largest weight that fits, again and again. That never takes two neighbours, so the only
+// two 1s in a row are those at the end.
 func writeFibonacci(w *bitWriter, count uint64) {
 	last := 0
 	for fibonacci[last+1] <= count {
@@ -67,7 +73,7 @@ func (s *Stream) decodeRLBE(n int) error {
 		start := r.at()
 		count := r.read(32)
 		if count > uint64(n-done) {
-			return wrongCount(start, n+1, n)
+			return tooMany(start, n)
 		}
 		if count == 0 && n > 0 {
 			return malformed(start, "a block is empty")
@@ -76,7 +82,8 @@ func (s *Stream) decodeRLBE(n int) error {
 		if err := readRLBEDeltas(&r, block, w); err != nil {
 			return err
 		}
-		if r.align(); r.overran() {
+		r.align()
+		if r.overran() {
 			return tooShort(s.Data, n)
 		}
 		for i := 1; i < len(block); i++ {
@@ -97,8 +104,10 @@ func (s *Stream) decodeRLBE(n int) error {
 func readRLBEDeltas(r *bitReader, out []int64, w width) error {
 	for len(out) > 0 {
 		at := r.at()
-		length, count := uint(r.read(w.log()+1)), readFibonacci(r)
-		if length == 0 || length > uint(w) || count == 0 || count > uint64(len(out)) {
+		length := uint(r.read(w.log() + 1))
+		count := readFibonacci(r)
+		impossible := length == 0 || length > uint(w) || count == 0 || count > uint64(len(out))
+		if impossible {
 			return malformed(at, "a run of %d deltas of %d bits is impossible with %d to come", count, length, len(out))
 		}
 		var top int64
@@ -139,7 +148,8 @@ func appendRLBE(dst []byte, values []int64, w width) []byte {
 		out := bitWriter{buf: dst}
 		out.write(uint64(len(block)), 32)
 		for i := 0; i < len(block); {
-			length, end := w.bitLen(delta(i)|1), i+1
+			length := w.bitLen(delta(i) | 1) // a delta of 0 takes one bit
+			end := i + 1
 			for end < len(block) && w.bitLen(delta(end)|1) == length {
 				end++
 			}
@@ -149,7 +159,8 @@ func appendRLBE(dst []byte, values []int64, w width) []byte {
 				out.write(uint64(delta(i)&w.maxInt()), length)
 			}
 		}
-		dst, values = out.finish(), values[len(block):]
+		dst = out.finish()
+		values = values[len(block):]
 	}
 	return dst
 }

@@ -14,6 +14,11 @@ import (
 //	  h odd    a u8 from 1 to 8, then h/2 groups of eight fields; the u8 counts the values in the last group
 //
 // Fields are unsigned, so one negative value makes them all W bits wide.
+//
+// Decoding first checks the runs and lists where each starts, and then expands them. Runs are independent, so a slice
+// copies those that lie inside its range. At its edges a run of repeats gets a lower count, and a packed run gets a
+// new header before the fields that remain. That needs one field size throughout, so a stream of several packages is
+// encoded again.
 
 // What Apache's writers keep to.
 const (
@@ -28,9 +33,10 @@ type run struct {
 	fields int32 // of its value or fields
 	index  int32 // of its first value
 	size   uint8 // of a field, in bits
-	packed bool
+	packed bool  // it holds fields, not repeats
 }
 
+// A runIndex lists the runs of a stream. Its use is reset, scanPackage for each package, end, and then expand.
 type runIndex struct {
 	list     []run
 	count    int  // of values
@@ -43,27 +49,35 @@ func (x *runIndex) reset() { x.list, x.count = x.list[:0], 0 }
 func (x *runIndex) scanPackage(in *cursor, w width, limit int) {
 	start := in.at
 	length := len(in.take(int(in.uvarint(32))))
-	if in.err != nil || length == 0 && limit == 0 {
+	if in.err != nil {
+		return
+	}
+	if length == 0 && limit == 0 {
 		return // Java flushes a bare length for no values.
 	}
 	body := cursor{data: in.data[:in.at], at: in.at - length}
 	size := int(body.byte())
-	if size > int(w) || body.left() == 0 && limit > 0 {
+	lacksRuns := body.left() == 0 && limit > 0
+	if size > int(w) || lacksRuns {
 		body.failAt(start, "a package of %d bytes with fields of %d bits is impossible", length, size)
 	}
 	x.copyable = len(x.list) == 0 && size > 0
 	for body.left() > 0 && x.count <= limit {
 		r := run{at: int32(body.at), index: int32(x.count), size: uint8(size)}
 		header := uint64(body.data[body.at])
-		if header < 0x80 {
+		if header < 0x80 { // the usual varint of one byte, without a call
 			body.at++
 		} else {
 			header = body.uvarint(32)
 		}
-		count, length := int(header/2), (size+7)/8
-		if r.packed = header&1 != 0; r.packed {
-			groups, last := count, int(body.byte())
-			count, length = 8*(groups-1)+last, groups*size
+		r.packed = header&1 != 0
+		count := int(header / 2)
+		runBytes := (size + 7) / 8
+		if r.packed {
+			groups := int(header / 2)
+			last := int(body.byte())
+			count = 8*(groups-1) + last
+			runBytes = groups * size
 			if last < 1 || last > 8 {
 				body.failAt(int(r.at), "a group of eight cannot have %d values", last)
 			}
@@ -72,12 +86,13 @@ func (x *runIndex) scanPackage(in *cursor, w width, limit int) {
 			body.failAt(int(r.at), "a run is empty")
 		}
 		r.fields = int32(body.at)
-		body.take(length)
+		body.take(runBytes)
 		x.list = append(x.list, r)
 		x.count += count
 	}
 	if body.err != nil {
-		in.err, in.at = body.err, len(in.data)
+		in.err = body.err
+		in.at = len(in.data)
 	}
 }
 
@@ -87,20 +102,22 @@ func (x *runIndex) end(at int) { x.list = append(x.list, run{at: int32(at), inde
 // expand decodes the runs of a closed list.
 func (x *runIndex) expand(out []int64, data []byte, w width) {
 	for i, r := range x.list[:len(x.list)-1] {
-		part, src := out[r.index:x.list[i+1].index], data[r.fields:]
+		values := out[r.index:x.list[i+1].index]
+		src := data[r.fields:]
 		if !r.packed {
-			fill(part, repeatedValue(src[:(r.size+7)/8], w))
+			fill(values, repeatedValue(src[:(r.size+7)/8], w))
 			continue
 		}
-		unpack(part, src, uint(r.size))
-		if w == 32 && r.size == 32 {
-			for j, v := range part {
-				part[j] = int64(int32(v))
+		unpack(values, src, uint(r.size))
+		if w == 32 && r.size == 32 { // only then can a field have a sign to extend
+			for j, v := range values {
+				values[j] = int64(int32(v))
 			}
 		}
 	}
 }
 
+// repeatedValue reads the value of a run of repeats.
 func repeatedValue(src []byte, w width) int64 {
 	var v int64
 	for i, b := range src {
@@ -137,17 +154,18 @@ func (x *runIndex) byteOf(i int) int {
 	return int(x.list[lastUpTo(i, len(x.list), func(j int) int { return int(x.list[j].index) })].at)
 }
 
+// checkBooleans refuses values other than 0 and 1. Where fields have one bit, only a repeated value can be wrong, as
+// it takes a whole byte. So the size and first value of each run mostly settle it.
 func (s *Stream) checkBooleans() error {
-	// In a run of one-bit fields only a repeated value can be wrong, as it takes a whole byte.
 	var suspect int64
 	for _, r := range s.runs.list[:len(s.runs.list)-1] {
 		suspect |= s.Values[r.index] | int64(r.size)
 	}
-	if suspect&^1 == 0 {
+	if isBoolean(suspect) {
 		return nil
 	}
 	for i, v := range s.Values {
-		if v&^1 != 0 {
+		if !isBoolean(v) {
 			return malformed(s.runs.byteOf(i), "%d is not a boolean", v)
 		}
 	}
@@ -158,7 +176,8 @@ func (s *Stream) checkBooleans() error {
 func (s *Stream) sliceRLE(dst []byte, values []int64, r Range) []byte {
 	runs := s.runs.list
 	index := func(i int) int { return int(runs[i].index) }
-	first, last := lastUpTo(r.From, len(runs), index), lastUpTo(r.To, len(runs), index)
+	first := lastUpTo(r.From, len(runs), index)
+	last := lastUpTo(r.To, len(runs), index) // has the first value after r, or is the end of the stream
 	start := len(dst)
 	dst = append(dst, runs[0].size)
 	if first == last {
@@ -176,14 +195,17 @@ func (s *Stream) sliceRLE(dst []byte, values []int64, r Range) []byte {
 	return insertUvarints(dst, start, len(dst)-start)
 }
 
+// appendPartOfRun writes the values in r, which lie within one run, as a run of the same form.
 func (s *Stream) appendPartOfRun(dst []byte, values []int64, whole run, r Range) []byte {
-	count, size := r.To-r.From, uint(whole.size)
+	count := r.To - r.From
+	size := uint(whole.size)
 	if !whole.packed {
 		return appendRepeats(dst, values[r.From], count, size, s.codec.Kind.width())
 	}
 	dst, end := appendPackedHeader(dst, count, size)
 	from := uint(r.From-int(whole.index)) * size
-	return padTo(appendBits(dst, s.Data[whole.fields:], from, from+uint(count)*size), end)
+	dst = appendBits(dst, s.Data[whole.fields:], from, from+uint(count)*size)
+	return padTo(dst, end)
 }
 
 func appendRepeats(dst []byte, v int64, count int, size uint, w width) []byte {
@@ -198,7 +220,8 @@ func appendRepeats(dst []byte, v int64, count int, size uint, w width) []byte {
 // appendPackedHeader also returns where the run must end: its last group takes the room of eight fields.
 func appendPackedHeader(dst []byte, count int, size uint) ([]byte, int) {
 	groups := (count + 7) / 8
-	dst = append(binary.AppendUvarint(dst, uint64(groups)<<1|1), byte(count-8*(groups-1)))
+	dst = binary.AppendUvarint(dst, uint64(groups)<<1|1)
+	dst = append(dst, byte(count-8*(groups-1)))
 	return dst, len(dst) + groups*int(size)
 }
 
@@ -214,9 +237,9 @@ func startsRepeats(values []int64, size uint, w width) bool {
 	return w == 32 || bits.ReverseBytes64(v)>>(64-(size+7)&^7) == v
 }
 
-// appendRLE writes one package.
+// appendRLE writes one package. It packs values eight at a time until a run of repeats starts.
 func appendRLE(dst []byte, values []int64, w width) []byte {
-	all := int64(1)
+	all := int64(1) // fields have at least one bit
 	for _, v := range values {
 		all |= v
 	}

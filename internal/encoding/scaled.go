@@ -11,7 +11,11 @@ import (
 //	uvarint 2^31-1,  uvarint n,  bitmap S,          uvarint p
 //	uvarint 2^31-2,  uvarint n,  bitmaps S and R,   uvarint p
 //
-// A bitmap has n/8+1 bytes and starts at the low bit. The bitmaps give each integer a class.
+// A float is normally stored times 10^p, rounded. The bitmaps mark the exceptions, which would overflow: they give each
+// of the n integers a class. A bitmap has n/8+1 bytes and starts at the low bit.
+//
+// A slice never rounds again. It is a prefix with the same p and the bits of its own values, and then a slice of the
+// integers.
 const (
 	oneBitmapMarker  = math.MaxInt32
 	twoBitmapsMarker = math.MaxInt32 - 1
@@ -26,7 +30,7 @@ const (
 	rawClass                 // x is the IEEE bits; R is set
 )
 
-// scale is a prefix.
+// scale is a parsed prefix.
 type scale struct {
 	digits      uint32 // p
 	count       int    // n, if there are bitmaps
@@ -36,15 +40,16 @@ type scale struct {
 func readScale(in *cursor) scale {
 	var s scale
 	first := in.uvarint(32)
-	if first == oneBitmapMarker || first == twoBitmapsMarker {
-		s.count = int(in.uvarint(32))
-		s.scaled = in.take(s.count/8 + 1)
-		if first == twoBitmapsMarker {
-			s.raw = in.take(s.count/8 + 1)
-		}
-		first = in.uvarint(32)
+	if first != oneBitmapMarker && first != twoBitmapsMarker {
+		s.digits = uint32(first)
+		return s
 	}
-	s.digits = uint32(first)
+	s.count = int(in.uvarint(32))
+	s.scaled = in.take(s.count/8 + 1)
+	if first == twoBitmapsMarker {
+		s.raw = in.take(s.count/8 + 1)
+	}
+	s.digits = uint32(in.uvarint(32))
 	return s
 }
 
@@ -55,6 +60,7 @@ func (s *scale) checkCount(in *cursor, at, n int) {
 	}
 }
 
+// divisor is 10^p. A p that is negative as an int32 counts as 0.
 func (s *scale) divisor() float64 { return math.Pow10(max(int(int32(s.digits)), 0)) }
 
 func (s *scale) class(i int) class {
@@ -95,7 +101,8 @@ func (s *Stream) decodeScaled(n int) error {
 	// For no values Java flushes an empty RLE package without a prefix, which reads as a prefix without a package.
 	in := cursor{data: s.Data}
 	s.scale = readScale(&in)
-	if s.scale.checkCount(&in, 0, n); in.err != nil {
+	s.scale.checkCount(&in, 0, n)
+	if in.err != nil {
 		return in.err
 	}
 	var err error
@@ -113,7 +120,8 @@ func (s *Stream) decodeScaled(n int) error {
 
 // appendPrefix writes the prefix for the values in ranges, in the lowest form: older readers lack the higher ones.
 func (s *scale) appendPrefix(dst []byte, ranges []Range) []byte {
-	highest, n := scaledClass, 0
+	highest := scaledClass
+	n := 0
 	for _, r := range ranges {
 		n += r.To - r.From
 		for i := r.From; s.scaled != nil && i < r.To; i++ {
@@ -121,18 +129,21 @@ func (s *scale) appendPrefix(dst []byte, ranges []Range) []byte {
 		}
 	}
 	if highest != scaledClass {
-		marker, size := uint64(oneBitmapMarker), n/8+1
+		marker := uint64(oneBitmapMarker)
 		if highest == rawClass {
 			marker = twoBitmapsMarker
 		}
-		dst = binary.AppendUvarint(binary.AppendUvarint(dst, marker), uint64(n))
+		dst = binary.AppendUvarint(dst, marker)
+		dst = binary.AppendUvarint(dst, uint64(n))
 		start := len(dst)
+		size := n/8 + 1 // of a bitmap
 		dst = padTo(dst, start+int(highest)*size)
 		kept := scale{scaled: dst[start:], raw: dst[start+size:]}
 		j := 0
 		for _, r := range ranges {
-			for i := r.From; i < r.To; i, j = i+1, j+1 {
+			for i := r.From; i < r.To; i++ {
 				kept.setClass(j, s.class(i))
+				j++
 			}
 		}
 	}
@@ -165,10 +176,13 @@ func appendScale(dst []byte, floats []int64, w width) ([]byte, []int64) {
 // chooseDigits finds the smallest p that leaves the fewest raw values and, after that, the fewest whole ones.
 func chooseDigits(floats []int64, w width) uint32 {
 	const maxDigits = 22 // higher powers of ten are not exact, so readers may disagree on them
+	// One raw value costs more than any number of whole ones.
 	costs := [...]int64{wholeClass: 1, rawClass: int64(len(floats)) + 1}
-	best, lowest := 0, int64(math.MaxInt64)
+	best := 0
+	lowest := int64(math.MaxInt64)
 	for digits := 0; digits <= maxDigits && lowest > 0; digits++ {
-		divisor, cost := math.Pow10(digits), int64(0)
+		divisor := math.Pow10(digits)
+		var cost int64
 		for i := 0; i < len(floats) && cost < lowest; i++ {
 			_, c := classify(floats[i], divisor, w)
 			cost += costs[c]
@@ -182,17 +196,19 @@ func chooseDigits(floats []int64, w width) uint32 {
 
 // classify returns the integer and the lowest class that decode to exactly the float bits v.
 func classify(v int64, divisor float64, w width) (int64, class) {
-	if x, ok := exactQuotient(v, divisor, w); ok {
+	if x, ok := exactDividend(v, divisor, w); ok {
 		return x, scaledClass
 	}
-	if x, ok := exactQuotient(v, 1, w); ok {
+	if x, ok := exactDividend(v, 1, w); ok {
 		return x, wholeClass
 	}
 	return v, rawClass
 }
 
-func exactQuotient(v int64, divisor float64, w width) (int64, bool) {
-	rounded, limit := math.Round(w.float(v)*divisor), -float64(w.minInt())
+// exactDividend returns the W-bit integer that gives exactly the float bits v when divided, if there is one.
+func exactDividend(v int64, divisor float64, w width) (int64, bool) {
+	rounded := math.Round(w.float(v) * divisor)
+	limit := -float64(w.minInt())
 	if rounded >= -limit && rounded < limit {
 		x := int64(rounded)
 		return x, w.floatBits(float64(x)/divisor) == v

@@ -7,22 +7,25 @@ import (
 
 // SPRINTZ is a list of independent blocks, each led by a byte h:
 //
-//	h >= 0x80   h&0x7f values, 1 to 8: an RLE package for integers, a GORILLA stream for floats
-//	h <  0x80   nine values: the first (a uvarint for Int32, otherwise W bits), then eight fields of h bits
+//	h >= 0x80   a short block of h&0x7f values, 1 to 8: an RLE package for integers, a GORILLA stream for floats
+//	h <  0x80   a full block of nine: the first (a uvarint for Int32, otherwise W bits), then eight fields of h bits
 //
-// A field u holds the error e of a prediction: 2e-1 if e is positive, otherwise -2e. That overflows for large errors,
-// so a full block cannot hold every list of values. Apache's readers take short blocks anywhere.
+// A field holds a residual e, which is a value less its prediction: 2e-1 if e is positive, otherwise -2e. That
+// overflows for large residuals, so a full block cannot hold every list of values.
+//
+// A slice is encoded again, with a short block wherever a full one would not be exact. Apache's readers take short
+// blocks anywhere.
 const (
 	sprintzShort  = 0x80
 	sprintzFields = 8
 )
 
-// A predictor extrapolates the last difference by a factor that it learns from the signs of its errors.
+// A predictor extrapolates the last difference by a factor that it learns from the signs of the residuals.
 type predictor struct {
 	width       width
-	value       int64
-	delta       int64
-	accumulator int32 // at both widths
+	value       int64 // the last one
+	delta       int64 // from the one before
+	accumulator int32 // the factor, in fixed point; it has 32 bits at both widths
 	wide        bool  // the WideProducts dialect
 }
 
@@ -41,6 +44,7 @@ func (p *predictor) predict() int64 {
 func (p *predictor) product() (high, low int64) {
 	factor := int64(p.accumulator >> 3)
 	h, l := bits.Mul64(uint64(factor), uint64(p.delta))
+	// Mul64 is unsigned: each negative operand has added the other to the high half.
 	return int64(h) - factor>>63&p.delta - p.delta>>63&factor, int64(l)
 }
 
@@ -50,13 +54,15 @@ func (p *predictor) isAmbiguous() bool {
 	return p.width == 64 && high != low>>63
 }
 
-func (p *predictor) learn(value, miss int64) {
-	if miss > 0 {
+// learn moves on to the next value.
+func (p *predictor) learn(value, residual int64) {
+	if residual > 0 {
 		p.accumulator += int32(p.delta)
 	} else {
 		p.accumulator -= int32(p.delta)
 	}
-	p.value, p.delta = value, value-p.value
+	p.delta = value - p.value
+	p.value = value
 }
 
 func (s *Stream) decodeSprintz(n int) error {
@@ -68,16 +74,16 @@ func (s *Stream) decodeSprintz(n int) error {
 	done := 0
 	for in.left() > 0 {
 		start := in.at
-		header, count := in.byte(), 1+sprintzFields
+		header := in.byte()
+		count := 1 + sprintzFields
 		if header >= sprintzShort {
 			count = int(header - sprintzShort)
 		}
 		switch {
-		case header == sprintzShort, header > sprintzShort+sprintzFields,
-			header < sprintzShort && width(header) > s.codec.Kind.width():
+		case !isSprintzHeader(header, s.codec.Kind.width()):
 			return malformed(start, "%#x is not a block header", header)
 		case count > n-done:
-			return wrongCount(start, n+1, n)
+			return tooMany(start, n)
 		case header < sprintzShort:
 			readFullSprintz(&in, out[done:done+count], uint(header), s.codec)
 		default:
@@ -90,15 +96,25 @@ func (s *Stream) decodeSprintz(n int) error {
 	return in.finish(done, n)
 }
 
+// isSprintzHeader reports whether a byte gives a possible field size, or a possible count for a short block.
+func isSprintzHeader(header byte, w width) bool {
+	if header < sprintzShort {
+		return width(header) <= w
+	}
+	return header > sprintzShort && header <= sprintzShort+sprintzFields
+}
+
 func readFullSprintz(in *cursor, out []int64, size uint, c Codec) {
-	kind, w := c.Kind, c.Kind.width()
+	kind := c.Kind
+	w := kind.width()
 	if kind == Int32 {
 		out[0] = w.wrap(int64(in.uvarint(32)))
 	} else {
 		out[0] = in.integer(w)
 	}
 	fields := in.data[in.at:]
-	if in.take(int(size)); in.err != nil {
+	in.take(int(size)) // eight fields of size bits
+	if in.err != nil {
 		return
 	}
 	p := predictor{width: w, value: out[0], wide: c.Dialect == WideProducts}
@@ -112,16 +128,17 @@ func readFullSprintz(in *cursor, out []int64, size uint, c Codec) {
 		if field&1 != 0 {
 			twice = field + 1
 		}
-		miss := w.wrap(twice) / 2
-		out[i] = w.wrap(p.predict() + miss)
-		p.learn(out[i], miss)
+		residual := w.wrap(twice) / 2
+		out[i] = w.wrap(p.predict() + residual)
+		p.learn(out[i], residual)
 	}
 }
 
 func (s *Stream) readShortSprintz(in *cursor, out []int64) error {
-	kind, w := s.codec.Kind, s.codec.Kind.width()
+	kind := s.codec.Kind
+	w := kind.width()
 	if kind.isFloat() {
-		r := xorReader{bitReader: bitReader{in.data, 8 * uint(in.at)}, width: w}
+		r := xorReader{bitReader: bitReader{data: in.data, pos: 8 * uint(in.at)}, width: w}
 		out[0] = w.wrap(int64(r.read(uint(w))))
 		if err := r.readValues(out[1:], out[0]); err != nil {
 			return err
@@ -131,7 +148,8 @@ func (s *Stream) readShortSprintz(in *cursor, out []int64) error {
 		return err
 	}
 	s.runs.reset()
-	if s.runs.scanPackage(in, w, len(out)); in.err != nil {
+	s.runs.scanPackage(in, w, len(out))
+	if in.err != nil {
 		return in.err
 	}
 	if s.runs.count != len(out) {
@@ -145,7 +163,8 @@ func (s *Stream) readShortSprintz(in *cursor, out []int64) error {
 func appendSprintz(dst []byte, values []int64, kind Kind) []byte {
 	for len(values) > 0 {
 		var full bool
-		if dst, full = appendFullSprintz(dst, values, kind); full {
+		dst, full = appendFullSprintz(dst, values, kind)
+		if full {
 			values = values[1+sprintzFields:]
 			continue
 		}
@@ -153,7 +172,8 @@ func appendSprintz(dst []byte, values []int64, kind Kind) []byte {
 		if kind.isFloat() {
 			dst, count = appendShortFloats(dst, values[:count], kind)
 		} else {
-			dst = appendRLE(append(dst, sprintzShort+byte(count)), values[:count], kind.width())
+			dst = append(dst, sprintzShort+byte(count))
+			dst = appendRLE(dst, values[:count], kind.width())
 		}
 		values = values[count:]
 	}
@@ -164,37 +184,43 @@ func appendSprintz(dst []byte, values []int64, kind Kind) []byte {
 // not end on a byte boundary: the C++ reader would leave the byte of padding unread, and take it for the next block.
 func appendShortFloats(dst []byte, values []int64, kind Kind) ([]byte, int) {
 	for count := len(values); count > 0; count-- {
-		w := xorWriter{bitWriter: bitWriter{buf: append(dst, sprintzShort+byte(count))}, width: kind.width()}
-		w.writeValues(values[:count])
-		if w.writeXOR(values[count-1] ^ endValue(kind)); w.used%8 != 0 {
-			return w.finish(), count
+		out := xorWriter{bitWriter: bitWriter{buf: append(dst, sprintzShort+byte(count))}, width: kind.width()}
+		out.writeValues(values[:count])
+		out.writeXOR(values[count-1] ^ endValue(kind))
+		if out.used%8 != 0 {
+			return out.finish(), count
 		}
 	}
 	// One value and a code with the widest window always end inside a byte.
-	w := xorWriter{bitWriter: bitWriter{buf: append(dst, sprintzShort+1)}, width: kind.width()}
-	w.writeValues(values[:1])
-	w.writeWindow(xorWindow{length: uint(w.width)})
-	w.write(w.width.unsigned(values[0]^endValue(kind)), uint(w.width))
-	return w.finish(), 1
+	out := xorWriter{bitWriter: bitWriter{buf: append(dst, sprintzShort+1)}, width: kind.width()}
+	out.writeValues(values[:1])
+	out.writeWindow(xorWindow{length: uint(out.width)})
+	out.write(out.width.unsigned(values[0]^endValue(kind)), uint(out.width))
+	return out.finish(), 1
 }
 
 // appendFullSprintz writes the first nine values as a full block, if they are there and would come back exactly.
 func appendFullSprintz(dst []byte, values []int64, kind Kind) ([]byte, bool) {
 	w := kind.width()
-	if len(values) <= sprintzFields || kind.isFloat() && w.isNaN(values[0]) {
+	if len(values) <= sprintzFields {
 		return dst, false
 	}
+	if kind.isFloat() && w.isNaN(values[0]) {
+		return dst, false // a reader would predict from the canonical NaN instead
+	}
 	var fields [sprintzFields]int64
-	all := int64(1)
+	all := int64(1) // fields have at least one bit
 	p := predictor{width: w, value: values[0]}
 	for i := range fields {
-		miss := w.wrap(values[i+1] - p.predict())
-		if limit := w.maxInt() / 2; miss > limit || miss < -limit || p.isAmbiguous() {
+		residual := w.wrap(values[i+1] - p.predict())
+		limit := w.maxInt() / 2
+		overflows := residual > limit || residual < -limit
+		if overflows || p.isAmbiguous() {
 			return dst, false
 		}
-		fields[i] = max(2*miss-1, -2*miss)
+		fields[i] = max(2*residual-1, -2*residual)
 		all |= fields[i]
-		p.learn(values[i+1], miss)
+		p.learn(values[i+1], residual)
 	}
 	size := w.bitLen(all)
 	dst = append(dst, byte(size))

@@ -9,7 +9,7 @@ import (
 // Range is the values from index From up to, but not including, To.
 type Range struct{ From, To int }
 
-// Ref packs the position of a byte string into a value.
+// Ref packs the position of a byte string into a value: the offset in the high half, and the length in the low.
 func Ref(offset, length int) int64 { return int64(offset)<<32 | int64(length) }
 
 // Deref returns the part of data that ref stands for.
@@ -23,27 +23,34 @@ type Stream struct {
 	// Data is the slice that Decode was given.
 	Data []byte
 
-	codec      Codec
-	marks      []mark  // GORILLA and PLAIN Int32
-	blocks     []block // TS_2DIFF
-	runs       runIndex
-	scale      scale
-	dictionary dictionary
-	integers   []int64 // what is stored for scaled floats and dictionaries
-	scratch    []int64
+	codec Codec
+
+	// What Decode learnt of the layout:
+	marks      []mark     // GORILLA and PLAIN Int32
+	blocks     []block    // TS_2DIFF
+	runs       runIndex   // RLE
+	scale      scale      // floats under RLE and TS_2DIFF
+	dictionary dictionary // DICTIONARY
+	integers   []int64    // what the stream stores in place of scaled floats and of a dictionary's entries
+
+	scratch []int64 // values joined for encoding
 }
 
-// A mark is the state of a sequential decoder just before a value.
+// A mark is the state of a sequential decoder just before a value. Where values vary in size, only decoding finds
+// where one starts, so Decode leaves a mark at each cut and at both ends of the stream.
 type mark struct {
-	index  int
-	pos    uint // in bits for GORILLA, otherwise in bytes
-	window xorWindow
+	index  int       // of the value
+	pos    uint      // in bits for GORILLA, otherwise in bytes
+	window xorWindow // GORILLA only
 }
 
 // Decode reads exactly n values from data, which it keeps and never changes. cuts lists, in ascending order, the
 // indexes at which ranges will begin or end; it only makes AppendRanges faster.
 func (s *Stream) Decode(c Codec, data []byte, n int, cuts []int) error {
-	s.codec, s.Data, s.Values, s.marks = c, data, s.Values[:0], s.marks[:0]
+	s.codec = c
+	s.Data = data
+	s.Values = s.Values[:0]
+	s.marks = s.marks[:0]
 	switch {
 	case !c.Supported():
 		return fmt.Errorf("%v is not supported", c)
@@ -97,7 +104,8 @@ func (s *Stream) decode(n int, cuts []int) error {
 // AppendRanges appends one stream, in the codec last decoded, that holds the values of the ranges joined. The ranges
 // are ascending, disjoint and not empty, and the codec is Sliceable.
 func (s *Stream) AppendRanges(dst []byte, ranges []Range) []byte {
-	switch c := s.codec; {
+	c := s.codec
+	switch {
 	case !c.Sliceable():
 		panic(fmt.Sprintf("encoding: a %v stream cannot be sliced", c))
 	case len(ranges) == 0:
@@ -110,11 +118,13 @@ func (s *Stream) AppendRanges(dst []byte, ranges []Range) []byte {
 	case c.Encoding == Dictionary:
 		return s.sliceDictionary(dst, ranges)
 	case c.isScaled():
-		return s.sliceIntegers(s.scale.appendPrefix(dst, ranges), s.integers, ranges)
+		dst = s.scale.appendPrefix(dst, ranges)
+		return s.sliceIntegers(dst, s.integers, ranges)
 	case c.Encoding == RLE || c.Encoding == TS2Diff:
 		return s.sliceIntegers(dst, s.Values, ranges)
 	case c.Encoding == Gorilla && len(ranges) == 1:
-		if from, to, ok := s.marksOf(ranges[0]); ok {
+		from, to, ok := s.marksOf(ranges[0])
+		if ok {
 			return s.sliceGorilla(dst, from, to)
 		}
 	}
@@ -148,11 +158,12 @@ func (s *Stream) gather(values []int64, ranges []Range) []int64 {
 	return s.scratch
 }
 
-// marksOf finds the marks at both ends of r.
+// marksOf finds the marks at both ends of r. It reports false if an end has none, because it was not among the cuts.
 func (s *Stream) marksOf(r Range) (from, to mark, ok bool) {
 	marks := s.marks
 	index := func(i int) int { return marks[i].index }
-	from, to = marks[lastUpTo(r.From, len(marks), index)], marks[lastUpTo(r.To, len(marks), index)]
+	from = marks[lastUpTo(r.From, len(marks), index)]
+	to = marks[lastUpTo(r.To, len(marks), index)]
 	return from, to, from.index == r.From && to.index == r.To
 }
 
@@ -161,6 +172,7 @@ func (s *Stream) marksOf(r Range) (from, to mark, ok bool) {
 func lastUpTo(target, n int, index func(int) int) int {
 	found := 0
 	for ; n > 1; n -= n / 2 {
+		// The shift gives all ones if the middle entry is past the target, which cancels the step.
 		found += n / 2 &^ ((target - index(found+n/2)) >> 63)
 	}
 	return found
@@ -199,19 +211,24 @@ func Append(dst []byte, c Codec, values []int64, data []byte) ([]byte, error) {
 	return encode(dst, c, values, data), nil
 }
 
+// checkValue says why the codec cannot hold v, if it cannot.
 func checkValue(c Codec, v int64, data []byte) error {
-	switch w := c.Kind.width(); {
+	w := c.Kind.width()
+	switch {
 	case c.Kind == Bytes:
-		if v < 0 || v>>32+int64(uint32(v)) > int64(len(data)) {
+		offset, length := v>>32, int64(uint32(v))
+		if offset < 0 || offset+length > int64(len(data)) {
 			return errors.New("it lies outside the data")
 		}
-	case c.Kind == Bool && v&^1 != 0, w.wrap(v) != v:
+	case c.Kind == Bool && !isBoolean(v), w.wrap(v) != v:
 		return fmt.Errorf("%d is out of range", v)
 	case c.Encoding == GorillaV1 && w.isNaN(v):
 		return errors.New("a NaN ends the stream for Apache's Java reader")
 	}
 	return nil
 }
+
+func isBoolean(v int64) bool { return v&^1 == 0 }
 
 // encode writes at least one value in a Sliceable codec.
 func encode(dst []byte, c Codec, values []int64, data []byte) []byte {

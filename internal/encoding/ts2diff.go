@@ -12,6 +12,12 @@ import (
 //	W bits   step: the smallest delta
 //	W bits   first value
 //	fields   each delta less the step, padded to a byte boundary
+//
+// For example, 100 110 121 131 has the deltas 10 11 10, so the step 10 and the one-bit fields 0 1 0.
+//
+// A slice copies the blocks that lie inside its range. A block at an edge gets a new number of deltas and a new first
+// value before the fields that remain: the last three values above are the first value 110 and the fields 1 0. Its
+// step may then be below its smallest delta, which no reader minds.
 
 // blockValues is the length of a block from Apache's writers. Their readers take any length, anywhere.
 const blockValues = 129
@@ -24,6 +30,10 @@ type block struct {
 
 func blockHeaderSize(w width) int { return 8 + 2*w.bytes() }
 
+// blockFieldSize and blockStep read the header at the start of src.
+func blockFieldSize(src []byte) uint      { return uint(binary.BigEndian.Uint32(src[4:])) }
+func blockStep(src []byte, w width) int64 { return w.load(src[8:]) }
+
 // skipBlock checks the block at the cursor, moves past it and returns its number of values.
 func skipBlock(in *cursor, w width) int {
 	rest := in.data[in.at:]
@@ -31,7 +41,8 @@ func skipBlock(in *cursor, w width) int {
 		in.fail("a block header is cut short")
 		return 0
 	}
-	deltas, size := uint64(binary.BigEndian.Uint32(rest)), uint64(binary.BigEndian.Uint32(rest[4:]))
+	deltas := uint64(binary.BigEndian.Uint32(rest))
+	size := uint64(blockFieldSize(rest))
 	length := uint64(blockHeaderSize(w)) + (deltas*size+7)/8
 	if deltas >= math.MaxInt32 || size > uint64(w) || length > uint64(len(rest)) {
 		in.fail("a block of %d deltas of %d bits is impossible in %d bytes", int32(deltas), int32(size), len(rest))
@@ -57,10 +68,10 @@ func (s *Stream) decodeTS2Diff(values *[]int64, start, n int) error {
 	s.blocks = s.blocks[:0]
 	count := 0
 	for in.left() > 0 && count <= n {
-		s.blocks = append(s.blocks, block{in.at, count})
+		s.blocks = append(s.blocks, block{at: in.at, index: count})
 		count += skipBlock(&in, w)
 	}
-	s.blocks = append(s.blocks, block{in.at, count})
+	s.blocks = append(s.blocks, block{at: in.at, index: count})
 	if err := in.finish(count, n); err != nil {
 		return err
 	}
@@ -73,8 +84,9 @@ func (s *Stream) decodeTS2Diff(values *[]int64, start, n int) error {
 
 // decodeBlock decodes a block that skipBlock has accepted. What follows it in src lets loads be wide.
 func decodeBlock(out []int64, src []byte, w width) {
-	size := uint(binary.BigEndian.Uint32(src[4:]))
-	step, first := w.load(src[8:]), w.load(src[8+w.bytes():])
+	size := blockFieldSize(src)
+	step := blockStep(src, w)
+	first := w.load(src[8+w.bytes():])
 	out[0] = first
 	unpackDeltas(out[1:], src[blockHeaderSize(w):], size, first, step, w)
 }
@@ -83,7 +95,8 @@ func decodeBlock(out []int64, src []byte, w width) {
 func (s *Stream) sliceTS2Diff(dst []byte, values []int64, r Range) []byte {
 	blocks := s.blocks
 	index := func(i int) int { return blocks[i].index }
-	first, last := lastUpTo(r.From, len(blocks), index), lastUpTo(r.To, len(blocks), index)
+	first := lastUpTo(r.From, len(blocks), index)
+	last := lastUpTo(r.To, len(blocks), index) // has the first value after r, or is the end of the stream
 	if first == last {
 		return s.appendPartOfBlock(dst, values, blocks[first], r)
 	}
@@ -98,7 +111,8 @@ func (s *Stream) sliceTS2Diff(dst []byte, values []int64, r Range) []byte {
 	return dst
 }
 
-// appendPartOfBlock keeps the block's step and field size, so its fields stay as they are.
+// appendPartOfBlock writes the values in r, which lie within b. It keeps the block's step and field size, so its
+// fields stay as they are.
 func (s *Stream) appendPartOfBlock(dst []byte, values []int64, b block, r Range) []byte {
 	w := s.codec.Kind.width()
 	deltas := r.To - r.From - 1
@@ -106,8 +120,8 @@ func (s *Stream) appendPartOfBlock(dst []byte, values []int64, b block, r Range)
 		return appendTS2Diff(dst, values[r.From:r.To], w)
 	}
 	src := s.Data[b.at:]
-	size := uint(binary.BigEndian.Uint32(src[4:]))
-	dst = appendBlockHeader(dst, deltas, size, w.load(src[8:]), values[r.From], w)
+	size := blockFieldSize(src)
+	dst = appendBlockHeader(dst, deltas, size, blockStep(src, w), values[r.From], w)
 	from := uint(r.From-b.index) * size
 	return appendBits(dst, src[blockHeaderSize(w):], from, from+uint(deltas)*size)
 }

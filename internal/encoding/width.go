@@ -23,7 +23,7 @@ func (w width) unsigned(v int64) uint64 { return uint64(v) << w.spare() >> w.spa
 // bitLen is the bit length of the low w bits of v.
 func (w width) bitLen(v int64) uint { return uint(bits.Len64(w.unsigned(v))) }
 
-// log is the size of a field that counts from 0 to w-1.
+// log is the binary logarithm, 5 or 6: the size of a field that counts from 0 to w-1.
 func (w width) log() uint { return 4 + uint(w/32) }
 
 func (w width) minInt() int64 { return math.MinInt64 >> w.spare() }

@@ -11,6 +11,8 @@ import (
 //	uvarint  length of the values in bytes
 //	uvarint  count
 //	values   a zigzag varint each
+//
+// A slice is encoded again, as one package.
 
 func (s *Stream) decodeZigzag(n int) error {
 	if n > len(s.Data) {
@@ -21,9 +23,10 @@ func (s *Stream) decodeZigzag(n int) error {
 	done := 0
 	for in.left() > 0 {
 		start := in.at
-		length, count := in.uvarint(32), in.uvarint(32)
+		length := in.uvarint(32)
+		count := in.uvarint(32)
 		if count > uint64(n-done) {
-			return wrongCount(start, n+1, n)
+			return tooMany(start, n)
 		}
 		if count == 0 && n > 0 {
 			in.failAt(start, "a package is empty")
@@ -45,15 +48,20 @@ func appendZigzag(dst []byte, values []int64) []byte {
 }
 
 // readVarints fills out with zigzag varints.
+//
+// Their lengths vary at random, so the fast path has no branch that depends on one. It loads eight bytes, finds the
+// first whose high bit is clear, and drops those after it. Three steps then close the gaps between the groups of seven
+// bits: within pairs of bytes, within fours, and within the word. The cursor takes what that cannot: a longer varint,
+// one near the end of the data, and a malformed one.
 func readVarints(in *cursor, out []int64, w width) {
 	data, at := in.data, in.at
-	largest, allowed := w.unsigned(-1), uint64(0x8080808080808080) // the bytes at which a varint may end
+	largest := w.unsigned(-1)
+	allowed := uint64(0x8080808080808080) // the bytes at which a varint may end
 	if w == 32 {
 		allowed &= 1<<(8*binary.MaxVarintLen32) - 1
 	}
 	for i := range out {
 		if at+8 <= len(data) {
-			// No branch depends on the length.
 			word := binary.LittleEndian.Uint64(data[at : at+8])
 			lastBytes := ^word & allowed
 			word &= (lastBytes - 1) ^ lastBytes
@@ -67,7 +75,8 @@ func readVarints(in *cursor, out []int64, w width) {
 			}
 		}
 		in.at = at
-		if out[i] = in.varint(w); in.err != nil {
+		out[i] = in.varint(w)
+		if in.err != nil {
 			return
 		}
 		at = in.at
@@ -82,11 +91,11 @@ func appendVarints(dst []byte, values []int64) []byte {
 	return dst
 }
 
-// insertUvarints puts up to two header fields in front of the body that starts at dst[at].
-func insertUvarints(dst []byte, at int, fields ...int) []byte {
+// insertUvarints puts a header of up to two numbers in front of the body that starts at dst[at].
+func insertUvarints(dst []byte, at int, numbers ...int) []byte {
 	header := make([]byte, 0, 2*binary.MaxVarintLen64)
-	for _, field := range fields {
-		header = binary.AppendUvarint(header, uint64(field))
+	for _, number := range numbers {
+		header = binary.AppendUvarint(header, uint64(number))
 	}
 	return slices.Insert(dst, at, header...)
 }
