@@ -36,7 +36,11 @@ func (m Method) String() string {
 
 // Supported reports whether a Coder reads and writes the method.
 func (m Method) Supported() bool {
-	return m <= Gzip || m >= LZ4 && m <= LZMA2
+	switch m {
+	case Uncompressed, Snappy, Gzip, LZ4, Zstd, LZMA2:
+		return true
+	}
+	return false
 }
 
 // A Coder holds the state that compressors reuse from page to page. The zero value is ready. It serves one goroutine
@@ -48,11 +52,11 @@ type Coder struct {
 	zstdEncoder *zstd.Encoder
 	zstdDecoder *zstd.Decoder
 
-	source  bytes.Reader
-	sink    appender
-	patched []byte // a body whose headers were rewritten to bound the decoder's memory
-	whole   []byte // a page that Peek had to decompress
-	probe   [1]byte
+	source  bytes.Reader // the input of a library that takes a stream
+	sink    appender     // and its output
+	patched []byte       // a body whose headers were rewritten to bound the decoder's memory
+	whole   []byte       // a page that Peek had to decompress
+	excess  [1]byte      // where readAtMost reads a byte that should not be there
 }
 
 // Compress appends the compressed form of src. The result does not depend on earlier calls.
@@ -124,7 +128,8 @@ func (c *Coder) Decompress(dst []byte, m Method, src []byte, size int) ([]byte, 
 	return out, nil
 }
 
-// Peek appends the first n of the size bytes that src holds. It need not notice damage beyond them.
+// Peek appends the first n of the size bytes that src holds. It need not notice damage beyond them. Where it has no
+// shortcut, or that gives up, it decompresses the whole page, which also finds the words for any damage.
 func (c *Coder) Peek(dst []byte, m Method, src []byte, size, n int) ([]byte, error) {
 	if n < 0 || n > size {
 		return dst, fmt.Errorf("cannot take %d bytes from a page of %d", n, size)
@@ -144,7 +149,8 @@ func (c *Coder) Peek(dst []byte, m Method, src []byte, size, n int) ([]byte, err
 		}
 	}
 	var err error
-	if c.whole, err = c.Decompress(c.whole[:0], m, src, size); err != nil {
+	c.whole, err = c.Decompress(c.whole[:0], m, src, size)
+	if err != nil {
 		return dst, err
 	}
 	return append(dst, c.whole[:n]...), nil

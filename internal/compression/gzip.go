@@ -33,7 +33,8 @@ func (c *Coder) decompressGzip(dst, src []byte, size int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if left := c.source.Len(); left > 0 {
+	left := c.source.Len()
+	if left > 0 {
 		return nil, fmt.Errorf("has %d bytes left over", left)
 	}
 	return out, checkSize(len(out)-len(dst), size)

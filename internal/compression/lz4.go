@@ -8,9 +8,9 @@ import (
 )
 
 // An LZ4 body is one raw block, without frame or length. It is a list of sequences, the last of which stops after its
-// literals:
+// literals. A sequence is some literal bytes, and then a match: a copy of output from some distance back.
 //
-//	u8     literal count << 4 | match length - 4
+//	u8     the token: literal count << 4 | match length - 4
 //	bytes  if the count is 15: added to it, up to and including the first that is not 255
 //	bytes  literals
 //	u16    match distance, little-endian
@@ -25,11 +25,12 @@ const (
 
 var errLZ4 = errors.New("is malformed, or holds more bytes than the page header says")
 
+// storeLZ4 writes all of src as the literals of one sequence.
 func storeLZ4(dst, src []byte) []byte {
 	return appendLZ4Literals(slices.Grow(dst, lz4.CompressBlockBound(len(src))), src, 0)
 }
 
-// appendLZ4Literals writes a sequence up to the end of its literals.
+// appendLZ4Literals writes a sequence up to the end of its literals. matchField is its match length less lz4MinMatch.
 func appendLZ4Literals(dst, literals []byte, matchField int) []byte {
 	dst = append(dst, byte(min(len(literals), lz4LongCount)<<4|min(matchField, lz4LongCount)))
 	return append(appendLZ4Count(dst, len(literals)), literals...)
@@ -74,7 +75,8 @@ func peekLZ4(dst, src []byte, n int) ([]byte, bool) {
 			return nil, false
 		}
 		dst = append(dst, src[:min(literals, end-len(dst))]...)
-		if src = src[literals:]; len(dst) == end || len(src) < 2 {
+		src = src[literals:]
+		if len(dst) == end || len(src) < 2 {
 			break
 		}
 		distance := int(src[0]) | int(src[1])<<8

@@ -10,12 +10,17 @@ import (
 
 // Encoded pages have many short matches at random places, on which a usual LZ4 compressor spends its time recovering
 // from mispredicted branches. This one probes a batch of positions without branching, and then visits the hits.
+//
+// To probe a position is to hash the bytes there, swap it into a table for the last position with that hash, and
+// compare four bytes of the two. That gives a batch one bit for each position at which a match starts. The lowest hit
+// is extended as far as it goes and written as a sequence, the hits that it covers are dropped, and so on. The next
+// batch is short after a long match, and starts further on where nothing has matched for a while.
 const (
 	segmentSize = 1 << 16 // matches stay within a segment, so that a position is a uint16
 	batchSize   = 64
 	maxHashBits = 14
 	minHashBits = 8
-	probeStep   = 8
+	probeStep   = 8 // the shortest batch
 
 	// The low zeros make a hash depend on five bytes. With four, more matches are found that save almost nothing.
 	hashMultiplier = 0xb185ebca87 << 24
@@ -47,22 +52,29 @@ const shortSequenceRoom = 1 + 16 + 2
 // and it returns where they end.
 func (m *lz4Matcher) appendSegment(dst, src []byte, start, written int) ([]byte, int) {
 	size := copy(m.segment[:segmentSize], src[start:])
-	lastStart, lastEnd := size-lz4LastMatch, size-lz4LastLiterals
+	lastStart := size - lz4LastMatch // of a match
+	lastEnd := size - lz4LastLiterals
 	hashBits := uint(min(max(bits.Len(uint(size))+1, minHashBits), maxHashBits))
 	clear(m.latest[:1<<hashBits])
 
 	anchor := written - start // the first byte not yet written; negative if that is in an earlier segment
-	for base, count := 1, batchSize; base <= lastStart; {
+	base := 1                 // the first position of the batch
+	count := batchSize        // its number of positions
+	for base <= lastStart {
 		hits := m.probe(uint16(base), count, 64-hashBits)
-		if last := lastStart - base; last < batchSize {
+		last := lastStart - base
+		if last < batchSize {
 			hits &= 2<<last - 1
 		}
 		for hits != 0 {
 			i := bits.TrailingZeros64(hits) % batchSize
-			at, from := base+i, int(m.earlier[i])
+			at := base + i
+			from := int(m.earlier[i])
 			end := min(m.matchEnd(at, from, lastEnd), lastEnd)
-			literals, field := at-anchor, end-at-lz4MinMatch
+			literals := at - anchor
+			field := end - at - lz4MinMatch
 			if literals < lz4LongCount && field < lz4LongCount && anchor >= 0 {
+				// Both counts fit in the token. Storing 16 bytes, whatever the number of literals, needs no loop.
 				room := (*[shortSequenceRoom]byte)(dst[len(dst) : len(dst)+shortSequenceRoom])
 				room[0] = byte(literals<<4 | field)
 				*(*[16]byte)(room[1:]) = *(*[16]byte)(m.segment[uint16(anchor):])
@@ -71,22 +83,28 @@ func (m *lz4Matcher) appendSegment(dst, src []byte, start, written int) ([]byte,
 			} else {
 				// The match may have begun among positions that were skipped.
 				for from > 0 && at > anchor && m.segment[at-1] == m.segment[from-1] {
-					at, from, field = at-1, from-1, field+1
+					at--
+					from--
+					field++
 				}
 				dst = appendLZ4Literals(dst, src[start+anchor:start+at], field)
-				dst = appendLZ4Count(binary.LittleEndian.AppendUint16(dst, uint16(at-from)), field)
+				dst = binary.LittleEndian.AppendUint16(dst, uint16(at-from))
+				dst = appendLZ4Count(dst, field)
 			}
 			anchor = end
-			hits &= ^uint64(0) << uint(end-base)
+			hits &= ^uint64(0) << uint(end-base) // drops the hits within the match
 		}
 		base += count
-		if anchor >= base+probeStep || count == probeStep && anchor >= base {
+		inLongMatches := anchor >= base+probeStep || count == probeStep && anchor >= base
+		if inLongMatches {
 			// Long matches come in series, and would cover most of a full batch.
-			base, count = anchor, probeStep
+			base = anchor
+			count = probeStep
 			continue
 		}
-		// The longer nothing has matched, the more is skipped.
-		base, count = max(base, anchor), batchSize
+		base = max(base, anchor)
+		count = batchSize
+		// The longer nothing has matched, the more is skipped: an eighth of that stretch, in whole batches.
 		base += min((base-anchor)/8&^(batchSize-1), 8*batchSize)
 	}
 	return dst, start + anchor
@@ -100,9 +118,10 @@ func (m *lz4Matcher) probeGo(base uint16, count int, hashShift uint) (hits uint6
 		word := binary.LittleEndian.Uint64(batch[i:])
 		slot := &m.latest[word*hashMultiplier>>(hashShift&63)%(1<<maxHashBits)]
 		from := *slot
-		*slot, m.earlier[i] = base+uint16(i), from
+		*slot = base + uint16(i)
+		m.earlier[i] = from
 		difference := binary.LittleEndian.Uint32(m.segment[from:][:4]) ^ uint32(word)
-		hits = hits>>1 | (uint64(difference)-1)&(1<<63)
+		hits = hits>>1 | (uint64(difference)-1)&(1<<63) // only a difference of 0 borrows from the top bit
 	}
 	return hits >> (batchSize - count)
 }

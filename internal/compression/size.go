@@ -44,10 +44,11 @@ func inStages(dst, src []byte, size int, attempt func(dst, src []byte, size, lim
 // compare its checksum.
 func (c *Coder) readAtMost(dst []byte, r io.Reader, limit int) ([]byte, error) {
 	dst = slices.Grow(dst, limit)
-	for end := len(dst) + limit; ; {
+	end := len(dst) + limit
+	for {
 		room := dst[len(dst):end]
 		if len(room) == 0 {
-			room = c.probe[:]
+			room = c.excess[:]
 		}
 		n, err := r.Read(room)
 		if len(dst)+n > end {

@@ -19,17 +19,23 @@ import (
 const (
 	snappyMaxRatio    = 22
 	snappyLongLiteral = 60
+
+	snappyLiterals  = 0 // the first two kinds
+	snappyNearMatch = 1
 )
 
 func compressSnappy(dst, src []byte) []byte {
 	bound := s2.MaxEncodedLen(len(src))
 	dst = slices.Grow(dst, bound)
-	return dst[:len(dst)+len(s2.EncodeSnappy(dst[len(dst):len(dst)+bound], src))]
+	body := s2.EncodeSnappy(dst[len(dst):len(dst)+bound], src)
+	return dst[:len(dst)+len(body)]
 }
 
+// storeSnappy writes all of src as one element of literals.
 func storeSnappy(dst, src []byte) []byte {
 	dst = binary.AppendUvarint(dst, uint64(len(src)))
-	switch last := len(src) - 1; {
+	last := len(src) - 1
+	switch {
 	case last >= snappyLongLiteral:
 		extra := (bits.Len(uint(last)) + 7) / 8
 		dst = append(dst, byte(snappyLongLiteral-1+extra)<<2)
@@ -68,7 +74,9 @@ func peekSnappy(dst, src []byte, size, n int) ([]byte, bool) {
 	}
 	start, end := len(dst), len(dst)+n
 	for src = src[at:]; len(dst) < end && len(src) > 0; {
-		kind, t := src[0]&3, int(src[0]>>2)
+		kind := src[0] & 3
+		t := int(src[0] >> 2)
+		// The extra bytes after the first hold the operand: a count of literals less one, or a distance.
 		extra := [...]int{max(0, t-snappyLongLiteral+1), 1, 2, 4}[kind]
 		if extra >= len(src) {
 			return nil, false
@@ -78,7 +86,7 @@ func peekSnappy(dst, src []byte, size, n int) ([]byte, bool) {
 			operand |= uint64(b) << (8 * i)
 		}
 		src = src[1+extra:]
-		if kind == 0 {
+		if kind == snappyLiterals {
 			if extra == 0 {
 				operand = uint64(t)
 			}
@@ -86,12 +94,14 @@ func peekSnappy(dst, src []byte, size, n int) ([]byte, bool) {
 				return nil, false
 			}
 			literals := int(operand) + 1
-			dst, src = append(dst, src[:min(literals, end-len(dst))]...), src[literals:]
+			dst = append(dst, src[:min(literals, end-len(dst))]...)
+			src = src[literals:]
 			continue
 		}
 		length := t + 1
-		if kind == 1 {
-			length, operand = 4+t&7, operand|uint64(t>>3)<<8
+		if kind == snappyNearMatch {
+			length = 4 + t&7
+			operand |= uint64(t>>3) << 8
 		}
 		if operand == 0 || operand > uint64(len(dst)-start) {
 			return nil, false

@@ -61,8 +61,9 @@ func shrinkXZDictionaries(file []byte, limit int) (int, error) {
 		return 0, errXZLayout
 	}
 	checkLength := 0
-	if id := int(file[7] & 15); id > 0 {
-		checkLength = 4 << ((id - 1) / 3)
+	checkID := int(file[7] & 15)
+	if checkID > 0 {
+		checkLength = 4 << ((checkID - 1) / 3)
 	}
 	total := 0
 	for at := xzHeaderSize; at < len(file); {
@@ -74,7 +75,11 @@ func shrinkXZDictionaries(file []byte, limit int) (int, error) {
 			break
 		}
 		size, length, ok := measureLZMA2(file[chunks:])
-		if !ok || !shrinkXZDictionary(file[at:chunks], min(size, limit)) {
+		if !ok {
+			break
+		}
+		ok = shrinkXZDictionary(file[at:chunks], min(size, limit))
+		if !ok {
 			break
 		}
 		total += size
@@ -83,6 +88,8 @@ func shrinkXZDictionaries(file []byte, limit int) (int, error) {
 	return 0, errXZLayout
 }
 
+// shrinkXZDictionary rewrites one block header for a dictionary of size bytes, unless it declares less. It reports
+// false if the header is damaged, or names a filter other than LZMA2.
 func shrinkXZDictionary(header []byte, size int) bool {
 	fields, sum := header[:len(header)-4], header[len(header)-4:]
 	if crc32.ChecksumIEEE(fields) != binary.LittleEndian.Uint32(sum) {
@@ -95,7 +102,8 @@ func shrinkXZDictionary(header []byte, size int) bool {
 			filter = filter[max(n, 0):]
 		}
 	}
-	if len(filter) < 3 || filter[0] != 0x21 || filter[1] != 1 {
+	isLZMA2 := len(filter) >= 3 && filter[0] == 0x21 && filter[1] == 1
+	if !isLZMA2 {
 		return false
 	}
 	if _, err := lzma.DecodeDictCap(filter[2]); err != nil {
@@ -115,9 +123,9 @@ func measureLZMA2(data []byte) (size, length int, ok bool) {
 		switch {
 		case control == 0:
 			return size, length + 1, true
-		case control <= 2:
+		case control <= 2: // stored: the control byte, u16 size less one, the bytes
 			length += 3 + unpacked
-		case control >= 0x80:
+		case control >= 0x80: // compressed: the control byte adds five bits to that size; u16 own length less one
 			unpacked += int(control&0x1f) << 16
 			length += 5 + int(binary.BigEndian.Uint16(data[length+3:])) + 1
 			if control >= 0xc0 {
