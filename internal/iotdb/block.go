@@ -15,9 +15,16 @@ const maxCells = 1 << 24
 // A Block is some rows of a result:
 //
 //	block:   i32 n,  n u8 data types,  i32 rows,  n+1 u8 encodings,  the time column,  n columns
-//	column:  u8 may have nulls,  if so a bitmap that is set for null,  then by encoding
-//	         0 a bitmap;  for each non-null row  1 an i32,  2 an i64,  3 an i32 size and bytes
-//	         encoding 4 is instead  u8 encoding,  and a column of one row that stands for all
+//	column:  u8 may have nulls,  if so a bitmap that is set for null,  the values
+//
+// The values depend on the column's encoding:
+//
+//	0  a bitmap of all rows
+//	1  an i32 for each row that is not null
+//	2  an i64 for each
+//	3  an i32 size and the bytes for each
+//
+// A column of encoding 4 is instead a u8 encoding, and then a column of one row that stands for all.
 type Block struct {
 	Rows int
 	// Time means something only for a tree query of points.
@@ -27,9 +34,9 @@ type Block struct {
 
 // A Column is one column of a block.
 type Column struct {
-	constant bool
-	nulls    tsfile.Bitmap
-	bits     []int64
+	constant bool          // row 0 stands for all
+	nulls    tsfile.Bitmap // nil if there are none
+	bits     []int64       // by row, unless the column has texts
 	texts    [][]byte
 }
 
@@ -77,36 +84,41 @@ func (r *blockReader) take(n int) []byte {
 }
 
 func (r *blockReader) u8() byte {
-	if b := r.take(1); r.err == nil {
-		return b[0]
+	b := r.take(1)
+	if r.err != nil {
+		return 0
 	}
-	return 0
+	return b[0]
 }
 
 func (r *blockReader) i32() int {
-	if b := r.take(4); r.err == nil {
-		return int(int32(binary.BigEndian.Uint32(b)))
+	b := r.take(4)
+	if r.err != nil {
+		return 0
 	}
-	return 0
+	return int(int32(binary.BigEndian.Uint32(b)))
 }
 
 func (r *blockReader) i64() int64 {
-	if b := r.take(8); r.err == nil {
-		return int64(binary.BigEndian.Uint64(b))
+	b := r.take(8)
+	if r.err != nil {
+		return 0
 	}
-	return 0
+	return int64(binary.BigEndian.Uint64(b))
 }
 
 func parseBlock(data []byte) (*Block, error) {
 	r := blockReader{data: data}
-	n := len(r.take(r.i32()))
+	dataTypes := r.take(r.i32())
+	n := len(dataTypes)
 	b := &Block{Rows: r.i32()}
 	encodings := r.take(n + 1)
 	if b.Rows < 0 || b.Rows > maxCells/(n+1) {
 		return nil, fmt.Errorf("it claims %d rows of %d columns", b.Rows, n)
 	}
 	for i := 0; i < len(encodings) && r.err == nil; i++ {
-		if c := r.column(encodings[i], b.Rows); i == 0 {
+		c := r.column(encodings[i], b.Rows)
+		if i == 0 {
 			b.Time = c
 		} else {
 			b.Columns = append(b.Columns, c)
@@ -120,11 +132,15 @@ func parseBlock(data []byte) (*Block, error) {
 
 func (r *blockReader) column(encoding byte, rows int) (c Column) {
 	if encoding == encodingConstant {
-		c.constant, encoding, rows = true, r.u8(), 1
+		c.constant = true
+		encoding = r.u8()
+		rows = 1
 	}
 	present := rows
-	if r.u8() != 0 {
-		if c.nulls = r.take((rows + 7) / 8); r.err == nil && rows > 0 {
+	mayHaveNulls := r.u8() != 0
+	if mayHaveNulls {
+		c.nulls = r.take((rows + 7) / 8)
+		if r.err == nil && rows > 0 {
 			present -= c.nulls.Count(0, rows)
 		}
 	}
@@ -135,7 +151,7 @@ func (r *blockReader) column(encoding byte, rows int) (c Column) {
 		flags = r.take((rows + 7) / 8)
 	case encoding > encodingBytes:
 		r.err = fmt.Errorf("a column has the unknown encoding %d", encoding)
-	case present > len(r.data)/4:
+	case present > len(r.data)/4: // each takes four bytes or more; this refuses a false count before it is allocated
 		r.err = errCutShort
 	}
 	if r.err != nil {

@@ -30,16 +30,19 @@ type Config struct {
 type Conn struct {
 	config Config
 	host   string
-	broken error
+	broken error // why every call fails, once it does
 
-	links    []*link
+	// Each dialect has a TCP connection of its own, and so have uploads. Each is made on first use.
+	links    []*link // all that are open
 	sessions map[Dialect]*link
 	uploads  *link
 
+	// What the server said at login:
 	version    string
 	precision  partition.Precision
-	frameLimit int
-	piece      []byte
+	frameLimit int // the most bytes in a request, or 0 if it did not say
+
+	piece []byte // the buffer for the pieces of an upload
 }
 
 // Dial connects and logs in to URL.Hosts[first % n], or failing that to the next that answers.
@@ -73,8 +76,10 @@ func (c *Conn) open(ctx context.Context) error {
 		return err
 	}
 	properties, _ := result.(wire.Struct)
-	c.version, c.frameLimit = oneLine(properties.Text(1)), int(wire.Get[int32](properties, 5))
-	if c.precision, err = partition.ParsePrecision(properties.Text(3)); err != nil {
+	c.version = oneLine(properties.Text(1))
+	c.frameLimit = int(wire.Get[int32](properties, 5))
+	c.precision, err = partition.ParsePrecision(properties.Text(3))
+	if err != nil {
 		return c.fail(ctx, "it states no known timestamp precision", errUnsupported)
 	}
 	return nil
@@ -85,7 +90,7 @@ func (c *Conn) open(ctx context.Context) error {
 //	TSOpenSessionReq{1: i32 protocol, 2: zone, 3: user, 4: password, 5: options}
 //	TSOpenSessionResp{1: status, 3: i64 session}
 func (c *Conn) session(ctx context.Context, dialect Dialect) (*link, error) {
-	if l := c.sessions[dialect]; l != nil {
+	if l, ok := c.sessions[dialect]; ok {
 		return l, nil
 	}
 	l, err := c.connect(ctx)
@@ -101,7 +106,8 @@ func (c *Conn) session(ctx context.Context, dialect Dialect) (*link, error) {
 		c.disconnect(l)
 		return nil, err
 	}
-	l.session, c.sessions[dialect] = wire.Get[int64](reply, 3), l
+	l.session = wire.Get[int64](reply, 3)
+	c.sessions[dialect] = l
 	return l, nil
 }
 
@@ -125,8 +131,8 @@ func (c *Conn) request(ctx context.Context, l *link, during step, name string, a
 	if during == stepLogin || during == stepHandshake {
 		secret = c.config.Password
 	}
-	if refusal := statusError(c.host, during, status, secret); refusal != nil {
-		return nil, refusal
+	if err := checkStatus(c.host, during, status, secret); err != nil {
+		return nil, err
 	}
 	return reply, nil
 }
@@ -139,7 +145,8 @@ func (c *Conn) Close() {
 	for _, l := range c.links {
 		l.socket.Close()
 	}
-	if c.links = nil; c.broken == nil {
+	c.links = nil
+	if c.broken == nil {
 		c.broken = net.ErrClosed
 	}
 }

@@ -22,9 +22,12 @@ type Server struct {
 func (c *Conn) Describe(ctx context.Context) (Server, error) {
 	s := Server{Version: c.version, Precision: c.precision}
 	err := c.EachRow(ctx, Tree, "show variables", []string{"Variable", "Value"}, func(row []string) error {
-		if n, err := strconv.ParseInt(row[1], 10, 64); err == nil && row[0] == "TimePartitionInterval" {
+		n, err := strconv.ParseInt(row[1], 10, 64)
+		isNumber := err == nil
+		switch {
+		case isNumber && row[0] == "TimePartitionInterval":
 			s.IntervalMS = &n
-		} else if err == nil && row[0] == "TimePartitionOrigin" {
+		case isNumber && row[0] == "TimePartitionOrigin":
 			s.OriginMS = &n
 		}
 		return nil

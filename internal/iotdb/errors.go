@@ -93,18 +93,18 @@ func (e *StatusError) Error() string {
 	return fmt.Sprintf("%s answered %s with status %d: %s", e.Host, e.step, e.Code, e.Reason)
 }
 
-// statusError returns nil for a status of success. It keeps secret, unless that is "", out of the reason.
+// checkStatus returns a *StatusError for any status but success. It keeps secret, unless that is "", out of the reason.
 //
 //	TSStatus{1: i32 code, 2: message, 3: list of TSStatus}
-func statusError(host string, during step, status wire.Struct, secret string) *StatusError {
+func checkStatus(host string, during step, status wire.Struct, secret string) error {
 	code := int(wire.Get[int32](status, 1))
 	if code == codeSuccess || code == codeRedirect {
 		return nil
 	}
 	reason := status.Text(2)
-	for _, part := range wire.Get[wire.List](status, 3) {
-		if part, ok := part.(wire.Struct); ok && len(reason) < maxReason {
-			reason += " " + part.Text(2)
+	for _, item := range wire.Get[wire.List](status, 3) {
+		if inner, ok := item.(wire.Struct); ok && len(reason) < maxReason {
+			reason += " " + inner.Text(2)
 		}
 	}
 	e := &StatusError{Host: host, Code: code, step: during, verdict: verdictOf(code, during, reason)}
@@ -112,18 +112,21 @@ func statusError(host string, during step, status wire.Struct, secret string) *S
 		reason = strings.ReplaceAll(reason, secret, "***")
 	}
 	// Each layer of a failed load puts its own words and the server's temporary path before the cause.
-	if at := strings.LastIndex(reason, "Detail: "); at >= 0 {
+	at := strings.LastIndex(reason, "Detail: ")
+	if at >= 0 {
 		reason = reason[at+len("Detail: "):]
 	}
 	e.Reason = cmp.Or(strings.TrimRight(oneLine(reason), "."), "no reason given")
 	return e
 }
 
+// maxReason is the most bytes of a server's text that a message repeats.
 const maxReason = 1000
 
 // oneLine makes a server's text fit for a terminal.
 func oneLine(text string) string {
-	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || unicode.IsControl(r) }), " ")
+	isGap := func(r rune) bool { return r == ' ' || unicode.IsControl(r) }
+	text = strings.Join(strings.FieldsFunc(text, isGap), " ")
 	return strings.ToValidUTF8(text[:min(len(text), maxReason)], "?")
 }
 
@@ -131,6 +134,7 @@ func oneLine(text string) string {
 // root.host.memory does not match.
 var temporary = regexp.MustCompile(`(?i)(^|\s)memory\b|OutOfMemory|MemoryException|read[ -]only|any config node|query is time out|can not get clusterId`)
 
+// verdictOf judges a status by its code if that settles it, and otherwise by its words and by what was asked.
 func verdictOf(code int, during step, reason string) Verdict {
 	if verdict, ok := verdicts[code]; ok {
 		return verdict
@@ -159,7 +163,8 @@ func Classify(err error) Verdict {
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	op, _ := errors.AsType[*net.OpError](err)
 	alert := op != nil && op.Op == "remote error"
-	if untrusted || notTLS || alert || errors.Is(err, wire.ErrTLS) || errors.Is(err, errUnsupported) {
+	tlsMismatch := untrusted || notTLS || alert || errors.Is(err, wire.ErrTLS)
+	if tlsMismatch || errors.Is(err, errUnsupported) {
 		return Denied
 	}
 	return Retry

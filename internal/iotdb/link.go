@@ -19,13 +19,14 @@ import (
 // A link is one TCP connection. A server ties a session, with its dialect, to the connection.
 type link struct {
 	socket   net.Conn // without TLS, whose Close can wait
-	stream   net.Conn
-	sequence int32
-	session  int64
+	stream   net.Conn // what calls use: the socket, or TLS over it
+	sequence int32    // of the last call
+	session  int64    // the id that the login returned
 	// statement is the id under which the session runs SQL, or nil before its first statement.
 	statement *int64
 }
 
+// connect opens another link to the Conn's host.
 func (c *Conn) connect(ctx context.Context) (*link, error) {
 	if c.broken != nil {
 		return nil, c.broken
@@ -59,6 +60,7 @@ func (c *Conn) connect(ctx context.Context) (*link, error) {
 	return l, nil
 }
 
+// noAnswer is the error of a time-out of that length.
 type noAnswer time.Duration
 
 func (d noAnswer) Error() string { return fmt.Sprintf("no answer within %v", time.Duration(d)) }
@@ -89,28 +91,38 @@ func (c *Conn) call(ctx context.Context, l *link, timeout time.Duration, name st
 	if ctx.Err() != nil {
 		return nil, c.fail(ctx, name, ctx.Err())
 	}
+	// Closing the socket is what interrupts a read or a write.
 	stop := context.AfterFunc(ctx, func() { l.socket.Close() })
 	result, err := l.exchange(name, arguments)
-	if !stop() || err != nil {
+	interrupted := !stop()
+	if interrupted || err != nil {
 		return nil, c.fail(ctx, name, err)
 	}
 	return result, nil
 }
 
+// exchange sends a call and reads its reply, which has the result in field 0, or is
+//
+//	TApplicationException{2: i32 type}
 func (l *link) exchange(name string, arguments wire.Struct) (any, error) {
 	l.sequence++
-	if err := wire.Write(l.stream, wire.Message{Name: name, Kind: thrift.CALL, Sequence: l.sequence, Body: arguments}); err != nil {
+	call := wire.Message{Name: name, Kind: thrift.CALL, Sequence: l.sequence, Body: arguments}
+	if err := wire.Write(l.stream, call); err != nil {
 		return nil, err
 	}
 	reply, err := wire.Read(l.stream)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case reply.Kind == thrift.EXCEPTION && wire.Get[int32](reply.Body, 2) == thrift.UNKNOWN_METHOD:
-		return nil, errUnsupported
-	case reply.Kind == thrift.EXCEPTION:
-		return nil, fmt.Errorf("the server failed with Thrift exception %d; see its log", wire.Get[int32](reply.Body, 2))
-	case reply.Kind != thrift.REPLY || reply.Name != name || reply.Sequence != l.sequence || reply.Body[0] == nil:
+	}
+	if reply.Kind == thrift.EXCEPTION {
+		exception := wire.Get[int32](reply.Body, 2)
+		if exception == thrift.UNKNOWN_METHOD {
+			return nil, errUnsupported
+		}
+		return nil, fmt.Errorf("the server failed with Thrift exception %d; see its log", exception)
+	}
+	answersCall := reply.Kind == thrift.REPLY && reply.Name == call.Name && reply.Sequence == call.Sequence
+	if !answersCall || reply.Body[0] == nil {
 		return nil, errors.New("the reply does not belong to the call")
 	}
 	return reply.Body[0], nil

@@ -53,9 +53,12 @@ func (c *Conn) Query(ctx context.Context, dialect Dialect, statement string, vis
 	}
 	reply, err := c.request(ctx, l, stepStatement, "executeStatementV2",
 		wire.Struct{1: wire.Struct{1: l.session, 2: statement, 3: *l.statement, 4: fetchSize, 5: queryLimitMS}})
-	query, isQuery := reply[2].(int64)
-	if err != nil || !isQuery {
+	if err != nil {
 		return err
+	}
+	query, isQuery := reply[2].(int64)
+	if !isQuery {
+		return nil
 	}
 	defer func() {
 		// The result is settled by now, and a transport error will show at the next call.
@@ -63,7 +66,8 @@ func (c *Conn) Query(ctx context.Context, dialect Dialect, statement string, vis
 	}()
 	header := &Header{Names: texts(reply, 3), Types: texts(reply, 6)}
 	order := columnOrder(reply, header.Names)
-	blocks, more := wire.Get[wire.List](reply, 13), wire.Get[bool](reply, 14)
+	blocks := wire.Get[wire.List](reply, 13)
+	more := wire.Get[bool](reply, 14)
 	for {
 		for _, data := range blocks {
 			block, err := orderedBlock(data, header, order)
@@ -84,10 +88,12 @@ func (c *Conn) Query(ctx context.Context, dialect Dialect, statement string, vis
 		if err != nil {
 			return err
 		}
-		blocks, more = wire.Get[wire.List](reply, 6), wire.Get[bool](reply, 2) && wire.Get[bool](reply, 7)
+		blocks = wire.Get[wire.List](reply, 6)
+		more = wire.Get[bool](reply, 2) && wire.Get[bool](reply, 7)
 	}
 }
 
+// statementLink returns the link for a dialect, with the statement id that SQL needs.
 func (c *Conn) statementLink(ctx context.Context, dialect Dialect) (*link, error) {
 	l, err := c.session(ctx, dialect)
 	if err != nil || l.statement != nil {
@@ -102,6 +108,7 @@ func (c *Conn) statementLink(ctx context.Context, dialect Dialect) (*link, error
 	return l, nil
 }
 
+// texts returns a field that is a list of strings.
 func texts(s wire.Struct, id int16) (list []string) {
 	for _, item := range wire.Get[wire.List](s, id) {
 		text, _ := item.([]byte)
@@ -110,10 +117,11 @@ func texts(s wire.Struct, id int16) (list []string) {
 	return list
 }
 
-// columnOrder returns where a block has each named column. A 2.0 server sends a list, a 1.3 server a
-// map, and neither sends anything if the orders agree.
+// columnOrder returns where a block has each named column, or -1 if the reply leaves that out. A 2.0
+// server sends a list, a 1.3 server a map, and neither sends anything if the orders agree.
 func columnOrder(reply wire.Struct, names []string) []int {
-	list, byName := wire.Get[wire.List](reply, 17), wire.Get[wire.Map](reply, 9)
+	list := wire.Get[wire.List](reply, 17)
+	byName := wire.Get[wire.Map](reply, 9)
 	order := make([]int, len(names))
 	for i, name := range names {
 		var at any = int32(i)
@@ -122,7 +130,8 @@ func columnOrder(reply wire.Struct, names []string) []int {
 		} else if len(byName) > 0 {
 			at = byName[name]
 		}
-		if order[i] = -1; at != nil {
+		order[i] = -1
+		if at != nil {
 			index, _ := at.(int32)
 			order[i] = int(index)
 		}
@@ -130,6 +139,7 @@ func columnOrder(reply wire.Struct, names []string) []int {
 	return order
 }
 
+// orderedBlock parses a block, and puts its columns in the order of the header.
 func orderedBlock(item any, header *Header, order []int) (*Block, error) {
 	data, _ := item.([]byte)
 	block, err := parseBlock(data)
@@ -153,10 +163,12 @@ func orderedBlock(item any, header *Header, order []int) (*Block, error) {
 // EachRow runs a statement and passes the named text columns of each row to visit, with "" for null.
 // The slice is reused.
 func (c *Conn) EachRow(ctx context.Context, dialect Dialect, statement string, columns []string, visit func(row []string) error) error {
-	row, at := make([]string, len(columns)), make([]int, len(columns))
+	row := make([]string, len(columns))
+	at := make([]int, len(columns)) // where the result has each column
 	return c.Query(ctx, dialect, statement, func(h *Header, b *Block) error {
 		for i, name := range columns {
-			if at[i] = slices.IndexFunc(h.Names, func(n string) bool { return strings.EqualFold(n, name) }); at[i] < 0 {
+			at[i] = slices.IndexFunc(h.Names, func(n string) bool { return strings.EqualFold(n, name) })
+			if at[i] < 0 {
 				return c.fail(ctx, fmt.Sprintf("the result of %q has no column %s", statement, name), errUnsupported)
 			}
 		}

@@ -13,7 +13,8 @@ type TableColumn struct {
 // Tables returns the names of a database's tables, or none if there is no such database.
 func (c *Conn) Tables(ctx context.Context, database string) (map[string]bool, error) {
 	tables := map[string]bool{}
-	err := c.EachRow(ctx, Table, "show tables from "+QuoteName(strings.ToLower(database)), []string{"TableName"}, func(row []string) error {
+	statement := "show tables from " + QuoteName(strings.ToLower(database))
+	err := c.EachRow(ctx, Table, statement, []string{"TableName"}, func(row []string) error {
 		tables[row[0]] = true
 		return nil
 	})
@@ -25,7 +26,8 @@ func (c *Conn) Tables(ctx context.Context, database string) (map[string]bool, er
 
 // Columns returns the columns of a table, in order.
 func (c *Conn) Columns(ctx context.Context, database, table string) (columns []TableColumn, err error) {
-	err = c.EachRow(ctx, Table, "describe "+QuoteTable(database, table), []string{"ColumnName", "DataType", "Category"}, func(row []string) error {
+	statement := "describe " + QuoteTable(database, table)
+	err = c.EachRow(ctx, Table, statement, []string{"ColumnName", "DataType", "Category"}, func(row []string) error {
 		columns = append(columns, TableColumn{Name: row[0], Type: row[1], Category: row[2]})
 		return nil
 	})

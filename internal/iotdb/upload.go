@@ -12,8 +12,11 @@ import (
 	"tsload/internal/iotdb/wire"
 )
 
-// The requests of pipeTransfer. A str or a bin is an i32 size and the bytes, and a map is an i32 count
-// and that many pairs of str.
+// An upload uses pipeTransfer, the call by which one IoTDB sends files to another. After one handshake
+// on the connection, each file goes in pieces, and then a seal has the server load it.
+//
+// These are the requests and their bodies. A str or a bin is an i32 size and the bytes, and a map is an
+// i32 count and that many pairs of str.
 const (
 	requestPiece     int16 = 4  // str name,  i64 offset,  bin data
 	requestSeal      int16 = 5  // str name,  i64 size
@@ -37,15 +40,16 @@ func (c *Conn) Upload(ctx context.Context, database string, file io.ReaderAt, si
 	}
 	name := "tsload-" + rand.Text() + ".tsfile"
 	// Only a set of files can name a database, and a 1.3 server takes no set of one.
-	piece, seal, sealBody := requestPiece, requestSeal, appendI64(appendStr(nil, name), size)
+	piece, seal := requestPiece, requestSeal
+	body := sealBody(name, size)
 	if database != "" {
 		piece, seal = requestSetPiece, requestSetSeal
-		sealBody = appendI64(appendI32(appendStr(appendI32(nil, 1), name), 1), size)
-		sealBody = appendMap(sealBody, "DATABASE_NAME_"+name, strings.ToLower(database))
+		body = setSealBody(name, size, database)
 	}
 	err := c.sendPieces(ctx, piece, name, file, size, throttle)
 	if err == nil {
-		if err = c.transfer(ctx, stepSeal, seal, sealBody); hasCode(err, codeAlreadyApplied) {
+		err = c.transfer(ctx, stepSeal, seal, body)
+		if hasCode(err, codeAlreadyApplied) {
 			return nil
 		}
 	}
@@ -54,6 +58,27 @@ func (c *Conn) Upload(ctx context.Context, database string, file io.ReaderAt, si
 		c.dropUploads()
 	}
 	return err
+}
+
+func sealBody(name string, size int64) []byte {
+	body := appendStr(nil, name)
+	return appendI64(body, size)
+}
+
+// setSealBody seals a set of one file.
+func setSealBody(name string, size int64, database string) []byte {
+	body := appendI32(nil, 1)
+	body = appendStr(body, name)
+	body = appendI32(body, 1)
+	body = appendI64(body, size)
+	return appendMap(body, "DATABASE_NAME_"+name, strings.ToLower(database))
+}
+
+// pieceHeader is the body of a piece up to its n bytes of data.
+func pieceHeader(name string, offset int64, n int) []byte {
+	header := appendStr(nil, name)
+	header = appendI64(header, offset)
+	return appendI32(header, n)
 }
 
 func (c *Conn) sendPieces(ctx context.Context, request int16, name string, file io.ReaderAt, size int64, throttle func(context.Context, int) error) error {
@@ -66,7 +91,8 @@ func (c *Conn) sendPieces(ctx context.Context, request int16, name string, file 
 		if len(c.piece) < n {
 			c.piece = make([]byte, n)
 		}
-		if got, err := file.ReadAt(c.piece[:n], offset); got < n {
+		got, err := file.ReadAt(c.piece[:n], offset)
+		if got < n {
 			return fault.Of(fmt.Errorf("cannot read the file to upload at offset %d: %w", offset, err))
 		}
 		if throttle != nil {
@@ -74,7 +100,7 @@ func (c *Conn) sendPieces(ctx context.Context, request int16, name string, file 
 				return err
 			}
 		}
-		if err := c.transfer(ctx, stepPiece, request, appendI32(appendI64(appendStr(nil, name), offset), n), c.piece[:n]); err != nil {
+		if err := c.transfer(ctx, stepPiece, request, pieceHeader(name, offset, n), c.piece[:n]); err != nil {
 			return err
 		}
 		offset += int64(n)
@@ -82,17 +108,25 @@ func (c *Conn) sendPieces(ctx context.Context, request int16, name string, file 
 	return nil
 }
 
+// handshake opens the link for uploads, unless it is open.
 func (c *Conn) handshake(ctx context.Context) (err error) {
 	if c.uploads != nil {
 		return nil
 	}
-	if c.uploads, err = c.connect(ctx); err != nil {
+	c.uploads, err = c.connect(ctx)
+	if err != nil {
 		return err
 	}
 	err = c.transfer(ctx, stepHandshake, requestHandshake, appendMap(nil,
-		"clusterID", "tsload", "timestampPrecision", string(c.precision),
-		"username", c.config.URL.User, "password", c.config.Password,
-		"loadTsFileStrategy", "sync", "validateTsFile", "true", "convertOnTypeMismatch", "false", "markAsPipeRequest", "false"))
+		"clusterID", "tsload",
+		"timestampPrecision", string(c.precision),
+		"username", c.config.URL.User,
+		"password", c.config.Password,
+		"loadTsFileStrategy", "sync",
+		"validateTsFile", "true",
+		"convertOnTypeMismatch", "false",
+		"markAsPipeRequest", "false",
+	))
 	if err != nil {
 		c.dropUploads()
 	}
@@ -106,7 +140,7 @@ func (c *Conn) dropUploads() {
 
 // transfer sends TPipeTransferReq{1: i8 version, 2: i16 type, 3: body}, whose field id is indeed -1.
 func (c *Conn) transfer(ctx context.Context, during step, request int16, body ...[]byte) error {
-	_, err := c.request(ctx, c.uploads, during, "pipeTransfer", wire.Struct{-1: wire.Struct{1: int8(1), 2: request, 3: wire.Rope(body)}})
+	_, err := c.request(ctx, c.uploads, during, "pipeTransfer", wire.Struct{-1: wire.Struct{1: int8(1), 2: request, 3: wire.Buffers(body)}})
 	return err
 }
 

@@ -30,10 +30,12 @@ var hostName = regexp.MustCompile(`^[\w.-]+$`)
 func ParseURL(text string) (URL, error) {
 	scheme, rest, found := strings.Cut(text, "://")
 	u := URL{TLS: strings.EqualFold(scheme, "iotdbs"), User: defaultUser}
-	if !found || !u.TLS && !strings.EqualFold(scheme, "iotdb") {
+	knownScheme := u.TLS || strings.EqualFold(scheme, "iotdb")
+	if !found || !knownScheme {
 		return URL{}, errors.New("the URL must start with iotdb://, or iotdbs:// for TLS")
 	}
-	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
+	at := strings.LastIndexByte(rest, '@')
+	if at >= 0 {
 		if strings.Contains(rest[:at], ":") {
 			return URL{}, errors.New("the URL must not hold a password, which other users could see")
 		}
@@ -41,7 +43,8 @@ func ParseURL(text string) (URL, error) {
 		if err != nil || user == "" || strings.ContainsAny(rest[:at], "/@?#") {
 			return URL{}, errors.New("the URL's user is empty or needs percent-encoding")
 		}
-		u.User, rest = user, rest[at+1:]
+		u.User = user
+		rest = rest[at+1:]
 	}
 	if strings.ContainsAny(rest, "?#") {
 		return URL{}, errors.New("the URL takes no options")
@@ -62,8 +65,10 @@ func ParseURL(text string) (URL, error) {
 	return u, nil
 }
 
+// parseHost turns host[:port] into host:port.
 func parseHost(text string) (string, error) {
-	if !strings.Contains(text, ":") || strings.HasSuffix(text, "]") {
+	hasPort := strings.Contains(text, ":") && !strings.HasSuffix(text, "]")
+	if !hasPort {
 		text += ":" + defaultPort
 	}
 	host, port, err := net.SplitHostPort(text)

@@ -30,7 +30,7 @@ const (
 var ErrTLS = errors.New("the server expects TLS")
 
 // A Struct holds fields by id. A value is a bool, int8, int16, int32, int64, []byte, Struct, List or
-// Map, or when written also a string or a Rope.
+// Map, or when written also a string or Buffers.
 type Struct map[int16]any
 
 // A List holds values of one type.
@@ -39,8 +39,8 @@ type List []any
 // A Map holds values of one type by text keys.
 type Map map[string]any
 
-// A Rope is a byte string in parts, which are sent without being copied.
-type Rope [][]byte
+// Buffers are written as one byte string, without being copied.
+type Buffers [][]byte
 
 // Get returns a field, or the zero value if it is absent or of another type.
 func Get[T any](s Struct, id int16) T {
@@ -64,27 +64,30 @@ var noWait = context.Background()
 
 // Write sends a message as one frame.
 func Write(w io.Writer, m Message) error {
-	e := encoder{buffer: thrift.NewTMemoryBuffer(), parts: net.Buffers{make([]byte, 4)}}
+	size := make([]byte, 4) // filled in once the rest is known
+	e := encoder{buffer: thrift.NewTMemoryBuffer(), frame: net.Buffers{size}}
 	e.protocol = thrift.NewTBinaryProtocolConf(e.buffer, nil)
 	_ = e.protocol.WriteMessageBegin(noWait, m.Name, m.Kind, m.Sequence)
 	e.value(m.Body)
-	e.parts = append(e.parts, e.buffer.Bytes())
-	binary.BigEndian.PutUint32(e.parts[0], uint32(Rope(e.parts[1:]).size()))
-	_, err := e.parts.WriteTo(w)
+	e.frame = append(e.frame, e.buffer.Bytes())
+	binary.BigEndian.PutUint32(size, uint32(Buffers(e.frame[1:]).size()))
+	_, err := e.frame.WriteTo(w)
 	return err
 }
 
-func (r Rope) size() (n int) {
-	for _, part := range r {
-		n += len(part)
+func (b Buffers) size() (n int) {
+	for _, buffer := range b {
+		n += len(buffer)
 	}
 	return n
 }
 
+// An encoder has the protocol write into buffer. When it meets Buffers, it moves what it has to frame, adds them
+// behind it, and starts a new buffer.
 type encoder struct {
 	buffer   *thrift.TMemoryBuffer
 	protocol *thrift.TBinaryProtocol
-	parts    net.Buffers
+	frame    net.Buffers
 }
 
 func typeOf(v any) thrift.TType {
@@ -127,9 +130,10 @@ func (e *encoder) value(v any) {
 		_ = p.WriteString(noWait, v)
 	case []byte:
 		_ = p.WriteBinary(noWait, v)
-	case Rope:
+	case Buffers:
 		_ = p.WriteI32(noWait, int32(v.size()))
-		e.parts = append(append(e.parts, e.buffer.Bytes()), v...)
+		e.frame = append(e.frame, e.buffer.Bytes())
+		e.frame = append(e.frame, v...)
 		e.buffer.Buffer = new(bytes.Buffer)
 	case Struct:
 		for _, id := range slices.Sorted(maps.Keys(v)) {
@@ -168,7 +172,8 @@ func Read(r io.Reader) (m Message, err error) {
 	}
 	d := decoder{buffer: &thrift.TMemoryBuffer{Buffer: bytes.NewBuffer(frame)}}
 	d.protocol = thrift.NewTBinaryProtocolConf(d.buffer, &thrift.TConfiguration{TBinaryStrictRead: new(true)})
-	if m.Name, m.Kind, m.Sequence, err = d.protocol.ReadMessageBegin(noWait); err == nil {
+	m.Name, m.Kind, m.Sequence, err = d.protocol.ReadMessageBegin(noWait)
+	if err == nil {
 		m.Body, err = d.fields(0)
 	}
 	if err != nil {
@@ -184,8 +189,9 @@ func readFrame(r io.Reader) ([]byte, error) {
 		return nil, err
 	}
 	size := binary.BigEndian.Uint32(head[:])
+	isTLSAlert := head[0] == 0x15 && head[1] == 0x03
 	switch {
-	case head[0] == 0x15 && head[1] == 0x03:
+	case isTLSAlert:
 		return nil, ErrTLS
 	case size > maxFrame:
 		return nil, fmt.Errorf("not a Thrift frame: it starts with %q", head[:])
@@ -204,7 +210,7 @@ func readFrame(r io.Reader) ([]byte, error) {
 type decoder struct {
 	buffer   *thrift.TMemoryBuffer
 	protocol *thrift.TBinaryProtocol
-	items    int
+	items    int // the values read so far
 }
 
 func (d *decoder) fields(depth int) (Struct, error) {
@@ -214,14 +220,16 @@ func (d *decoder) fields(depth int) (Struct, error) {
 		if err != nil || kind == thrift.STOP {
 			return s, err
 		}
-		if s[id], err = d.value(kind, depth+1); err != nil {
+		s[id], err = d.value(kind, depth+1)
+		if err != nil {
 			return nil, err
 		}
 	}
 }
 
 func (d *decoder) value(kind thrift.TType, depth int) (any, error) {
-	if d.items++; d.items > maxItems || depth > maxDepth {
+	d.items++
+	if d.items > maxItems || depth > maxDepth {
 		return nil, errors.New("too many values, or nested too deeply")
 	}
 	p := d.protocol
@@ -269,7 +277,8 @@ func (d *decoder) pairs(depth int) (Map, error) {
 	m := Map{}
 	for ; n > 0 && err == nil; n-- {
 		var key, item any
-		if key, err = d.value(keyKind, depth+1); err == nil {
+		key, err = d.value(keyKind, depth+1)
+		if err == nil {
 			item, err = d.value(kind, depth+1)
 		}
 		if text, ok := key.([]byte); ok {

@@ -19,7 +19,7 @@ func encode(body Struct) []byte {
 
 func TestLayout(t *testing.T) {
 	want := "\x00\x00\x00\x1d" + "\x80\x01\x00\x01\x00\x00\x00\x01f\x00\x00\x00\x07" + "\x0b\xff\xff\x00\x00\x00\x03abc" + "\x06\x00\x02\x00\x05" + "\x00"
-	assert.Equal(t, want, string(encode(Struct{-1: Rope{[]byte("a"), []byte("bc")}, 2: int16(5)})))
+	assert.Equal(t, want, string(encode(Struct{-1: Buffers{[]byte("a"), []byte("bc")}, 2: int16(5)})))
 }
 
 var everyKind = Struct{1: true, 2: int8(-1), 3: int32(3), 4: int64(4), 5: []byte("x"), 6: List{Struct{1: int16(1)}}, 7: Map{"k": int32(1)}}
