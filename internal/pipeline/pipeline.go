@@ -6,50 +6,7 @@ import (
 	"context"
 	"iter"
 	"sync"
-
-	"golang.org/x/sync/semaphore"
 )
-
-// A Pool is the workers and the memory that all runs share.
-type Pool struct {
-	memory int64
-	cores  chan struct{}
-	jobs   Budget
-}
-
-// NewPool returns a pool for a process that may use that many workers and bytes.
-func NewPool(workers int, memory int64) *Pool {
-	return &Pool{memory: memory, cores: make(chan struct{}, workers), jobs: NewBudget(memory / 8)}
-}
-
-// Workers returns how many jobs can run at once.
-func (p *Pool) Workers() int { return cap(p.cores) }
-
-// Memory returns the budget of the process. Jobs in flight take an eighth of it, which their
-// scratch space about doubles.
-func (p *Pool) Memory() int64 { return p.memory }
-
-// Do runs work as one of the pool's workers.
-func (p *Pool) Do(work func()) {
-	p.cores <- struct{}{}
-	defer func() { <-p.cores }()
-	work()
-}
-
-// A Budget admits things of different sizes. One that exceeds it is admitted alone.
-type Budget struct {
-	size int64
-	free *semaphore.Weighted
-}
-
-// NewBudget returns a budget of that size.
-func NewBudget(size int64) Budget { return Budget{size, semaphore.NewWeighted(size)} }
-
-// Take waits until n is free.
-func (b Budget) Take(ctx context.Context, n int64) error { return b.free.Acquire(ctx, min(n, b.size)) }
-
-// Return gives back what Take took.
-func (b Budget) Return(n int64) { b.free.Release(min(n, b.size)) }
 
 // A Job knows about how many bytes its result holds.
 type Job interface{ Cost() int64 }
@@ -61,16 +18,32 @@ func Run[J Job, R any](ctx context.Context, p *Pool, jobs iter.Seq2[J, error], w
 	defer cancel(nil)
 	next, stop := iter.Pull2(jobs)
 	defer stop()
-	r := &run[J, R]{pool: p, ctx: ctx, cancel: cancel, next: next, work: work, commit: commit, done: map[int]outcome[R]{}}
-	var helpers sync.WaitGroup
+	r := &run[J, R]{
+		pool:     p,
+		ctx:      ctx,
+		cancel:   cancel,
+		work:     work,
+		commit:   commit,
+		next:     next,
+		finished: map[int]task[R]{},
+	}
+	var others sync.WaitGroup
 	for range p.Workers() - 1 {
-		helpers.Go(r.serve)
+		others.Go(r.serve)
 	}
 	r.serve()
-	helpers.Wait()
+	others.Wait()
 	return context.Cause(ctx)
 }
 
+// A run is the state of one call of Run.
+//
+// Each worker takes the next job, which numbers it, does its work, and leaves the result among the
+// finished. Unless another worker is committing, it then commits for as long as the next result in
+// sequence is there. An error waits for its place in that sequence like a result, and then cancels
+// the run. A job holds its share of the memory from being taken until it is committed, which bounds
+// the results that can wait behind a slow one.
+//
 // No goroutine is set aside to hand out jobs or to commit: a worker does whichever is due, so that
 // n workers use n cores and a result is mostly committed while it is still in that core's cache.
 type run[J Job, R any] struct {
@@ -80,77 +53,96 @@ type run[J Job, R any] struct {
 	work   func(J) (R, error)
 	commit func(R) error
 
-	taking sync.Mutex
+	taking sync.Mutex // guards next and taken
 	next   func() (J, error, bool)
 	taken  int
 
-	finishing  sync.Mutex
-	done       map[int]outcome[R]
+	finishing  sync.Mutex      // guards the rest
+	finished   map[int]task[R] // by sequence number
 	committed  int
-	committing bool
+	committing bool // a worker is in the loop of finish
 }
 
-type outcome[R any] struct {
-	result R
-	err    error
-	cost   int64
+// A task is a job that has been taken, and what came of it.
+type task[R any] struct {
+	sequence int   // its place in the order of the jobs, from 0
+	cost     int64 // the memory that it holds
+	result   R
+	err      error // from listing the job, or from its work
 }
 
+// serve is one worker's loop.
 func (r *run[J, R]) serve() {
 	for {
-		job, turn, o, ok := r.take()
+		job, t, ok := r.take()
 		if !ok {
 			return
 		}
 		r.pool.Do(func() {
-			if o.err == nil {
-				o.result, o.err = r.work(job)
+			if t.err == nil {
+				t.result, t.err = r.work(job)
 			}
-			r.finish(turn, o)
+			r.finish(t)
 		})
 	}
 }
 
-// take reserves memory in the order of the jobs, so that the oldest never waits for a later one.
-func (r *run[J, R]) take() (job J, turn int, o outcome[R], ok bool) {
+// take returns the next job, or false if there is none or the run has ended. It reserves memory in
+// the order of the jobs, so that the oldest never waits for a later one.
+func (r *run[J, R]) take() (job J, t task[R], ok bool) {
 	r.taking.Lock()
 	defer r.taking.Unlock()
 	if r.ctx.Err() != nil {
-		return job, 0, o, false
+		return job, t, false
 	}
-	if job, o.err, ok = r.next(); !ok {
-		return job, 0, o, false
+	job, t.err, ok = r.next()
+	if !ok {
+		return job, t, false
 	}
-	if o.err == nil {
-		o.cost = job.Cost()
-		if r.pool.jobs.Take(r.ctx, o.cost) != nil {
-			return job, 0, o, false
+	if t.err == nil {
+		t.cost = job.Cost()
+		if err := r.pool.jobs.Take(r.ctx, t.cost); err != nil {
+			return job, t, false
 		}
 	}
+	t.sequence = r.taken
 	r.taken++
-	return job, r.taken - 1, o, true
+	return job, t, true
 }
 
-func (r *run[J, R]) finish(turn int, o outcome[R]) {
+// finish records a task, and commits all that are due unless another worker is doing so.
+func (r *run[J, R]) finish(t task[R]) {
 	r.finishing.Lock()
 	defer r.finishing.Unlock()
-	r.done[turn] = o
+	r.finished[t.sequence] = t
 	if r.committing {
 		return
 	}
 	r.committing = true
-	for due, ok := r.done[r.committed]; ok; due, ok = r.done[r.committed] {
-		delete(r.done, r.committed)
+	for {
+		due, ok := r.finished[r.committed]
+		if !ok {
+			break
+		}
+		delete(r.finished, r.committed)
 		r.committed++
+		// Other workers can finish meanwhile, and go on to their next jobs.
 		r.finishing.Unlock()
-		if due.err == nil && r.ctx.Err() == nil {
-			due.err = r.commit(due.result)
-		}
-		if due.err != nil {
-			r.cancel(due.err)
-		}
-		r.pool.jobs.Return(due.cost)
+		r.settle(due)
 		r.finishing.Lock()
 	}
 	r.committing = false
+}
+
+// settle commits a task that is due, or ends the run with its error, and returns its memory. Once the
+// run has ended it commits nothing.
+func (r *run[J, R]) settle(t task[R]) {
+	err := t.err
+	if err == nil && r.ctx.Err() == nil {
+		err = r.commit(t.result)
+	}
+	if err != nil {
+		r.cancel(err)
+	}
+	r.pool.jobs.Return(t.cost)
 }
