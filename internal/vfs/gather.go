@@ -2,11 +2,11 @@ package vfs
 
 import "bytes"
 
-// WriteAll writes pieces as one, without joining them first where the system can.
-func WriteAll(f File, pieces [][]byte) error {
+// WriteAll writes buffers as one, without joining them first where the system can.
+func WriteAll(f File, buffers [][]byte) error {
 	if g, ok := f.(interface{ writeAll([][]byte) error }); ok {
-		return g.writeAll(pieces)
+		return g.writeAll(buffers)
 	}
-	_, err := f.Write(bytes.Join(pieces, nil))
+	_, err := f.Write(bytes.Join(buffers, nil))
 	return err
 }

@@ -7,23 +7,27 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxPieces is how many one call takes.
-const maxPieces = 1024
+// maxBuffers is how many buffers one call of writev takes.
+const maxBuffers = 1024
 
-func (f osFile) writeAll(pieces [][]byte) error {
-	for len(pieces) > 0 {
-		n, err := unix.Writev(int(f.Fd()), pieces[:min(len(pieces), maxPieces)])
+// writeAll uses writev, which may stop anywhere. The buffer at which it stops is finished by Write,
+// which goes on until it is done or has an error to report, so every round makes progress.
+func (f osFile) writeAll(buffers [][]byte) error {
+	for len(buffers) > 0 {
+		n, err := unix.Writev(int(f.Fd()), buffers[:min(len(buffers), maxBuffers)])
 		if err != nil && !errors.Is(err, unix.EINTR) {
 			return &fs.PathError{Op: "write", Path: f.Name(), Err: err}
 		}
-		for n = max(n, 0); len(pieces) > 0 && n >= len(pieces[0]); pieces = pieces[1:] {
-			n -= len(pieces[0])
+		n = max(n, 0) // an interrupted call returns -1
+		for len(buffers) > 0 && n >= len(buffers[0]) {
+			n -= len(buffers[0])
+			buffers = buffers[1:]
 		}
-		if len(pieces) > 0 {
-			if _, err := f.Write(pieces[0][n:]); err != nil {
+		if len(buffers) > 0 {
+			if _, err := f.Write(buffers[0][n:]); err != nil {
 				return err
 			}
-			pieces = pieces[1:]
+			buffers = buffers[1:]
 		}
 	}
 	return nil

@@ -18,10 +18,11 @@ func (OS) SyncDir(name string) error {
 	}
 	defer dir.Close()
 	// Some network file systems cannot sync a folder, and have no need to.
-	if err := dir.Sync(); !errors.Is(err, unix.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
-		return err
+	err = dir.Sync()
+	if errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // Lock takes a folder for this process until the result is closed or the process ends. It locks
@@ -40,7 +41,8 @@ func Lock(name string) (io.Closer, error) {
 	}
 	// The last holder may have removed the folder between the open and the lock.
 	locked, _ := dir.Stat()
-	if current, err := os.Stat(name); err != nil || !os.SameFile(locked, current) {
+	current, err := os.Stat(name)
+	if err != nil || !os.SameFile(locked, current) {
 		dir.Close()
 		return nil, ErrLocked
 	}

@@ -82,19 +82,24 @@ func RemoveIfPresent(fsys FS, name string) error {
 
 // MkdirAll makes a folder and its parents. It returns those that it made, outermost first.
 func MkdirAll(fsys FS, name string) ([]string, error) {
-	if _, err := os.Stat(name); !errors.Is(err, fs.ErrNotExist) || filepath.Dir(name) == name {
+	_, err := os.Stat(name)
+	missing := errors.Is(err, fs.ErrNotExist)
+	parent := filepath.Dir(name)
+	if !missing || parent == name {
 		return nil, err
 	}
-	made, err := MkdirAll(fsys, filepath.Dir(name))
+	made, err := MkdirAll(fsys, parent)
 	if err != nil {
 		return made, err
 	}
-	if err = fsys.Mkdir(name); err == nil {
-		made = append(made, name)
-	} else if errors.Is(err, fs.ErrExist) {
-		err = nil
+	err = fsys.Mkdir(name)
+	if errors.Is(err, fs.ErrExist) {
+		return made, nil // another process has made it meanwhile
 	}
-	return made, err
+	if err != nil {
+		return made, err
+	}
+	return append(made, name), nil
 }
 
 // ErrLocked says that another process holds a folder.

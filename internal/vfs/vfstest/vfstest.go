@@ -38,13 +38,14 @@ func (f *FS) do(op Op, change func() error) error {
 func nothing() error { return nil }
 
 func (f *FS) open(kind, name string, open func(string) (vfs.File, error)) (opened vfs.File, err error) {
-	if err = f.do(Op{Kind: kind, Name: name}, func() error {
+	err = f.do(Op{Kind: kind, Name: name}, func() error {
 		opened, err = open(name)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
-	return &file{opened, f, name}, nil
+	return &file{real: opened, fs: f, name: name}, nil
 }
 
 func (f *FS) Create(name string) (vfs.File, error) { return f.open("create", name, vfs.OS{}.Create) }
