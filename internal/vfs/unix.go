@@ -11,8 +11,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// openFolder refuses anything but a folder. A plain open of a FIFO would wait for a writer.
+func openFolder(name string) (*os.File, error) {
+	return os.OpenFile(name, os.O_RDONLY|unix.O_DIRECTORY, 0)
+}
+
 func (OS) SyncDir(name string) error {
-	dir, err := os.Open(name)
+	dir, err := openFolder(name)
 	if err != nil {
 		return err
 	}
@@ -28,7 +33,7 @@ func (OS) SyncDir(name string) error {
 // Lock takes a folder for this process until the result is closed or the process ends. It locks
 // the folder itself, which leaves no file behind.
 func Lock(name string) (io.Closer, error) {
-	dir, err := os.Open(name)
+	dir, err := openFolder(name)
 	if err != nil {
 		return nil, err
 	}
