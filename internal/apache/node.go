@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A Node is a real IoTDB on 127.0.0.1, as node/node runs it.
@@ -11,21 +12,24 @@ type Node struct {
 	script Program
 	Dir    string
 	Port   int
+	// Interval is the length of its partitions: a day, unless it is changed before the first start.
+	Interval time.Duration
 }
 
 // NewNode describes the node whose data is in dir. It does not start it.
 func NewNode(dir string, port int) (*Node, error) {
 	root, err := Program{"go", "list", "-m", "-f", "{{.Dir}}"}.Run()
 	script := filepath.Join(strings.TrimSpace(root), "internal", "apache", "node", "node")
-	return &Node{script: Program{script}, Dir: dir, Port: port}, err
+	return &Node{script: Program{script}, Dir: dir, Port: port, Interval: 24 * time.Hour}, err
 }
 
 // URL returns what tsload reaches it by. The password is root.
 func (n *Node) URL() string { return "iotdb://root@127.0.0.1:" + strconv.Itoa(n.Port) }
 
-// Up starts it with daily partitions, on the data that it has.
+// Up starts it, on the data that it has.
 func (n *Node) Up() error {
-	_, err := n.script.Run("up", n.Dir, strconv.Itoa(n.Port), "time_partition_interval=86400000")
+	interval := "time_partition_interval=" + strconv.FormatInt(n.Interval.Milliseconds(), 10)
+	_, err := n.script.Run("up", n.Dir, strconv.Itoa(n.Port), interval)
 	return err
 }
 

@@ -29,7 +29,8 @@ func (p Program) Run(args ...string) (stdout string, err error) {
 // Output runs cmd and returns what it printed. An error quotes its standard error.
 func Output(cmd *exec.Cmd) (stdout string, err error) {
 	var out, errOut bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &out, &errOut
+	cmd.Stdout = &out
+	cmd.Stderr = &errOut
 	if err := cmd.Run(); err != nil {
 		return out.String(), fmt.Errorf("%s: %w\n%s", cmd.Args[0], err, strings.TrimSpace(errOut.String()))
 	}

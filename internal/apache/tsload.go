@@ -27,6 +27,10 @@ type SplitReport struct {
 	PagesCut       int64 `json:"pages_cut"`
 	PagesRewritten int64 `json:"pages_rewritten"`
 
+	// With --merge, Points is what is written of these.
+	PointsRead        int64 `json:"points_read"`
+	PointsOverwritten int64 `json:"points_overwritten"`
+
 	Problems []Finding `json:"problems"`
 	Warnings []Finding `json:"warnings"`
 }

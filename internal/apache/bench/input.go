@@ -5,6 +5,7 @@ package main
 import (
 	"embed"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"path/filepath"
@@ -18,55 +19,110 @@ import (
 var javaSources embed.FS
 
 const (
-	smallBytes = 200_000_000
-	largeScale = 10
+	generatorSource = "java/Generate.java"
+
+	// What an input's folder in the cache holds.
+	dataFolder = "data"
+	pointsFile = "points"
 )
 
-// An input is a generated file, with the number of points that its writer was given.
+// An input is a folder of generated files.
 type input struct {
-	path          string
-	scale         int
-	bytes, points int64
+	dir string
+	// files go from the oldest to the newest.
+	files []string
+	bytes int64
+	// points is how many the writer was given, overwritten ones included.
+	points int64
+	large  bool
 }
 
-// input returns the shape's file of scale times 200 MB, which it writes on first use.
-func (s shape) input(scale int) (input, error) {
-	const source, dataFile, pointsFile = "java/Generate.java", "input.tsfile", "points"
-	java, err := s.writer.Compile(javaSources, source)
-	if err != nil {
-		return input{}, err
+// path names the whole input in one argument: its only file, or else its folder.
+func (in input) path() string {
+	if len(in.files) == 1 {
+		return in.files[0]
 	}
-	generator, err := javaSources.ReadFile(source)
-	if err != nil {
-		return input{}, err
-	}
-	name := fmt.Sprintf("inputs/%s-%dMB", s.name, scale*smallBytes/1e6)
-	args := []string{s.name, milliseconds(firstTime), strconv.Itoa(scale * s.groups)}
-	key := append([]string{s.writer.String(), string(generator)}, args...)
+	return in.dir
+}
 
+func (in input) loadIntoPageCache() error {
+	for _, path := range in.files {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(io.Discard, file)
+		file.Close()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cachedInput returns the shape at scale times its usual size, which it writes on first use.
+func (s shape) cachedInput(scale int) (input, error) {
+	generator, err := javaSources.ReadFile(generatorSource)
+	if err != nil {
+		return input{}, err
+	}
+	megabytes := scale * s.megabytes
+	groups := scale * s.groups
+	name := fmt.Sprintf("inputs/%s-%dMB", s.name, megabytes)
+	key := []string{s.writer.String(), string(generator), s.name, milliseconds(firstTime), strconv.Itoa(groups)}
 	dir, err := apache.Cached(name, key, func(dir string) error {
 		log.Printf("writing %s", name)
 		if err := removeSiblings(dir); err != nil {
 			return err
 		}
-		points, err := java.With("Generate").With(args...).Run(filepath.Join(dir, dataFile))
-		if err != nil {
-			return err
-		}
-		return os.WriteFile(filepath.Join(dir, pointsFile), []byte(points), 0o644)
+		return s.generate(dir, groups)
 	})
 	if err != nil {
 		return input{}, err
 	}
 
-	in := input{path: filepath.Join(dir, dataFile), scale: scale}
-	info, err := os.Stat(in.path)
+	in, err := openInput(dir)
 	if err != nil {
 		return input{}, err
 	}
-	in.bytes = info.Size()
-	if want := int64(scale) * smallBytes; in.bytes < want*95/100 || in.bytes > want*105/100 {
+	in.large = scale > 1
+	want := int64(megabytes) * 1e6
+	if in.bytes < want*95/100 || in.bytes > want*105/100 {
 		return input{}, fmt.Errorf("%s has %d bytes, not about %d: adjust the shape's groups", name, in.bytes, want)
+	}
+	return in, nil
+}
+
+// generate writes an input of that many chunk groups, for openInput to find in dir.
+func (s shape) generate(dir string, groups int) error {
+	java, err := s.writer.Compile(javaSources, generatorSource)
+	if err != nil {
+		return err
+	}
+	data := filepath.Join(dir, dataFolder)
+	if err := os.Mkdir(data, 0o755); err != nil {
+		return err
+	}
+	points, err := java.Run("Generate", s.name, milliseconds(firstTime), strconv.Itoa(groups), data)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, pointsFile), []byte(points), 0o644)
+}
+
+func openInput(dir string) (input, error) {
+	in := input{dir: filepath.Join(dir, dataFolder)}
+	entries, err := os.ReadDir(in.dir)
+	if err != nil {
+		return input{}, err
+	}
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err != nil {
+			return input{}, err
+		}
+		in.files = append(in.files, filepath.Join(in.dir, entry.Name()))
+		in.bytes += info.Size()
 	}
 	points, err := os.ReadFile(filepath.Join(dir, pointsFile))
 	if err != nil {
@@ -100,11 +156,14 @@ type subject struct {
 	small, large input
 }
 
-func newSubject(s shape, skipLarge bool) (sub subject, err error) {
-	sub.shape = s
-	if sub.small, err = s.input(1); err != nil || skipLarge {
-		return sub, err
+// largeScale makes 2 GB of 200 MB.
+const largeScale = 10
+
+func newSubject(s shape, withLarge bool) (subject, error) {
+	small, err := s.cachedInput(1)
+	if err != nil || !withLarge {
+		return subject{shape: s, small: small}, err
 	}
-	sub.large, err = s.input(largeScale)
-	return sub, err
+	large, err := s.cachedInput(largeScale)
+	return subject{s, small, large}, err
 }

@@ -3,13 +3,10 @@
 package main
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
 	"log"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"tsload/internal/apache"
@@ -20,15 +17,15 @@ type job struct {
 	timing
 	name    string
 	program apache.Program
-	// inspect checks the standard output of every run.
-	inspect func(stdout string) error
+	// checkReport checks the standard output of every run.
+	checkReport func(stdout string) error
 	// checkOutput checks the files that the last run left.
 	checkOutput func() error
 }
 
 // interleave runs the jobs by turns, so that a slow spell of the machine affects them alike.
 func (b *bench) interleave(in input, runs int, jobs ...*job) error {
-	if err := loadIntoPageCache(in.path); err != nil {
+	if err := in.loadIntoPageCache(); err != nil {
 		return err
 	}
 	for run := 1; run <= runs; run++ {
@@ -50,8 +47,8 @@ func (b *bench) runOnce(j *job, last bool) error {
 		return err
 	}
 	j.add(u)
-	if j.inspect != nil {
-		if err := j.inspect(u.Stdout); err != nil {
+	if j.checkReport != nil {
+		if err := j.checkReport(u.Stdout); err != nil {
 			return err
 		}
 	}
@@ -65,22 +62,12 @@ func (b *bench) runOnce(j *job, last bool) error {
 	return nil
 }
 
-func loadIntoPageCache(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.Copy(io.Discard, file)
-	return err
-}
-
 func (b *bench) copyJob(in input) *job {
 	return &job{
 		name:    "durable copy",
-		program: apache.Program{"dd", "if=" + in.path, "of=" + b.output, "bs=1M", "conv=fsync"},
+		program: apache.Program{"dd", "if=" + in.path(), "of=" + b.output, "bs=1M", "conv=fsync"},
 		checkOutput: func() error {
-			_, err := apache.Program{"cmp"}.Run(in.path, b.output)
+			_, err := apache.Program{"cmp"}.Run(in.path(), b.output)
 			return err
 		},
 	}
@@ -88,19 +75,19 @@ func (b *bench) copyJob(in input) *job {
 
 func (b *bench) verifyJob(in input) *job {
 	return &job{
-		name:    "verify",
-		program: b.tsload.With("verify", in.path, "--json"),
-		inspect: func(stdout string) error { return checkVerifyReport(stdout, in) },
+		name:        "verify",
+		program:     b.tsload.With("verify", in.path(), "--json"),
+		checkReport: func(stdout string) error { return checkVerifyReport(stdout, in.points) },
 	}
 }
 
-func checkVerifyReport(stdout string, in input) error {
+func checkVerifyReport(stdout string, points int64) error {
 	var report apache.VerifyReport
 	if err := json.Unmarshal([]byte(stdout), &report); err != nil {
 		return err
 	}
-	if !report.OK || report.Points != in.points {
-		return fmt.Errorf("verify reports %+v for an input of %d points", report, in.points)
+	if !report.OK || report.Points != points {
+		return fmt.Errorf("verify reports %+v for files of %d points", report, points)
 	}
 	return nil
 }
@@ -114,8 +101,8 @@ type splitJob struct {
 func (b *bench) splitJob(in input, p partitioning, flags ...string) *splitJob {
 	j := &splitJob{partitioning: p}
 	j.name = strings.Join(append([]string{"split at", p.String()}, flags...), " ")
-	j.program = b.tsload.With("split", in.path, "-o", b.output, "--json").With(p.flags()...).With(flags...)
-	j.inspect = func(stdout string) error {
+	j.program = b.tsload.With("split").With(in.files...).With("-o", b.output, "--json").With(p.flags()...).With(flags...)
+	j.checkReport = func(stdout string) error {
 		if err := json.Unmarshal([]byte(stdout), &j.report); err != nil {
 			return err
 		}
@@ -124,8 +111,31 @@ func (b *bench) splitJob(in input, p partitioning, flags ...string) *splitJob {
 		}
 		return nil
 	}
-	j.checkOutput = func() error { return b.checkSplit(in) }
+	j.checkOutput = func() error { return b.checkSplit(allPoints, in, j.report.Points) }
 	return j
+}
+
+// mergeJob is split --merge, whose figures must be those of the input as Java merges it.
+func (b *bench) mergeJob(in input, p partitioning) (*splitJob, error) {
+	want, err := b.checker.ofInput(mergedPoints, in)
+	if err != nil {
+		return nil, err
+	}
+	j := b.splitJob(in, p, "--merge")
+	j.checkReport = func(stdout string) error {
+		if err := json.Unmarshal([]byte(stdout), &j.report); err != nil {
+			return err
+		}
+		const figures = "%d points read, %d overwritten and %d written"
+		reported := fmt.Sprintf(figures, j.report.PointsRead, j.report.PointsOverwritten, j.report.Points)
+		expected := fmt.Sprintf(figures, in.points, want.Overwritten, want.Points)
+		if reported != expected {
+			return fmt.Errorf("split reports %s, not %s", reported, expected)
+		}
+		return nil
+	}
+	j.checkOutput = func() error { return b.checkSplit(mergedPoints, in, j.report.Points) }
+	return j, nil
 }
 
 func (j *splitJob) shareCut() float64 {
@@ -137,44 +147,25 @@ func (j *splitJob) String() string {
 	return fmt.Sprintf("%v: %d partitions, %.1f%% cut", j.partitioning, j.report.Partitions, 100*j.shareCut())
 }
 
-// checkSplit has tsload compare the output with its source and, at 200 MB, Apache's reader too.
-func (b *bench) checkSplit(in input) error {
-	stdout, err := b.tsload.Run("verify", b.output, "--source", in.path, "--json")
+// checkSplit has tsload compare the output with its sources and, at 200 MB, Apache's reader too.
+func (b *bench) checkSplit(set pointSet, in input, pointsWritten int64) error {
+	verify := b.tsload.With("verify", b.output, "--json")
+	for _, source := range in.files {
+		verify = verify.With("--source", source)
+	}
+	stdout, err := verify.Run()
 	if err != nil {
 		return fmt.Errorf("%w\n%s", err, stdout)
 	}
-	if err := checkVerifyReport(stdout, in); err != nil {
+	if err := checkVerifyReport(stdout, pointsWritten); err != nil {
 		return err
 	}
-	if in.scale > 1 {
+	if in.large {
 		return nil
 	}
-	// Several configurations differ only in their workers, and should write the same bytes.
-	// Hashing them takes a small part of the time that Java needs to read them again.
-	outputs, err := filepath.Glob(filepath.Join(b.output, "*", "*.tsfile"))
+	outputs, err := apache.TsFilesUnder(b.output)
 	if err != nil {
 		return err
 	}
-	digest, err := hashFiles(outputs)
-	if err != nil || b.acceptedByJava[digest] {
-		return err
-	}
-	if err := b.peers.checkSamePoints(in, b.output); err != nil {
-		return err
-	}
-	b.acceptedByJava[digest] = true
-	return nil
-}
-
-func hashFiles(paths []string) (string, error) {
-	hash := sha256.New()
-	for _, path := range paths {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return "", err
-		}
-		fmt.Fprintln(hash, path, len(data))
-		hash.Write(data)
-	}
-	return string(hash.Sum(nil)), nil
+	return b.checker.check(set, in, outputs)
 }

@@ -9,96 +9,190 @@ import (
 	"log"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"tsload/internal/apache"
 )
 
 const benchPort = 36667
 
-// measureLoad gets the input into daily partitions in three ways, by turns and each on a fresh server.
-func (b *bench) measureLoad(s subject) error {
-	log.Printf("%s, into IoTDB", s.name)
-	in, scratch := s.small, filepath.Dir(b.output)
-	node, err := apache.NewNode(filepath.Join(scratch, "node"), benchPort)
-	if err != nil {
-		return err
-	}
-	ready, state := filepath.Join(scratch, "ready"), filepath.Join(scratch, "state")
-	if _, err := b.tsload.Run("split", in.path, "--interval", "1d", "-o", ready); err != nil {
-		return err
-	}
-	cut, err := filepath.Glob(filepath.Join(ready, "*", "*.tsfile"))
-	if err != nil {
-		return err
-	}
+// A loadJob is one way of getting an input into a server.
+type loadJob struct {
+	timing
+	name string
+	load func(*apache.Node) (usage, error)
+	// check, if set, looks at the server after each load. Its points are counted in any case.
+	check func(*apache.Node) error
+}
 
-	var ours, statement, floor timing
-	ways := []struct {
-		name string
-		into *timing
-		run  func() (usage, error)
-	}{
-		{"tsload load", &ours, func() (usage, error) {
-			u, err := timeProcess(apache.Program{"env", "TSLOAD_PASSWORD=root"}.With(b.tsload.With("load", in.path, "--to", node.URL(), "--state", state, "--json")...))
-			return u, errors.Join(err, checkLoadReport(u.Stdout, in), os.RemoveAll(state))
-		}},
-		{"LOAD", &statement, func() (usage, error) {
-			return printedSeconds(node.Client("sql", fmt.Sprintf("load '%s' onSuccess=none\n", in.path)))
-		}},
-		{"bare upload", &floor, func() (usage, error) {
-			return printedSeconds(node.Client("upload", "", append([]string{"4"}, cut...)...))
-		}},
+func (b *bench) measureLoadOfOneFile(s subject) error {
+	log.Printf("%s, into IoTDB", s.name)
+	in := s.small
+	ready := filepath.Join(b.scratch, "ready")
+	if _, err := b.tsload.Run("split", in.path(), "--interval", "1d", "-o", ready); err != nil {
+		return err
 	}
-	for range b.loadRuns {
-		for _, way := range ways {
-			u, err := onFreshNode(node, in, way.run)
-			if err != nil {
-				return fmt.Errorf("%s: %w", way.name, err)
-			}
-			way.into.add(u)
-			log.Printf("  %s: %.3f s", way.name, u.Seconds)
-		}
+	cut, err := apache.TsFilesUnder(ready)
+	if err != nil {
+		return err
+	}
+	ours := b.tsloadJob(in)
+	statement := b.statementJob(in)
+	upload := uploadJob(cut)
+	if err := b.interleaveLoads(in, day, ours, statement, upload); err != nil {
+		return err
 	}
 	detail := fmt.Sprintf("%d partitions", len(cut))
-	b.table.addTime(beatLoad, s.name, detail, &ours, statement.median())
-	b.table.addTime(nearUpload, s.name, detail, &ours, floor.median())
-	b.table.addMemory(peakMemory, s.name, "200 MB, load", ours.peakBytes)
+	b.table.addTime(beatLoad, s.name, detail, &ours.timing, statement.median())
+	b.table.addTime(nearUpload, s.name, detail, &ours.timing, upload.median())
+	b.addCostsOfLoad(s, ours)
 	return nil
 }
 
-// onFreshNode has IoTDB's own client count the points afterwards.
-func onFreshNode(node *apache.Node, in input, run func() (usage, error)) (u usage, err error) {
-	if err := errors.Join(node.Up(), loadIntoPageCache(in.path)); err != nil {
-		return u, err
+func (b *bench) measureLoadOfSmallFiles(s subject) error {
+	log.Printf("%s, into IoTDB", s.name)
+	in := s.small
+	ours := b.tsloadJob(in)
+	statement := b.statementJob(in)
+
+	// This input is small enough to read back whole, and every load must leave the same values.
+	digests := map[string]bool{}
+	checkSameValues := func(node *apache.Node) error {
+		digest, err := node.Client("digest", "")
+		if err != nil {
+			return err
+		}
+		digests[digest] = true
+		if len(digests) > 1 {
+			return errors.New("the server has other values than after an earlier load")
+		}
+		return nil
 	}
-	defer func() { err = errors.Join(err, node.Kill(), os.RemoveAll(node.Dir)) }()
-	settleDisk()
-	if u, err = run(); err != nil {
-		return u, err
+	ours.check = checkSameValues
+	statement.check = checkSameValues
+
+	if err := b.interleaveLoads(in, week, ours, statement); err != nil {
+		return err
 	}
-	counts, err := node.Client("sql", "select count(*) from root.plant.**\n")
-	var points int64
-	for _, field := range strings.Fields(counts) {
-		n, _ := strconv.ParseInt(field, 10, 64)
-		points += n
-	}
-	if err == nil && points != in.points {
-		err = fmt.Errorf("the server has %d points of %d", points, in.points)
-	}
-	return u, err
+	detail := fmt.Sprintf("%d files, weekly partitions", len(in.files))
+	b.table.addTime(beatFolderLoad, s.name, detail, &ours.timing, statement.median())
+	b.addCostsOfLoad(s, ours)
+	return nil
 }
 
-var secondsLine = regexp.MustCompile(`seconds (\S+)`)
-
-func printedSeconds(stdout string, err error) (usage, error) {
-	m := secondsLine.FindStringSubmatch(stdout)
-	if err != nil || m == nil {
-		return usage{}, errors.Join(err, fmt.Errorf("no time in %q", stdout))
+func (b *bench) addCostsOfLoad(s subject, ours *loadJob) {
+	b.table.addMemory(peakMemory, s.name, fmt.Sprintf("%d MB, load", s.megabytes), ours.peakBytes)
+	if ours.readBytes > 0 {
+		b.table.addSize(bytesRead, s.name, "all reads of the process", ours.readBytes, s.small.bytes)
 	}
-	seconds, err := strconv.ParseFloat(m[1], 64)
+}
+
+func (b *bench) tsloadJob(in input) *loadJob {
+	state := filepath.Join(b.scratch, "state")
+	command := apache.Program{"env", "TSLOAD_PASSWORD=root"}.With(b.tsload...).With("load", in.path(), "--state", state, "--json")
+	return &loadJob{name: "tsload load", load: func(node *apache.Node) (usage, error) {
+		defer os.RemoveAll(state)
+		u, err := timeProcess(command.With("--to", node.URL()))
+		if err != nil {
+			return usage{}, err
+		}
+		return u, checkLoadReport(u.Stdout, in)
+	}}
+}
+
+// statementJob gives LOAD a copy of the input, because it may write .resource files beside it.
+func (b *bench) statementJob(in input) *loadJob {
+	dir := filepath.Join(b.scratch, "copy")
+	return &loadJob{name: "LOAD", load: func(node *apache.Node) (usage, error) {
+		defer os.RemoveAll(dir)
+		if err := os.CopyFS(dir, os.DirFS(in.dir)); err != nil {
+			return usage{}, err
+		}
+		return timeClient(node, "sql", fmt.Sprintf("load '%s' onSuccess=none\n", dir))
+	}}
+}
+
+func uploadJob(files []string) *loadJob {
+	const connections = "4"
+	return &loadJob{name: "bare upload", load: func(node *apache.Node) (usage, error) {
+		return timeClient(node, "upload", "", append([]string{connections}, files...)...)
+	}}
+}
+
+// interleaveLoads runs the jobs by turns, each on a fresh server with partitions of that interval.
+func (b *bench) interleaveLoads(in input, interval time.Duration, jobs ...*loadJob) error {
+	node, err := apache.NewNode(filepath.Join(b.scratch, "node"), benchPort)
+	if err != nil {
+		return err
+	}
+	node.Interval = interval
+	for range b.loadRuns {
+		for _, j := range jobs {
+			if err := j.runOnce(node, in); err != nil {
+				return fmt.Errorf("%s: %w", j.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (j *loadJob) runOnce(node *apache.Node, in input) (err error) {
+	if err := node.Up(); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, node.Kill(), os.RemoveAll(node.Dir)) }()
+	if err := in.loadIntoPageCache(); err != nil {
+		return err
+	}
+	u, err := j.load(node)
+	if err != nil {
+		return err
+	}
+	j.add(u)
+	log.Printf("  %s: %.3f s", j.name, u.Seconds)
+	if err := checkServerCount(node, in); err != nil {
+		return err
+	}
+	if j.check != nil {
+		return j.check(node)
+	}
+	return nil
+}
+
+// checkServerCount has IoTDB's own client count the points.
+func checkServerCount(node *apache.Node, in input) error {
+	counts, err := node.Client("sql", "select count(*) from root.plant.**\n")
+	if err != nil {
+		return err
+	}
+	var points int64
+	for field := range strings.FieldsSeq(counts) {
+		count, err := strconv.ParseInt(field, 10, 64)
+		if err != nil {
+			return fmt.Errorf("the server's counts: %w", err)
+		}
+		points += count
+	}
+	if points != in.points {
+		return fmt.Errorf("the server has %d points of %d", points, in.points)
+	}
+	return nil
+}
+
+// timeClient runs a command of IoTDB's client. It times itself, which leaves out the JVM's start.
+func timeClient(node *apache.Node, command, stdin string, args ...string) (usage, error) {
+	settleDisk()
+	stdout, err := node.Client(command, stdin, args...)
+	if err != nil {
+		return usage{}, err
+	}
+	times := valuesOf("seconds", stdout)
+	if len(times) != 1 {
+		return usage{}, fmt.Errorf("want one time in %q", stdout)
+	}
+	seconds, err := strconv.ParseFloat(times[0], 64)
 	return usage{Seconds: seconds}, err
 }
 

@@ -1,7 +1,7 @@
 //go:build unix
 
-// Bench times tsload against a durable copy, IoTDB's splitter and Apache's Java reader, checks
-// every output, and prints a Markdown table of the results and their targets.
+// Bench times tsload against a durable copy, IoTDB's splitter and LOAD, and Apache's Java reader,
+// checks every output, and prints a Markdown table of the results and their targets.
 package main
 
 import (
@@ -19,7 +19,10 @@ import (
 type options struct {
 	shapes                              []shape
 	runs, peerRuns, largeRuns, loadRuns int
-	skipLarge, skipSplit, inputsOnly    bool
+	skipLarge, skipSplit, skipMerge     bool
+	inputsOnly                          bool
+	// binary is the tsload to time. If it is empty, the checkout's is built.
+	binary string
 }
 
 func main() {
@@ -37,7 +40,7 @@ func main() {
 
 func parseFlags() options {
 	o := options{shapes: shapes}
-	flag.Func("shapes", "comma-separated `names` among mixed, wide, devices, long and old (default all)", func(list string) error {
+	flag.Func("shapes", "comma-separated `names` among mixed, wide, devices, long, old, overlap and year (default all)", func(list string) error {
 		o.shapes = nil
 		for name := range strings.SplitSeq(list, ",") {
 			i := slices.IndexFunc(shapes, func(s shape) bool { return s.name == name })
@@ -48,11 +51,13 @@ func parseFlags() options {
 		}
 		return nil
 	})
+	flag.StringVar(&o.binary, "tsload", "", "time the binary at this `path`, instead of building the checkout")
 	flag.IntVar(&o.runs, "runs", 5, "timed runs of tsload and of the copy at 200 MB")
 	flag.IntVar(&o.peerRuns, "peer-runs", 1, "timed runs of each Java peer, after two to warm it up")
 	flag.IntVar(&o.largeRuns, "large-runs", 1, "timed runs at 2 GB and with 5,000 partitions")
-	flag.IntVar(&o.loadRuns, "load-runs", 1, "timed loads of the mixed shape, each into a fresh IoTDB; 0 leaves them out")
-	flag.BoolVar(&o.skipSplit, "skip-split", false, "leave out split and verify")
+	flag.IntVar(&o.loadRuns, "load-runs", 1, "timed loads of the shapes mixed and year, each into a fresh IoTDB; 0 leaves them out")
+	flag.BoolVar(&o.skipSplit, "skip-split", false, "leave out plain split and verify")
+	flag.BoolVar(&o.skipMerge, "skip-merge", false, "leave out split --merge, of the shapes mixed and overlap")
 	flag.BoolVar(&o.skipLarge, "skip-large", false, "leave out the 2 GB inputs")
 	flag.BoolVar(&o.inputsOnly, "inputs", false, "only write the inputs, and print their paths")
 	flag.Parse()
@@ -66,7 +71,8 @@ func run(o options) error {
 	// All inputs come first, so that writing one does not disturb a measurement.
 	var subjects []subject
 	for _, s := range o.shapes {
-		sub, err := newSubject(s, o.skipLarge)
+		withLarge := s.isOneFile() && !o.skipSplit && !o.skipLarge
+		sub, err := newSubject(s, withLarge)
 		if err != nil {
 			return err
 		}
@@ -74,7 +80,7 @@ func run(o options) error {
 	}
 	if o.inputsOnly {
 		for _, sub := range subjects {
-			fmt.Println(sub.name, sub.small.path, sub.large.path)
+			fmt.Println(sub.name, sub.small.path(), sub.large.path())
 		}
 		return nil
 	}

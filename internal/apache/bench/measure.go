@@ -3,8 +3,8 @@
 package main
 
 import (
-	"fmt"
-	"log"
+	"errors"
+	"os/exec"
 	"path/filepath"
 
 	"tsload/internal/apache"
@@ -12,165 +12,65 @@ import (
 
 type bench struct {
 	options
-	tsload apache.Program
-	peers  *peers
+	tsload  apache.Program
+	peers   *peers
+	checker *checker
+	scratch string
 	// output is the file or folder that each job writes.
-	output         string
-	acceptedByJava map[string]bool
-	table          table
+	output string
+	table  table
 }
 
 func newBench(o options, scratch string) (*bench, error) {
-	tsload, err := apache.BuildTsload(scratch)
+	tsload, err := findOrBuildTsload(o.binary, scratch)
 	if err != nil {
 		return nil, err
 	}
-	peers, err := newPeers(scratch, o.peerRuns)
+	checker, err := newChecker()
+	if err != nil {
+		return nil, err
+	}
+	peers, err := newPeers(scratch, o.peerRuns, checker)
 	if err != nil {
 		return nil, err
 	}
 	return &bench{
-		options:        o,
-		tsload:         tsload,
-		peers:          peers,
-		output:         filepath.Join(scratch, "output"),
-		acceptedByJava: map[string]bool{},
-		table:          table{},
+		options: o,
+		tsload:  tsload,
+		peers:   peers,
+		checker: checker,
+		scratch: scratch,
+		output:  filepath.Join(scratch, "output"),
+		table:   table{},
 	}, nil
 }
 
+func findOrBuildTsload(binary, scratch string) (apache.Program, error) {
+	if binary == "" {
+		return apache.BuildTsload(scratch)
+	}
+	path, err := exec.LookPath(binary)
+	return apache.Program{path}, err
+}
+
+// measureShape adds the shape's rows to the table. One failure does not cost the other results.
 func (b *bench) measureShape(s subject) error {
-	if s.name == "mixed" && b.loadRuns > 0 {
-		if err := b.measureLoad(s); err != nil {
-			return err
+	withLoad := b.loadRuns > 0
+	measurements := []struct {
+		wanted  bool
+		measure func(subject) error
+	}{
+		{withLoad && s.shape == mixed, b.measureLoadOfOneFile},
+		{withLoad && s.shape == year, b.measureLoadOfSmallFiles},
+		{!b.skipSplit && s.isOneFile(), b.measureSplitAndVerify},
+		{!b.skipMerge && s.shape == mixed, b.measureMergeWithoutOverlap},
+		{!b.skipMerge && s.shape == overlap, b.measureMergeWithOverlap},
+	}
+	var failures error
+	for _, m := range measurements {
+		if m.wanted {
+			failures = errors.Join(failures, m.measure(s))
 		}
 	}
-	if b.skipSplit {
-		return nil
-	}
-	log.Printf("%s, 200 MB", s.name)
-	few, err := b.measureFewCut(s)
-	if err != nil {
-		return err
-	}
-	most, err := b.measureMostCut(s)
-	if err != nil {
-		return err
-	}
-	weekly, err := b.measureWeekly(s)
-	if err != nil {
-		return err
-	}
-	verify, err := b.measureVerify(s)
-	if err != nil {
-		return err
-	}
-	b.table.addMemory(peakMemory, s.name, "200 MB, split and verify",
-		max(few.peakBytes, most.peakBytes, weekly.peakBytes, verify.peakBytes))
-	if s.name == "mixed" {
-		if err := b.measureManyPartitions(s); err != nil {
-			return err
-		}
-	}
-	if b.skipLarge {
-		return nil
-	}
-	log.Printf("%s, 2 GB", s.name)
-	return b.measureLarge(s, most, verify)
-}
-
-func (b *bench) measureFewCut(s subject) (*splitJob, error) {
-	durableCopy, split := b.copyJob(s.small), b.splitJob(s.small, s.fewCut)
-	if err := b.interleave(s.small, b.runs, durableCopy, &split.job); err != nil {
-		return nil, err
-	}
-	if split.shareCut() > 0.01 || split.report.Partitions < 2 {
-		return nil, fmt.Errorf("want several partitions and at most 1%% of pages cut at %v", split)
-	}
-	b.table.addTime(nearCopy, s.name, split.String(), &split.timing, durableCopy.median())
-	return split, nil
-}
-
-func (b *bench) measureMostCut(s subject) (*splitJob, error) {
-	split := b.splitJob(s.small, s.mostCut)
-	one := b.splitJob(s.small, s.mostCut, "--workers", "1")
-	two := b.splitJob(s.small, s.mostCut, "--workers", "2")
-	if err := b.interleave(s.small, b.runs, &split.job, &one.job, &two.job); err != nil {
-		return nil, err
-	}
-	if split.shareCut() <= 0.5 {
-		return nil, fmt.Errorf("want most pages cut at %v", split)
-	}
-	b.table.addTime(twoWorkers, s.name, two.String(), &two.timing, one.median())
-	target := beatSplitter
-	if s.name == "mixed" {
-		target = beatSplitterMixed
-	}
-	return split, b.compareWithSplitter(target, s, split)
-}
-
-func (b *bench) measureWeekly(s subject) (*splitJob, error) {
-	split, runs := b.splitJob(s.small, partitioning{interval: week}), 1
-	if s.name == "mixed" {
-		runs = b.runs
-	}
-	if err := b.interleave(s.small, runs, &split.job); err != nil {
-		return nil, err
-	}
-	b.table.addSize(s.name, split.String(), split.report.OutputBytes, s.small.bytes)
-	if s.name != "mixed" {
-		return split, nil
-	}
-	return split, b.compareWithSplitter(beatSplitterMixed, s, split)
-}
-
-func (b *bench) compareWithSplitter(t *target, s subject, split *splitJob) error {
-	peer, err := b.peers.timeSplitter(s.small, split.partitioning.interval)
-	if err != nil {
-		return err
-	}
-	detail := split.String()
-	if peer.fault != nil {
-		detail += "; IoTDB's output is wrong"
-	}
-	b.table.addTime(t, s.name, detail, &split.timing, peer.seconds)
-	return nil
-}
-
-func (b *bench) measureVerify(s subject) (*job, error) {
-	verify := b.verifyJob(s.small)
-	if err := b.interleave(s.small, b.runs, verify); err != nil {
-		return nil, err
-	}
-	seconds, err := b.peers.timeReader(s.small)
-	if err != nil {
-		return nil, err
-	}
-	b.table.addTime(beatReader, s.name, fmt.Sprintf("%d million points", s.small.points/1e6), &verify.timing, seconds)
-	return verify, nil
-}
-
-func (b *bench) measureManyPartitions(s subject) error {
-	split := b.splitJob(s.small, fiveThousand)
-	// The shell lowers the hard limit too; Go would raise a soft one again.
-	split.program = apache.Program{"sh", "-c", `ulimit -n 256 && exec "$@"`, "sh"}.With(split.program...)
-	if err := b.interleave(s.small, b.largeRuns, &split.job); err != nil {
-		return err
-	}
-	if split.report.Partitions < 5000 {
-		return fmt.Errorf("want 5,000 partitions at %v", split)
-	}
-	b.table.addMemory(manyPartitions, s.name, fmt.Sprintf("%v, %s", split, formatSeconds(split.median())), split.peakBytes)
-	return nil
-}
-
-func (b *bench) measureLarge(s subject, smallSplit *splitJob, smallVerify *job) error {
-	split, verify := b.splitJob(s.large, s.mostCut), b.verifyJob(s.large)
-	if err := b.interleave(s.large, b.largeRuns, &split.job, verify); err != nil {
-		return err
-	}
-	b.table.addMemory(peakMemory, s.name, "2 GB, split and verify", max(split.peakBytes, verify.peakBytes))
-	b.table.addTime(linearTime, s.name, "split at "+split.String(), &split.timing, smallSplit.median())
-	b.table.addTime(linearTime, s.name, "verify", &verify.timing, smallVerify.median())
-	return nil
+	return failures
 }

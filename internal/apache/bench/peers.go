@@ -3,7 +3,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -21,10 +20,10 @@ type peers struct {
 	splitter, reader apache.Program
 	scratch          string
 	runs             int
-	sourceChecksums  map[input]string
+	checker          *checker
 }
 
-func newPeers(scratch string, runs int) (*peers, error) {
+func newPeers(scratch string, runs int, checker *checker) (*peers, error) {
 	iotdb, err := apache.IoTDB.Compile(javaSources, "java/Baseline.java")
 	if err != nil {
 		return nil, err
@@ -39,11 +38,11 @@ func newPeers(scratch string, runs int) (*peers, error) {
 		return nil, err
 	}
 	return &peers{
-		splitter:        iotdb.With("-Dlogback.configurationFile="+logging, "Baseline"),
-		reader:          library.With("Decode"),
-		scratch:         scratch,
-		runs:            runs,
-		sourceChecksums: map[input]string{},
+		splitter: iotdb.With("-Dlogback.configurationFile="+logging, "Baseline"),
+		reader:   library.With("Decode"),
+		scratch:  scratch,
+		runs:     runs,
+		checker:  checker,
 	}, nil
 }
 
@@ -57,7 +56,7 @@ func (p *peers) timeSplitter(in input, interval time.Duration) (peerSplit, error
 	dir := filepath.Join(p.scratch, "iotdb")
 	defer os.RemoveAll(dir)
 	settleDisk()
-	cmd := p.splitter.Command(in.path, milliseconds(interval), dir, strconv.Itoa(warmUps+p.runs))
+	cmd := p.splitter.Command(in.path(), milliseconds(interval), dir, strconv.Itoa(warmUps+p.runs))
 	cmd.Dir = p.scratch
 	output, err := apache.Output(cmd)
 	if err != nil {
@@ -67,7 +66,12 @@ func (p *peers) timeSplitter(in input, interval time.Duration) (peerSplit, error
 	if err != nil {
 		return peerSplit{}, err
 	}
-	fault := p.checkSamePoints(in, filepath.Join(dir, strconv.Itoa(warmUps+p.runs-1)))
+	lastRun := strconv.Itoa(warmUps + p.runs - 1)
+	outputs, err := apache.TsFilesUnder(filepath.Join(dir, lastRun))
+	if err != nil {
+		return peerSplit{}, err
+	}
+	fault := p.checker.check(allPoints, in, outputs)
 	if fault != nil {
 		log.Printf("  IoTDB's output is wrong: %v", fault)
 	}
@@ -75,7 +79,7 @@ func (p *peers) timeSplitter(in input, interval time.Duration) (peerSplit, error
 }
 
 func (p *peers) timeReader(in input) (seconds float64, err error) {
-	output, err := p.reader.Run("time", in.path, strconv.Itoa(warmUps+p.runs))
+	output, err := p.reader.Run(in.path(), strconv.Itoa(warmUps+p.runs))
 	if err != nil {
 		return 0, err
 	}
@@ -103,33 +107,6 @@ func (p *peers) warmMedian(name, output string) (float64, error) {
 	warm := timing{seconds: runs[warmUps:]}
 	log.Printf("  %s: %.3f s of %.3f, after %.3f", name, warm.median(), warm.seconds, runs[:warmUps])
 	return warm.median(), nil
-}
-
-// checkSamePoints has Apache's reader compare the files in dir with the input.
-func (p *peers) checkSamePoints(in input, dir string) error {
-	if p.sourceChecksums[in] == "" {
-		checksum, err := p.checksum(in, in.path)
-		if err != nil {
-			return err
-		}
-		p.sourceChecksums[in] = checksum
-	}
-	checksum, err := p.checksum(in, dir)
-	if err == nil && checksum != p.sourceChecksums[in] {
-		return errors.New("the Java reader finds other points in the output than in its source")
-	}
-	return err
-}
-
-func (p *peers) checksum(in input, path string) (string, error) {
-	output, err := p.reader.Run("checksum", path)
-	if err != nil {
-		return "", err
-	}
-	if err := checkPointCount(output, in); err != nil {
-		return "", err
-	}
-	return valuesOf("checksum", output)[0], nil
 }
 
 func checkPointCount(output string, in input) error {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -25,6 +26,8 @@ const launchCommand = "launch"
 type usage struct {
 	Seconds   float64
 	PeakBytes int64
+	// ReadBytes counts reads of files and sockets alike. It is 0 on a system that does not tell.
+	ReadBytes int64
 	Stdout    string
 }
 
@@ -50,6 +53,7 @@ func settleDisk() {
 
 func launch(args []string) error {
 	cmd := exec.Command(args[0], args[1:]...)
+	readBefore := bytesReadSoFar()
 	start := time.Now()
 	stdout, err := apache.Output(cmd)
 	elapsed := time.Since(start)
@@ -60,18 +64,33 @@ func launch(args []string) error {
 	if runtime.GOOS != "darwin" {
 		peak *= 1024
 	}
-	return json.NewEncoder(os.Stdout).Encode(usage{elapsed.Seconds(), peak, stdout})
+	u := usage{Seconds: elapsed.Seconds(), PeakBytes: peak, Stdout: stdout}
+	readAfter := bytesReadSoFar()
+	if readAfter > 0 {
+		// The program's output was read by this process.
+		u.ReadBytes = readAfter - readBefore - int64(len(stdout))
+	}
+	return json.NewEncoder(os.Stdout).Encode(u)
+}
+
+// bytesReadSoFar returns what this process has read, or 0 on a system other than Linux. The kernel
+// adds a child's reads to its parent's once the parent has waited for it.
+func bytesReadSoFar() int64 {
+	count, _ := strconv.ParseInt(procField("/proc/self/io", "rchar"), 10, 64)
+	return count
 }
 
 // A timing sums up the runs of one configuration.
 type timing struct {
-	seconds   []float64
-	peakBytes int64
+	seconds []float64
+	// These are the most of any run.
+	peakBytes, readBytes int64
 }
 
 func (t *timing) add(u usage) {
 	t.seconds = append(t.seconds, u.Seconds)
 	t.peakBytes = max(t.peakBytes, u.PeakBytes)
+	t.readBytes = max(t.readBytes, u.ReadBytes)
 }
 
 func (t *timing) median() float64 {

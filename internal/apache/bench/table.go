@@ -29,11 +29,15 @@ var (
 	manyPartitions    = &target{"5,000 partitions under `ulimit -n 256`", 256, false}
 	beatLoad          = &target{"load against the server's `LOAD`", 3.5, true}
 	nearUpload        = &target{"load against a bare upload of ready-cut files", 0, false}
+	beatFolderLoad    = &target{"load of small files against `LOAD` of their folder", 1.5, true}
+	bytesRead         = &target{"bytes that load reads against the source", 2, false}
+	mergeNoOverlap    = &target{"split --merge against plain split, nothing overlaps", 1.3, false}
+	mergeAllOverlap   = &target{"split --merge against plain split, everything overlaps", 3, false}
 	outputSize        = &target{"output size against the source", 1.03, false}
 
 	targets = []*target{
 		nearCopy, beatSplitterMixed, beatSplitter, beatReader, twoWorkers, peakMemory, linearTime, manyPartitions, outputSize,
-		beatLoad, nearUpload,
+		mergeNoOverlap, mergeAllOverlap, beatLoad, nearUpload, beatFolderLoad, bytesRead,
 	}
 )
 
@@ -47,9 +51,11 @@ type row struct {
 type table map[*target][]row
 
 func (t table) addTime(goal *target, shape, detail string, ours *timing, theirSeconds float64) {
-	ratio, unit := ours.median()/theirSeconds, "× as long"
+	ratio := ours.median() / theirSeconds
+	unit := "× as long"
 	if goal.speedup {
-		ratio, unit = 1/ratio, "× as fast"
+		ratio = 1 / ratio
+		unit = "× as fast"
 	}
 	t[goal] = append(t[goal], row{
 		shape: shape, detail: detail, ours: formatSeconds(ours.median()), theirs: formatSeconds(theirSeconds),
@@ -63,11 +69,16 @@ func (t table) addMemory(goal *target, shape, detail string, peakBytes int64) {
 	})
 }
 
-func (t table) addSize(shape, detail string, outputBytes, sourceBytes int64) {
-	ratio := float64(outputBytes) / float64(sourceBytes)
-	t[outputSize] = append(t[outputSize], row{
-		shape: shape, detail: detail, ours: formatSize(outputBytes), theirs: formatSize(sourceBytes),
-		ratio: fmt.Sprintf("%.3f", ratio), value: ratio, unit: "× as large",
+func (t table) addSize(goal *target, shape, detail string, bytes, sourceBytes int64) {
+	ratio := float64(bytes) / float64(sourceBytes)
+	format := "%.3f"
+	if goal == bytesRead {
+		// A third decimal would show the server's replies and the journal, which are counted too.
+		format = "%.2f"
+	}
+	t[goal] = append(t[goal], row{
+		shape: shape, detail: detail, ours: formatSize(bytes), theirs: formatSize(sourceBytes),
+		ratio: fmt.Sprintf(format, ratio), value: ratio, unit: "× as large",
 	})
 }
 
@@ -76,21 +87,35 @@ func (t table) print(w io.Writer) {
 	fmt.Fprintln(w, "|---|---|---|--:|--:|--:|--:|---|---|")
 	for _, goal := range targets {
 		for _, r := range t[goal] {
-			bound, met := "≤", r.value <= goal.limit
-			if goal.speedup {
-				bound, met = "≥", r.value >= goal.limit
-			}
-			result := "**missed**"
-			if met {
-				result = "met"
-			}
-			limit := fmt.Sprintf("%s %g%s", bound, goal.limit, r.unit)
-			if goal.limit == 0 {
-				limit, result = "none", ""
-			}
-			cells := []string{goal.work, r.shape, r.detail, r.ours, r.theirs, r.ratio, r.peak, limit, result}
+			cells := []string{goal.work, r.shape, r.detail, r.ours, r.theirs, r.ratio, r.peak, goal.bound(r.unit), goal.result(r.value)}
 			fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | "))
 		}
+	}
+}
+
+func (goal *target) bound(unit string) string {
+	switch {
+	case goal.limit == 0:
+		return "none"
+	case goal.speedup:
+		return fmt.Sprintf("≥ %g%s", goal.limit, unit)
+	default:
+		return fmt.Sprintf("≤ %g%s", goal.limit, unit)
+	}
+}
+
+func (goal *target) result(value float64) string {
+	met := value <= goal.limit
+	if goal.speedup {
+		met = value >= goal.limit
+	}
+	switch {
+	case goal.limit == 0:
+		return ""
+	case met:
+		return "met"
+	default:
+		return "**missed**"
 	}
 }
 

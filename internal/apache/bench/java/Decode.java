@@ -1,9 +1,8 @@
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Function;
 import org.apache.tsfile.block.column.Column;
 import org.apache.tsfile.enums.TSDataType;
 import org.apache.tsfile.file.metadata.ChunkMetadata;
@@ -18,47 +17,43 @@ import org.apache.tsfile.read.reader.chunk.ChunkReader;
 import org.apache.tsfile.read.reader.chunk.TableChunkReader;
 
 /**
- * Decodes every point of a file, or of the files in a folder, with the library's columnar reader.
+ * Decodes every point of a file with the library's columnar reader.
  *
- * <p>Decode time PATH RUNS prints the seconds and the points of each run. Decode checksum PATH
- * prints the points and a checksum that does not depend on their order or their files.
+ * <p>Decode FILE RUNS prints the seconds and the points of each run.
  */
 public final class Decode {
-  private final boolean withChecksum;
-  private long points;
-  private long checksum;
+  /** Takes the points of a series. A value comes as its bits, or as a hash of its bytes. */
+  interface Series {
+    void add(long time, long value);
+  }
 
-  private Decode(boolean withChecksum) {
-    this.withChecksum = withChecksum;
+  private final Function<String, Series> seriesByPath;
+  private long points;
+
+  /** Without a function, the points are only counted. */
+  Decode(Function<String, Series> seriesByPath) {
+    this.seriesByPath = seriesByPath;
   }
 
   public static void main(String[] args) throws IOException {
-    List<Path> files;
-    try (var tree = Files.walk(Path.of(args[1]))) {
-      files = tree.filter(path -> path.toString().endsWith(".tsfile")).toList();
-    }
-    boolean withChecksum = args[0].equals("checksum");
-    for (int run = withChecksum ? 1 : Integer.parseInt(args[2]); run > 0; run--) {
-      var decode = new Decode(withChecksum);
+    for (int run = 0; run < Integer.parseInt(args[1]); run++) {
+      var decode = new Decode(null);
       long start = System.nanoTime();
-      for (Path file : files) {
-        decode.file(file);
-      }
-      double seconds = (System.nanoTime() - start) / 1e9;
-      System.out.println(withChecksum ? "checksum " + decode.checksum : "seconds " + seconds);
+      decode.file(args[0]);
+      System.out.println("seconds " + (System.nanoTime() - start) / 1e9);
       System.out.println("points " + decode.points);
     }
   }
 
-  private void file(Path path) throws IOException {
-    try (var file = new TsFileSequenceReader(path.toString())) {
+  void file(String path) throws IOException {
+    try (var file = new TsFileSequenceReader(path)) {
       for (var entry : file.getAllTimeseriesMetadata(true).entrySet()) {
         device(file, entry.getKey(), entry.getValue());
       }
     }
   }
 
-  private void device(TsFileSequenceReader file, IDeviceID device, List<TimeseriesMetadata> series)
+  void device(TsFileSequenceReader file, IDeviceID device, List<TimeseriesMetadata> series)
       throws IOException {
     TimeseriesMetadata first = series.get(0);
     if (!first.getMeasurementId().isEmpty()) {
@@ -93,14 +88,15 @@ public final class Decode {
       TsBlock block = page.getAllSatisfiedData();
       for (int k = 0; k < columns.size(); k++) {
         Column column = block.getColumn(k);
-        long series = withChecksum ? (device + "." + columns.get(k).getMeasurementId()).hashCode() : 0;
+        String name = columns.get(k).getMeasurementId();
+        Series series = seriesByPath == null ? null : seriesByPath.apply(device + "." + name);
         for (int row = 0; row < block.getPositionCount(); row++) {
           if (column.isNull(row)) {
             continue;
           }
           points++;
-          if (withChecksum) {
-            checksum += mix(mix(mix(series) + block.getTimeByIndex(row)) + bits(types.get(k), column, row));
+          if (series != null) {
+            series.add(block.getTimeByIndex(row), bits(types.get(k), column, row));
           }
         }
       }
@@ -116,12 +112,5 @@ public final class Decode {
       case DOUBLE -> Double.doubleToRawLongBits(column.getDouble(row));
       default -> Arrays.hashCode(column.getBinary(row).getValues());
     };
-  }
-
-  /** SplitMix64's finalizer. Without it, values that swap places would leave the sum unchanged. */
-  private static long mix(long x) {
-    x = (x ^ x >>> 30) * 0xbf58476d1ce4e5b9L;
-    x = (x ^ x >>> 27) * 0x94d049bb133111ebL;
-    return x ^ x >>> 31;
   }
 }

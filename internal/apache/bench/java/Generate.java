@@ -27,11 +27,14 @@ import org.apache.tsfile.write.schema.MeasurementSchema;
 import org.apache.tsfile.write.writer.TsFileIOWriter;
 
 /**
- * Generate SHAPE START GROUPS FILE: writes a benchmark input of that many chunk groups, from the
- * time START on, and prints its number of points. The library chooses where pages end.
+ * Generate SHAPE START GROUPS DIR: writes a benchmark input of that many chunk groups, from the
+ * time START on, and prints its number of points. The library chooses where pages end. The names
+ * of the files sort from the oldest to the newest.
  */
 public final class Generate {
-  private static final long DAY = 86_400_000;
+  private static final long HOUR = 3_600_000;
+  private static final long DAY = 24 * HOUR;
+  private static final long WEEK = 7 * DAY;
   private static final int COMPACTION_BATCH = 10;
   private static final TSDataType[] MIXED = {
     FLOAT, FLOAT, FLOAT, DOUBLE, DOUBLE, INT32, INT32, INT64, BOOLEAN, TEXT
@@ -41,15 +44,16 @@ public final class Generate {
           .map(state -> new Binary(state.getBytes(StandardCharsets.UTF_8)))
           .toArray(Binary[]::new);
 
-  private final SplittableRandom random = new SplittableRandom(1);
-  private final TsFileIOWriter file;
+  private final File dir;
   private final long start;
   private final CompressionType compression;
   private final TSEncoding integerEncoding;
+  private final SplittableRandom random = new SplittableRandom(1);
+  private TsFileIOWriter file;
   private long points;
 
-  private Generate(TsFileIOWriter file, long start, boolean old) {
-    this.file = file;
+  private Generate(File dir, long start, boolean old) {
+    this.dir = dir;
     this.start = start;
     compression = old ? CompressionType.SNAPPY : CompressionType.LZ4;
     integerEncoding = old ? TSEncoding.RLE : TSEncoding.TS_2DIFF;
@@ -57,18 +61,61 @@ public final class Generate {
 
   public static void main(String[] args) throws IOException {
     String shape = args[0];
-    int groups = Integer.parseInt(args[2]);
-    var file = new TsFileIOWriter(new File(args[3]));
-    var generator = new Generate(file, Long.parseLong(args[1]), shape.equals("old"));
+    var generator = new Generate(new File(args[3]), Long.parseLong(args[1]), shape.equals("old"));
+    generator.writeShape(shape, Integer.parseInt(args[2]));
+    System.out.println(generator.points);
+  }
+
+  private void writeShape(String shape, int groups) throws IOException {
     switch (shape) {
-      case "mixed", "old" -> generator.mixed(groups);
-      case "wide" -> generator.wide(groups);
-      case "devices" -> generator.manyDevices(groups);
-      case "long" -> generator.longSeries(groups);
+      case "mixed", "old" -> writeFile("input", () -> mixed(groups));
+      case "wide" -> writeFile("input", () -> wide(groups));
+      case "devices" -> writeFile("input", () -> manyDevices(groups));
+      case "long" -> writeFile("input", () -> longSeries(groups));
+      case "overlap" -> overlap(groups);
+      case "year" -> year(groups);
       default -> throw new IllegalArgumentException("no shape " + shape);
     }
+  }
+
+  private interface Contents {
+    void write() throws IOException;
+  }
+
+  private void writeFile(String name, Contents contents) throws IOException {
+    file = new TsFileIOWriter(new File(dir, name + ".tsfile"));
+    contents.write();
     file.endFile();
-    System.out.println(generator.points);
+  }
+
+  /**
+   * Two files of the mixed shape, with the same series over the same span. Each draws its own
+   * values and its own jitter, so an eighth of their times are equal and the rest interleave.
+   */
+  private void overlap(int groups) throws IOException {
+    writeFile("1-older", () -> mixed(groups / 2));
+    writeFile("2-newer", () -> mixed(groups / 2));
+  }
+
+  /**
+   * 5 aligned devices of 8 columns: a row every 5 minutes, and a file every 6 hours from the start
+   * of a weekly partition. As on a server, a name has the file's time and its number in its week.
+   */
+  private void year(int groups) throws IOException {
+    Sensor[][] devices = devices(5, 8, MIXED);
+    long untilNextWeek = Math.floorMod(-start, WEEK);
+    long fileSpan = 6 * HOUR;
+    for (int n = 0; n < groups / devices.length; n++) {
+      long offset = untilNextWeek + n * fileSpan;
+      long version = n % (WEEK / fileSpan) + 1;
+      writeFile(
+          (start + offset) + "-" + version + "-0-0",
+          () -> {
+            for (int d = 0; d < devices.length; d++) {
+              writeGroup(d, true, devices[d], times(offset, 72, 300_000));
+            }
+          });
+    }
   }
 
   /** 50 devices of 10 columns, half of them aligned: a row every 20 s, flushed every 30,000. */

@@ -1,0 +1,142 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"log"
+
+	"tsload/internal/apache"
+)
+
+func (b *bench) measureSplitAndVerify(s subject) error {
+	log.Printf("%s, 200 MB", s.name)
+	few, err := b.measureFewCut(s)
+	if err != nil {
+		return err
+	}
+	most, err := b.measureMostCut(s)
+	if err != nil {
+		return err
+	}
+	byWeek, err := b.measureWeekly(s)
+	if err != nil {
+		return err
+	}
+	verify, err := b.measureVerify(s)
+	if err != nil {
+		return err
+	}
+	b.table.addMemory(peakMemory, s.name, "200 MB, split and verify",
+		max(few.peakBytes, most.peakBytes, byWeek.peakBytes, verify.peakBytes))
+	if s.shape == mixed {
+		if err := b.measureManyPartitions(s); err != nil {
+			return err
+		}
+	}
+	if b.skipLarge {
+		return nil
+	}
+	log.Printf("%s, 2 GB", s.name)
+	return b.measureLarge(s, most, verify)
+}
+
+func (b *bench) measureFewCut(s subject) (*splitJob, error) {
+	durableCopy := b.copyJob(s.small)
+	split := b.splitJob(s.small, s.fewCut)
+	if err := b.interleave(s.small, b.runs, durableCopy, &split.job); err != nil {
+		return nil, err
+	}
+	if split.shareCut() > 0.01 || split.report.Partitions < 2 {
+		return nil, fmt.Errorf("want several partitions and at most 1%% of pages cut at %v", split)
+	}
+	b.table.addTime(nearCopy, s.name, split.String(), &split.timing, durableCopy.median())
+	return split, nil
+}
+
+func (b *bench) measureMostCut(s subject) (*splitJob, error) {
+	split := b.splitJob(s.small, s.mostCut)
+	one := b.splitJob(s.small, s.mostCut, "--workers", "1")
+	two := b.splitJob(s.small, s.mostCut, "--workers", "2")
+	if err := b.interleave(s.small, b.runs, &split.job, &one.job, &two.job); err != nil {
+		return nil, err
+	}
+	if split.shareCut() <= 0.5 {
+		return nil, fmt.Errorf("want most pages cut at %v", split)
+	}
+	b.table.addTime(twoWorkers, s.name, two.String(), &two.timing, one.median())
+	target := beatSplitter
+	if s.shape == mixed {
+		target = beatSplitterMixed
+	}
+	return split, b.compareWithSplitter(target, s, split)
+}
+
+func (b *bench) measureWeekly(s subject) (*splitJob, error) {
+	split := b.splitJob(s.small, weekly)
+	// Only the mixed shape has a target for this time.
+	runs := 1
+	if s.shape == mixed {
+		runs = b.runs
+	}
+	if err := b.interleave(s.small, runs, &split.job); err != nil {
+		return nil, err
+	}
+	b.table.addSize(outputSize, s.name, split.String(), split.report.OutputBytes, s.small.bytes)
+	if s.shape != mixed {
+		return split, nil
+	}
+	return split, b.compareWithSplitter(beatSplitterMixed, s, split)
+}
+
+func (b *bench) compareWithSplitter(t *target, s subject, split *splitJob) error {
+	peer, err := b.peers.timeSplitter(s.small, split.partitioning.interval)
+	if err != nil {
+		return err
+	}
+	detail := split.String()
+	if peer.fault != nil {
+		detail += "; IoTDB's output is wrong"
+	}
+	b.table.addTime(t, s.name, detail, &split.timing, peer.seconds)
+	return nil
+}
+
+func (b *bench) measureVerify(s subject) (*job, error) {
+	verify := b.verifyJob(s.small)
+	if err := b.interleave(s.small, b.runs, verify); err != nil {
+		return nil, err
+	}
+	seconds, err := b.peers.timeReader(s.small)
+	if err != nil {
+		return nil, err
+	}
+	b.table.addTime(beatReader, s.name, fmt.Sprintf("%d million points", s.small.points/1e6), &verify.timing, seconds)
+	return verify, nil
+}
+
+func (b *bench) measureManyPartitions(s subject) error {
+	split := b.splitJob(s.small, fiveThousand)
+	// The shell lowers the hard limit too; Go would raise a soft one again.
+	split.program = apache.Program{"sh", "-c", `ulimit -n 256 && exec "$@"`, "sh"}.With(split.program...)
+	if err := b.interleave(s.small, b.largeRuns, &split.job); err != nil {
+		return err
+	}
+	if split.report.Partitions < 5000 {
+		return fmt.Errorf("want 5,000 partitions at %v", split)
+	}
+	b.table.addMemory(manyPartitions, s.name, fmt.Sprintf("%v, %s", split, formatSeconds(split.median())), split.peakBytes)
+	return nil
+}
+
+func (b *bench) measureLarge(s subject, smallSplit *splitJob, smallVerify *job) error {
+	split := b.splitJob(s.large, s.mostCut)
+	verify := b.verifyJob(s.large)
+	if err := b.interleave(s.large, b.largeRuns, &split.job, verify); err != nil {
+		return err
+	}
+	b.table.addMemory(peakMemory, s.name, "2 GB, split and verify", max(split.peakBytes, verify.peakBytes))
+	b.table.addTime(linearTime, s.name, "split at "+split.String(), &split.timing, smallSplit.median())
+	b.table.addTime(linearTime, s.name, "verify", &verify.timing, smallVerify.median())
+	return nil
+}
