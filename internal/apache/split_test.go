@@ -52,9 +52,11 @@ func runSplit(t *testing.T, source string, interval, origin int64, flags ...stri
 	output, s.err = tsload.With("split", source, "--json", "-o", s.dir,
 		"--interval", strconv.FormatInt(interval, 10), "--origin", strconv.FormatInt(origin, 10)).Run(flags...)
 	require.NoError(t, json.Unmarshal([]byte(output), &s.report), "split: %v", s.err)
-	var err error
-	s.outputs, err = filepath.Glob(filepath.Join(s.dir, "*", "*.tsfile"))
-	require.NoError(t, err)
+	if exists(s.dir) {
+		var err error
+		s.outputs, err = TsFilesUnder(s.dir)
+		require.NoError(t, err)
+	}
 	return s
 }
 
