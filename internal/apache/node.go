@@ -40,8 +40,8 @@ func (n *Node) Kill() error {
 }
 
 // Client runs a command of IoTDB's own Java client: sql, digest or upload.
-func (n *Node) Client(command, input string, args ...string) (string, error) {
+func (n *Node) Client(command, stdin string, args ...string) (string, error) {
 	cmd := n.script.With(command, strconv.Itoa(n.Port)).Command(args...)
-	cmd.Stdin = strings.NewReader(input)
+	cmd.Stdin = strings.NewReader(stdin)
 	return Output(cmd)
 }

@@ -35,7 +35,7 @@ type SplitReport struct {
 	Warnings []Finding `json:"warnings"`
 }
 
-// VerifyReport is the same for verify.
+// VerifyReport is the part of verify's JSON output that they use.
 type VerifyReport struct {
 	OK       bool      `json:"ok"`
 	Points   int64     `json:"points"`
@@ -43,7 +43,7 @@ type VerifyReport struct {
 	Warnings []Finding `json:"warnings"`
 }
 
-// LoadReport is the same for load.
+// LoadReport is the part of load's JSON output that they use.
 type LoadReport struct {
 	OK           bool `json:"ok"`
 	Destinations []struct {

@@ -14,7 +14,8 @@ func TestCheckerOfMergedOutputs(t *testing.T) {
 	require.NoError(t, err)
 	// Each file gets one aligned device and one that is not.
 	pair := generateInput(t, overlap, 4)
-	older, newer := pair.files[0], pair.files[1]
+	older := pair.files[0]
+	newer := pair.files[1]
 	merged := func(files ...string) checksum {
 		sum, err := c.ofFiles(mergedPoints, files)
 		require.NoError(t, err)

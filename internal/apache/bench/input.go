@@ -87,7 +87,8 @@ func (s shape) cachedInput(scale int) (input, error) {
 	}
 	in.large = scale > 1
 	want := int64(megabytes) * 1e6
-	if in.bytes < want*95/100 || in.bytes > want*105/100 {
+	withinFivePercent := want*95/100 <= in.bytes && in.bytes <= want*105/100
+	if !withinFivePercent {
 		return input{}, fmt.Errorf("%s has %d bytes, not about %d: adjust the shape's groups", name, in.bytes, want)
 	}
 	return in, nil

@@ -49,7 +49,7 @@ func newPeers(scratch string, runs int, checker *checker) (*peers, error) {
 // A peerSplit is the time of IoTDB's splitter, and what is wrong with its output, if anything.
 type peerSplit struct {
 	seconds float64
-	fault   error
+	problem error
 }
 
 func (p *peers) timeSplitter(in input, interval time.Duration) (peerSplit, error) {
@@ -71,11 +71,11 @@ func (p *peers) timeSplitter(in input, interval time.Duration) (peerSplit, error
 	if err != nil {
 		return peerSplit{}, err
 	}
-	fault := p.checker.check(allPoints, in, outputs)
-	if fault != nil {
-		log.Printf("  IoTDB's output is wrong: %v", fault)
+	problem := p.checker.check(allPoints, in, outputs)
+	if problem != nil {
+		log.Printf("  IoTDB's output is wrong: %v", problem)
 	}
-	return peerSplit{seconds, fault}, nil
+	return peerSplit{seconds, problem}, nil
 }
 
 func (p *peers) timeReader(in input) (seconds float64, err error) {

@@ -62,6 +62,7 @@ func launch(args []string) error {
 	}
 	peak := int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) //nolint:unconvert // 32 bits on some systems
 	if runtime.GOOS != "darwin" {
+		// Only macOS counts bytes.
 		peak *= 1024
 	}
 	u := usage{Seconds: elapsed.Seconds(), PeakBytes: peak, Stdout: stdout}
@@ -95,5 +96,7 @@ func (t *timing) add(u usage) {
 
 func (t *timing) median() float64 {
 	sorted := slices.Sorted(slices.Values(t.seconds))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+	lowerMiddle := sorted[(len(sorted)-1)/2]
+	upperMiddle := sorted[len(sorted)/2]
+	return (lowerMiddle + upperMiddle) / 2
 }

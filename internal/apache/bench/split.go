@@ -11,11 +11,11 @@ import (
 
 func (b *bench) measureSplitAndVerify(s subject) error {
 	log.Printf("%s, 200 MB", s.name)
-	few, err := b.measureFewCut(s)
+	fewCut, err := b.measureFewCut(s)
 	if err != nil {
 		return err
 	}
-	most, err := b.measureMostCut(s)
+	mostCut, err := b.measureMostCut(s)
 	if err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func (b *bench) measureSplitAndVerify(s subject) error {
 		return err
 	}
 	b.table.addMemory(peakMemory, s.name, "200 MB, split and verify",
-		max(few.peakBytes, most.peakBytes, byWeek.peakBytes, verify.peakBytes))
+		max(fewCut.peakBytes, mostCut.peakBytes, byWeek.peakBytes, verify.peakBytes))
 	if s.shape == mixed {
 		if err := b.measureManyPartitions(s); err != nil {
 			return err
@@ -38,7 +38,7 @@ func (b *bench) measureSplitAndVerify(s subject) error {
 		return nil
 	}
 	log.Printf("%s, 2 GB", s.name)
-	return b.measureLarge(s, most, verify)
+	return b.measureLarge(s, mostCut, verify)
 }
 
 func (b *bench) measureFewCut(s subject) (*splitJob, error) {
@@ -56,20 +56,20 @@ func (b *bench) measureFewCut(s subject) (*splitJob, error) {
 
 func (b *bench) measureMostCut(s subject) (*splitJob, error) {
 	split := b.splitJob(s.small, s.mostCut)
-	one := b.splitJob(s.small, s.mostCut, "--workers", "1")
-	two := b.splitJob(s.small, s.mostCut, "--workers", "2")
-	if err := b.interleave(s.small, b.runs, &split.job, &one.job, &two.job); err != nil {
+	oneWorker := b.splitJob(s.small, s.mostCut, "--workers", "1")
+	twoWorkers := b.splitJob(s.small, s.mostCut, "--workers", "2")
+	if err := b.interleave(s.small, b.runs, &split.job, &oneWorker.job, &twoWorkers.job); err != nil {
 		return nil, err
 	}
 	if split.shareCut() <= 0.5 {
 		return nil, fmt.Errorf("want most pages cut at %v", split)
 	}
-	b.table.addTime(twoWorkers, s.name, two.String(), &two.timing, one.median())
-	target := beatSplitter
+	b.table.addTime(secondWorker, s.name, twoWorkers.String(), &twoWorkers.timing, oneWorker.median())
+	goal := beatSplitter
 	if s.shape == mixed {
-		target = beatSplitterMixed
+		goal = beatSplitterMixed
 	}
-	return split, b.compareWithSplitter(target, s, split)
+	return split, b.compareWithSplitter(goal, s, split)
 }
 
 func (b *bench) measureWeekly(s subject) (*splitJob, error) {
@@ -89,16 +89,16 @@ func (b *bench) measureWeekly(s subject) (*splitJob, error) {
 	return split, b.compareWithSplitter(beatSplitterMixed, s, split)
 }
 
-func (b *bench) compareWithSplitter(t *target, s subject, split *splitJob) error {
+func (b *bench) compareWithSplitter(goal *target, s subject, split *splitJob) error {
 	peer, err := b.peers.timeSplitter(s.small, split.partitioning.interval)
 	if err != nil {
 		return err
 	}
 	detail := split.String()
-	if peer.fault != nil {
+	if peer.problem != nil {
 		detail += "; IoTDB's output is wrong"
 	}
-	b.table.addTime(t, s.name, detail, &split.timing, peer.seconds)
+	b.table.addTime(goal, s.name, detail, &split.timing, peer.seconds)
 	return nil
 }
 

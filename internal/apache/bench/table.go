@@ -23,7 +23,7 @@ var (
 	beatSplitterMixed = &target{"split against IoTDB's splitter", 15, true}
 	beatSplitter      = &target{"split, most cut, against IoTDB's splitter", 10, true}
 	beatReader        = &target{"verify against the Java reader", 8, true}
-	twoWorkers        = &target{"2 workers against 1", 1.7, true}
+	secondWorker      = &target{"2 workers against 1", 1.7, true}
 	peakMemory        = &target{"peak memory", 256, false}
 	linearTime        = &target{"2 GB against 200 MB", 11, false}
 	manyPartitions    = &target{"5,000 partitions under `ulimit -n 256`", 256, false}
@@ -36,7 +36,7 @@ var (
 	outputSize        = &target{"output size against the source", 1.03, false}
 
 	targets = []*target{
-		nearCopy, beatSplitterMixed, beatSplitter, beatReader, twoWorkers, peakMemory, linearTime, manyPartitions, outputSize,
+		nearCopy, beatSplitterMixed, beatSplitter, beatReader, secondWorker, peakMemory, linearTime, manyPartitions, outputSize,
 		mergeNoOverlap, mergeAllOverlap, beatLoad, nearUpload, beatFolderLoad, bytesRead,
 	}
 )

@@ -1,8 +1,11 @@
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.apache.tsfile.file.metadata.IDeviceID;
 import org.apache.tsfile.file.metadata.TimeseriesMetadata;
 import org.apache.tsfile.read.TsFileSequenceReader;
@@ -56,25 +59,47 @@ public final class Checksum {
   }
 
   private void addMergedDevice(IDeviceID device, List<DeviceIndex> indexes) throws IOException {
-    Map<String, LastValues> bySeries = new HashMap<>();
-    var decode = new Decode(series -> bySeries.computeIfAbsent(series, path -> new LastValues()));
+    Map<String, Points> bySeries = new HashMap<>();
+    var decode = new Decode(series -> bySeries.computeIfAbsent(series, path -> new Points()));
     for (DeviceIndex index : indexes) {
       decode.device(index.file, device, index.series);
     }
-    bySeries.forEach(
-        (series, last) -> last.byTime.forEach((time, value) -> add(series, time, value)));
+    bySeries.forEach(this::addLastValues);
   }
 
-  private final class LastValues implements Decode.Series {
-    final Map<Long, Long> byTime = new HashMap<>();
+  /** The points of a series in the order read. A map of boxed times would take minutes. */
+  private static final class Points implements Decode.Series {
+    final LongStream.Builder times = LongStream.builder();
+    final LongStream.Builder values = LongStream.builder();
 
     @Override
     public void add(long time, long value) {
-      Long earlier = byTime.put(time, value);
-      if (earlier != null) {
-        overwritten++;
-      }
+      times.add(time);
+      values.add(value);
     }
+  }
+
+  /** Gives each distinct time a slot, and puts every value in its slot in the order read. */
+  private void addLastValues(String series, Points read) {
+    long[] times = read.times.build().toArray();
+    long[] values = read.values.build().toArray();
+    long[] distinct = sortedDistinct(times);
+    long[] lastValues = new long[distinct.length];
+    for (int i = 0; i < times.length; i++) {
+      lastValues[Arrays.binarySearch(distinct, times[i])] = values[i];
+    }
+    for (int slot = 0; slot < distinct.length; slot++) {
+      add(series, distinct[slot], lastValues[slot]);
+    }
+    overwritten += times.length - distinct.length;
+  }
+
+  private static long[] sortedDistinct(long[] times) {
+    long[] sorted = LongStream.of(times).sorted().toArray();
+    return IntStream.range(0, sorted.length)
+        .filter(i -> i == 0 || sorted[i] != sorted[i - 1])
+        .mapToLong(i -> sorted[i])
+        .toArray();
   }
 
   private void add(String series, long time, long value) {
