@@ -9,9 +9,12 @@ import (
 	"regexp"
 	"strings"
 
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/source"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 // Options say which points to print, and how.
@@ -19,7 +22,7 @@ type Options struct {
 	Format Format
 	// Devices and Measurements are patterns, of which one must match. With none, everything does.
 	Devices, Measurements []string
-	From, To              int64 // both included
+	Times                 timerange.Range
 	// Nulls prints the null cells of aligned rows too.
 	Nulls bool
 }
@@ -28,7 +31,7 @@ type printer struct {
 	Options
 	out                   *bufio.Writer
 	devices, measurements *regexp.Regexp
-	reader                tsfile.Reader
+	walker                walk.Walker
 	line                  []byte
 	matched               bool
 	writeErr              error
@@ -42,12 +45,13 @@ func Run(ctx context.Context, out io.Writer, paths []string, o Options) (fault.F
 		Options: o, out: bufio.NewWriterSize(out, 64<<10), warnings: fault.Tally{Keep: 1},
 		devices: compile(o.Devices, "(?:`[^`]*`|\\\\.|[^.])*"), measurements: compile(o.Measurements, ".*"),
 	}
-	inputs, problems := source.Find(paths)
-	if len(inputs) > 0 {
+	data := dataset.List(paths)
+	problems := data.Problems
+	if len(data.Files) > 0 {
 		_, p.writeErr = p.out.WriteString(o.Format.header())
 	}
-	for _, in := range inputs {
-		err := p.file(ctx, in)
+	for _, f := range data.Files {
+		err := p.file(ctx, f.Input)
 		if p.writeErr != nil || ctx.Err() != nil {
 			return fault.Findings{Problems: problems}, cmp.Or(p.writeErr, context.Cause(ctx))
 		}
@@ -86,7 +90,7 @@ func (p *printer) file(ctx context.Context, in source.Input) error {
 		}
 		d, err := src.Device(id)
 		if err == nil {
-			err = p.device(ctx, src, d)
+			err = p.device(ctx, d)
 		}
 		if err != nil {
 			return src.CheckUnchanged(err)
@@ -95,11 +99,8 @@ func (p *printer) file(ctx context.Context, in source.Input) error {
 	return src.CheckUnchanged(nil)
 }
 
-func (p *printer) device(ctx context.Context, src *source.Source, d *tsfile.Device) error {
-	if warning := src.ObjectWarning(d); warning != nil {
-		p.warnings.Add(warning)
-	}
-	deletions := src.DeletionsOf(d)
+func (p *printer) device(ctx context.Context, d *walk.Device) error {
+	p.warnings.Add(d.ObjectWarnings()...)
 	columns := d.Columns()
 	if p.Nulls && len(columns) == 0 {
 		columns = d.Series // so that its rows show at all
@@ -110,8 +111,8 @@ func (p *printer) device(ctx context.Context, src *source.Source, d *tsfile.Devi
 			continue
 		}
 		p.matched = true
-		prefix := p.Format.appendSeries(nil, d, s)
-		for point, err := range src.Points(&p.reader, d, &deletions, s, tsfile.Selection{From: p.From, To: p.To, Nulls: p.Nulls}) {
+		prefix := p.Format.appendSeries(nil, d.Device, s)
+		for point, err := range p.walker.Points(d, s, walk.Selection{Times: p.Times, Nulls: p.Nulls}) {
 			if err != nil {
 				return err
 			}

@@ -15,12 +15,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/fault"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
 )
 
 func all(format Format) Options {
-	return Options{Format: format, From: math.MinInt64, To: math.MaxInt64}
+	return Options{Format: format, Times: timerange.All}
 }
 
 func printed(t *testing.T, f tt.File, o Options) (string, fault.Findings) {

@@ -14,13 +14,14 @@ import (
 	"unicode/utf8"
 
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 // A Format writes one point a line: device, measurement, type, time and value.
 type Format interface {
 	header() string
 	appendSeries(dst []byte, d *tsfile.Device, s *tsfile.Series) []byte
-	appendPoint(dst []byte, t tsfile.DataType, p *tsfile.Point) []byte
+	appendPoint(dst []byte, t tsfile.DataType, p *walk.Point) []byte
 }
 
 // CSV always quotes text, so that the empty string is "" and null is nothing.
@@ -44,7 +45,7 @@ func (f CSV) appendSeries(dst []byte, d *tsfile.Device, s *tsfile.Series) []byte
 	return append(append(dst, s.Type.String()...), ',')
 }
 
-func (f CSV) appendPoint(dst []byte, t tsfile.DataType, p *tsfile.Point) []byte {
+func (f CSV) appendPoint(dst []byte, t tsfile.DataType, p *walk.Point) []byte {
 	dst = append(strconv.AppendInt(dst, p.Time, 10), ',')
 	switch {
 	case p.Null:
@@ -88,7 +89,7 @@ func (NDJSON) appendSeries(dst []byte, d *tsfile.Device, s *tsfile.Series) []byt
 	return fmt.Appendf(dst, `,"type":"%v","time":`, s.Type)
 }
 
-func (NDJSON) appendPoint(dst []byte, t tsfile.DataType, p *tsfile.Point) []byte {
+func (NDJSON) appendPoint(dst []byte, t tsfile.DataType, p *walk.Point) []byte {
 	dst = strconv.AppendInt(dst, p.Time, 10)
 	switch {
 	case p.Null:

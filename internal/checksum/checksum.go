@@ -6,8 +6,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"sync"
+
+	"tsload/internal/vfs"
 
 	"github.com/zeebo/xxh3"
 )
@@ -55,7 +56,7 @@ func Read(ctx context.Context, r io.ReaderAt) (Sum, error) {
 
 // File returns the checksum of a file.
 func File(ctx context.Context, name string) (Sum, error) {
-	f, err := os.Open(name)
+	f, err := vfs.OpenRegular(name)
 	if err != nil {
 		return "", err
 	}

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 
 	"github.com/spf13/cobra"
 
 	"tsload/internal/cat"
 	"tsload/internal/partition"
+	"tsload/internal/timerange"
 )
 
 func (a *app) catCommand() *cobra.Command {
@@ -40,7 +40,7 @@ In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe
 			default:
 				return errors.New("--format is csv or ndjson, and --json means ndjson")
 			}
-			if o.From, o.To, err = timeRange(precision, from, until); err != nil {
+			if o.Times, err = timeRange(precision, from, until); err != nil {
 				return err
 			}
 			var out io.Writer = a.stdout
@@ -69,22 +69,24 @@ In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe
 	return command
 }
 
-// timeRange returns the first and the last time that the flags allow.
-func timeRange(p partition.Precision, from, until string) (first, last int64, err error) {
-	first, last = math.MinInt64, math.MaxInt64
+// timeRange returns the times that the flags allow.
+func timeRange(p partition.Precision, from, until string) (times timerange.Range, err error) {
+	times = timerange.All
 	if from != "" {
-		if first, err = p.ParseTime(from); err != nil {
-			return 0, 0, fmt.Errorf("--from %q: %w", from, err)
+		if times.Start, err = p.ParseTime(from); err != nil {
+			return times, fmt.Errorf("--from %q: %w", from, err)
 		}
 	}
 	if until == "" {
-		return first, last, nil
+		return times, nil
 	}
-	if last, err = p.ParseTime(until); err != nil {
-		return 0, 0, fmt.Errorf("--until %q: %w", until, err)
+	end, err := p.ParseTime(until)
+	if err != nil {
+		return times, fmt.Errorf("--until %q: %w", until, err)
 	}
-	if last <= first {
-		return 0, 0, errors.New("--until is not included, so it must be later than --from")
+	if end <= times.Start {
+		return times, errors.New("--until is not included, so it must be later than --from")
 	}
-	return first, last - 1, nil
+	times.End = end - 1
+	return times, nil
 }

@@ -45,3 +45,11 @@ func date(p partition.Precision, t int64) string {
 	}
 	return strconv.FormatInt(t, 10)
 }
+
+// describePoints accounts for every point that was read. verb is what became of those kept.
+func describePoints(deleted, overwritten, kept int64, verb string) string {
+	if deleted+overwritten == 0 {
+		return commas(kept)
+	}
+	return fmt.Sprintf("%s read, %s deleted, %s overwritten, %s %s", commas(deleted+overwritten+kept), commas(deleted), commas(overwritten), commas(kept), verb)
+}

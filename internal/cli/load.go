@@ -6,15 +6,16 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"tsload/internal/cut"
 	"tsload/internal/fault"
 	"tsload/internal/load"
 	"tsload/internal/partition"
-	"tsload/internal/split"
 	"tsload/internal/vfs"
 )
 
@@ -37,9 +38,9 @@ func (a *app) loadCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "load PATH... --to URL",
 		Short: "Load TsFiles into IoTDB, and check that the data arrived",
-		Long: `Load files, IoTDB data directories or split folders into a running IoTDB. Each file is cut by the
-server's partitions, with its deletions applied, and checked before it is sent. What the server
-would misread is repaired or refused. At the end the server's point counts are checked.
+		Long: `Load files, IoTDB data directories or split folders into a running IoTDB. The files are merged
+one partition at a time, with their deletions applied and later files winning, and checked before they
+are sent. What the server would misread is repaired or refused. Then the server's point counts are checked.
 
 The state folder records what each destination has acknowledged, so the same command resumes
 after any interruption. With --follow, load keeps running and picks up files as they are sealed.
@@ -74,7 +75,7 @@ TSLOAD_PASSWORD, --password-file or a prompt.
 	flags.IntVar(&f.Connections, "connections", 4, "uploads at a time to each destination")
 	flags.IntVar(&f.Retries, "retries", 7, "how often to try a call again, with growing waits; --follow never gives up")
 	flags.Var(flagOf(&f.Rate, "SIZE", "", parseRate), "rate", "most bytes a second to send to each destination, such as 20MB")
-	flags.IntVar(&f.MaxPartitions, "max-partitions", split.DefaultMaxPartitions, "refuse a file with more partitions than this")
+	flags.IntVar(&f.MaxPartitions, "max-partitions", cut.DefaultMaxPartitions, "refuse a file with more partitions than this")
 	f.connection.add(command)
 	addPartitionFlags(command, &f.given, "")
 	for _, name := range []string{"interval", "origin", "precision"} {
@@ -123,9 +124,11 @@ func (a *app) completeLoad(command *cobra.Command, f *loadFlags) (err error) {
 	}
 	var names []string
 	for _, d := range f.Destinations {
-		if names = append(names, load.NameOf(d.URL)); slices.Index(names, load.NameOf(d.URL)) < len(names)-1 {
-			return fmt.Errorf("--to names %s twice", load.NameOf(d.URL))
+		name := load.NameOf(d.URL)
+		if slices.Contains(names, name) {
+			return fmt.Errorf("--to names %s twice", name)
 		}
+		names = append(names, name)
 	}
 	// A service has no summary to look at, so it logs what it does.
 	if f.Follow && !changed("log-level") && !a.quiet {
@@ -188,15 +191,16 @@ func (a *app) summarizeLoad(r *load.DestinationReport, o *load.Options, result o
 			rows = append(rows, []string{label, fmt.Sprintf(format, args...)})
 		}
 	}
-	add(r.FilesDelivered > 0 && r.PointsDeleted == 0, "points", "%s", commas(r.Points))
-	add(r.PointsDeleted > 0, "points", "%s, after deletions dropped %s", commas(r.Points), commas(r.PointsDeleted))
-	add(r.Queue.ParcelsSent > 0, "uploads", "%s in %s", size(r.Queue.BytesSent), count(r.Queue.ParcelsSent, "file"))
+	add(r.FilesDelivered > 0 || r.PointsRead > 0, "points", "%s", describePoints(r.PointsDeleted, r.PointsOverwritten, r.Points, "delivered"))
+	add(r.Queue.UploadsSent > 0, "uploads", "%s in %s", size(r.Queue.BytesSent), count(r.Queue.UploadsSent, "file"))
 	add(r.FilesAsIs > 0, "unchanged", "%s", count(r.FilesAsIs, "file"))
 	add(r.PagesRewritten > 0, "re-encoded", "%s that the server would misread, without loss", count(r.PagesRewritten, "page"))
 	add(r.FilesSkipped > 0, "skipped", "%s, delivered by an earlier run", count(r.FilesSkipped, "file"))
+	allSkipped := r.FilesSkipped > 0 && r.FilesDelivered == 0
+	add(allSkipped, "state", "%s says so; to send again, use --replay-from 1 or another --state", absolute(o.State))
 	add(r.FilesFailed > 0, "failed", "%s", count(r.FilesFailed, "file"))
 	add(r.FilesUnfinished > 0, "unfinished", "%s; run the same command again", count(r.FilesUnfinished, "file"))
-	add(r.PointsCounted > 0, "counted", "the server has all %s", count(r.PointsCounted, "point"))
+	add(r.PointsCounted > 0, "counted", "%s", describeCount(r, o))
 	add(o.SkipCount && !o.DryRun, "counted", "nothing, because of --skip-count")
 	add(r.Queue.Retries > 0, "retried", "%s", count(r.Queue.Retries, "call"))
 	add(true, "time", "%.2f s", result.Seconds)
@@ -213,6 +217,9 @@ func (a *app) printUploads(r *load.DestinationReport) {
 		if u.AsIs {
 			how = "as it is"
 		}
+		if u.Sources > 1 {
+			how = "merged with " + count(u.Sources-1, "earlier file")
+		}
 		if u.Database != "" {
 			how += ", into " + u.Database
 		}
@@ -221,4 +228,23 @@ func (a *app) printUploads(r *load.DestinationReport) {
 	}
 	a.stdout.printTable("", "lrllrrl", rows)
 	a.stdout.printf("")
+}
+
+func describeCount(r *load.DestinationReport, o *load.Options) string {
+	points := count(r.PointsCounted, "point")
+	switch {
+	case r.FilesFailed > 0 || r.FilesUnfinished > 0:
+		return "the server has " + points + ", which is not all that the files hold"
+	case r.PointsExtra > 0 && !o.Follow:
+		return fmt.Sprintf("the server has %s more than the %s in their series and times, so a count cannot rule out a loss", commas(r.PointsExtra), points)
+	default:
+		return "the server has all " + points
+	}
+}
+
+func absolute(path string) string {
+	if abs, err := filepath.Abs(path); err == nil {
+		return abs
+	}
+	return path
 }

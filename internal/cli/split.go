@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tsload/internal/cut"
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/source"
 	"tsload/internal/split"
@@ -24,6 +26,9 @@ func (a *app) splitCommand() *cobra.Command {
 		Long: `Write one TsFile for each time partition that has data, as OUT/<partition>/<source name>,
 and list them in OUT/manifest.json. A PATH is a file, or a directory searched for *.tsfile.
 
+With --merge, write what IoTDB would return from all the files together instead: one value for each
+series and time, as OUT/[database/]<partition>/tree.tsfile or table.tsfile. Later files win.
+
 Deletions in .mods and .mods2 files are applied. A bad file is reported and the rest go on.
 Running the same command again skips what is done and finishes the rest.
 
@@ -31,6 +36,7 @@ Running the same command again skips what is done and finishes the rest.
 		Example: `  tsload split plant.tsfile --interval 7d
   tsload split plant.tsfile --interval 1d --precision us --dry-run
   tsload split data/datanode/data --interval 1d --out prepared
+  tsload split data/datanode/data --merge --out merged
   tsload split crashed.tsfile --salvage --schema-from sealed.tsfile`,
 		Args: needPaths,
 		RunE: func(command *cobra.Command, paths []string) (err error) {
@@ -55,21 +61,20 @@ Running the same command again skips what is done and finishes the rest.
 	addPartitionFlags(command, &o.Settings, "7d")
 	flags := command.Flags()
 	flags.StringVarP(&o.Out, "out", "o", "", "output `DIR` (default <source name>.split)")
+	flags.BoolVar(&o.Merge, "merge", false, "write the view of all files together, with no timestamp twice")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "print the plan and write nothing")
 	flags.BoolVar(&o.Force, "force", false, "replace outputs that the folder's manifest lists")
 	flags.BoolVar(&o.Salvage, "salvage", false, "recover the whole chunks of unsealed, cut-off and damaged files")
 	flags.StringArrayVar(&schemaFiles, "schema-from", nil, "with --salvage, a sealed `FILE` to take table schemas from; can be repeated")
-	flags.IntVar(&o.MaxPartitions, "max-partitions", split.DefaultMaxPartitions, "refuse a source with more partitions than this")
+	flags.IntVar(&o.MaxPartitions, "max-partitions", cut.DefaultMaxPartitions, "refuse a source with more partitions than this")
 	_ = command.MarkFlagDirname("out")
 	return command
 }
 
 func defaultOut(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	name := strings.Trim(filepath.Base(path), `/\`)
-	if stem := strings.TrimSuffix(name, filepath.Ext(name)); stem != "" && filepath.Ext(name) != ".split" {
+	name := strings.Trim(filepath.Base(absolute(path)), `/\`)
+	stem := strings.TrimSuffix(name, filepath.Ext(name))
+	if stem != "" && filepath.Ext(name) != ".split" {
 		name = stem
 	}
 	return name + ".split"
@@ -77,11 +82,11 @@ func defaultOut(path string) string {
 
 func (a *app) split(ctx context.Context, paths, schemaFiles []string, o split.Options) error {
 	for _, name := range schemaFiles {
-		files, problems := source.Find([]string{name})
-		if len(problems) > 0 {
-			return problems[0]
+		sealed := dataset.List([]string{name})
+		if len(sealed.Problems) > 0 {
+			return sealed.Problems[0]
 		}
-		for _, file := range files {
+		for _, file := range sealed.Files {
 			schemas, err := source.ReadSchemas(ctx, file.Path)
 			if err != nil {
 				return fault.Of(err)
@@ -89,13 +94,12 @@ func (a *app) split(ctx context.Context, paths, schemaFiles []string, o split.Op
 			o.Schemas = append(o.Schemas, schemas...)
 		}
 	}
-	inputs, unlisted := source.Find(paths, o.Out)
+	data := dataset.List(paths, o.Out)
 	bar := a.startProgress("splitting")
-	bar.total.Store(source.TotalSize(inputs))
+	bar.total.Store(dataset.Size(data.Files))
 	o.Pool, o.FS, o.Progress = a.newPool(), vfs.OS{}, bar.add
-	report, err := split.Run(ctx, inputs, o)
+	report, err := split.Run(ctx, data, o)
 	bar.end()
-	report.Problems = append(unlisted, report.Problems...)
 	a.finish(ctx, &struct {
 		outcome
 		*split.Report
@@ -111,29 +115,29 @@ func (a *app) summarizeSplit(r *split.Report, o outcome) {
 	if r.SourcesSplit == 0 {
 		a.stdout.printf("Nothing new to split into %s (%v)", r.Out, r.Settings)
 	} else {
-		verb := "Split"
+		verb := splitVerb(r)
 		if r.DryRun {
-			verb = "Would split"
 			a.printPlan(r)
 		}
 		a.stdout.printf("%s %s into %s in %s (%v)", verb, count(r.SourcesSplit, "file"), count(r.Partitions, "partition"), r.Out, r.Settings)
-		points := commas(r.Points)
-		if r.PointsDeleted > 0 {
-			points += fmt.Sprintf(", after deletions dropped %s", commas(r.PointsDeleted))
-		}
 		pages := r.BytesCopied + r.BytesReencoded
 		rows = [][]string{
-			{"points", points},
+			{"points", describePoints(r.PointsDeleted, r.PointsOverwritten, r.Points, "written")},
 			{"bytes", fmt.Sprintf("%s in, %s out in %s", size(r.SourceBytes), size(r.OutputBytes), count(r.Outputs, "file"))},
 			{"copied", fmt.Sprintf("%s (%s), %s", size(r.BytesCopied), percent(r.BytesCopied, pages), count(r.PagesCopied, "page"))},
 			{"re-encoded", fmt.Sprintf("%s (%s), %s", size(r.BytesReencoded), percent(r.BytesReencoded, pages), count(r.PagesCut+r.PagesRewritten, "page"))},
+		}
+	}
+	for _, s := range r.Sources {
+		if s.Salvage != nil {
+			rows = append(rows, []string{"salvaged", s.Path + ": " + s.Salvage.Summary()})
 		}
 	}
 	for _, other := range []struct {
 		n           int
 		label, note string
 	}{
-		{r.SourcesSkipped, "skipped", ", done by an earlier run"},
+		{r.SourcesSkipped, "skipped", ", done by an earlier run; --force does them again"},
 		{r.SourcesFailed, "failed", ""},
 		{r.SourcesUnfinished, "unfinished", "; run the same command again"},
 	} {
@@ -146,13 +150,23 @@ func (a *app) summarizeSplit(r *split.Report, o outcome) {
 
 func (a *app) printPlan(r *split.Report) {
 	rows := [][]string{{"output", "first time", "last time", "points", "size"}}
-	for _, s := range r.Sources {
-		for _, o := range s.Outputs {
-			if p := r.Settings.Precision; s.Status == split.Done {
-				rows = append(rows, []string{o.Path, date(p, o.MinTime), date(p, o.MaxTime), commas(o.Points), size(o.Size)})
-			}
-		}
+	p := r.Settings.Precision
+	for _, o := range r.Written() {
+		rows = append(rows, []string{o.Path, date(p, o.MinTime), date(p, o.MaxTime), commas(o.Points), size(o.Size)})
 	}
 	a.stdout.printTable("", "lllrr", rows)
 	a.stdout.printf("")
+}
+
+func splitVerb(r *split.Report) string {
+	switch {
+	case r.DryRun && r.Merge:
+		return "Would merge"
+	case r.DryRun:
+		return "Would split"
+	case r.Merge:
+		return "Merged"
+	default:
+		return "Split"
+	}
 }

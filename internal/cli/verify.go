@@ -61,7 +61,7 @@ With --server, read every point back from IoTDB and compare it, later files over
 				if servers, err = a.configure(command.Context(), &connection, "--server", []string{server}); err != nil {
 					return err
 				}
-				// Flaws that load repairs say nothing about what the server has.
+				// Defects that load repairs say nothing about what the server has.
 				o.Lenient = true
 			}
 			bar := a.startProgress("verifying")

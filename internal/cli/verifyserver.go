@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/load"
@@ -22,12 +23,12 @@ type serverCheck struct {
 func (a *app) compareWithServer(ctx context.Context, paths []string, config iotdb.Config, report *verify.Report) (*serverCheck, error) {
 	check := &serverCheck{Server: load.NameOf(config.URL)}
 	// What cannot be listed has been reported already.
-	inputs, _ := load.FindInputs(paths)
+	inputs, _ := dataset.List(paths).View()
 	bar := a.startProgress("reading back")
 	defer bar.end()
 	files := make([]readback.File, len(inputs))
 	for i, in := range inputs {
-		files[i] = readback.File{Input: in.Input, Database: load.DatabaseFor(config.URL, in.Origin)}
+		files[i] = readback.File{Input: in.Input, Database: dataset.TableDatabase(config.URL.Database, in.Database)}
 		bar.total.Add(in.Size)
 	}
 	conn, err := iotdb.Dial(ctx, config, 0)

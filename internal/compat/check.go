@@ -6,10 +6,11 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
-	"tsload/internal/mods"
 	"tsload/internal/partition"
 	"tsload/internal/source"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 const reasonsOfEachKind = 5
@@ -29,8 +30,9 @@ type check struct {
 	tables  map[string]*table
 }
 
-// Check returns every reason not to send a source, from its index and the server's schema. The
-// database is where its tables go. What deletions erase is not sent, and so does not count.
+// Check returns every reason not to send a source, from its index and the server's schema, or with
+// no connection from its index alone. The database is where its tables go.
+// What deletions erase is not sent, and so does not count.
 func (p Profile) Check(ctx context.Context, conn *iotdb.Conn, src *source.Source, database string) ([]*fault.Error, error) {
 	c := check{
 		Profile: p, conn: conn, src: src, database: database, reasons: fault.Tally{Keep: reasonsOfEachKind},
@@ -51,10 +53,10 @@ func (p Profile) Check(ctx context.Context, conn *iotdb.Conn, src *source.Source
 	}
 	c.times()
 	err := c.treeInItself()
-	if err == nil {
+	if err == nil && conn != nil {
 		err = c.treeOnServer(ctx)
 	}
-	if err == nil {
+	if err == nil && c.checkDatabase() && conn != nil {
 		err = c.tablesOnServer(ctx)
 	}
 	if err != nil {
@@ -67,19 +69,8 @@ func (c *check) reason(code fault.Code, format string, args ...any) *fault.Error
 	return fault.New(code, c.src.Input.Path, format, args...)
 }
 
-// sent returns the columns of a device that will reach the server.
-func (c *check) sent(d *tsfile.Device) (columns []*tsfile.Series) {
-	deletions, all := c.src.DeletionsOf(d), d.Columns()
-	for i := range all {
-		if !deletions.Erases(&all[i]) {
-			columns = append(columns, &all[i])
-		}
-	}
-	return columns
-}
-
-func (c *check) device(d *tsfile.Device) {
-	columns := c.sent(d)
+func (c *check) device(d *walk.Device) {
+	columns := d.LiveColumns()
 	if len(columns) == 0 && !d.Table {
 		return
 	}
@@ -92,13 +83,13 @@ func (c *check) device(d *tsfile.Device) {
 			c.reasons.Add(c.reason(fault.Incompatible, "IoTDB %s has no type %v", c.version, s.Type).In(d.NameOf(s)).Advise("load it into IoTDB 1.3.3 or later"))
 		}
 	}
-	deletions, timed := c.src.DeletionsOf(d), columns
+	timed := columns
 	if d.Aligned() {
 		timed = []*tsfile.Series{&d.Series[0]}
 	}
 	for _, s := range timed {
 		for i := range s.Chunks {
-			c.noteTimes(s.Chunks[i].Stats, deletions.Of(s, &s.Chunks[i]))
+			c.noteTimes(s.Chunks[i].Stats, d.Deleted(s, &s.Chunks[i]))
 		}
 	}
 	if d.Table {
@@ -109,7 +100,7 @@ func (c *check) device(d *tsfile.Device) {
 }
 
 // noteTimes leaves out an end of the chunk that is deleted, as a stray timestamp often has been.
-func (c *check) noteTimes(stats tsfile.Statistics, deleted mods.Ranges) {
+func (c *check) noteTimes(stats tsfile.Statistics, deleted timerange.Set) {
 	for _, t := range [...]int64{stats.Start, stats.End} {
 		if stats.Count > 0 && !deleted.Contains(t) {
 			c.earliest, c.latest = min(c.earliest, t), max(c.latest, t)
@@ -119,10 +110,10 @@ func (c *check) noteTimes(stats tsfile.Statistics, deleted mods.Ranges) {
 
 // accepted are the times that a server takes. It tests the last time of each file, and after a split
 // any time can be that.
-var accepted = map[partition.Precision]partition.Slot{
-	partition.Millisecond: {First: -1e13, Last: 1e13},
-	partition.Microsecond: {First: -1e13, Last: 1e16},
-	partition.Nanosecond:  partition.All,
+var accepted = map[partition.Precision]timerange.Range{
+	partition.Millisecond: {Start: -1e13, End: 1e13},
+	partition.Microsecond: {Start: -1e13, End: 1e16},
+	partition.Nanosecond:  timerange.All,
 }
 
 func (c *check) times() {
@@ -132,8 +123,8 @@ func (c *check) times() {
 	const advice = "a TsFile does not record its precision; load it into a server whose timestamp_precision is that of its writer"
 	if doubt := c.precision.Doubt(c.src.Input.Path, c.latest); doubt != nil {
 		c.reasons.Add(c.reason(fault.Precision, "the server counts time in %s, and %s", c.precision, doubt.Message).Advise(advice))
-	} else if limits := accepted[c.precision]; !limits.Holds(c.earliest, c.latest) {
+	} else if limits := accepted[c.precision]; !limits.Covers(timerange.Of(c.earliest, c.latest)) {
 		c.reasons.Add(c.reason(fault.Precision, "the times run from %d to %d, and a server that counts in %s takes only %d to %d",
-			c.earliest, c.latest, c.precision, limits.First, limits.Last).Advise(advice))
+			c.earliest, c.latest, c.precision, limits.Start, limits.End).Advise(advice))
 	}
 }

@@ -8,15 +8,17 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
+	"tsload/internal/treepath"
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 const renameAdvice = "write the file again with a name that IoTDB accepts"
 
 // treeDevice checks the names of a device, and notes it for the checks that follow.
-func (c *check) treeDevice(d *tsfile.Device, columns []*tsfile.Series) {
+func (c *check) treeDevice(d *walk.Device, columns []*tsfile.Series) {
 	path := d.ID.String()
-	nodes := iotdb.SplitPath(path)
+	nodes := treepath.Split(path)
 	illegal := func(format string, args ...any) {
 		c.reasons.Add(c.reason(fault.IllegalName, format, args...).In(path).Advise(renameAdvice))
 	}
@@ -28,7 +30,7 @@ func (c *check) treeDevice(d *tsfile.Device, columns []*tsfile.Series) {
 		illegal("only the first node of a device's path can be root")
 	case !iotdb.LegalTreeDatabase(nodes[1]):
 		illegal("root.%s cannot be a database, whose name is up to 64 letters, digits, _, - and .", nodes[1])
-	case c.src.Version == tsfile.V4 && d.ID != serverID(nodes):
+	case c.src.Version == tsfile.V4 && d.ID != tsfile.TreeDeviceID(path, tsfile.V4):
 		illegal("the device id is not divided into segments as IoTDB divides this path, so no query would find it")
 	default:
 		c.devices[path] = d.ID
@@ -52,15 +54,4 @@ func (c *check) legalNode(node, in string) bool {
 	}
 	c.reasons.Add(c.reason(fault.IllegalName, "the path node %q %s", node, why).In(in).Advise(renameAdvice))
 	return false
-}
-
-// serverID returns the id under which a server looks for a path in a V4 file. The first segment has up
-// to three nodes but not the last, and each other node is a segment.
-func serverID(nodes []string) tsfile.DeviceID {
-	n := min(3, len(nodes)-1)
-	segments := []*string{new(strings.Join(nodes[:n], "."))}
-	for i := n; i < len(nodes); i++ {
-		segments = append(segments, &nodes[i])
-	}
-	return tsfile.NewDeviceID(segments...)
 }

@@ -10,6 +10,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 // A table is one that has devices in the source.
@@ -21,7 +22,7 @@ type table struct {
 	sent map[string]bool
 }
 
-func (c *check) tableDevice(d *tsfile.Device, columns []*tsfile.Series) {
+func (c *check) tableDevice(d *walk.Device, columns []*tsfile.Series) {
 	t := c.tables[d.ID.Table()]
 	if t == nil {
 		t = c.newTable(d.ID.Table())
@@ -85,17 +86,22 @@ func (c *check) legalName(name, in string) {
 	}
 }
 
-func (c *check) tablesOnServer(ctx context.Context) error {
+// checkDatabase reports whether there are tables, and a database that they can go to.
+func (c *check) checkDatabase() bool {
 	switch {
 	case len(c.tables) == 0:
-		return nil
+		return false
 	case c.database == "":
 		c.reasons.Add(c.reason(fault.Schema, "the file has tables, and does not say which database they belong to").Advise("end the URL with /DATABASE"))
-		return nil
+		return false
 	case !iotdb.LegalDatabase(c.database) || strings.EqualFold(c.database, "information_schema"):
 		c.reasons.Add(c.reason(fault.IllegalName, "%q cannot be a database of tables", c.database).Advise("end the URL with /DATABASE: up to 64 letters, digits, _ and -"))
-		return nil
+		return false
 	}
+	return true
+}
+
+func (c *check) tablesOnServer(ctx context.Context) error {
 	existing, err := c.conn.Tables(ctx, c.database)
 	if err != nil {
 		return err

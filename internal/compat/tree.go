@@ -8,6 +8,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
+	"tsload/internal/treepath"
 	"tsload/internal/tsfile"
 )
 
@@ -34,7 +35,7 @@ func (c *check) lookUp(path string) (*sentDevice, error) {
 		return nil, fault.Of(err)
 	}
 	c.last.aligned, c.last.types = d.Aligned(), map[string]tsfile.DataType{}
-	for _, s := range c.sent(d) {
+	for _, s := range d.LiveColumns() {
 		c.last.types[s.Name] = s.Type
 	}
 	return &c.last, nil
@@ -42,7 +43,7 @@ func (c *check) lookUp(path string) (*sentDevice, error) {
 
 // sendsSeries reports whether the source has a series at this path.
 func (c *check) sendsSeries(path string) (bool, error) {
-	parent, name := iotdb.CutPath(path)
+	parent, name := treepath.Cut(path)
 	d, err := c.lookUp(parent)
 	if err != nil {
 		return false, err
@@ -53,7 +54,7 @@ func (c *check) sendsSeries(path string) (bool, error) {
 
 // noSeriesAbove refuses a series of the source that is at or above a device, since a series is a leaf.
 func (c *check) noSeriesAbove(device, whose string) error {
-	for path := device; strings.Contains(path, "."); path, _ = iotdb.CutPath(path) {
+	for path := device; strings.Contains(path, "."); path, _ = treepath.Cut(path) {
 		clash, err := c.sendsSeries(path)
 		if err != nil {
 			return err
@@ -97,7 +98,7 @@ func (c *check) treeOnServer(ctx context.Context) error {
 func (c *check) inDatabases(ctx context.Context) (map[string]bool, error) {
 	databases, byNode := map[string]bool{}, map[string]string{}
 	err := c.conn.EachRow(ctx, iotdb.Tree, "show databases", []string{"Database"}, func(row []string) error {
-		if nodes := iotdb.SplitPath(row[0]); len(nodes) > 1 {
+		if nodes := treepath.Split(row[0]); len(nodes) > 1 {
 			databases[row[0]], byNode[nodes[1]] = true, row[0]
 		}
 		return nil
@@ -106,9 +107,9 @@ func (c *check) inDatabases(ctx context.Context) (map[string]bool, error) {
 	for _, device := range slices.Sorted(maps.Keys(c.devices)) {
 		path := device
 		for path != "" && !databases[path] {
-			path, _ = iotdb.CutPath(path)
+			path, _ = treepath.Cut(path)
 		}
-		if node := iotdb.SplitPath(device)[1]; path != "" {
+		if node := treepath.Split(device)[1]; path != "" {
 			devices[device] = true
 		} else if deeper, ok := byNode[node]; ok {
 			c.reasons.Add(c.reason(fault.Schema, "the device is in no database, and root.%s cannot become one as %s is", node, deeper).
@@ -122,7 +123,7 @@ func (c *check) inDatabases(ctx context.Context) (map[string]bool, error) {
 func (c *check) noServerSeriesAbove(ctx context.Context, devices, existing map[string]bool) error {
 	above := map[string]bool{}
 	for device := range devices {
-		for path := device; !existing[path] && len(iotdb.SplitPath(path)) > 2; path, _ = iotdb.CutPath(path) {
+		for path := device; !existing[path] && len(treepath.Split(path)) > 2; path, _ = treepath.Cut(path) {
 			above[path] = true
 		}
 	}
@@ -176,7 +177,7 @@ func (c *check) compareDevices(ctx context.Context, devices map[string]bool) (ma
 func (c *check) compareSeries(ctx context.Context, devices map[string]bool) error {
 	for _, pattern := range patterns(devices) {
 		err := c.conn.EachRow(ctx, iotdb.Tree, "show timeseries "+pattern+".*", []string{"Timeseries", "DataType", "ViewType"}, func(row []string) error {
-			parent, name := iotdb.CutPath(row[0])
+			parent, name := treepath.Cut(row[0])
 			d, err := c.lookUp(parent)
 			if err != nil {
 				return err
@@ -208,7 +209,7 @@ func patterns(paths map[string]bool) (list []string) {
 	}
 	families := map[family][]string{}
 	for path := range paths {
-		nodes := iotdb.SplitPath(path)
+		nodes := treepath.Split(path)
 		key := family{nodes[1], len(nodes)}
 		families[key] = append(families[key], iotdb.QuotePath(path))
 	}
@@ -217,9 +218,9 @@ func patterns(paths map[string]bool) (list []string) {
 			list = append(list, members...)
 			continue
 		}
-		pattern := iotdb.SplitPath(members[0])
+		pattern := treepath.Split(members[0])
 		for _, member := range members[1:] {
-			for i, node := range iotdb.SplitPath(member) {
+			for i, node := range treepath.Split(member) {
 				if node != pattern[i] {
 					pattern[i] = "*"
 				}

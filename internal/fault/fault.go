@@ -2,10 +2,15 @@
 package fault
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"net"
+	"os"
 	"strings"
+	"syscall"
 )
 
 // A Code names a kind of fault. Scripts see codes in JSON output, so they never change.
@@ -44,14 +49,15 @@ const (
 
 // Faults in a split.
 const (
-	Partition  Code = "partition"
-	Manifest   Code = "manifest"
-	Missing    Code = "missing"
-	Extra      Code = "extra"
-	Altered    Code = "altered"
-	Different  Code = "different"
-	Unfinished Code = "unfinished"
-	SmallFiles Code = "small-files"
+	Partition   Code = "partition"
+	Manifest    Code = "manifest"
+	Missing     Code = "missing"
+	Extra       Code = "extra"
+	Altered     Code = "altered"
+	Different   Code = "different"
+	Unfinished  Code = "unfinished"
+	SmallFiles  Code = "small-files"
+	Overwritten Code = "overwritten"
 )
 
 // Faults between a file and a server.
@@ -75,6 +81,8 @@ const (
 	IO       Code = "io"
 	Locked   Code = "locked"
 	Changed  Code = "changed"
+	// Internal is a bug in tsload.
+	Internal Code = "internal"
 )
 
 // A Class says whom a fault concerns. Its value is the exit code.
@@ -92,7 +100,7 @@ func (c Code) Class() Class {
 	switch c {
 	case BadUsage, Exists:
 		return Usage
-	case IO, Locked, Changed, Network, Login, State:
+	case IO, Locked, Changed, Network, Login, State, Internal:
 		return Environment
 	default:
 		return Data
@@ -112,6 +120,8 @@ type Error struct {
 
 var usualAdvice = map[Code]string{
 	Damaged:     "restore the file from a copy, or recover what precedes the damage with `tsload split --salvage`",
+	Unsealed:    "if nothing writes to it, recover its whole chunks with `tsload split --salvage`",
+	Internal:    "this is a bug in tsload, and no input was changed; please report it with this message and the output of `tsload --version`",
 	Unsupported: "rewrite the file with a released version of Apache TsFile",
 	Limit:       "no known writer produces this, so the file is probably damaged; restore it from a copy",
 	IO:          "check the path, its permissions and the free space, then run the command again",
@@ -120,6 +130,11 @@ var usualAdvice = map[Code]string{
 // New returns a fault in file, which may be empty.
 func New(code Code, file, format string, args ...any) *Error {
 	return &Error{Code: code, File: file, Message: fmt.Sprintf(format, args...), Advice: usualAdvice[code]}
+}
+
+// Bug returns a fault that only a mistake in tsload can cause.
+func Bug(format string, args ...any) *Error {
+	return New(Internal, "", "internal error: "+format, args...)
 }
 
 // At sets the offset in the file.
@@ -160,15 +175,24 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.cause }
 
-// Of returns the fault in err. An error that is not one comes from the operating system.
+// Of returns the fault in err. Any other error either comes from the operating system, or is a bug.
 func Of(err error) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e
 	}
-	e := New(IO, "", "%v", err)
+	e := Bug("%v", err)
 	if path, ok := errors.AsType[*fs.PathError](err); ok {
 		e = New(IO, path.Path, "cannot %s: %v", path.Op, path.Err)
+	} else if isFromSystem(err) {
+		e = New(IO, "", "%v", err)
 	}
 	e.cause = err
 	return e
+}
+
+func isFromSystem(err error) bool {
+	_, isErrno := errors.AsType[syscall.Errno](err)
+	_, isLink := errors.AsType[*os.LinkError](err)
+	_, isNetwork := errors.AsType[net.Error](err)
+	return isErrno || isLink || isNetwork || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.Canceled)
 }

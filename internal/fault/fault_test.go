@@ -2,8 +2,11 @@ package fault
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -38,4 +41,13 @@ func TestNoFindingsAreEmptyListsInJSON(t *testing.T) {
 	data, err := json.Marshal(Findings{})
 	require.NoError(t, err)
 	require.JSONEq(t, `{"problems": [], "warnings": []}`, string(data))
+}
+
+func TestAnErrorThatIsNotTheSystemsIsCalledABug(t *testing.T) {
+	for _, e := range []*Error{Bug("a device is out of order"), Of(errors.New("a device is out of order"))} {
+		require.Equal(t, Internal, e.Code)
+		require.ErrorContains(t, e, "this is a bug in tsload")
+		require.NotContains(t, e.Error(), "free space")
+	}
+	require.Equal(t, IO, Of(&os.LinkError{Op: "rename", Err: syscall.EXDEV}).Code)
 }

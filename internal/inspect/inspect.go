@@ -8,11 +8,13 @@ import (
 	"maps"
 	"slices"
 
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
-	"tsload/internal/manifest"
 	"tsload/internal/partition"
 	"tsload/internal/source"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 // Options say what to describe.
@@ -39,7 +41,7 @@ type Description struct {
 	FirstDevices []string `json:"first_devices"`
 	Series       int      `json:"series"`
 	// Extent leaves out the pages that deletions cover.
-	manifest.Extent
+	tsfile.Extent
 	Codecs     []*Codec    `json:"codecs"`
 	Deletions  Deletions   `json:"deletions"`
 	Plan       Plan        `json:"plan"`
@@ -88,7 +90,7 @@ type Series struct {
 	Measurement string `json:"measurement"`
 	Type        string `json:"type"`
 	Chunks      int    `json:"chunks"`
-	manifest.Extent
+	tsfile.Extent
 }
 
 const devicesNamed = 5
@@ -128,13 +130,16 @@ func Describe(ctx context.Context, path string, o Options) (*Description, fault.
 	d := &describer{
 		Description: Description{Path: path, Versions: []int{}, Models: []string{}, Tables: []Table{}, FirstDevices: []string{}},
 		options:     o, scheme: scheme, seen: map[uint64]struct{}{}, codecs: map[tsfile.Format]*Codec{},
-		chart: chart{scheme: scheme, points: map[partition.Slot]float64{}}, warnings: fault.Tally{Keep: 5},
+		chart: chart{scheme: scheme, points: map[timerange.Range]float64{}}, warnings: fault.Tally{Keep: 5},
 	}
-	inputs, problems := source.Find([]string{path})
-	for _, in := range inputs {
-		if err := d.addFile(ctx, in); ctx.Err() != nil {
+	data := dataset.List([]string{path})
+	problems := data.Problems
+	for _, f := range data.Files {
+		err := d.addFile(ctx, f.Input)
+		if ctx.Err() != nil {
 			return nil, fault.Findings{}, context.Cause(ctx)
-		} else if err != nil {
+		}
+		if err != nil {
 			problems = append(problems, fault.Of(err))
 		}
 	}
@@ -166,7 +171,7 @@ func (d *describer) addFile(ctx context.Context, in source.Input) error {
 	d.Bytes += src.Size
 	d.DataBytes += src.DataSize()
 	d.Versions = addOnce(d.Versions, int(src.Version))
-	d.Deletions.Records += src.DeletionRecords()
+	d.Deletions.Records += src.Deletions.Len()
 	for _, schema := range src.Schemas {
 		d.addTable(schema)
 	}
@@ -204,13 +209,11 @@ func (d *describer) addTable(schema tsfile.TableSchema) {
 	}
 }
 
-func (d *describer) addDevice(src *source.Source, device *tsfile.Device) error {
-	deletions, name := src.DeletionsOf(device), device.ID.String()
-	if warning := src.ObjectWarning(device); warning != nil {
-		d.warnings.Add(warning)
-	}
+func (d *describer) addDevice(src *source.Source, device *walk.Device) error {
+	name := device.ID.String()
+	d.warnings.Add(device.ObjectWarnings()...)
 	before := d.Points + d.Rows
-	if err := d.addPages(src, device, &deletions); err != nil || d.Points+d.Rows == before {
+	if err := d.addPages(device); err != nil || d.Points+d.Rows == before {
 		return err
 	}
 	if device.Table {
@@ -226,18 +229,13 @@ func (d *describer) addDevice(src *source.Source, device *tsfile.Device) error {
 			d.FirstDevices = append(d.FirstDevices, name)
 		}
 	}
-	columns := device.Columns()
-	for i := range columns {
-		s := &columns[i]
-		if deletions.Erases(s) {
-			continue
-		}
+	for _, s := range device.LiveColumns() {
 		if d.isNew(name, &s.Name) {
 			d.Series++
 		}
 		if d.options.Series {
 			one := Series{File: src.Path, Device: name, Measurement: s.Name, Type: s.Type.String(), Chunks: len(s.Chunks)}
-			one.Add(manifest.ExtentOf(s.Role, s.Stats))
+			one.Add(tsfile.ExtentOf(s.Role, s.Stats))
 			d.SeriesList = append(d.SeriesList, one)
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/fault"
-	"tsload/internal/manifest"
 	"tsload/internal/partition"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
@@ -31,7 +30,7 @@ func TestDescriptionNeedsNoPageBodies(t *testing.T) {
 	}
 	d, found := describe(t, f.Write(t, filepath.Join(t.TempDir(), "f.tsfile")))
 	require.Empty(t, found)
-	require.Equal(t, manifest.Extent{Points: 6, Rows: 7, MinTime: 1, MaxTime: 1001}, d.Extent)
+	require.Equal(t, tsfile.Extent{Points: 6, Rows: 7, MinTime: 1, MaxTime: 1001}, d.Extent)
 	require.Equal(t, Plan{PagesCopied: 3, PagesCut: 2, BytesCopied: 21, BytesCut: 14}, d.Plan)
 	require.Equal(t, "[{0 0 999 4} {1 1000 1999 2}]", fmt.Sprint(d.Partitions))
 

@@ -7,12 +7,11 @@ import (
 	"math/big"
 	"slices"
 
-	"tsload/internal/manifest"
-	"tsload/internal/mods"
+	"tsload/internal/cut"
 	"tsload/internal/partition"
-	"tsload/internal/source"
-	"tsload/internal/split"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 // A Plan is what a split would do with the pages, unless it has to repair some.
@@ -24,26 +23,26 @@ type Plan struct {
 	BytesCut     int64 `json:"bytes_cut"`
 }
 
-func (d *describer) addPages(src *source.Source, device *tsfile.Device, deletions *source.Deletions) error {
+func (d *describer) addPages(device *walk.Device) error {
 	// What becomes of each page of each time chunk, which its columns follow.
-	var rowActions [][]split.Action
+	var rowActions [][]cut.Action
 	for i := range device.Series {
 		s := &device.Series[i]
 		for k := range s.Chunks {
 			chunk := &s.Chunks[k]
 			d.addCodec(chunk)
-			deleted := deletions.Of(s, chunk)
-			var actions []split.Action
-			for page, err := range src.PageHeaders(&chunk.Place) {
+			deleted := device.Deleted(s, chunk)
+			var actions []cut.Action
+			for page, err := range device.File.PageHeaders(&chunk.Place) {
 				if err != nil {
 					return err
 				}
 				if chunk.OnePage && !page.IsEmpty() {
 					page.Stats = chunk.Stats
 				}
-				action := split.ActionFor(page.Stats, d.scheme.Of(page.Stats.Start), deleted)
-				if s.Role == tsfile.ValueColumn && action == split.Copy {
-					if rows := rowActions[chunk.Turn]; len(actions) < len(rows) {
+				action := cut.ActionFor(page.Stats, d.scheme.Of(page.Stats.Start), deleted)
+				if s.Role == tsfile.ValueColumn && action == cut.Copy {
+					if rows := rowActions[chunk.Ordinal]; len(actions) < len(rows) {
 						action = rows[len(actions)]
 					}
 				}
@@ -72,20 +71,20 @@ func (d *describer) addCodec(chunk *tsfile.Chunk) {
 	c.Bytes += chunk.End() - chunk.Offset
 }
 
-func (d *describer) addPage(role tsfile.Role, page *tsfile.PageHeader, action split.Action, deleted mods.Ranges) {
-	extent := manifest.ExtentOf(role, page.Stats)
-	if deleted.Overlaps(extent.MinTime, extent.MaxTime) {
+func (d *describer) addPage(role tsfile.Role, page *tsfile.PageHeader, action cut.Action, deleted timerange.Set) {
+	extent := tsfile.ExtentOf(role, page.Stats)
+	if deleted.Overlaps(extent.Times()) {
 		d.Deletions.PointsAtMost += extent.Points
 	}
 	switch action {
-	case split.Drop:
+	case cut.Drop:
 		d.Plan.PagesDropped++
 		d.Deletions.PointsAtLeast += extent.Points
 		return
-	case split.Copy:
+	case cut.Copy:
 		d.Plan.PagesCopied++
 		d.Plan.BytesCopied += int64(page.BodySize)
-	case split.Cut:
+	case cut.Cut:
 		d.Plan.PagesCut++
 		d.Plan.BytesCut += int64(page.BodySize)
 	}
@@ -109,29 +108,29 @@ const (
 
 type chart struct {
 	scheme     partition.Scheme
-	points     map[partition.Slot]float64
+	points     map[timerange.Range]float64
 	overflowed bool
 }
 
-func (c *chart) put(slot partition.Slot, points float64) {
-	if _, known := c.points[slot]; !known && len(c.points) == maxCharted {
+func (c *chart) put(one timerange.Range, points float64) {
+	if _, known := c.points[one]; !known && len(c.points) == maxCharted {
 		c.overflowed = true
 		return
 	}
-	c.points[slot] += points
+	c.points[one] += points
 }
 
-func (c *chart) add(page manifest.Extent) {
-	points, start, end := float64(page.Points), page.MinTime, page.MaxTime
+func (c *chart) add(page tsfile.Extent) {
+	points, times := float64(page.Points), page.Times()
 	// A page over more partitions than it has points is mostly gaps, and only its ends are known.
-	if n := c.scheme.Spanned(start, end, maxSpread+1); n > min(maxSpread, page.Points+page.Rows) {
-		c.put(c.scheme.Of(start), points/2)
-		c.put(c.scheme.Of(end), points/2)
+	if n := c.scheme.Spanned(times, maxSpread+1); n > min(maxSpread, page.Points+page.Rows) {
+		c.put(c.scheme.Of(times.Start), points/2)
+		c.put(c.scheme.Of(times.End), points/2)
 		return
 	}
-	for slot := c.scheme.Of(start); ; slot = c.scheme.Of(slot.Last + 1) {
-		c.put(slot, points*partition.Width(max(start, slot.First), min(end, slot.Last))/partition.Width(start, end))
-		if slot.Last >= end {
+	for one := c.scheme.Of(times.Start); ; one = c.scheme.Of(one.End + 1) {
+		c.put(one, points*one.Intersect(times).Width()/times.Width())
+		if one.End >= times.End {
 			return
 		}
 	}
@@ -139,8 +138,8 @@ func (c *chart) add(page manifest.Extent) {
 
 func (c *chart) partitions() []Partition {
 	list := []Partition{}
-	for _, slot := range slices.SortedFunc(maps.Keys(c.points), func(a, b partition.Slot) int { return cmp.Compare(a.First, b.First) }) {
-		list = append(list, Partition{c.scheme.ID(slot.First), slot.First, slot.Last, int64(math.Round(c.points[slot]))})
+	for _, one := range slices.SortedFunc(maps.Keys(c.points), func(a, b timerange.Range) int { return cmp.Compare(a.Start, b.Start) }) {
+		list = append(list, Partition{c.scheme.ID(one.Start), one.Start, one.End, int64(math.Round(c.points[one]))})
 	}
 	return list
 }

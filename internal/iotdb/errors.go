@@ -32,6 +32,7 @@ const (
 	codeInternal       = 305
 	codeRedirect       = 400
 	codeNoDatabase     = 500
+	codeQueryMemory    = 719
 	codeNoPermission   = 803
 	codeAlreadyApplied = 1809
 )
@@ -175,3 +176,6 @@ func Threw(err error) bool {
 	status, ok := errors.AsType[*StatusError](err)
 	return ok && status.step == stepStatement && status.Code != codeNoPermission && status.verdict == Refused
 }
+
+// AskedTooMuch reports whether a server lacks the memory for a query, so that a smaller one may pass.
+func AskedTooMuch(err error) bool { return hasCode(err, codeQueryMemory) }

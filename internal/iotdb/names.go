@@ -4,16 +4,13 @@ import (
 	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"tsload/internal/treepath"
 )
 
 const maxDatabaseName = 64
 
-var (
-	identifier   = regexp.MustCompile(`^[a-zA-Z0-9_\x{2E80}-\x{9FFF}]+$`)
-	databaseName = regexp.MustCompile("^[a-zA-Z0-9_`\\-\\x{2E80}-\\x{9FFF}]+$")
-	// number matches the identifiers that IoTDB takes for numbers, such as 007, 1e3 and 5L.
-	number = regexp.MustCompile(`^(0+|0*[1-9][0-9]*[lLfFdD]?|[0-9]+[eE][0-9]+[fFdD]?)$`)
-)
+var databaseName = regexp.MustCompile("^[a-zA-Z0-9_`\\-\\x{2E80}-\\x{9FFF}]+$")
 
 // LegalDatabase reports whether a table database can have this name.
 func LegalDatabase(name string) bool {
@@ -25,24 +22,12 @@ func LegalTreeDatabase(node string) bool {
 	return LegalDatabase("root_" + strings.ReplaceAll(node, ".", "_"))
 }
 
-// SplitPath cuts a tree path at the dots outside backquotes.
-func SplitPath(path string) (nodes []string) {
-	start, quoted := 0, false
-	for i := range len(path) {
-		if path[i] == '`' {
-			quoted = !quoted
-		} else if path[i] == '.' && !quoted {
-			nodes, start = append(nodes, path[start:i]), i+1
-		}
-	}
-	return append(nodes, path[start:])
-}
-
 // StoredNode returns the form in which a server keeps a path node: in backquotes only if it needs
 // them. A query finds a file's data only under nodes that have this form.
 func StoredNode(node string) string {
 	quoted := QuoteNode(node)
-	if name := quoted[1 : len(quoted)-1]; identifier.MatchString(name) && !number.MatchString(name) {
+	name := quoted[1 : len(quoted)-1]
+	if !treepath.NeedsQuotes(name) {
 		return name
 	}
 	return quoted
@@ -59,7 +44,7 @@ func QuoteNode(node string) string {
 
 // QuotePath writes a path under root for the tree dialect.
 func QuotePath(path string) string {
-	nodes := SplitPath(path)
+	nodes := treepath.Split(path)
 	for i, node := range nodes {
 		if i > 0 || node != "root" {
 			nodes[i] = QuoteNode(node)
@@ -80,10 +65,3 @@ func QuoteTable(database, table string) string {
 func QuoteText(text string) string { return quote(text, "'") }
 
 func quote(text, mark string) string { return mark + strings.ReplaceAll(text, mark, mark+mark) + mark }
-
-// CutPath divides a path before its last node.
-func CutPath(path string) (parent, node string) {
-	nodes := SplitPath(path)
-	node = nodes[len(nodes)-1]
-	return strings.TrimSuffix(path[:len(path)-len(node)], "."), node
-}

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"tsload/internal/treepath"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -30,9 +32,9 @@ func TestNodes(t *testing.T) {
 
 func TestPaths(t *testing.T) {
 	assert.Equal(t, "root.`a.b`.`*`.`root`", QuotePath("root.`a.b`.*.root"))
-	parent, node := CutPath("root.a.`b.``c`")
+	parent, node := treepath.Cut("root.a.`b.``c`")
 	assert.Equal(t, []string{"root.a", "`b.``c`"}, []string{parent, node})
-	parent, node = CutPath("root")
+	parent, node = treepath.Cut("root")
 	assert.Equal(t, []string{"", "root"}, []string{parent, node})
 }
 

@@ -2,22 +2,17 @@ package journal
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
-	"io/fs"
-	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"tsload/internal/vfs"
 )
 
-func (j *Journal) compact() error { return j.compactKeeping(&record{}) }
-
-// compactKeeping writes the journal anew, with only the records that still matter. The file that
-// the record about to be written names is kept.
-func (j *Journal) compactKeeping(next *record) error {
-	j.forgetGone(next)
+// compact writes the journal anew, with only the records that still matter.
+func (j *Journal) compact() error {
+	j.forgetGone()
 	temp := j.path + ".part"
 	if err := vfs.RemoveIfPresent(j.fs, temp); err != nil {
 		return err
@@ -27,51 +22,62 @@ func (j *Journal) compactKeeping(next *record) error {
 		return err
 	}
 	w := snapshotWriter{out: bufio.NewWriterSize(out, 64<<10)}
-	files := j.inOrder()
-	places := make([][2]int64, len(files))
-	w.add(record{Header: &header{FormatVersion, j.lastSeq}})
-	for _, to := range slices.Sorted(maps.Keys(j.clusters)) {
-		w.add(record{Server: &server{to, j.clusters[to]}})
-	}
-	for i, f := range files {
-		e, err := j.readEntry(f)
-		if err != nil {
-			return errors.Join(err, out.Close())
-		}
-		places[i][0] = w.size
-		w.add(record{Entry: e})
-		places[i][1] = w.size
-		for _, s := range f.standings {
-			w.add(record{Mark: &mark{s.to, f.key, s.state, s.reason}})
-			for _, part := range slices.Sorted(maps.Keys(s.parts)) {
-				w.add(record{Ack: &ack{s.to, f.key, part}})
-			}
-		}
-	}
+	j.snapshot(w.add)
 	if err := errors.Join(w.err, w.out.Flush(), out.Sync(), out.Close()); err != nil {
 		return errors.Join(err, j.fs.Remove(temp))
 	}
 
 	// Windows replaces no file that is open.
-	j.closeFiles()
+	j.closeFile()
 	if err := j.fs.Rename(temp, j.path); err != nil {
 		return err
 	}
-	for i, f := range files {
-		f.offset, f.length = places[i][0], int(places[i][1]-places[i][0])
-	}
-	j.size, j.records, j.compactAt = w.size, w.records, 2*w.records+1000
-	if j.in, err = os.Open(j.path); err == nil {
-		j.out, err = j.fs.Append(j.path)
-	}
+	const leastGrowth = 128 << 10
+	j.size = w.size
+	j.compactAt = 2*w.size + leastGrowth
+	j.out, err = j.fs.Append(j.path)
 	return errors.Join(err, j.fs.SyncDir(filepath.Dir(j.path)))
 }
 
+// snapshot gives add the records from which the ledger can be made again.
+func (l *ledger) snapshot(add func(record)) {
+	add(record{Header: &header{FormatVersion, l.lastSeq}})
+	for files := range slices.Chunk(l.inOrder(), entriesPerRecord) {
+		var entries []*Entry
+		var marks []*mark
+		byStanding := map[standing]*mark{}
+		for _, f := range files {
+			entry := *f.Entry
+			entry.Renames = ""
+			entries = append(entries, &entry)
+			for _, s := range f.standings {
+				if byStanding[s] == nil {
+					byStanding[s] = &mark{To: s.to, State: s.state, Reason: s.reason}
+					marks = append(marks, byStanding[s])
+				}
+				byStanding[s].Paths = append(byStanding[s].Paths, f.Path)
+			}
+		}
+		add(record{Entries: entries})
+		for _, m := range marks {
+			add(record{Mark: m})
+		}
+	}
+	for name, d := range l.destinations {
+		add(record{Server: &server{To: name, Cluster: d.cluster}})
+		for unit, h := range d.units {
+			add(record{History: &unitHistory{name, unit, *h}})
+		}
+		for h, old := range d.inherited {
+			add(record{Inherited: &inherited{name, h, *old}})
+		}
+	}
+}
+
 type snapshotWriter struct {
-	out     *bufio.Writer
-	size    int64
-	records int
-	err     error
+	out  *bufio.Writer
+	size int64
+	err  error
 }
 
 func (w *snapshotWriter) add(r record) {
@@ -79,32 +85,38 @@ func (w *snapshotWriter) add(r record) {
 	if err == nil {
 		_, err = w.out.Write(line)
 	}
-	if w.size, w.records = w.size+int64(len(line)), w.records+1; w.err == nil {
-		w.err = err
-	}
+	w.size += int64(len(line))
+	w.err = cmp.Or(w.err, err)
 }
 
-// forgetGone drops the oldest entries that nobody waits for and whose files are gone. The latest
-// are kept, so that a file that was only moved is not sent again.
-func (j *Journal) forgetGone(next *record) {
-	if len(j.files) <= j.keepGone {
-		return
-	}
-	gone := 0
-	for _, f := range slices.Backward(j.inOrder()) {
-		wanted := next.Mark != nil && next.Mark.Key == f.key || next.Ack != nil && next.Ack.Key == f.key ||
-			slices.ContainsFunc(f.standings, func(s standing) bool { return s.state == Pending }) ||
-			slices.ContainsFunc(j.cursors, func(c *Cursor) bool { return c.open[f] })
-		if wanted {
-			continue
-		}
-		if _, err := os.Stat(string(f.path)); j.latest[f.path] == f && !errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if gone++; gone > j.keepGone {
-			if delete(j.files, f.key); j.latest[f.path] == f {
-				delete(j.latest, f.path)
+// forgetGone drops the oldest entries that nobody waits for and whose files are gone, and then the keys
+// that no entry has. The latest are kept, so that a file that was only moved is not sent again.
+func (j *Journal) forgetGone() {
+	if len(j.files) > j.keepGone {
+		gone := 0
+		for _, f := range slices.Backward(j.inOrder()) {
+			if j.isAwaited(f) || !f.isGone() {
+				continue
+			}
+			gone++
+			if gone > j.keepGone {
+				delete(j.files, f.Path)
 			}
 		}
 	}
+	known := map[Key]bool{}
+	for _, f := range j.files {
+		known[f.key] = true
+		for _, key := range f.Replaces {
+			known[key] = true
+		}
+	}
+	for _, d := range j.destinations {
+		d.forget(func(key Key) bool { return !known[key] })
+	}
+}
+
+func (j *Journal) isAwaited(f *file) bool {
+	return slices.ContainsFunc(f.standings, func(s standing) bool { return s.state == Pending }) ||
+		slices.ContainsFunc(j.cursors, func(c *Cursor) bool { return c.open[f] })
 }

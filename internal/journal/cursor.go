@@ -14,30 +14,28 @@ type Cursor struct {
 	floor int64
 	// epoch rises with each seek. Tickets of an earlier one can no longer change anything.
 	epoch int
-	// unread is in order. It may hold places that a later offer of the same file has left behind.
-	unread []place
+	// unread is in order. It may hold files that a later entry has replaced.
+	unread []*file
 	// open has the files that are unread or in hand.
 	open map[*file]bool
 	wake chan struct{}
 
 	// The figures can be read at any time, without a lock.
-	LagEntries, LagBytes    atomic.Int64
-	Position                atomic.Int64 // of the next entry to read
+	LagEntries, LagBytes atomic.Int64
+	Position             atomic.Int64 // of the next entry to read
+	// FromMemory counts the entries read that this process appended, and FromJournal those of earlier ones.
 	FromMemory, FromJournal atomic.Int64
 	Advances                atomic.Int64
 	// LagSince is when the lag last rose from nothing.
 	LagSince atomic.Pointer[time.Time]
 }
 
-type place struct {
-	seq  int64
-	file *file
-}
-
 // A Ticket is an entry as one cursor has read it.
 type Ticket struct {
 	*Entry
-	epoch int
+	// WasDelivered says that the destination had this very file whole before.
+	WasDelivered bool
+	epoch        int
 }
 
 // Cursor opens a destination's cursor. With resume it starts at the entries that earlier runs left
@@ -45,7 +43,7 @@ type Ticket struct {
 func (j *Journal) Cursor(to string, resume bool) *Cursor {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	c := &Cursor{journal: j, to: j.intern(to), wake: make(chan struct{}, 1)}
+	c := &Cursor{journal: j, to: j.destination(to).name, wake: make(chan struct{}, 1)}
 	if !resume {
 		c.floor = j.lastSeq + 1
 	}
@@ -63,11 +61,13 @@ func (c *Cursor) Rewind() {
 
 func (c *Cursor) rewind() {
 	before := c.open
-	c.epoch, c.unread, c.open = c.epoch+1, nil, map[*file]bool{}
+	c.epoch++
+	c.unread = nil
+	c.open = map[*file]bool{}
 	c.LagEntries.Store(0)
 	c.LagBytes.Store(0)
 	for _, f := range c.journal.inOrder() {
-		if before[f] || f.seq >= c.floor && f.stateWith(c.to) == Pending {
+		if before[f] || f.Seq >= c.floor && f.standingWith(c.to).state == Pending {
 			c.offer(f)
 		}
 	}
@@ -76,19 +76,20 @@ func (c *Cursor) rewind() {
 
 func (c *Cursor) notePosition() {
 	if len(c.unread) > 0 {
-		c.Position.Store(c.unread[0].seq)
+		c.Position.Store(c.unread[0].Seq)
 	} else {
 		c.Position.Store(c.journal.lastSeq + 1)
 	}
 }
 
 func (c *Cursor) offer(f *file) {
-	c.unread, c.open[f] = append(c.unread, place{f.seq, f}), true
+	c.unread = append(c.unread, f)
+	c.open[f] = true
 	if c.LagEntries.Load() == 0 {
 		c.LagSince.Store(new(time.Now()))
 	}
 	c.LagEntries.Add(1)
-	c.LagBytes.Add(f.size)
+	c.LagBytes.Add(f.Size)
 	select {
 	case c.wake <- struct{}{}:
 	default:
@@ -99,39 +100,41 @@ func (c *Cursor) withdraw(f *file) {
 	if c.open[f] {
 		delete(c.open, f)
 		c.LagEntries.Add(-1)
-		c.LagBytes.Add(-f.size)
+		c.LagBytes.Add(-f.Size)
 	}
 }
 
 // Wake receives when there may be new entries.
 func (c *Cursor) Wake() <-chan struct{} { return c.wake }
 
-// Peek returns up to n entries from the cursor on, and does not move it.
-func (c *Cursor) Peek(n int) ([]Ticket, error) {
-	j := c.journal
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	var tickets []Ticket
-	for _, p := range c.unread {
-		if len(tickets) == n {
-			break
-		}
-		if p.seq != p.file.seq || !c.open[p.file] {
+// Peek returns the entries from the cursor on, and does not move it.
+func (c *Cursor) Peek() (tickets []Ticket) {
+	c.journal.mu.Lock()
+	defer c.journal.mu.Unlock()
+	for _, f := range c.unread {
+		if !c.open[f] {
 			continue
 		}
-		e := j.recent[p.seq%recentEntries]
-		if e != nil && e.Seq == p.seq {
+		if f.Seq >= c.journal.firstNew {
 			c.FromMemory.Add(1)
 		} else {
-			var err error
-			if e, err = j.readEntry(p.file); err != nil {
-				return nil, err
-			}
 			c.FromJournal.Add(1)
 		}
-		tickets = append(tickets, Ticket{e, c.epoch})
+		tickets = append(tickets, Ticket{Entry: f.Entry, WasDelivered: f.standingWith(c.to).state == Delivered, epoch: c.epoch})
 	}
-	return tickets, nil
+	return tickets
+}
+
+// Delivered returns the other entries that the destination has whole. Their files may have gone since.
+func (c *Cursor) Delivered() (entries []*Entry) {
+	c.journal.mu.Lock()
+	defer c.journal.mu.Unlock()
+	for _, f := range c.journal.files {
+		if !c.open[f] && f.standingWith(c.to).state == Delivered {
+			entries = append(entries, f.Entry)
+		}
+	}
+	return entries
 }
 
 // Advance moves the cursor past an entry, and all before it.
@@ -141,60 +144,37 @@ func (c *Cursor) Advance(t Ticket) {
 	if t.epoch != c.epoch {
 		return
 	}
-	if i := slices.IndexFunc(c.unread, func(p place) bool { return p.seq > t.Seq }); i >= 0 {
-		c.unread = c.unread[i:]
-	} else {
-		c.unread = nil
-	}
+	c.unread = slices.DeleteFunc(c.unread, func(f *file) bool { return f.Seq <= t.Seq })
 	c.Advances.Add(1)
 	c.notePosition()
 }
 
-// Standing returns where a ticket's file stands, or "" if the ticket is void, or the file has since
-// been offered again or replaced.
-func (c *Cursor) Standing(t Ticket) State {
-	c.journal.mu.Lock()
-	defer c.journal.mu.Unlock()
-	if f := c.journal.files[t.Key]; f != nil && f.seq == t.Seq && t.epoch == c.epoch {
-		return f.stateWith(c.to)
-	}
-	return ""
-}
-
-// Acked reports whether the destination has acknowledged a part of a file.
-func (c *Cursor) Acked(t Ticket, part string) bool {
-	c.journal.mu.Lock()
-	defer c.journal.mu.Unlock()
-	f := c.journal.files[t.Key]
-	return f != nil && f.standingWith(c.to) != nil && f.standingWith(c.to).parts[part]
-}
-
-// Ack records that the destination has loaded a part of a file.
-func (c *Cursor) Ack(t Ticket, part string) error {
-	c.journal.mu.Lock()
-	defer c.journal.mu.Unlock()
-	if t.epoch != c.epoch {
-		return nil
-	}
-	return c.journal.write(record{Ack: &ack{c.to, t.Key, part}})
-}
-
-// Settle records that a file was delivered, or failed for a reason.
-func (c *Cursor) Settle(t Ticket, state State, reason string) error {
+// Settle records that files were delivered, or failed for a reason. It says nothing of a later entry at
+// one of their paths.
+func (c *Cursor) Settle(tickets []Ticket, state State, reason string) error {
 	j := c.journal
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	f := j.files[t.Key]
-	// A failure says nothing of a later offer of the same file.
-	if f == nil || t.epoch != c.epoch || state == Failed && f.seq != t.Seq {
-		return nil
+	m := &mark{To: c.to, State: state, Reason: reason}
+	var settled []*file
+	for _, t := range tickets {
+		f := j.files[t.Path]
+		if f == nil || f.Seq != t.Seq || t.epoch != c.epoch {
+			continue
+		}
+		settled = append(settled, f)
+		if f.standingWith(c.to) != (standing{c.to, state, reason}) {
+			m.Paths = append(m.Paths, f.Path)
+		}
 	}
-	if f.stateWith(c.to) != state || state == Failed {
-		if err := j.write(record{Mark: &mark{c.to, t.Key, state, reason}}); err != nil {
+	if len(m.Paths) > 0 {
+		if err := j.write(record{Mark: m}); err != nil {
 			return err
 		}
 	}
-	c.withdraw(f)
+	for _, f := range settled {
+		c.withdraw(f)
+	}
 	return nil
 }
 
@@ -206,7 +186,7 @@ func (c *Cursor) Replay(from int64) error {
 }
 
 func (c *Cursor) seek(from int64) error {
-	if err := c.journal.write(record{Seek: &seek{c.to, from}}); err != nil {
+	if err := c.journal.write(record{Seek: &seek{To: c.to, From: from}}); err != nil {
 		return err
 	}
 	c.rewind()
@@ -219,7 +199,7 @@ func (c *Cursor) Identify(cluster string) (replaced bool, err error) {
 	j := c.journal
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	before := j.clusters[c.to]
+	before := j.destination(c.to).cluster
 	if cluster == "" || cluster == before {
 		return false, nil
 	}
@@ -228,5 +208,5 @@ func (c *Cursor) Identify(cluster string) (replaced bool, err error) {
 			return false, err
 		}
 	}
-	return before != "", j.write(record{Server: &server{c.to, cluster}})
+	return before != "", j.write(record{Server: &server{To: c.to, Cluster: cluster}})
 }

@@ -1,13 +1,11 @@
-// Package journal durably records which files are to be loaded, in what order, and what each
-// destination has acknowledged of them.
+// Package journal durably records which files are to be loaded, and for each destination where each
+// file stands and what each unit has been sent.
 package journal
 
 import (
-	"bufio"
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -19,9 +17,6 @@ import (
 // FileName is the journal's name in a state folder.
 const FileName = "journal"
 
-// recentEntries is how many of the latest entries reach a cursor from memory.
-const recentEntries = 256
-
 // A Journal is safe for concurrent use. One process has it at a time.
 type Journal struct {
 	fs   vfs.FS
@@ -29,15 +24,15 @@ type Journal struct {
 	lock io.Closer
 
 	mu sync.Mutex
-	ledger
+	*ledger
 	out     vfs.File
-	in      *os.File
 	size    int64
 	broken  error // a write failed, so the file may end in a torn record
-	recent  [recentEntries]*Entry
 	cursors []*Cursor
-	// compactAt is the number of records at which the file is next compacted.
-	compactAt int
+	// compactAt is the size at which the file is next compacted.
+	compactAt int64
+	// firstNew is the first entry that this process appended.
+	firstNew int64
 	// keepGone is how many settled entries whose files are gone are still remembered.
 	keepGone int
 }
@@ -51,19 +46,18 @@ func Open(fsys vfs.FS, dir string) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{fs: fsys, path: filepath.Join(dir, FileName), ledger: newLedger(), keepGone: 10_000}
+	j := &Journal{fs: fsys, path: filepath.Join(dir, FileName), keepGone: 10_000}
 	if j.lock, err = vfs.Lock(dir); errors.Is(err, vfs.ErrLocked) {
 		return nil, fault.New(fault.Locked, dir, "another tsload is using this state folder").Advise("wait for it, or name another folder with --state")
 	} else if err != nil {
 		return nil, err
 	}
-	if j.in, err = os.Open(j.path); err == nil {
-		err = j.replay(j.in, j.path)
-	} else if errors.Is(err, fs.ErrNotExist) {
-		err = nil
+	if j.ledger, err = readLedger(j.path); errors.Is(err, fs.ErrNotExist) {
+		j.ledger, err = newLedger(), nil
 	}
-	// Writing it anew also drops a torn record.
+	// Writing it anew also drops a torn record, and leaves an earlier version behind.
 	if err == nil {
+		j.firstNew = j.lastSeq + 1
 		err = j.compact()
 	}
 	if err != nil {
@@ -75,90 +69,48 @@ func Open(fsys vfs.FS, dir string) (*Journal, error) {
 
 // Close releases the state folder. Every record is already durable.
 func (j *Journal) Close() {
-	j.closeFiles()
+	j.closeFile()
 	j.lock.Close()
 }
 
-func (j *Journal) closeFiles() {
-	if j.in != nil {
-		j.in.Close()
-	}
+func (j *Journal) closeFile() {
 	if j.out != nil {
 		j.out.Close()
 	}
-	j.in, j.out = nil, nil
-}
-
-func (l *ledger) replay(from io.Reader, path string) error {
-	damaged := func(offset int64, format string, args ...any) error {
-		return fault.New(fault.State, path, format, args...).At(offset).
-			Advise("restore it from a copy, or start with another --state, which sends everything again")
-	}
-	in := bufio.NewReaderSize(from, 64<<10)
-	for offset := int64(0); ; {
-		line, err := in.ReadBytes('\n')
-		if err != nil && err != io.EOF {
-			return err
-		}
-		r, wrong := decodeRecord(line)
-		if offset == 0 && (wrong != nil || r.Header == nil || r.Header.FormatVersion < 1) {
-			return damaged(0, "this is not a journal of tsload, or its first record is damaged")
-		}
-		switch {
-		case wrong != nil:
-			if _, err := in.Peek(1); err == io.EOF {
-				return nil
-			}
-		case r.Header != nil && r.Header.FormatVersion > FormatVersion:
-			return fault.New(fault.State, path, "the journal has format version %d", r.Header.FormatVersion).Advise("use a newer tsload")
-		default:
-			wrong = l.apply(&r, offset, len(line))
-		}
-		if wrong != nil {
-			return damaged(offset, "cannot read this record: %v", wrong)
-		}
-		offset += int64(len(line))
-	}
+	j.out = nil
 }
 
 // write makes a record durable, and only then applies it.
 func (j *Journal) write(r record) error {
-	if j.broken == nil && j.records >= j.compactAt {
-		j.broken = j.compactKeeping(&r)
+	if j.broken == nil {
+		j.broken = j.appendRecord(&r)
+	}
+	if j.broken == nil && j.size >= j.compactAt {
+		j.broken = j.compact()
 	}
 	if j.broken != nil {
 		return fault.Of(j.broken)
 	}
-	line, err := r.encode()
-	if err == nil {
-		if _, err = j.out.Write(line); err == nil {
-			err = j.out.Sync()
-		}
-	}
-	if err == nil {
-		err = j.apply(&r, j.size, len(line))
-		j.size += int64(len(line))
-	}
-	if j.broken = err; err != nil {
-		return fault.Of(err)
-	}
 	return nil
 }
 
-func (j *Journal) readEntry(f *file) (*Entry, error) {
-	line := make([]byte, f.length)
-	if _, err := j.in.ReadAt(line, f.offset); err != nil {
-		return nil, fault.Of(err)
+func (j *Journal) appendRecord(r *record) error {
+	line, err := r.encode()
+	if err != nil {
+		return err
 	}
-	r, err := decodeRecord(line)
-	if err != nil || r.Entry == nil || r.Entry.Seq != f.seq {
-		return nil, fault.New(fault.State, j.path, "the journal changed while it was in use").At(f.offset).Advise("run the command again")
+	if _, err := j.out.Write(line); err != nil {
+		return err
 	}
-	return r.Entry, nil
+	if err := j.out.Sync(); err != nil {
+		return err
+	}
+	j.size += int64(len(line))
+	return j.apply(r)
 }
 
-// Append adds files at the end, in this order, for every open cursor. A file that the journal
-// already has moves to the end, and keeps what was acknowledged of it.
+// Append offers files to every open cursor, all at once and in this order. Each takes the place of the
+// entry at its path. It sets Seq and Renames.
 func (j *Journal) Append(entries ...Entry) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -166,81 +118,100 @@ func (j *Journal) Append(entries ...Entry) error {
 	for _, c := range j.cursors {
 		to = append(to, c.to)
 	}
-	for _, e := range entries {
-		if err := j.retire(&e); err != nil {
-			return err
-		}
-		if f := j.files[e.Key]; f != nil {
+	return j.appendFor(to, entries)
+}
+
+// Note records files without offering them, so that they keep their place in the order of arrival.
+func (j *Journal) Note(entries ...Entry) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.appendFor(nil, entries)
+}
+
+// entriesPerRecord bounds the length of a line.
+const entriesPerRecord = 1000
+
+func (j *Journal) appendFor(to []string, entries []Entry) error {
+	renamed := j.findRenamed(entries)
+	for some := range slices.Chunk(entries, entriesPerRecord) {
+		r := record{To: to}
+		for i, e := range some {
+			e.Seq = j.lastSeq + 1 + int64(i)
+			e.Renames = renamed[e.Path]
+			r.Entries = append(r.Entries, &e)
 			for _, c := range j.cursors {
-				c.withdraw(f)
+				c.withdraw(j.files[e.Path])
+				c.withdraw(j.files[e.Renames])
 			}
 		}
-		e.Seq = j.lastSeq + 1
-		if err := j.write(record{Entry: &e, To: to}); err != nil {
+		if err := j.write(r); err != nil {
 			return err
 		}
-		j.recent[e.Seq%recentEntries] = &e
 		for _, c := range j.cursors {
-			c.offer(j.files[e.Key])
-		}
-	}
-	return nil
-}
-
-// retire takes a file that e has replaced at its path off the lists where it has no future.
-func (j *Journal) retire(e *Entry) error {
-	old := j.latest[e.Path]
-	if old == nil || old.key == e.Key {
-		return nil
-	}
-	for _, c := range j.cursors {
-		if state := old.stateWith(c.to); state == Failed || state == Pending && !c.open[old] {
-			if err := j.write(record{Mark: &mark{To: c.to, Key: old.key}}); err != nil {
-				return err
+			for _, e := range r.Entries {
+				f := j.files[e.Path]
+				if f != nil && f.standingWith(c.to).state != "" {
+					c.offer(f)
+				}
 			}
 		}
 	}
 	return nil
 }
 
-// Known is what the journal has of a file.
+// findRenamed returns, for some of the entries, a path that had the same content and is now gone.
+func (j *Journal) findRenamed(entries []Entry) map[Path]Path {
+	newPaths := map[Key]Path{}
+	for _, e := range entries {
+		if e.Fault == nil && j.files[e.Path] == nil {
+			newPaths[e.Key()] = e.Path
+		}
+	}
+	renamed := map[Path]Path{}
+	for _, f := range j.files {
+		newPath, ok := newPaths[f.key]
+		if ok && f.isGone() {
+			renamed[newPath] = f.Path
+		}
+	}
+	return renamed
+}
+
+// Known is what the journal has of a path.
 type Known struct {
-	Entry
-	// Sent says that some destination has some of it.
-	Sent bool
-	// Settled says that every open cursor's destination has it or is still to get it, and Delivered
-	// that they all have it.
-	Settled, Delivered bool
+	*Entry
+	// Delivered says that some destination has the file whole.
+	Delivered bool
+	// NeedsOffer says that the destination of some open cursor neither has it nor is still to get it, or
+	// has it by the word of an earlier version that has not been taken over.
+	NeedsOffer bool
 }
 
 // AtPath returns the latest entry for a path, or nil.
-func (j *Journal) AtPath(path Path) (*Known, error) {
+func (j *Journal) AtPath(path Path) *Known {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.known(j.latest[path])
-}
-
-// WithKey returns the entry for a key, or nil.
-func (j *Journal) WithKey(key Key) (*Known, error) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.known(j.files[key])
-}
-
-func (j *Journal) known(f *file) (*Known, error) {
+	f := j.files[path]
 	if f == nil {
-		return nil, nil
+		return nil
 	}
-	e, err := j.readEntry(f)
-	if err != nil {
-		return nil, err
-	}
-	k := &Known{Entry: *e, Settled: true, Delivered: true}
-	k.Sent = slices.ContainsFunc(f.standings, func(s standing) bool { return s.state == Delivered || len(s.parts) > 0 })
+	k := &Known{Entry: f.Entry}
+	k.Delivered = slices.ContainsFunc(f.standings, func(s standing) bool { return s.state == Delivered })
 	for _, c := range j.cursors {
-		state := f.stateWith(c.to)
-		k.Delivered = k.Delivered && state == Delivered
-		k.Settled = k.Settled && (state == Delivered || state == Pending)
+		state := f.standingWith(c.to).state
+		inherited := state == Delivered && j.destination(c.to).inherited[f.heir()] != nil
+		k.NeedsOffer = k.NeedsOffer || state == "" || state == Failed || inherited
 	}
-	return k, nil
+	return k
+}
+
+// LastArrival returns the highest Arrival so far.
+func (j *Journal) LastArrival() int64 {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	var last int64
+	for _, f := range j.files {
+		last = max(last, f.Arrival)
+	}
+	return last
 }

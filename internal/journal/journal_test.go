@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/fault"
-	"tsload/internal/manifest"
+	"tsload/internal/source"
 	"tsload/internal/vfs/vfstest"
 )
 
@@ -24,7 +24,7 @@ func open(t *testing.T, dir string) *Journal {
 }
 
 func entry(n int) Entry {
-	return Entry{Key: Key(fmt.Sprint("key", n)), Path: Path(fmt.Sprint("/nowhere/", n)), Content: manifest.Content{Size: 10}}
+	return Entry{Key: Key(fmt.Sprint("key", n)), Path: Path(fmt.Sprint("/nowhere/", n)), Content: source.Content{Size: 10}}
 }
 
 func appendRange(t *testing.T, j *Journal, from, to int) {

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+
+	"tsload/internal/checksum"
 )
 
 // FormatVersion rises when a reader of the version before would misread the journal.
-const FormatVersion = 1
+const FormatVersion = 2
 
 // A record is one line of the journal, and has one of these fields:
 //
@@ -17,14 +19,17 @@ const FormatVersion = 1
 //
 // The first record is the header. Each is synced before the next is written, so only the last can be torn.
 type record struct {
-	Header *header `json:"header,omitempty"`
-	Entry  *Entry  `json:"entry,omitempty"`
-	Mark   *mark   `json:"mark,omitempty"`
-	Ack    *ack    `json:"ack,omitempty"`
-	Server *server `json:"server,omitempty"`
-	Seek   *seek   `json:"seek,omitempty"`
-	// To goes with Entry. It becomes pending for those of these destinations that do not have it yet.
-	To []string `json:"to,omitempty"`
+	Header  *header  `json:"header,omitempty"`
+	Entries []*Entry `json:"entries,omitempty"`
+	// To goes with Entries. They become pending for those of these destinations that do not have them yet.
+	To        []string     `json:"to,omitempty"`
+	Mark      *mark        `json:"mark,omitempty"`
+	Sent      *sent        `json:"sent,omitempty"`
+	History   *unitHistory `json:"history,omitempty"`
+	Inherited *inherited   `json:"inherited,omitempty"`
+	Adopted   *adopted     `json:"adopted,omitempty"`
+	Server    *server      `json:"server,omitempty"`
+	Seek      *seek        `json:"seek,omitempty"`
 }
 
 type header struct {
@@ -32,19 +37,43 @@ type header struct {
 	LastSeq       int64 `json:"last_seq"`
 }
 
-// A mark sets where a file stands with a destination. The empty state takes it off that destination's list.
+// A mark sets where files stand with a destination.
 type mark struct {
 	To     string `json:"to"`
-	Key    Key    `json:"key"`
+	Paths  []Path `json:"paths"`
 	State  State  `json:"state"`
 	Reason string `json:"reason,omitempty"`
 }
 
-// An ack says that a destination has loaded one part of a file.
-type ack struct {
+// A sent says that a destination is getting the view of some files in a unit, on top of what it has.
+type sent struct {
 	To   string `json:"to"`
-	Key  Key    `json:"key"`
-	Part string `json:"part"`
+	Unit Unit   `json:"unit"`
+	Keys []Key  `json:"keys"`
+	// Upload is one that has been acknowledged, and Whole says that all have been.
+	Upload checksum.Sum `json:"upload,omitempty"`
+	Whole  bool         `json:"whole,omitempty"`
+}
+
+// A unitHistory is all the records of one unit, as compaction writes them.
+type unitHistory struct {
+	To   string `json:"to"`
+	Unit Unit   `json:"unit"`
+	history
+}
+
+// An inherited is what a journal of version 1 said that a destination has of a file.
+type inherited struct {
+	To string `json:"to"`
+	heir
+	inheritance
+}
+
+// An adopted puts inherited files at the bottom of their units, and ends their inheritance.
+type adopted struct {
+	To    string     `json:"to"`
+	Units []Adoption `json:"units"`
+	Heirs []heir     `json:"heirs"`
 }
 
 // A server says which cluster answers at a destination's address.
@@ -70,10 +99,10 @@ func frame(data []byte) []byte {
 	return fmt.Appendf(nil, "%08x %s\n", crc32.Checksum(data, castagnoli), data)
 }
 
-func decodeRecord(line []byte) (r record, err error) {
+func decodeRecord(line []byte, into any) error {
 	sum, data, _ := bytes.Cut(bytes.TrimRight(line, "\r\n"), []byte(" "))
 	if !bytes.HasSuffix(line, []byte("\n")) || string(sum) != fmt.Sprintf("%08x", crc32.Checksum(data, castagnoli)) {
-		return r, errors.New("its checksum is wrong")
+		return errors.New("its checksum is wrong")
 	}
-	return r, json.Unmarshal(data, &r)
+	return json.Unmarshal(data, into)
 }

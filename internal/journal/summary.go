@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -34,44 +33,61 @@ type FileSummary struct {
 	Entry int64  `json:"entry"`
 	Path  string `json:"path"`
 	State State  `json:"state"`
-	// PartsLoaded counts what the destination has of a file that it does not have whole.
+	// PartsLoaded counts the units that the destination has of a file that it does not have whole.
 	PartsLoaded int    `json:"parts_loaded"`
 	Reason      string `json:"reason,omitempty"`
 }
 
 // Summarize reads the journal of a state folder, which a load may be using.
 func Summarize(dir string, listDelivered bool) ([]Summary, error) {
-	path := filepath.Join(dir, FileName)
-	in, err := os.Open(path)
+	l, err := readLedger(filepath.Join(dir, FileName))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.New(fault.BadUsage, dir, "no load has used this state folder").Advise("name the load's folder with --state")
-	} else if err != nil {
-		return nil, err
 	}
-	defer in.Close()
-	l := newLedger()
-	if err := l.replay(in, path); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	files, summaries := l.inOrder(), []Summary{}
-	for _, to := range slices.Sorted(maps.Keys(l.clusters)) {
+	for _, to := range slices.Sorted(maps.Keys(l.destinations)) {
 		s := Summary{Destination: to, Cursor: l.lastSeq + 1, Files: []FileSummary{}}
 		totals := map[State]*Total{Delivered: &s.Delivered, Pending: &s.Pending, Failed: &s.Failed}
+		partsLoaded := l.destinations[to].partsLoaded()
 		for _, f := range files {
 			standing := f.standingWith(to)
-			if standing == nil || totals[standing.state] == nil {
+			if totals[standing.state] == nil {
 				continue
 			}
 			totals[standing.state].Files++
-			totals[standing.state].Bytes += f.size
+			totals[standing.state].Bytes += f.Size
 			if standing.state == Pending {
-				s.Cursor = min(s.Cursor, f.seq)
+				s.Cursor = min(s.Cursor, f.Seq)
 			}
 			if standing.state != Delivered || listDelivered {
-				s.Files = append(s.Files, FileSummary{f.seq, string(f.path), standing.state, len(standing.parts), standing.reason})
+				s.Files = append(s.Files, FileSummary{f.Seq, string(f.Path), standing.state, partsLoaded(f), standing.reason})
 			}
 		}
 		summaries = append(summaries, s)
 	}
 	return summaries, nil
+}
+
+// partsLoaded returns a count of the units that a file which is not delivered has whole.
+func (d *destination) partsLoaded() func(*file) int {
+	whole := map[Key]int{}
+	for _, h := range d.units {
+		for _, layer := range h.Layers {
+			if !layer.Partial {
+				whole[layer.Key]++
+			}
+		}
+	}
+	return func(f *file) int {
+		if f.standingWith(d.name).state == Delivered {
+			return 0
+		}
+		if old, ok := d.inherited[f.heir()]; ok {
+			return len(old.Parts)
+		}
+		return whole[f.key]
+	}
 }

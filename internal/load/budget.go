@@ -28,16 +28,6 @@ type account struct {
 	freed chan struct{}
 }
 
-type admission uint8
-
-const (
-	admitted admission = iota
-	// notNow: ask again when memory is freed.
-	notNow
-	// tooLarge: ask again in smaller pieces, or as indivisible.
-	tooLarge
-)
-
 const oversizedWarningInterval = 30 * time.Second
 
 func newBudget(limit int64, queues int, l Language) *budget {
@@ -49,41 +39,44 @@ func newBudget(limit int64, queues int, l Language) *budget {
 	return b
 }
 
-// maxEntry fits a protected share, so that no other queue can keep an entry out.
-func (b *budget) maxEntry() int64 { return b.share }
+// maxUpload fits a protected share, so that no other queue can keep an upload out.
+func (b *budget) maxUpload() int64 { return b.share }
 
 func (b *budget) overLimit() int64 { return max(b.used.Load()-b.limit, 0) }
 
-// admit reserves size bytes. An indivisible unit above the maximum is admitted if it fits what is
-// free, or else alone.
-func (a *account) admit(size int64, indivisible bool) admission {
+// admit reserves size bytes, or reports that the request must wait until memory is freed. One above the
+// maximum is oversized: it is admitted if it fits what is free, or else alone.
+func (a *account) admit(size int64) bool {
 	b := a.budget
-	if size > b.maxEntry() && !indivisible {
-		return tooLarge
-	}
 	b.mu.Lock()
 	held := a.held.Load()
-	more := max(held+size-b.share, 0) - max(held-b.share, 0)
-	fits := b.borrowed+more <= b.common || more == 0
-	if !fits && (size <= b.maxEntry() || b.used.Load() > 0) {
+	borrowing := max(held+size-b.share, 0) - max(held-b.share, 0)
+	fits := b.borrowed+borrowing <= b.common || borrowing == 0
+	oversized := size > b.maxUpload()
+	if !fits && (!oversized || b.used.Load() > 0) {
 		b.mu.Unlock()
-		return notNow
+		return false
 	}
-	b.borrowed += more
+	b.borrowed += borrowing
 	a.held.Add(size)
 	b.used.Add(size)
-	warn := false
-	if size > b.maxEntry() {
-		b.oversizedBytes.Add(b.overLimit())
-		if warn = b.oversized.Add(1) == 1 || time.Since(b.lastWarning) >= oversizedWarningInterval; warn {
-			b.lastWarning = time.Now()
-		}
-	}
+	warn := oversized && b.noteOversized()
 	b.mu.Unlock()
 	if warn {
-		b.language.warn(oversizedUnit, size, b.maxEntry(), b.oversized.Load(), b.overLimit())
+		b.language.warn(oversizedUpload, size, b.maxUpload(), b.oversized.Load(), b.overLimit())
 	}
-	return admitted
+	return true
+}
+
+// noteOversized reports whether a warning is due. The caller holds the lock.
+func (b *budget) noteOversized() bool {
+	b.oversizedBytes.Add(b.overLimit())
+	first := b.oversized.Add(1) == 1
+	if !first && time.Since(b.lastWarning) < oversizedWarningInterval {
+		return false
+	}
+	b.lastWarning = time.Now()
+	return true
 }
 
 func (a *account) release(size int64) {

@@ -2,21 +2,23 @@ package load
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
-	"tsload/internal/journal"
+	"tsload/internal/checksum"
+	"tsload/internal/load/plan"
 )
 
 // deliver serves connection n until ctx ends or the destination cannot go on.
 func (q *queue) deliver(ctx context.Context, n int) error {
 	for {
-		p, d := q.take(ctx)
+		up, d := q.take(ctx)
 		var err error
 		switch {
-		case p != nil:
-			err = q.send(ctx, n, p)
+		case up != nil:
+			err = q.send(ctx, n, up, d)
 		case d != nil:
-			err = q.settle(ctx, n, d)
+			err = q.settleDelivery(ctx, n, d)
 		default:
 			return context.Cause(ctx)
 		}
@@ -26,8 +28,8 @@ func (q *queue) deliver(ctx context.Context, n int) error {
 	}
 }
 
-// take waits for a delivery to settle, or for the first parcel whose lane is free.
-func (q *queue) take(ctx context.Context) (*parcel, *delivery) {
+// take waits for a delivery to settle, or for the first upload whose unit has none under way.
+func (q *queue) take(ctx context.Context) (*plan.Upload, *delivery) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for ; ctx.Err() == nil; q.changed.Wait() {
@@ -36,93 +38,125 @@ func (q *queue) take(ctx context.Context) (*parcel, *delivery) {
 			q.finished = slices.Delete(q.finished, 0, 1)
 			return nil, d
 		}
-		if i := slices.IndexFunc(q.waiting, func(p *parcel) bool { return !q.busy[p.lane] }); i >= 0 {
-			p := q.waiting[i]
-			q.waiting, q.busy[p.lane] = slices.Delete(q.waiting, i, i+1), true
-			return p, nil
+		i := slices.IndexFunc(q.waiting, func(up queuedUpload) bool { return !q.busy[up.Unit.ID] })
+		if i >= 0 {
+			up := q.waiting[i]
+			q.waiting = slices.Delete(q.waiting, i, i+1)
+			q.busy[up.Unit.ID] = true
+			return up.Upload, up.delivery
 		}
 	}
 	return nil, nil
 }
 
-func (q *queue) send(ctx context.Context, n int, p *parcel) (err error) {
-	d := p.delivery
-	defer q.account.release(p.cost)
-	if q.mayProceed(d) {
-		if p.size > 0 {
-			if err = q.retry(ctx, n, "loading "+string(d.Path), func() error { return q.destination.send(ctx, n, p) }); err == nil {
-				q.gauges.noteDelivery(p.size)
-			}
+// isAbandoned reports whether a unit has failed, or every file that waits for it has.
+func (q *queue) isAbandoned(u *plan.Unit) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if !slices.ContainsFunc(u.Waiting, func(f *plan.File) bool { return q.files[f] != nil }) {
+		q.failed[u] = true
+	}
+	return q.failed[u]
+}
+
+// send returns only what stops the queue. The unit then stays busy, so that nothing overtakes the upload.
+func (q *queue) send(ctx context.Context, n int, up *plan.Upload, d *delivery) error {
+	defer q.account.release(q.cost(up))
+	wanted := !q.isAbandoned(up.Unit)
+	if wanted {
+		err := q.upload(ctx, n, up)
+		if err != nil && (ctx.Err() != nil || stopsQueue(err)) {
+			return err
 		}
-		if err == nil {
-			if err := q.cursor.Ack(d.Ticket, p.part); err != nil {
+		if err != nil {
+			wanted = false
+			if err := q.failUnits([]*plan.Unit{up.Unit}, err); err != nil {
 				return err
 			}
 		}
 	}
-	// The lane stays busy then, so that nothing overtakes the parcel.
-	if err != nil && (ctx.Err() != nil || stopsQueue(err)) {
-		return err
-	}
+	q.reportProgress(int64(len(up.Bytes)))
 
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if err != nil {
-		q.fail(d, err)
-	} else if len(d.problems) == 0 && p.size > 0 {
-		d.sent = append(d.sent, p.describe())
+	if wanted && len(up.Bytes) > 0 {
+		d.loaded = append(d.loaded, loadedUpload{unit: up.Unit, size: int64(len(up.Bytes)), extent: up.Extent, asIs: up.AsIs})
 	}
-	step := min(p.size, d.Size-d.reported)
-	d.reported += step
-	q.progress(step)
-	delete(q.busy, p.lane)
+	delete(q.busy, up.Unit.ID)
 	q.gauges.queued.Add(-1)
-	q.settleOne(d)
+	q.release(d)
 	q.changed.Signal()
 	return nil
 }
 
-// settleOne notes that one more of the things a delivery waits for is over. The caller holds the lock.
-func (q *queue) settleOne(d *delivery) {
-	if d.unsettled--; d.unsettled == 0 {
+// upload records what it is about to send, sends it, and records that it has. So after a crash the journal
+// never has a unit as whole that the server has something else in.
+func (q *queue) upload(ctx context.Context, n int, up *plan.Upload) error {
+	unit, keys := up.Unit.ID, up.Unit.Keys()
+	var sum checksum.Sum
+	if !up.Last {
+		sum = checksum.Of(up.Bytes)
+	}
+	if len(up.Bytes) > 0 {
+		acknowledged, err := q.cursor.BeginUpload(unit, keys, sum)
+		if err != nil || acknowledged {
+			return fatal(err)
+		}
+		q.noteSent(up)
+		if err := q.retry(ctx, n, "loading "+describe(up.Unit.Sent), func() error { return q.destination.send(ctx, n, up) }); err != nil {
+			return err
+		}
+		q.gauges.noteUpload(int64(len(up.Bytes)))
+	}
+	if !up.Last {
+		return fatal(q.cursor.AckUpload(unit, keys, sum))
+	}
+	q.noteSent(up)
+	return fatal(q.cursor.AckUnit(unit, keys))
+}
+
+// fatal marks an error of the journal, without which nothing can go on.
+func fatal(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fatalError{err}
+}
+
+func (q *queue) noteSent(up *plan.Upload) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, planned := range up.Unit.Sent {
+		if f, ok := q.files[planned]; ok {
+			f.sent = true
+			f.asIs = up.AsIs
+		}
+	}
+}
+
+// describe names one or more files in a few words.
+func describe(files []*plan.File) string {
+	last := string(files[len(files)-1].Path)
+	if len(files) == 1 {
+		return last
+	}
+	return fmt.Sprintf("%d files, up to %s", len(files), last)
+}
+
+// release notes that one more of the things a delivery waits for is over. The caller holds the lock.
+func (q *queue) release(d *delivery) {
+	d.outstanding--
+	if d.outstanding == 0 {
 		q.finished = append(q.finished, d)
 		q.changed.Signal()
 	}
 }
 
-// settle records a delivery as done only once the server shows its points.
-func (q *queue) settle(ctx context.Context, n int, d *delivery) error {
-	if len(d.problems) == 0 && (!d.earlier || !q.follow) {
-		err := q.retry(ctx, n, "counting the points of "+string(d.Path), func() error { return q.destination.confirm(ctx, n, d) })
-		if err != nil && (ctx.Err() != nil || stopsQueue(err)) {
-			return err
-		}
-		if err != nil {
-			q.mu.Lock()
-			q.fail(d, err)
-			q.mu.Unlock()
-		}
-	}
-	state, reason := journal.Delivered, ""
-	// A file that was delivered stays so: its points may have been deleted on purpose since.
-	if len(d.problems) > 0 && !d.earlier {
-		state, reason = journal.Failed, d.problems[0].Message
-	}
-	if err := q.cursor.Settle(d.Ticket, state, reason); err != nil {
-		return err
-	}
-	if len(d.problems) > 0 {
-		q.gauges.failed.Add(1)
-	} else if !d.earlier {
-		q.gauges.delivered.Add(1)
-	}
-	q.gauges.lastSettled.Store(q.gauges.now())
-	q.progress(d.Size - d.reported)
-	q.settled(d)
-
+// reportProgress tells of up to that many more of the batch's bytes.
+func (q *queue) reportProgress(bytes int64) {
 	q.mu.Lock()
-	delete(q.inHand, d.Key)
-	q.mu.Unlock()
-	signal(q.idle)
-	return nil
+	defer q.mu.Unlock()
+	bytes = min(bytes, q.unreported)
+	q.unreported -= bytes
+	q.observer.progress(bytes)
 }

@@ -38,7 +38,7 @@ type gauges struct {
 	roundBegan, lastRoundEnded instant
 	longestRound               atomic.Int64
 
-	rounds, parcels, bytes, retries, queued atomic.Int64
+	rounds, uploads, bytes, retries, queued atomic.Int64
 	delivered, failed                       atomic.Int64
 }
 
@@ -55,7 +55,8 @@ func (g *gauges) now() int64 { return int64(time.Since(g.start)) + 1 }
 
 // since returns the time since an instant, or otherwise if it has not come.
 func (g *gauges) since(i *instant, otherwise time.Duration) time.Duration {
-	if at := i.Load(); at != 0 {
+	at := i.Load()
+	if at != 0 {
 		return time.Duration(g.now() - at)
 	}
 	return otherwise
@@ -67,14 +68,15 @@ func raise(longest *atomic.Int64, to int64) {
 	}
 }
 
-// noteDelivery is called when a server has taken data, and for nothing else.
-func (g *gauges) noteDelivery(bytes int64) {
+// noteUpload is called when a server has taken data, and for nothing else.
+func (g *gauges) noteUpload(bytes int64) {
 	now := g.now()
-	if before := g.lastDelivery.Swap(now); before != 0 {
+	before := g.lastDelivery.Swap(now)
+	if before != 0 {
 		g.lastGap.Store(max(now-before, 0))
 		raise(&g.longestGap, now-before)
 	}
-	g.parcels.Add(1)
+	g.uploads.Add(1)
 	g.bytes.Add(bytes)
 }
 
@@ -91,7 +93,8 @@ func (g *gauges) endRound() time.Duration {
 // waiting for the server.
 func (g *gauges) waitingFor() (Wait, string) {
 	text := func(p *atomic.Pointer[string]) string {
-		if s := p.Load(); s != nil {
+		s := p.Load()
+		if s != nil {
 			return *s
 		}
 		return ""
@@ -134,12 +137,12 @@ type QueueStats struct {
 	NextBuffered  bool  `json:"next_buffered"`
 	MemoryRefused bool  `json:"memory_refused"`
 	MemoryBytes   int64 `json:"memory_bytes"`
-	ParcelsQueued int64 `json:"parcels_queued"`
+	UploadsQueued int64 `json:"parcels_queued"`
 
 	Rounds             int64 `json:"rounds"`
 	EntriesFromMemory  int64 `json:"entries_from_memory"`
 	EntriesFromJournal int64 `json:"entries_from_journal"`
-	ParcelsSent        int64 `json:"parcels_sent"`
+	UploadsSent        int64 `json:"parcels_sent"`
 	BytesSent          int64 `json:"bytes_sent"`
 	FilesDelivered     int64 `json:"files_delivered"`
 	FilesFailed        int64 `json:"files_failed"`
@@ -156,9 +159,9 @@ func (q *queue) stats() QueueStats {
 		LagEntries: q.cursor.LagEntries.Load(), LagBytes: q.cursor.LagBytes.Load(),
 		SinceDelivery: sinceDelivery.Seconds(), LastGap: seconds(&g.lastGap), LongestGap: seconds(&g.longestGap),
 		Round: g.since(&g.roundBegan, 0).Seconds(), LongestRound: seconds(&g.longestRound), SinceRound: g.since(&g.lastRoundEnded, uptime).Seconds(),
-		NextBuffered: g.buffered.Load(), MemoryRefused: g.refusedMemory.Load(), MemoryBytes: q.account.held.Load(), ParcelsQueued: g.queued.Load(),
+		NextBuffered: g.buffered.Load(), MemoryRefused: g.refusedMemory.Load(), MemoryBytes: q.account.held.Load(), UploadsQueued: g.queued.Load(),
 		Rounds: g.rounds.Load(), EntriesFromMemory: q.cursor.FromMemory.Load(), EntriesFromJournal: q.cursor.FromJournal.Load(),
-		ParcelsSent: g.parcels.Load(), BytesSent: g.bytes.Load(), FilesDelivered: g.delivered.Load(), FilesFailed: g.failed.Load(), Retries: g.retries.Load(),
+		UploadsSent: g.uploads.Load(), BytesSent: g.bytes.Load(), FilesDelivered: g.delivered.Load(), FilesFailed: g.failed.Load(), Retries: g.retries.Load(),
 	}
 	s.WaitingFor, s.Detail = g.waitingFor()
 	if s.LagEntries > 0 {
@@ -179,7 +182,7 @@ type MemoryStats struct {
 	UsedBytes      int64 `json:"used_bytes"`
 	LimitBytes     int64 `json:"limit_bytes"`
 	OverLimitBytes int64 `json:"over_limit_bytes"`
-	// OversizedAdmissions counts units above a queue's maximum, and OversizedBytes what they put over the limit.
+	// OversizedAdmissions counts uploads above a queue's maximum, and OversizedBytes what they put over the limit.
 	OversizedAdmissions int64 `json:"oversized_admissions"`
 	OversizedBytes      int64 `json:"oversized_bytes"`
 }

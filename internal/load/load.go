@@ -1,6 +1,6 @@
 // Package load gets TsFiles into running IoTDB servers, and can resume after any interruption.
 //
-//	files -> journal -> for each destination: prefetch (check, split) -> queue -> connections -> count
+//	files -> feed -> journal -> for each destination: plan -> queue -> connections -> count
 //
 // A single load and a load that follows a folder differ only in what feeds the journal.
 package load
@@ -18,10 +18,13 @@ import (
 	"sync"
 	"time"
 
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/journal"
+	"tsload/internal/load/feed"
 	"tsload/internal/pipeline"
+	"tsload/internal/source"
 	"tsload/internal/vfs"
 )
 
@@ -54,15 +57,19 @@ type Options struct {
 	Begin, Progress func(bytes int64)
 }
 
-// maxStep bounds how much of a source is cut at a time: more would only delay the first upload.
-const maxStep = 256 << 20
+const (
+	// maxUploadSize bounds how much is held before it is sent: more would only delay the first upload.
+	maxUploadSize  = 256 << 20
+	uploadOverhead = 16 << 10
+)
 
 type run struct {
 	Options
-	journal *journal.Journal
-	budget  *budget
-	queues  []*queue
-	servers []*server
+	journal   *journal.Journal
+	budget    *budget
+	cache     *source.Cache
+	queues    []*queue
+	recorders []*recorder
 
 	mu     sync.Mutex
 	report Report
@@ -83,16 +90,17 @@ func NameOf(url iotdb.URL) string {
 // on, and so with a destination. The error is what stopped the run as a whole; the report is valid
 // even then.
 func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
-	r := &run{Options: o, report: Report{DryRun: o.DryRun, Destinations: []*DestinationReport{}}, noted: map[string]bool{}}
+	r := &run{Options: o, report: Report{DryRun: o.DryRun, State: o.State, Destinations: []*DestinationReport{}}, noted: map[string]bool{}}
 	if r.Progress == nil {
 		r.Begin, r.Progress = func(int64) {}, func(int64) {}
 	}
-	inputs, found := FindInputs(paths)
+	files, found := dataset.List(paths).View()
 	if o.Follow {
 		// The rest may pass, and is logged at the first look.
 		found = fault.Findings{Problems: slices.DeleteFunc(found.Problems, func(e *fault.Error) bool { return e.Code != fault.BadUsage })}
 	}
-	if r.report.Findings = found; o.Follow && len(found.Problems) > 0 || !o.Follow && len(inputs) == 0 {
+	r.report.Findings = found
+	if o.Follow && len(found.Problems) > 0 || !o.Follow && len(files) == 0 {
 		return &r.report, nil
 	}
 	closeJournal, err := r.openJournal()
@@ -103,25 +111,17 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	if err := r.makeQueues(); err != nil {
 		return &r.report, err
 	}
-	var total int64
-	for _, in := range inputs {
-		total += in.Size
-	}
-	r.Begin(total * int64(len(r.queues)))
+	// Each file is read once for what identifies it, and then once for each destination.
+	r.Begin(dataset.Size(files) * int64(1+len(r.queues)))
 
-	err = r.work(ctx, func(ctx context.Context, startQueues func()) error {
-		if o.Follow {
-			inputs = nil
-			return r.followPaths(ctx, paths, startQueues)
-		}
-		startQueues()
-		return r.offerAll(ctx, inputs)
-	})
-	for i, to := range r.report.Destinations {
-		to.Queue = r.queues[i].stats()
-		if to.FilesUnfinished = to.Queue.LagEntries; r.servers[i].settings.Precision != "" {
-			to.Version, to.Settings = r.servers[i].about.Version, &r.servers[i].settings
-		}
+	feeder := &feed.Feeder{Journal: r.journal, Cache: r.cache, Pool: r.Pool, Warn: r.warn, Progress: r.Progress}
+	if o.Follow {
+		err = r.work(ctx, func(ctx context.Context) error { return feeder.Follow(ctx, paths, r.Poll) })
+	} else {
+		err = r.work(ctx, func(ctx context.Context) error { return feeder.OfferAll(ctx, files) })
+	}
+	for _, recorder := range r.recorders {
+		recorder.finish()
 	}
 	r.report.Memory = r.budget.stats()
 	return &r.report, err
@@ -131,7 +131,7 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 func (r *run) openJournal() (closeJournal func(), err error) {
 	cleanUp := func() {}
 	if r.DryRun {
-		data, err := os.ReadFile(filepath.Join(r.State, journal.FileName))
+		data, err := vfs.ReadRegular(filepath.Join(r.State, journal.FileName))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
@@ -156,21 +156,27 @@ func (r *run) openJournal() (closeJournal func(), err error) {
 	}, nil
 }
 
-// makeQueues gives three eighths of the memory to prefetched data. Each queue also holds one step
-// of parcels that are cut and not yet admitted, which comes to another eighth.
+// makeQueues gives three eighths of the memory to prefetched uploads. Each queue also holds the chunks of
+// those that are not yet whole, and the cache of indexes takes an eighth.
 func (r *run) makeQueues() error {
 	r.budget = newBudget(r.Pool.Memory()/8*3, len(r.Destinations), r.Language)
+	r.cache = source.NewCache(r.Pool.Memory() / 8)
 	for i, config := range r.Destinations {
-		to := &DestinationReport{Destination: NameOf(config.URL)}
-		s := &server{config: config, limiter: newLimiter(r.Rate), options: &r.Options, stepSize: min(r.budget.maxEntry()/3*2, maxStep), conns: make([]*iotdb.Conn, r.Connections+1)}
-		q := &queue{
-			name: to.Destination, destination: s, cursor: r.journal.Cursor(to.Destination, r.Follow), account: r.budget.accounts[i],
-			policy:  policy{connections: r.Connections, retries: r.Retries, follow: r.Follow, classify: iotdb.Classify, language: r.Language},
-			settled: func(d *delivery) { r.account(to, s, d) }, progress: r.Progress,
+		name := NameOf(config.URL)
+		s := &server{
+			config: config, options: &r.Options, cache: r.cache, limiter: newLimiter(r.Rate),
+			// An upload can pass its size by one step of the view, and must still fit.
+			uploadSize: min(r.budget.maxUpload()/3*2, maxUploadSize),
+			conns:      make([]*iotdb.Conn, r.Connections+1),
+			calls:      make([]call, r.Connections+1),
 		}
-		s.calls = make([]call, len(s.conns))
-		q.gauges.start, q.gauges.calls, q.types.keep = time.Now(), s.calls, r.DryRun
-		r.queues, r.servers, r.report.Destinations = append(r.queues, q), append(r.servers, s), append(r.report.Destinations, to)
+		q := &queue{
+			name: name, destination: s, cursor: r.journal.Cursor(name, r.Follow), account: r.budget.accounts[i],
+			policy: policy{connections: r.Connections, retries: r.Retries, uploadOverhead: uploadOverhead, follow: r.Follow, classify: iotdb.Classify, language: r.Language},
+		}
+		q.gauges.start, q.gauges.calls = time.Now(), s.calls
+		q.observer = r.newRecorder(q, s)
+		r.queues = append(r.queues, q)
 		if r.ReplayFrom != nil {
 			if err := q.cursor.Replay(*r.ReplayFrom); err != nil {
 				return err
@@ -180,20 +186,18 @@ func (r *run) makeQueues() error {
 	return nil
 }
 
-func (r *run) work(parent context.Context, feed func(ctx context.Context, startQueues func()) error) error {
+func (r *run) work(parent context.Context, offer func(context.Context) error) error {
 	if r.Metrics != nil {
 		defer serveMetrics(r.Metrics, r.live)()
 	}
 	ctx, stop := context.WithCancelCause(parent)
 	var background, queues sync.WaitGroup
-	started, allOffered := make(chan struct{}), make(chan struct{})
+	allOffered := make(chan struct{})
 	var feedErr error
 	background.Go(func() { r.publishLive(ctx) })
 	background.Go(func() { r.watchQueues(ctx) })
 	background.Go(func() {
-		start := sync.OnceFunc(func() { close(started) })
-		defer start()
-		if err := feed(ctx, start); err == nil {
+		if err := offer(ctx); err == nil {
 			close(allOffered)
 		} else if ctx.Err() == nil {
 			feedErr = err
@@ -202,7 +206,6 @@ func (r *run) work(parent context.Context, feed func(ctx context.Context, startQ
 	})
 	for _, q := range r.queues {
 		queues.Go(func() {
-			<-started
 			if err := q.run(ctx, allOffered); err != nil && ctx.Err() == nil {
 				r.note(fault.Findings{Problems: fault.List{fault.Of(err)}})
 				r.keep(err)

@@ -18,6 +18,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tsload/internal/cut"
+	"tsload/internal/dataset"
 	"tsload/internal/encoding"
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
@@ -25,8 +27,8 @@ import (
 	"tsload/internal/journal"
 	"tsload/internal/partition"
 	"tsload/internal/pipeline"
-	"tsload/internal/source"
 	"tsload/internal/split"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	"tsload/internal/tsfile/tsfiletest"
 	"tsload/internal/vfs/vfstest"
@@ -38,7 +40,7 @@ var seconds = partition.Settings{IntervalMS: 1000, Precision: partition.Millisec
 func options(t *testing.T, fakes ...*iotdbtest.Fake) Options {
 	captureLog(t)
 	o := Options{
-		State: t.TempDir(), SkipCount: true, Connections: 3, MaxPartitions: split.DefaultMaxPartitions,
+		State: t.TempDir(), SkipCount: true, Connections: 3, MaxPartitions: cut.DefaultMaxPartitions,
 		Poll: 10 * time.Millisecond, Pool: pipeline.NewPool(2, 256<<20), FS: &vfstest.FS{},
 	}
 	for _, f := range fakes {
@@ -62,7 +64,7 @@ func received(t *testing.T, f *iotdbtest.Fake, settings partition.Settings) tsfi
 	require.NoError(t, err)
 	model := tsfiletest.Model{}
 	for _, u := range f.Uploads() {
-		file, slots := tsfiletest.Open(t, u.Bytes), map[partition.Slot]bool{}
+		file, slots := tsfiletest.Open(t, u.Bytes), map[timerange.Range]bool{}
 		require.Equal(t, u.Database != "", len(file.Schemas) > 0)
 		for d, err := range file.Devices() {
 			require.NoError(t, err)
@@ -102,7 +104,7 @@ func TestDataDirectoriesArriveInTheServersOrderWithoutTheirDeletions(t *testing.
 	for _, name := range []string{"1.3-tree", "2.0-tree", "2.0-table"} {
 		dir := tsfiletest.Testdata("corpus/server/" + name)
 		prepared := filepath.Join(t.TempDir(), "prepared")
-		inputs, _ := source.Find([]string{dir})
+		inputs := dataset.List([]string{dir})
 		_, err := split.Run(t.Context(), inputs, split.Options{Settings: daily, Out: prepared, MaxPartitions: 99, Pool: pipeline.NewPool(1, 64<<20), FS: &vfstest.FS{}})
 		require.NoError(t, err)
 		for _, path := range []string{dir, prepared} {
@@ -307,7 +309,7 @@ func TestRestartDoesNotLetAPendingFileOvertakeOneThatFailed(t *testing.T) {
 
 func TestSplitFolderMustMatchItsManifest(t *testing.T) {
 	out, fake := filepath.Join(t.TempDir(), "out"), iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds})
-	inputs, _ := source.Find([]string{tsfiletest.Corpus("v4-tree-plain")})
+	inputs := dataset.List([]string{tsfiletest.Corpus("v4-tree-plain")})
 	split, err := split.Run(t.Context(), inputs, split.Options{Settings: seconds, Out: out, MaxPartitions: 9, Pool: pipeline.NewPool(1, 64<<20), FS: &vfstest.FS{}})
 	require.NoError(t, err)
 	require.NoError(t, os.Rename(out+"/0/v4-tree-plain.tsfile", out+"/0/added.tsfile"))

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"tsload/internal/vfs"
 )
 
 const (
@@ -43,7 +45,8 @@ func ReadLive(dir string) *Live {
 		return nil
 	}
 	var l Live
-	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &l) != nil || l.FormatVersion != liveVersion {
+	data, err := vfs.ReadRegular(path)
+	if err != nil || json.Unmarshal(data, &l) != nil || l.FormatVersion != liveVersion {
 		return nil
 	}
 	return &l
@@ -55,7 +58,8 @@ func (r *run) publishLive(ctx context.Context) {
 	path := filepath.Join(r.State, liveName)
 	defer os.Remove(path)
 	for tick := time.Tick(liveInterval); ; {
-		if data, err := json.Marshal(r.live()); err == nil && os.WriteFile(path+".part", data, 0o666) == nil {
+		data, err := json.Marshal(r.live())
+		if err == nil && os.WriteFile(path+".part", data, 0o666) == nil {
 			_ = os.Rename(path+".part", path)
 		}
 		select {
@@ -100,10 +104,10 @@ func (r *run) watchQueues(ctx context.Context) {
 
 func logFields(s QueueStats, m MemoryStats) []any {
 	fields := []any{"destination", s.Destination, "waiting_for", s.WaitingFor}
-	for _, g := range queueFigures {
+	for _, g := range queueMetrics {
 		fields = append(fields, g.name, math.Round(g.of(&s)*1000)/1000)
 	}
-	for _, g := range memoryFigures {
+	for _, g := range memoryMetrics {
 		fields = append(fields, "all_"+g.name, int64(g.of(&m)))
 	}
 	return fields

@@ -3,121 +3,123 @@ package load
 import (
 	"context"
 	"errors"
-	"io"
+	"iter"
 	"log/slog"
 	"sync"
 
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/journal"
-	"tsload/internal/manifest"
-	"tsload/internal/partition"
-	"tsload/internal/split"
+	"tsload/internal/load/plan"
+	"tsload/internal/readback"
+	"tsload/internal/tsfile"
+	"tsload/internal/view"
 )
 
-// A destination is a server, with the reading of files for it.
+// A destination is a server, with the planning of uploads for it.
 type destination interface {
 	// connect logs in, and returns the cluster's identity, or "" if it has none.
 	connect(ctx context.Context) (cluster string, err error)
-	// open reads a file's index, fills in the delivery's footprint, and refuses what must not be sent.
-	open(ctx context.Context, d *delivery) (parcelReader, error)
-	// send and confirm use connection n, which no other call is using.
-	send(ctx context.Context, n int, p *parcel) error
-	confirm(ctx context.Context, n int, d *delivery) error
+	// steps works through a batch of entries for a queue.
+	steps(ctx context.Context, q *queue, tickets []journal.Ticket) iter.Seq2[plan.Step, error]
+	// send and count use connection n, which no other call is using.
+	send(ctx context.Context, n int, up *plan.Upload) error
+	count(ctx context.Context, n int, d *plan.Delivery, units []*plan.Unit) (counted, error)
 	close()
 }
 
-// A parcelReader yields one file as parcels.
-type parcelReader interface {
-	// next returns nil at the end.
-	next(ctx context.Context) (*parcel, error)
-	// divide makes next yield smaller pieces in place of the parcel it just returned, if it can.
-	divide(ctx context.Context, p *parcel) (bool, error)
-	close()
+// A counted is what a server showed of a view.
+type counted struct {
+	readback.Counted
+	// figures are of all the files of the units, also those that were not sent this time.
+	figures view.Figures
 }
 
-// A parcel is one file to upload. One with no data only marks the end of its partition.
-type parcel struct {
-	delivery *delivery
-	lane     lane
-	// wholePart names all that the delivery has in this lane, and part what this parcel completes.
-	part, wholePart string
-	data            func() (io.ReaderAt, func(), error)
-	size            int64
-	extent          manifest.Extent
-	// cost is the memory it holds.
-	cost        int64
-	indivisible bool
-}
-
-func (p *parcel) describe() Upload {
-	return Upload{Database: p.lane.database, Size: p.size, Extent: p.extent}
-}
-
-// Parcels of one lane are loaded one at a time and in order, since the later wins at equal times.
-type lane struct {
-	database string // "" in the tree model
-	slot     partition.Slot
-}
-
-// A delivery is one file on its way to one destination.
+// A delivery is a plan's, on its way through the queue. The queue's lock guards it.
 type delivery struct {
-	journal.Ticket
-	// earlier says that the destination has it already, so that it is only confirmed.
-	earlier   bool
-	database  string
-	footprint footprint
-	outcome   outcome
-
-	// The queue's lock guards the rest.
-	unsettled int // parcels, plus one until all are read
-	problems  fault.List
-	cleared   int // how many of the queue's failures are known not to block it
-	reported  int64
-	sent      []Upload
+	*plan.Delivery
+	// outstanding counts its uploads in the queue, plus one until the last has come.
+	outstanding int
+	// loaded has what the server has taken.
+	loaded  []loadedUpload
+	counted counted
+	// arrived has the units that have not failed, once it is settled.
+	arrived []*plan.Unit
 }
 
-// An outcome is what reading and sending a file came to.
-type outcome struct {
-	asIs          bool
-	work          split.Work
-	points        int64
-	pointsDeleted int64
-	pointsChecked int64
-	warnings      fault.List
+// A loadedUpload is what is kept of an upload.
+type loadedUpload struct {
+	unit   *plan.Unit
+	size   int64
+	extent tsfile.Extent
+	asIs   bool
 }
 
-// A queue prefetches one destination's files from the journal, hands their parcels to its
-// connections, and advances as they are acknowledged.
+// A file is an offered file on its way through the queue. The queue's lock guards it.
+type file struct {
+	*plan.File
+	// unitsDone counts those of its units that have been settled.
+	unitsDone int
+	// sent says that this run has sent some of it, and asIs that it went as it is.
+	sent, asIs bool
+	problems   fault.List
+}
+
+// An observer is told what a queue has done, from any of its goroutines.
+type observer interface {
+	fileSettled(*file)
+	deliverySettled(*delivery)
+	warn(*fault.Error)
+	progress(bytes int64)
+}
+
+// A queue takes one destination's entries from the journal, a batch at a time. It prefetches their uploads
+// as far as memory allows, hands them to its connections, and settles each file once the server shows
+// the points of all its units. A batch is planned from what the server has, so the next begins only when
+// this one is settled.
 type queue struct {
 	name        string
 	destination destination
 	cursor      *journal.Cursor
 	account     *account
+	observer    observer
 	policy
 	gauges gauges
-	// settled is told of each delivery that has come to an end, and progress of the bytes dealt with.
-	settled  func(*delivery)
-	progress func(bytes int64)
 
 	prefetcher
 
-	mu       sync.Mutex
-	changed  sync.Cond
-	waiting  []*parcel // in the order read
-	busy     map[lane]bool
-	finished []*delivery // to be confirmed and settled
-	inHand   map[journal.Key]*delivery
-	failures []*delivery
-	// idle receives when the last delivery in hand has been settled.
+	mu      sync.Mutex
+	changed sync.Cond
+	waiting []queuedUpload // in the order read
+	// busy has the units with an upload under way. Those of one unit go one at a time, in order.
+	busy     map[journal.Unit]bool
+	finished []*delivery // to be counted and settled
+	// files has those of the batch that are not settled, and deliveries counts those that are not.
+	files      map[*plan.File]*file
+	deliveries int
+	// failed has the units of the batch of which nothing more is sent.
+	failed map[*plan.Unit]bool
+	// unreported is the bytes of the batch that progress has not yet been told of.
+	unreported int64
+	// idle receives when a delivery has been settled.
 	idle chan struct{}
 }
 
+type queuedUpload struct {
+	*plan.Upload
+	delivery *delivery
+}
+
+// cost is the memory that an upload holds. The overhead stands for what goes with it, and so bounds how
+// many tiny ones can wait.
+func (q *queue) cost(up *plan.Upload) int64 { return int64(cap(up.Bytes)) + q.uploadOverhead }
+
 // A policy is what all queues of a run share.
 type policy struct {
-	connections int
-	retries     int
-	// follow never gives up on a retryable error, and does not confirm earlier deliveries.
+	connections    int
+	retries        int
+	uploadOverhead int64
+	// follow never gives up on a retryable error.
 	follow   bool
 	classify func(error) iotdb.Verdict
 	language Language
@@ -139,8 +141,9 @@ func (q *queue) run(ctx context.Context, allOffered <-chan struct{}) error {
 }
 
 func (q *queue) runOnce(parent context.Context, allOffered <-chan struct{}) error {
-	q.changed.L, q.idle = &q.mu, make(chan struct{}, 1)
-	q.busy, q.inHand, q.failures = map[lane]bool{}, map[journal.Key]*delivery{}, nil
+	q.changed.L = &q.mu
+	q.idle = make(chan struct{}, 1)
+	q.busy = map[journal.Unit]bool{}
 	q.gauges.active.Store(true)
 	defer q.gauges.active.Store(false)
 	defer q.destination.close()
@@ -192,11 +195,12 @@ func (q *queue) wakeConnections() {
 
 // discard gives back all that a stopped queue holds. The journal still has its entries as pending.
 func (q *queue) discard() {
-	q.dropCurrent()
-	for _, p := range q.waiting {
-		q.account.release(p.cost)
+	q.endBatch()
+	for _, up := range q.waiting {
+		q.account.release(q.cost(up.Upload))
 	}
-	q.waiting, q.finished, q.batch = nil, nil, nil
+	q.waiting, q.finished, q.files = nil, nil, nil
+	q.deliveries = 0
 	q.gauges.queued.Store(0)
 	q.gauges.buffered.Store(false)
 	q.gauges.refusedMemory.Store(false)

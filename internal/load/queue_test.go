@@ -20,8 +20,9 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/journal"
-	"tsload/internal/manifest"
-	"tsload/internal/partition"
+	"tsload/internal/source"
+	"tsload/internal/timerange"
+	"tsload/internal/tsfile"
 	"tsload/internal/vfs/vfstest"
 )
 
@@ -68,7 +69,7 @@ func (s *script) open(_ context.Context, d *delivery) (parcelReader, error) {
 	defer s.mu.Unlock()
 	s.opens++
 	// Files whose names start alike have the same device.
-	d.footprint.devices = map[uint64]manifest.Extent{uint64(d.Path[0]): {Points: 1}}
+	d.footprint.devices = map[uint64]tsfile.Extent{uint64(d.Path[0]): {Points: 1}}
 	return &scriptReader{s, slices.Clone(s.files[d.Path])}, nil
 }
 
@@ -109,8 +110,8 @@ func (r *scriptReader) next(ctx context.Context) (*parcel, error) {
 	p := r.left[0]
 	r.left = r.left[1:]
 	return &parcel{
-		part: p.name, wholePart: p.name, size: p.size, cost: p.size, lane: lane{slot: partition.Slot{First: p.lane}},
-		extent: manifest.Extent{Points: map[bool]int64{true: 2, false: 1}[p.divisible]},
+		part: p.name, wholePart: p.name, size: p.size, cost: p.size, lane: lane{slot: timerange.Range{First: p.lane}},
+		extent: tsfile.Extent{Points: map[bool]int64{true: 2, false: 1}[p.divisible]},
 	}, nil
 }
 
@@ -221,7 +222,7 @@ func (r *rig) add(name string, pieces ...piece) {
 		defer s.mu.Unlock()
 	}
 	r.files[journal.Path(name)] = pieces
-	require.NoError(r, r.journal.Append(journal.Entry{Key: journal.Key(name), Path: journal.Path(name), Content: manifest.Content{Size: 1000}}))
+	require.NoError(r, r.journal.Append(journal.Entry{Key: journal.Key(name), Path: journal.Path(name), Content: source.Content{Size: 1000}}))
 }
 
 func (r *rig) pass(d time.Duration) {

@@ -1,18 +1,25 @@
 package load
 
 import (
+	"cmp"
 	"log/slog"
 	"math/big"
+	"slices"
+	"strings"
 
+	"tsload/internal/cut"
 	"tsload/internal/fault"
-	"tsload/internal/manifest"
+	"tsload/internal/load/plan"
 	"tsload/internal/partition"
-	"tsload/internal/split"
+	"tsload/internal/tsfile"
+	"tsload/internal/view"
 )
 
 // A Report is the result of a run.
 type Report struct {
-	DryRun       bool                 `json:"dry_run"`
+	DryRun bool `json:"dry_run"`
+	// State is the folder of the journal.
+	State        string               `json:"state"`
 	Destinations []*DestinationReport `json:"destinations"`
 	Memory       MemoryStats          `json:"memory"`
 	// With Follow, findings about single files are logged as they come, and not kept.
@@ -34,11 +41,18 @@ type DestinationReport struct {
 	// FilesUnfinished is how many were still to come when the run stopped.
 	FilesUnfinished int64 `json:"files_unfinished"`
 
-	Points        int64 `json:"points"`
-	PointsDeleted int64 `json:"points_deleted"`
-	// PointsCounted is how many distinct points the server was shown to have, those of skipped files too.
+	// PointsRead is the sum of the next three. Points is how many the server took in this run.
+	PointsRead        int64 `json:"points_read"`
+	PointsDeleted     int64 `json:"points_deleted"`
+	PointsOverwritten int64 `json:"points_overwritten"`
+	Points            int64 `json:"points"`
+	// PointsConflicting is how many were overwritten with another value by an input that was named separately.
+	PointsConflicting int64 `json:"points_conflicting"`
+	// PointsCounted is how many points of the view the server was shown to have, those of skipped files too.
 	PointsCounted int64 `json:"points_counted"`
-	split.Work
+	// PointsExtra is how many more it has in those series, at about those times.
+	PointsExtra int64 `json:"points_extra"`
+	cut.Work
 	Queue QueueStats `json:"queue"`
 	// Plan lists the uploads of a dry run.
 	Plan []Upload `json:"plan,omitempty"`
@@ -46,12 +60,14 @@ type DestinationReport struct {
 
 // An Upload is one file sent to a server.
 type Upload struct {
+	// Source is the last of the files that it comes from, and Sources is how many they are.
 	Source    string   `json:"source"`
+	Sources   int      `json:"sources"`
 	Database  string   `json:"database,omitempty"`
 	Partition *big.Int `json:"partition"`
 	AsIs      bool     `json:"as_is"`
 	Size      int64    `json:"size"`
-	manifest.Extent
+	tsfile.Extent
 }
 
 func (r *run) warn(e *fault.Error) { r.note(fault.Findings{Warnings: fault.List{e}}) }
@@ -71,8 +87,9 @@ func (r *run) note(found fault.Findings) {
 	// Every destination finds the same faults in a file.
 	fresh := func(list fault.List) (kept fault.List) {
 		for _, e := range list {
-			if text := e.Error(); !r.noted[text] {
-				r.noted[text], kept = true, append(kept, e)
+			if !r.noted[e.Error()] {
+				r.noted[e.Error()] = true
+				kept = append(kept, e)
 			}
 		}
 		return kept
@@ -80,32 +97,107 @@ func (r *run) note(found fault.Findings) {
 	r.report.Add(fault.Findings{Problems: fresh(found.Problems), Warnings: fresh(found.Warnings)})
 }
 
-// account adds a delivery that has come to its end.
-func (r *run) account(to *DestinationReport, s *server, d *delivery) {
-	o := &d.outcome
-	r.note(fault.Findings{Problems: d.problems, Warnings: o.warnings})
+// A recorder is the observer that fills in one destination's report.
+type recorder struct {
+	*run
+	queue  *queue
+	server *server
+	// The run's lock guards the rest.
+	report *DestinationReport
+	// conflicts has the figures of all that was counted, or else of all that was sent.
+	conflicts view.Figures
+}
+
+func (r *run) newRecorder(q *queue, s *server) *recorder {
+	rec := &recorder{run: r, queue: q, server: s, report: &DestinationReport{Destination: q.name}}
+	r.recorders = append(r.recorders, rec)
+	r.report.Destinations = append(r.report.Destinations, rec.report)
+	return rec
+}
+
+func (r *recorder) progress(bytes int64) { r.Progress(bytes) }
+
+func (r *recorder) fileSettled(f *file) {
+	r.cache.Forget(f.View.Input)
+	found := fault.Findings{Problems: f.problems}
+	if f.sent && len(f.problems) == 0 {
+		found.Warnings = f.View.Warnings
+		slog.Info("delivered", "file", f.Path, "destination", r.report.Destination, "entry", f.Seq, "points", f.View.Extent.Points, "units", f.Units)
+	}
+	r.note(found)
+
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
-	case len(d.problems) > 0:
-		to.FilesFailed++
-		return
-	case d.earlier:
-		to.FilesSkipped++
+	case len(f.problems) > 0:
+		r.report.FilesFailed++
+	case f.isSkipped():
+		r.report.FilesSkipped++
+	case f.asIs:
+		r.report.FilesAsIs++
+		r.report.FilesDelivered++
 	default:
-		if to.FilesDelivered++; o.asIs {
-			to.FilesAsIs++
-		}
-		slog.Info("delivered", "file", d.Path, "destination", to.Destination, "entry", d.Seq, "points", o.points, "uploads", len(d.sent))
+		r.report.FilesDelivered++
 	}
-	to.Points += o.points
-	to.PointsDeleted += o.pointsDeleted
-	to.PointsCounted += o.pointsChecked
-	to.Add(o.work)
-	if scheme, err := s.settings.Scheme(); err == nil && r.DryRun {
-		for _, u := range d.sent {
-			u.Source, u.Partition, u.AsIs = string(d.Path), scheme.ID(u.MinTime), o.asIs
-			to.Plan = append(to.Plan, u)
+}
+
+func (r *recorder) deliverySettled(d *delivery) {
+	if len(d.arrived) == 0 {
+		return
+	}
+	found := fault.Findings{Warnings: d.Warnings}
+	if r.Follow && d.counted.figures.Conflicts > 0 {
+		found.Warnings = append(found.Warnings, d.counted.figures.ConflictWarning())
+	}
+	r.note(found)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	to := r.report
+	to.PointsDeleted += d.Figures.Deleted
+	to.PointsOverwritten += d.Figures.Overwritten
+	to.PointsCounted += d.counted.Points
+	to.PointsExtra += d.counted.Extra
+	to.Work.Add(d.Figures.Work)
+	r.conflicts.Add(d.counted.figures)
+	arrived := map[*plan.Unit]bool{}
+	for _, u := range d.arrived {
+		arrived[u] = true
+	}
+	for _, up := range d.loaded {
+		if arrived[up.unit] {
+			r.addUpload(up)
 		}
 	}
+}
+
+func (r *recorder) addUpload(up loadedUpload) {
+	r.report.Points += up.extent.Points
+	scheme, err := r.server.settings.Scheme()
+	if err != nil || !r.DryRun {
+		return
+	}
+	files := up.unit.Sent
+	r.report.Plan = append(r.report.Plan, Upload{
+		Source: string(files[len(files)-1].Path), Sources: len(files), Database: up.unit.TableDatabase(),
+		Partition: scheme.ID(up.unit.ID.Partition.Start), AsIs: up.asIs, Size: up.size, Extent: up.extent,
+	})
+}
+
+// finish comes after the queue has stopped.
+func (r *recorder) finish() {
+	to := r.report
+	to.Queue = r.queue.stats()
+	to.FilesUnfinished = to.Queue.LagEntries
+	to.PointsRead = to.PointsDeleted + to.PointsOverwritten + to.Points
+	to.PointsConflicting = r.conflicts.Conflicts
+	if r.server.settings.Precision != "" {
+		to.Version, to.Settings = r.server.about.Version, &r.server.settings
+	}
+	if r.conflicts.Conflicts > 0 && !r.Follow {
+		r.warn(r.conflicts.ConflictWarning())
+	}
+	slices.SortStableFunc(to.Plan, func(a, b Upload) int {
+		return cmp.Or(strings.Compare(a.Database, b.Database), a.Partition.Cmp(b.Partition))
+	})
 }

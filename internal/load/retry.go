@@ -34,14 +34,16 @@ func (q *queue) retry(ctx context.Context, n int, doing string, call func() erro
 	g.calls[n].doing.Store(&doing)
 	for tries, wait := 1, firstBackOff; ; tries, wait = tries+1, min(2*wait, longestBackOff) {
 		err := call()
-		if _, final := errors.AsType[*fault.Error](err); err == nil || final || stopsQueue(err) {
+		_, final := errors.AsType[*fault.Error](err)
+		if err == nil || final || stopsQueue(err) {
 			return err
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		_, unreachable := errors.AsType[unreachableError](err)
-		switch verdict := q.classify(err); {
+		verdict := q.classify(err)
+		switch {
 		case verdict == iotdb.Denied || verdict == iotdb.Refused && unreachable:
 			return fatalError{fault.New(fault.Login, q.name, "%v", err).Advise("check the user, the password and the TLS settings")}
 		case verdict == iotdb.Refused:
@@ -62,7 +64,8 @@ func (q *queue) retry(ctx context.Context, n int, doing string, call func() erro
 		case <-time.After(wait):
 		case <-ctx.Done():
 		}
-		if g.backingOff.Add(-1); ctx.Err() != nil {
+		g.backingOff.Add(-1)
+		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 	}

@@ -1,33 +1,34 @@
 package load
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"strings"
+	"iter"
 	"sync/atomic"
 
 	"golang.org/x/time/rate"
 
 	"tsload/internal/compat"
+	"tsload/internal/cut"
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
-	"tsload/internal/manifest"
+	"tsload/internal/journal"
+	"tsload/internal/load/plan"
 	"tsload/internal/partition"
-	"tsload/internal/readback"
+	"tsload/internal/sink"
 	"tsload/internal/source"
-	"tsload/internal/split"
+	"tsload/internal/view"
 )
 
 // A server is a real destination.
 type server struct {
-	config  iotdb.Config
-	options *Options
-	// stepSize is how much of a source is cut at a time.
-	stepSize int64
-	limiter  *rate.Limiter
-	calls    []call
+	config     iotdb.Config
+	options    *Options
+	cache      *source.Cache
+	uploadSize int64
+	limiter    *rate.Limiter
+	calls      []call
 
 	about     iotdb.Server
 	firstHost string // the one that told about
@@ -80,7 +81,8 @@ func (s *server) dial(ctx context.Context, n int) (err error) {
 
 func (s *server) close() {
 	for n, conn := range s.conns {
-		if s.conns[n] = nil; conn != nil {
+		s.conns[n] = nil
+		if conn != nil {
 			conn.Close()
 		}
 	}
@@ -103,90 +105,51 @@ func (s *server) connect(ctx context.Context) (string, error) {
 	return s.about.ClusterID, nil
 }
 
-// Given are the partition settings that the user stated, if any.
-type Given struct {
-	IntervalMS, OriginMS *int64
-	Precision            partition.Precision
-}
-
-// agreeWith returns the server's settings, with the given ones for those it would not tell.
-func (g Given) agreeWith(about iotdb.Server, url string) (partition.Settings, error) {
-	contradiction := func(flag string, given, actual any) (partition.Settings, error) {
-		return partition.Settings{}, fault.New(fault.BadUsage, url, "--%s is %v, but the server has %v", flag, given, actual).
-			Advise("leave the flag out; if the files' timestamps are in another unit than the server's, they cannot be loaded there")
-	}
-	differ := func(a, b *int64) bool { return a != nil && b != nil && *a != *b }
-	switch {
-	case g.Precision != "" && g.Precision != about.Precision:
-		return contradiction("precision", g.Precision, about.Precision)
-	case differ(g.IntervalMS, about.IntervalMS):
-		return contradiction("interval", partition.FormatInterval(*g.IntervalMS), partition.FormatInterval(*about.IntervalMS))
-	case differ(g.OriginMS, about.OriginMS):
-		return contradiction("origin", *g.OriginMS, *about.OriginMS)
-	case g.IntervalMS == nil && about.IntervalMS == nil:
-		return partition.Settings{}, fault.New(fault.BadUsage, url, "this user may not ask the server for its partition interval").
-			Advise("give its time_partition_interval with --interval, and its time_partition_origin, if not 0, with --origin")
-	}
-	return partition.Settings{
-		IntervalMS: *cmp.Or(about.IntervalMS, g.IntervalMS), OriginMS: *cmp.Or(about.OriginMS, g.OriginMS, new(int64)), Precision: about.Precision,
-	}, nil
-}
-
-// DatabaseFor returns the database of a file's tables, or "" if nothing names one.
-func DatabaseFor(url iotdb.URL, origin *manifest.Origin) string {
-	if url.Database == "" && origin != nil && !strings.HasPrefix(origin.Database, "root.") {
-		return origin.Database
-	}
-	return url.Database
-}
-
-func (s *server) open(ctx context.Context, d *delivery) (parcelReader, error) {
-	d.database = DatabaseFor(s.config.URL, d.Origin)
-	src, err := readEntry(ctx, d.Entry)
+func (s *server) steps(ctx context.Context, q *queue, tickets []journal.Ticket) iter.Seq2[plan.Step, error] {
+	cutting, err := cut.NewOptions(s.settings, s.options.MaxPartitions)
 	if err != nil {
-		d.footprint.empty = fault.Of(err).Code == fault.NotTsFile
-		return nil, err
+		return func(yield func(plan.Step, error) bool) { yield(plan.Step{}, err) }
 	}
-	reader, err := s.prepare(ctx, d, src)
-	if err != nil {
-		src.Close()
-		return nil, err
-	}
-	return reader, nil
+	// A server answers "success" for much that it cannot read, so no page is sent that was not decoded.
+	cutting.DecodeCopies = true
+	cutting.Target = &sink.Target{Reads: s.profile.Reads, ReadsFloatOverflow: s.profile.ReadsFloatOverflow, Adapt: s.profile.Adapt}
+	return plan.Steps(ctx, tickets, plan.Options{
+		View:   view.Options{Options: cutting, Pool: s.options.Pool, Cache: s.cache},
+		Cursor: q.cursor, Database: s.config.URL.Database, Follow: q.follow, UploadSize: s.uploadSize,
+		IsFatal: stopsQueue, IsAbandoned: q.isAbandoned,
+		Check: func(ctx context.Context, src *source.Source, database string, novel bool) error {
+			return q.retry(ctx, q.connections, "checking "+src.Path+" against the server", func() error { return s.check(ctx, src, database, novel) })
+		},
+	})
 }
 
-func (s *server) prepare(ctx context.Context, d *delivery, src *source.Source) (_ *fileReader, err error) {
-	if d.footprint, err = footprintOf(src, d.database); err != nil {
-		return nil, fault.Of(err)
-	}
+// check asks the server only about a file that has something new.
+func (s *server) check(ctx context.Context, src *source.Source, database string, novel bool) (err error) {
 	var reasons fault.List
-	err = s.with(ctx, len(s.conns)-1, func(conn *iotdb.Conn) (err error) {
-		reasons, err = s.profile.Check(ctx, conn, src, d.database)
-		return err
-	})
-	if err = refuseUnless(fault.Findings{Problems: reasons}, err); err != nil {
-		return nil, err
+	if novel {
+		err = s.with(ctx, len(s.conns)-1, func(conn *iotdb.Conn) (err error) {
+			reasons, err = s.profile.Check(ctx, conn, src, database)
+			return err
+		})
+	} else {
+		reasons, err = s.profile.Check(ctx, nil, src, database)
 	}
-	reader, err := newFileReader(ctx, d, src, split.ParcelOptions{
-		Settings: s.settings, MaxPartitions: s.options.MaxPartitions, Limit: s.stepSize, Pool: s.options.Pool,
-		Target: split.Target{Reads: s.profile.Reads, ReadsFloatOverflow: s.profile.ReadsFloatOverflow, Adapt: s.profile.Adapt},
-	})
-	if _, known := errors.AsType[*fault.Error](err); err != nil && !known {
-		return nil, fault.Of(err)
+	if err == nil && len(reasons) > 0 {
+		return problemList(reasons[:min(len(reasons), maxReasons)])
 	}
-	return reader, err
+	return err
 }
 
-func (s *server) send(ctx context.Context, n int, p *parcel) error {
+// maxReasons is how many reasons to refuse one file are reported.
+const maxReasons = 10
+
+func (s *server) send(ctx context.Context, n int, up *plan.Upload) error {
 	if s.options.DryRun {
 		return nil
 	}
-	data, done, err := p.data()
-	if err != nil {
-		return err
-	}
-	defer done()
-	return s.with(ctx, n, func(conn *iotdb.Conn) error { return conn.Upload(ctx, p.lane.database, data, p.size, s.throttle) })
+	return s.with(ctx, n, func(conn *iotdb.Conn) error {
+		return conn.Upload(ctx, up.Unit.TableDatabase(), bytes.NewReader(up.Bytes), int64(len(up.Bytes)), s.throttle)
+	})
 }
 
 // newLimiter returns nil for a rate of 0.
@@ -206,22 +169,18 @@ func (s *server) throttle(ctx context.Context, bytes int) error {
 	return nil
 }
 
-func (s *server) confirm(ctx context.Context, n int, d *delivery) error {
+func (s *server) count(ctx context.Context, n int, d *plan.Delivery, units []*plan.Unit) (result counted, err error) {
 	if s.options.SkipCount || s.options.DryRun {
-		return nil
+		return counted{figures: d.Figures}, nil
 	}
-	src, err := readEntry(ctx, d.Entry)
+	counts, figures, err := d.Counts(ctx, units)
 	if err != nil {
-		return err
+		return counted{}, cmp.Or(context.Cause(ctx), error(fault.Of(err)))
 	}
-	defer src.Close()
-	var missing fault.List
+	result.figures = figures
 	err = s.with(ctx, n, func(conn *iotdb.Conn) (err error) {
-		d.outcome.pointsChecked, missing, err = readback.Counts(ctx, conn, src, DatabaseFor(s.config.URL, d.Origin))
+		result.Counted, err = counts.Check(ctx, conn)
 		return err
 	})
-	for _, e := range missing {
-		e.Advice = fmt.Sprintf("if the points were not deleted on purpose, or by a TTL, send the file again with --replay-from %d", d.Seq)
-	}
-	return refuseUnless(fault.Findings{Problems: missing}, err)
+	return result, err
 }

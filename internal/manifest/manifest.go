@@ -4,12 +4,12 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math/big"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -18,7 +18,10 @@ import (
 	"tsload/internal/checksum"
 	"tsload/internal/fault"
 	"tsload/internal/partition"
+	"tsload/internal/salvage"
+	"tsload/internal/source"
 	"tsload/internal/tsfile"
+	"tsload/internal/vfs"
 )
 
 const (
@@ -27,14 +30,18 @@ const (
 	// WorkFolder exists in an output folder while a split runs, and after one was killed.
 	WorkFolder = ".tsload-work"
 	// FormatVersion rises when a reader of the version before would misread the manifest.
-	FormatVersion = 1
+	FormatVersion = 2
 )
 
-// A Manifest lists every finished source of an output folder.
+// A Manifest lists the sources of an output folder, and the files that came of them.
 type Manifest struct {
 	FormatVersion int                `json:"format_version"`
 	Settings      partition.Settings `json:"settings"`
 	Sources       []*Source          `json:"sources"`
+	// Failed lists the inputs whose data the folder lacks.
+	Failed []*Failure `json:"failed,omitempty"`
+	// Merge is nil unless the outputs hold the view of all sources together. The sources then have none of their own.
+	Merge *Merge `json:"merge,omitempty"`
 }
 
 // A Source is an input whose outputs are all whole and synced.
@@ -43,92 +50,37 @@ type Source struct {
 	Name string `json:"name"`
 	// Path is where it was when it was split.
 	Path string `json:"path"`
-	Content
+	// Order is its place, from 1, among the sources and failures as they were listed. It decides between equal ranks.
+	Order int         `json:"order"`
+	Rank  source.Rank `json:"rank,omitzero"`
+	// Database is set only if it is known and IoTDB is nil.
+	Database string `json:"database,omitempty"`
+	source.Content
 	// Extent is what the outputs hold together.
-	Extent
-	PointsDeleted int64    `json:"points_deleted"`
-	IoTDB         *Origin  `json:"iotdb,omitempty"`
-	Salvage       *Salvage `json:"salvage,omitempty"`
-	Outputs       []Output `json:"outputs"`
+	tsfile.Extent
+	PointsDeleted int64           `json:"points_deleted"`
+	IoTDB         *source.Origin  `json:"iotdb,omitempty"`
+	Salvage       *salvage.Report `json:"salvage,omitempty"`
+	Outputs       []Output        `json:"outputs"`
 }
 
-// Content identifies a source, whatever its name.
-type Content struct {
-	Size          int64          `json:"size"`
-	Checksum      checksum.Sum   `json:"checksum"`
-	DeletionFiles []DeletionFile `json:"deletion_files,omitempty"`
+// A Failure is an input that could not be split, or whose turn had not come when the run ended.
+type Failure struct {
+	Path  string     `json:"path"`
+	Order int        `json:"order"`
+	Code  fault.Code `json:"code"`
+	// Message says why.
+	Message string `json:"message"`
 }
 
-// Equal reports whether the bytes and the deletions are the same.
-func (c Content) Equal(other Content) bool {
-	return c.Size == other.Size && c.Checksum == other.Checksum && slices.Equal(c.DeletionFiles, other.DeletionFiles)
-}
-
-// A DeletionFile lay beside the source, and was applied.
-type DeletionFile struct {
-	Suffix   string       `json:"suffix"`
-	Size     int64        `json:"size"`
-	Checksum checksum.Sum `json:"checksum"`
-}
-
-// An Extent is how much data there is. With no data the times are 0.
-type Extent struct {
-	// Points counts non-null values.
-	Points int64 `json:"points"`
-	// Rows counts the timestamps of aligned devices, those with only nulls too.
-	Rows    int64 `json:"rows"`
-	MinTime int64 `json:"min_time"`
-	MaxTime int64 `json:"max_time"`
-}
-
-// Add takes in more data.
-func (e *Extent) Add(more Extent) {
-	switch {
-	case more.Points+more.Rows == 0:
-	case e.Points+e.Rows == 0:
-		*e = more
-	default:
-		*e = Extent{e.Points + more.Points, e.Rows + more.Rows, min(e.MinTime, more.MinTime), max(e.MaxTime, more.MaxTime)}
-	}
-}
-
-// ExtentOf returns the extent of a chunk or series.
-func ExtentOf(role tsfile.Role, s tsfile.Statistics) Extent {
-	if role == tsfile.TimeColumn {
-		return Extent{Rows: s.Count, MinTime: s.Start, MaxTime: s.End}
-	}
-	return Extent{Points: s.Count, MinTime: s.Start, MaxTime: s.End}
-}
-
-// An Origin is a source's place in an IoTDB data directory. At equal timestamps, unsequence files
-// win over sequence files, and then the higher version wins.
-type Origin struct {
-	Database  string `json:"database"`
-	Space     string `json:"space"` // "sequence" or "unsequence"
-	Region    int64  `json:"region"`
-	Partition int64  `json:"partition"`
-	// These two are absent if the file no longer has the name that the server gave it.
-	CreatedMS *int64 `json:"created_ms,omitempty"`
-	Version   *int64 `json:"version,omitempty"`
-}
-
-// Salvage says how much of a crashed file was recovered.
-type Salvage struct {
-	Chunks    int   `json:"chunks"`
-	LostFrom  int64 `json:"lost_from"`
-	LostBytes int64 `json:"lost_bytes"`
-	// MissingSchemas names the tables whose devices were left out for lack of a schema.
-	MissingSchemas []string `json:"missing_schemas,omitempty"`
-}
-
-// An Output is the part of a source that lies in one partition.
+// An Output is a file that lies in one partition.
 type Output struct {
 	// Path is relative to the output folder, with forward slashes.
 	Path      string       `json:"path"`
 	Partition *big.Int     `json:"partition"`
 	Size      int64        `json:"size"`
 	Checksum  checksum.Sum `json:"checksum"`
-	Extent
+	tsfile.Extent
 }
 
 // OutputPath returns the path of the output that the source of this name has in a partition.
@@ -136,23 +88,47 @@ func OutputPath(name string, id *big.Int) string {
 	return path.Join(path.Dir(name), id.String(), path.Base(name))
 }
 
-// ValidName returns a file name as JSON can hold it.
-func ValidName(name string) string { return strings.ToValidUTF8(name, "_") }
-
-// Paths returns the set of all outputs.
-func (m *Manifest) Paths() map[string]bool {
-	paths := map[string]bool{}
+// Outputs returns those of all sources and units. The manifest may be nil.
+func (m *Manifest) Outputs() (outputs []Output) {
+	if m == nil {
+		return nil
+	}
 	for _, s := range m.Sources {
-		for _, o := range s.Outputs {
-			paths[o.Path] = true
-		}
+		outputs = append(outputs, s.Outputs...)
+	}
+	for _, u := range m.Units() {
+		outputs = append(outputs, u.Outputs...)
+	}
+	return outputs
+}
+
+// Paths returns the set of all outputs. The manifest may be nil.
+func (m *Manifest) Paths() map[string]bool { return PathsOf(m.Outputs()) }
+
+// PathsOf returns the set of some outputs.
+func PathsOf(outputs []Output) map[string]bool {
+	paths := map[string]bool{}
+	for _, o := range outputs {
+		paths[o.Path] = true
 	}
 	return paths
 }
 
+// Equal reports whether two manifests say the same. The other may be nil.
+func (m *Manifest) Equal(other *Manifest) bool {
+	if other == nil {
+		return false
+	}
+	own, err := m.Encode()
+	others, otherErr := other.Encode()
+	return err == nil && otherErr == nil && bytes.Equal(own, others)
+}
+
 // Encode returns the manifest's bytes, with the sources sorted by name.
 func (m *Manifest) Encode() ([]byte, error) {
-	sorted := Manifest{FormatVersion, m.Settings, append([]*Source{}, m.Sources...)}
+	sorted := *m
+	sorted.FormatVersion = FormatVersion
+	sorted.Sources = append([]*Source{}, m.Sources...)
 	slices.SortFunc(sorted.Sources, func(a, b *Source) int { return strings.Compare(a.Name, b.Name) })
 	data, err := json.MarshalIndent(sorted, "", "  ")
 	return append(data, '\n'), err
@@ -161,9 +137,12 @@ func (m *Manifest) Encode() ([]byte, error) {
 // Read returns the manifest of a folder, or nil if it has none.
 func Read(folder string) (*Manifest, error) {
 	name := filepath.Join(folder, FileName)
-	data, err := os.ReadFile(name)
+	data, err := vfs.ReadRegular(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
+	}
+	if errors.Is(err, vfs.ErrNotRegular) {
+		return nil, fault.New(fault.Manifest, name, "not a regular file").Advise("move it away, or put the folder's manifest here")
 	}
 	if err != nil {
 		return nil, err
@@ -202,6 +181,15 @@ func Decode(data []byte) (*Manifest, error) {
 			return nil, fmt.Errorf("the manifest contradicts itself about %q: %w", s.Name, err)
 		}
 	}
+	if slices.Contains(m.Failed, nil) {
+		return nil, errors.New("the manifest has an empty failure")
+	}
+	if err := m.checkUnits(scheme); err != nil {
+		return nil, fmt.Errorf("the manifest contradicts itself: %w", err)
+	}
+	if m.FormatVersion == 1 {
+		m.upgradeVersion1()
+	}
 	return &m, nil
 }
 
@@ -211,12 +199,12 @@ func IsLocal(name string) bool {
 }
 
 func (s *Source) check(scheme partition.Scheme) error {
-	var total Extent
+	var total tsfile.Extent
 	for i, o := range s.Outputs {
 		switch {
 		case o.Partition == nil || o.Path != OutputPath(s.Name, o.Partition):
 			return fmt.Errorf("%q is not the path of partition %v", o.Path, o.Partition)
-		case scheme.ID(o.MinTime).Cmp(o.Partition) != 0 || scheme.ID(o.MaxTime).Cmp(o.Partition) != 0:
+		case !o.liesInItsPartition(scheme):
 			return fmt.Errorf("the times of %q are not in partition %v", o.Path, o.Partition)
 		case i > 0 && s.Outputs[i-1].Partition.Cmp(o.Partition) >= 0:
 			return fmt.Errorf("%q is repeated or out of order", o.Path)
@@ -227,4 +215,22 @@ func (s *Source) check(scheme partition.Scheme) error {
 		return fmt.Errorf("its outputs add up to %+v, not %+v", total, s.Extent)
 	}
 	return nil
+}
+
+func (o *Output) liesInItsPartition(scheme partition.Scheme) bool {
+	return o.Partition != nil && scheme.ID(o.MinTime).Cmp(o.Partition) == 0 && scheme.ID(o.MaxTime).Cmp(o.Partition) == 0
+}
+
+// upgradeVersion1 works out the order, which that version did not keep. Names are all that is left of
+// it: of two sources with one name, the later was given a number, as in x-2.tsfile.
+func (m *Manifest) upgradeVersion1() {
+	ownName := func(s *Source) string { return path.Join(path.Dir(s.Name), filepath.Base(s.Path)) }
+	sources := slices.Clone(m.Sources)
+	slices.SortFunc(sources, func(a, b *Source) int {
+		return cmp.Or(strings.Compare(ownName(a), ownName(b)), cmp.Compare(len(a.Name), len(b.Name)), strings.Compare(a.Name, b.Name))
+	})
+	for i, s := range sources {
+		s.Order = i + 1
+		s.Rank = source.RankOf(s.Path, s.IoTDB)
+	}
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+
+	"tsload/internal/timerange"
 )
 
 // A .mods2 file is a run of records, with no header, count or checksum.
@@ -63,7 +65,7 @@ func readRecord(c *cursor) record {
 	if kind != recordTable && kind != recordTree {
 		c.fail(fmt.Errorf("unknown record type %d", kind))
 	}
-	r := record{deletion: deletion{Range{c.i64(), c.i64()}, everyChunk}}
+	r := record{deletion: deletion{timerange.Of(c.i64(), c.i64()), everyChunk}}
 	c.fail(checkRange(r.Range))
 	if kind == recordTable {
 		r.table = readTableTarget(c)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sort"
 	"sync/atomic"
+
+	"tsload/internal/timerange"
 )
 
 // A bucket gathers the deletions that have one and the same target, so that
@@ -12,7 +14,7 @@ import (
 type bucket struct {
 	id        uint64     // names this content in a unionCache; renewed by seal
 	deletions []deletion // largest file offset first
-	all       Ranges
+	all       timerange.Set
 }
 
 var lastBucketID atomic.Uint64
@@ -21,7 +23,7 @@ var lastBucketID atomic.Uint64
 func (b *bucket) seal() {
 	b.id = lastBucketID.Add(1)
 	slices.SortFunc(b.deletions, func(x, y deletion) int { return cmp.Compare(y.before, x.before) })
-	b.all = normalize(appendRanges(nil, b.deletions))
+	b.all = timerange.NewSet(appendRanges(nil, b.deletions))
 }
 
 // hitting returns the deletions that apply to the chunk at an offset.
@@ -30,7 +32,7 @@ func (b *bucket) hitting(chunkOffset int64) []deletion {
 	return b.deletions[:n]
 }
 
-func appendRanges(dst []Range, deletions []deletion) []Range {
+func appendRanges(dst []timerange.Range, deletions []deletion) []timerange.Range {
 	dst = slices.Grow(dst, len(deletions))
 	for _, d := range deletions {
 		dst = append(dst, d.Range)

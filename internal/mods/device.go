@@ -1,11 +1,13 @@
 package mods
 
+import "tsload/internal/timerange"
+
 // Device holds the deletions that can touch one device. A nil *Device deletes nothing.
 type Device struct {
 	set        *Set
 	states     []nodeID     // tree model: where the device's path leads in the index
 	selections []*selection // table model: the predicates that the device meets
-	rows       Ranges
+	rows       timerange.Set
 }
 
 // Device narrows the set to one device. It returns nil if no record can touch it.
@@ -46,7 +48,7 @@ func (s *Set) tableDevice(segments []*string) *Device {
 
 // Rows returns the times at which whole rows vanish, time column included.
 // Only table records without a column list do that.
-func (d *Device) Rows() Ranges {
+func (d *Device) Rows() timerange.Set {
 	if d == nil {
 		return nil
 	}
@@ -55,7 +57,7 @@ func (d *Device) Rows() Ranges {
 
 // Column returns every time at which a chunk of the measurement loses its
 // value, Rows included. chunkOffset is where the chunk's header starts in the file.
-func (d *Device) Column(measurement string, chunkOffset int64) Ranges {
+func (d *Device) Column(measurement string, chunkOffset int64) timerange.Set {
 	if d == nil {
 		return nil
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"tsload/internal/timerange"
+
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 )
@@ -40,8 +42,8 @@ func checkParse(t *testing.T, data []byte, add func(*Set, []byte) error) {
 		require.NoError(t, add(&s, data[:syntax.Offset]))
 		return
 	}
-	probe := func() []Ranges {
-		return []Ranges{s.Device(id("root.a.b"), false).Column("s", 7), s.Device(id("t", "x"), true).Column("s", 7)}
+	probe := func() []timerange.Set {
+		return []timerange.Set{s.Device(id("root.a.b"), false).Column("s", 7), s.Device(id("t", "x"), true).Column("s", 7)}
 	}
 	once, count := probe(), s.Len()
 	require.NoError(t, add(&s, data))
@@ -73,13 +75,13 @@ func patternsMatchPlainly(t *rapid.T) {
 	path := append([]string{"root"}, names(literals, 1, 5).Draw(t, "path")...)
 	chunkOffset := rapid.Int64Range(0, 3).Draw(t, "chunk offset")
 	var text []byte
-	var want Ranges
+	var want timerange.Set
 	for i, nodes := range rapid.SliceOfN(names("** * a* *a *b* a**a* *ab*ba "+literals, 1, 4), 1, 60).Draw(t, "patterns") {
 		pattern, time := append([]string{"root"}, nodes...), 2*int64(i)
 		before := rapid.SampledFrom([]int64{math.MaxInt64, 3, 2, 0}).Draw(t, "file offset")
 		text = fmt.Appendf(text, "DELETION,%s,%d,%d,%[3]d\n", strings.Join(pattern, "."), before, time)
 		if chunkOffset < before && plainPathMatch(pattern, path) {
-			want = append(want, Range{time, time})
+			want = append(want, timerange.Of(time, time))
 		}
 	}
 	var s Set
@@ -110,7 +112,7 @@ const tagValues = "x " + null + "  y"
 func predicatesMatchPlainly(t *rapid.T) {
 	device := append([]string{"t"}, names(tagValues, 0, 2).Draw(t, "tags")...)
 	var data []byte
-	var rows, column Ranges
+	var rows, column timerange.Set
 	for i := range rapid.Int64Range(1, 60).Draw(t, "records") {
 		table := rapid.SampledFrom([]string{"t", "u"}).Draw(t, "table")
 		predicate, matches := drawPredicate(t, device, 2)
@@ -120,10 +122,10 @@ func predicatesMatchPlainly(t *rapid.T) {
 			continue
 		}
 		if len(columns) == 0 {
-			rows = append(rows, Range{2 * i, 2 * i})
+			rows = append(rows, timerange.Of(2*i, 2*i))
 		}
 		if len(columns) == 0 || slices.Contains(columns, "a") {
-			column = append(column, Range{2 * i, 2 * i})
+			column = append(column, timerange.Of(2*i, 2*i))
 		}
 	}
 	var s Set

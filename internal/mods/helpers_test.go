@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"tsload/internal/timerange"
+
 	"github.com/stretchr/testify/require"
 )
 
@@ -87,7 +89,7 @@ func counted(kind byte, parts [][]byte) []byte {
 	return slices.Concat([]byte{kind}, svar(len(parts)), slices.Concat(parts...))
 }
 
-func requireNormal(t testing.TB, ranges Ranges) {
+func requireNormal(t testing.TB, ranges timerange.Set) {
 	t.Helper()
 	for i, r := range ranges {
 		if r.Start > r.End || i > 0 && (r.Start <= ranges[i-1].End || r.Start-1 == ranges[i-1].End) {

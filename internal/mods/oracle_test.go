@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"tsload/internal/timerange"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -23,12 +25,12 @@ func oracleRows(t *testing.T, name string) (rows [][]string) {
 }
 
 // instants returns those of the listed times that are at least from.
-func instants(t *testing.T, list string, from int64) (ranges Ranges) {
+func instants(t *testing.T, list string, from int64) (ranges timerange.Set) {
 	for field := range strings.FieldsSeq(list) {
 		time, err := strconv.ParseInt(field, 10, 64)
 		require.NoError(t, err)
 		if time >= from {
-			ranges = append(ranges, Range{time, time})
+			ranges = append(ranges, timerange.Of(time, time))
 		}
 	}
 	return ranges

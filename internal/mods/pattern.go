@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"tsload/internal/treepath"
 )
 
 const (
@@ -14,7 +16,7 @@ const (
 
 // parsePattern returns the canonical nodes of a path pattern.
 func parsePattern(path string) ([]string, error) {
-	nodes := splitPath(path)
+	nodes := treepath.Split(path)
 	for i, node := range nodes {
 		if err := checkPatternNode(node); err != nil {
 			return nil, fmt.Errorf("illegal path %s: %w", excerpt(path), err)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"unicode/utf8"
+
+	"tsload/internal/timerange"
 )
 
 // everyChunk is the file offset of a deletion that spares no chunk.
@@ -12,7 +14,7 @@ const everyChunk = math.MaxInt64
 // A deletion removes a time range from the chunks that start before a file
 // offset. Later chunks were written after it and keep their points.
 type deletion struct {
-	Range
+	timerange.Range
 	before int64
 }
 
@@ -29,7 +31,7 @@ type tableTarget struct {
 	columns []string // none means whole rows
 }
 
-func checkRange(r Range) error {
+func checkRange(r timerange.Range) error {
 	if r.Start > r.End {
 		return fmt.Errorf("start time %d is after end time %d", r.Start, r.End)
 	}

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 
+	"tsload/internal/timerange"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -39,7 +41,7 @@ func TestModelsDoNotMix(t *testing.T) {
 
 func TestMeasurementIsOneNode(t *testing.T) {
 	device := binarySet(t, treeRecord(1, 1, "root.a.b.s"), treeRecord(3, 3, "root.a.*")).Device(id("root.a"), false)
-	assert.Equal(t, Ranges{{3, 3}}, device.Column("b.s", 7))
+	assert.Equal(t, timerange.Set{timerange.Of(3, 3)}, device.Column("b.s", 7))
 }
 
 func TestBothFilesApply(t *testing.T) {
@@ -47,8 +49,8 @@ func TestBothFilesApply(t *testing.T) {
 	require.NoError(t, set.AddBinary(treeRecord(3, 4, "root.a.s")))
 	device := set.Device(id("root.a"), false)
 	assert.Equal(t, 2, set.Len())
-	assert.Equal(t, Ranges{{1, 4}}, device.Column("s", 99))
-	assert.Equal(t, Ranges{{3, 4}}, device.Column("s", math.MaxInt64))
+	assert.Equal(t, timerange.Set{timerange.Of(1, 4)}, device.Column("s", 99))
+	assert.Equal(t, timerange.Set{timerange.Of(3, 4)}, device.Column("s", math.MaxInt64))
 }
 
 func TestWildcardsDoNotBacktrack(t *testing.T) {
@@ -56,7 +58,7 @@ func TestWildcardsDoNotBacktrack(t *testing.T) {
 		treeRecord(1, 1, "root"+strings.Repeat(".**.a", 50)+".end"),
 		treeRecord(3, 3, "root.**."+strings.Repeat("*a", 50)+"*b"))
 	device := set.Device(id("root"+strings.Repeat(".a", 200)), false)
-	assert.Equal(t, Ranges{{1, 1}}, device.Column("end", 7))
+	assert.Equal(t, timerange.Set{timerange.Of(1, 1)}, device.Column("end", 7))
 	assert.Empty(t, device.Column(strings.Repeat("a", 200), 7))
 }
 
@@ -64,10 +66,10 @@ func TestWildcardsDoNotBacktrack(t *testing.T) {
 func TestConcurrentReadsAtManyOffsets(t *testing.T) {
 	const n = 2000
 	lines := []string{"DELETION,root.**,1000000,-5,-5"}
-	want := Ranges{{-5, -5}}
+	want := timerange.Set{timerange.Of(-5, -5)}
 	for i := range int64(n) {
 		lines = append(lines, fmt.Sprintf("DELETION,root.a.s,%d,%d,%[2]d", n-i, 2*i))
-		want = append(want, Range{2 * i, 2 * i})
+		want = append(want, timerange.Of(2*i, 2*i))
 	}
 	set := textSet(t, lines...)
 	device := set.Device(id("root.a"), false)
@@ -88,5 +90,5 @@ func TestConcurrentReadsAtManyOffsets(t *testing.T) {
 	assert.LessOrEqual(t, set.unions.bytes, maxCachedBytes)
 
 	require.NoError(t, set.AddBinary(treeRecord(-6, -6, "root.**")))
-	assert.Equal(t, Range{-6, -5}, set.Device(id("root.a"), false).Column("s", 0)[0], "a stale union was served")
+	assert.Equal(t, timerange.Of(-6, -5), set.Device(id("root.a"), false).Column("s", 0)[0], "a stale union was served")
 }

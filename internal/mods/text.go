@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"tsload/internal/timerange"
 )
 
 // A .mods file has one record a line, with no header and no escaping.
@@ -100,7 +102,7 @@ func cutPath(text string) (path string, fields []string) {
 }
 
 func parseNumbers(fields []string) (deletion, error) {
-	d := deletion{Range: Range{Start: math.MinInt64}}
+	d := deletion{Range: timerange.Range{Start: math.MinInt64}}
 	var err error
 	parse := func(what, field string) int64 {
 		n, parseErr := strconv.ParseInt(trimBlanks(field), 10, 64)

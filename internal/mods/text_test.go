@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"tsload/internal/timerange"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -12,17 +14,17 @@ import (
 func TestTextForms(t *testing.T) {
 	for _, c := range []struct {
 		name, line, device, measurement string
-		want                            Range
+		want                            timerange.Range
 	}{
-		{"current", "DELETION,root.a.d.s,100,-5,9", "root.a.d", "s", Range{-5, 9}},
-		{"old", "DELETION,root.a.d.s,100,9", "root.a.d", "s", Range{math.MinInt64, 9}},
-		{"old with numbers in the path", "DELETION,root.a.d.`s,1,2`,100,9", "root.a.d", "`s,1,2`", Range{math.MinInt64, 9}},
-		{"all time", "DELETION,root.a.d.s,100,-9223372036854775808,9223372036854775807", "root.a.d", "s", Range{math.MinInt64, math.MaxInt64}},
-		{"bare names of old releases", "DELETION,root.a-b.1.s:x,100,1,2", "root.a-b.1", "s:x", Range{1, 2}},
+		{"current", "DELETION,root.a.d.s,100,-5,9", "root.a.d", "s", timerange.Of(-5, 9)},
+		{"old", "DELETION,root.a.d.s,100,9", "root.a.d", "s", timerange.Of(math.MinInt64, 9)},
+		{"old with numbers in the path", "DELETION,root.a.d.`s,1,2`,100,9", "root.a.d", "`s,1,2`", timerange.Of(math.MinInt64, 9)},
+		{"all time", "DELETION,root.a.d.s,100,-9223372036854775808,9223372036854775807", "root.a.d", "s", timerange.Of(math.MinInt64, math.MaxInt64)},
+		{"bare names of old releases", "DELETION,root.a-b.1.s:x,100,1,2", "root.a-b.1", "s:x", timerange.Of(1, 2)},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			device := textSet(t, c.line).Device(id(c.device), false)
-			assert.Equal(t, Ranges{c.want}, device.Column(c.measurement, 99))
+			assert.Equal(t, timerange.Set{c.want}, device.Column(c.measurement, 99))
 			assert.Empty(t, device.Column(c.measurement, 100), "a chunk written after the deletion")
 		})
 	}
@@ -45,7 +47,7 @@ func TestTextAsEditorsSaveIt(t *testing.T) {
 		var s Set
 		require.NoError(t, s.AddText([]byte(text)), name)
 		assert.Equal(t, 2, s.Len(), name)
-		assert.Equal(t, Ranges{{1, 2}, {5, 6}}, s.Device(id("root.a"), false).Column("s", 7), name)
+		assert.Equal(t, timerange.Set{timerange.Of(1, 2), timerange.Of(5, 6)}, s.Device(id("root.a"), false).Column("s", 7), name)
 	}
 }
 

@@ -3,6 +3,8 @@ package mods
 import (
 	"encoding/binary"
 	"sync"
+
+	"tsload/internal/timerange"
 )
 
 const (
@@ -17,12 +19,12 @@ const (
 // chunk, column or device is likely to need again.
 type unionCache struct {
 	mu      sync.Mutex
-	results map[string]Ranges
+	results map[string]timerange.Set
 	bytes   int
 }
 
 // union returns the times that the buckets delete from the chunk at an offset.
-func (c *unionCache) union(buckets []*bucket, chunkOffset int64) Ranges {
+func (c *unionCache) union(buckets []*bucket, chunkOffset int64) timerange.Set {
 	if len(buckets) == 1 && len(buckets[0].hitting(chunkOffset)) == len(buckets[0].deletions) {
 		return buckets[0].all
 	}
@@ -50,18 +52,18 @@ func (c *unionCache) union(buckets []*bucket, chunkOffset int64) Ranges {
 	return result
 }
 
-func (c *unionCache) remember(key string, result Ranges, bytes int) {
+func (c *unionCache) remember(key string, result timerange.Set, bytes int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.results == nil || c.bytes+bytes > maxCachedBytes {
-		c.results, c.bytes = map[string]Ranges{}, 0
+		c.results, c.bytes = map[string]timerange.Set{}, 0
 	}
 	c.results[key] = result
 	c.bytes += bytes
 }
 
-func merge(buckets []*bucket, chunkOffset int64, size int) Ranges {
-	ranges := make([]Range, 0, size)
+func merge(buckets []*bucket, chunkOffset int64, size int) timerange.Set {
+	ranges := make([]timerange.Range, 0, size)
 	for _, b := range buckets {
 		if hits := b.hitting(chunkOffset); len(hits) < len(b.deletions) {
 			ranges = appendRanges(ranges, hits)
@@ -69,5 +71,5 @@ func merge(buckets []*bucket, chunkOffset int64, size int) Ranges {
 			ranges = append(ranges, b.all...)
 		}
 	}
-	return normalize(ranges)
+	return timerange.NewSet(ranges)
 }

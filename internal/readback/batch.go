@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"tsload/internal/iotdb"
+	"tsload/internal/timerange"
 )
 
 const (
@@ -53,7 +54,7 @@ func (c *comparison) compareSome(ctx context.Context, devices []*device) (int, e
 // joinable reports whether several series can be asked for at once. A server never finishes joining
 // tree series whose times reach the ends of int64.
 func (d *device) joinable() bool {
-	return d.database != "" || math.MinInt64 < d.times.first && d.times.last < math.MaxInt64
+	return d.database != "" || math.MinInt64 < d.times.Start && d.times.End < math.MaxInt64
 }
 
 var errTooMuch = errors.New("the result is too large to hold")
@@ -69,7 +70,7 @@ func (c *comparison) compareTogether(ctx context.Context, devices []*device, nam
 		size += 16 * r.block.Rows
 		for row := range r.block.Rows {
 			i, wanted := positions[r.keyAt(row)]
-			if t := r.timeAt(row); wanted && devices[i].times.first <= t && t <= devices[i].times.last {
+			if t := r.timeAt(row); wanted && devices[i].times.Start <= t && t <= devices[i].times.End {
 				size -= rows[i].size
 				rows[i].add(r, row, row+1)
 				size += rows[i].size
@@ -111,8 +112,8 @@ func (c *comparison) stream(ctx context.Context, d *device, names []string) erro
 	rows, rest := newSlice(names), d.times
 	err := c.read(ctx, []*device{d}, names, func(r *reply) error {
 		if next := r.timeAt(0); rows.full() && next > rows.times[len(rows.times)-1] {
-			c.compareSlice(ctx, d, rows, span{rest.first, next - 1})
-			rest.first = next
+			c.compareSlice(ctx, d, rows, timerange.Of(rest.Start, next-1))
+			rest.Start = next
 			rows.reset()
 		}
 		rows.add(r, 0, r.block.Rows)

@@ -8,7 +8,9 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/source"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 const maxDifferences = 1000
@@ -31,7 +33,7 @@ type device struct {
 	id       tsfile.DeviceID
 	database string // "" in the tree model
 	schema   *tsfile.TableSchema
-	times    span
+	times    timerange.Range
 	// points is an upper bound.
 	points int64
 	// holders are in load order.
@@ -41,14 +43,14 @@ type device struct {
 type holder struct {
 	*member
 	id    tsfile.DeviceID // V3 and V4 write the same path differently
-	times span
+	times timerange.Range
 }
 
 type comparison struct {
 	conn    *iotdb.Conn
 	catalog *catalog
 	shelf   shelf
-	reader  tsfile.Reader
+	walker  walk.Walker
 
 	points, extra int64
 	firstExtra    string
@@ -66,15 +68,15 @@ func Compare(ctx context.Context, conn *iotdb.Conn, files []File, progress func(
 	meter := newMeter(progress)
 	members := make([]*member, len(files))
 	for i, file := range files {
-		m := &member{File: file, times: noTime}
+		m := &member{File: file, times: timerange.None}
 		members[i] = m
-		c.eachDevice(ctx, m, func(_ *tsfile.Device, times span) { m.times = m.times.union(times) })
+		c.eachDevice(ctx, m, func(_ *walk.Device, times timerange.Range) { m.times = m.times.Union(times) })
 	}
 	for _, window := range windows(members) {
 		devices := c.devicesIn(ctx, members, window)
 		var size float64
 		for _, m := range members {
-			if !m.times.empty() && window.first <= m.times.last && m.times.last <= window.last {
+			if !m.times.IsEmpty() && window.Start <= m.times.End && m.times.End <= window.End {
 				size += float64(m.Input.Size)
 			}
 		}
@@ -112,7 +114,7 @@ func (c *comparison) giveUp(m *member, err error) {
 	c.shelf.close(m)
 }
 
-func (c *comparison) eachDevice(ctx context.Context, m *member, visit func(*tsfile.Device, span)) {
+func (c *comparison) eachDevice(ctx context.Context, m *member, visit func(*walk.Device, timerange.Range)) {
 	if m.failed || ctx.Err() != nil {
 		return
 	}
@@ -128,19 +130,19 @@ func (c *comparison) eachDevice(ctx context.Context, m *member, visit func(*tsfi
 			c.giveUp(m, err)
 			return
 		}
-		visit(d, extent(d))
+		visit(d, d.Extent().Times())
 	}
 }
 
-func (c *comparison) devicesIn(ctx context.Context, members []*member, window span) (devices []*device) {
+func (c *comparison) devicesIn(ctx context.Context, members []*member, window timerange.Range) (devices []*device) {
 	byName := map[[2]string]*device{}
 	for _, m := range members {
-		if m.times.overlap(window).empty() {
+		if m.times.Intersect(window).IsEmpty() {
 			c.shelf.close(m)
 			continue
 		}
-		c.eachDevice(ctx, m, func(found *tsfile.Device, times span) {
-			if times = times.overlap(window); times.empty() {
+		c.eachDevice(ctx, m, func(found *walk.Device, times timerange.Range) {
+			if times = times.Intersect(window); times.IsEmpty() {
 				return
 			}
 			key := [2]string{"", found.ID.String()}
@@ -149,7 +151,7 @@ func (c *comparison) devicesIn(ctx context.Context, members []*member, window sp
 			}
 			d := byName[key]
 			if d == nil {
-				d = &device{id: found.ID, database: key[0], times: noTime}
+				d = &device{id: found.ID, database: key[0], times: timerange.None}
 				byName[key], devices = d, append(devices, d)
 			}
 			if found.Table {
@@ -158,7 +160,7 @@ func (c *comparison) devicesIn(ctx context.Context, members []*member, window sp
 			for i := range found.Series {
 				d.points += found.Series[i].Stats.Count
 			}
-			d.times, d.holders = d.times.union(times), append(d.holders, holder{m, found.ID, times})
+			d.times, d.holders = d.times.Union(times), append(d.holders, holder{m, found.ID, times})
 		})
 	}
 	return devices
@@ -172,7 +174,7 @@ func (c *comparison) measurements(ctx context.Context, d *device) []string {
 			continue
 		}
 		for i := range h.device.Series {
-			if s := &h.device.Series[i]; (s.Name != "" || h.device.Table) && !h.deletions.Erases(s) {
+			if s := &h.device.Series[i]; (s.Name != "" || h.device.Table) && !h.device.Erases(s) {
 				names = append(names, s.Name)
 			}
 		}

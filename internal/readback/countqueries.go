@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tsload/internal/iotdb"
+	"tsload/internal/treepath"
 	"tsload/internal/tsfile"
 )
 
@@ -16,24 +17,27 @@ func counting(quoted []string) []string {
 
 // askTree gets one row, with a column count(path) for each series that exists.
 func (c *counter) askTree(ctx context.Context, g *group) error {
-	byPath := map[string]*tally{}
+	byPath := map[[2]string]*seriesCount{}
 	var paths []string
 	for _, t := range g.tallies {
 		path := t.id.String()
-		byPath[path], paths = t, append(paths, iotdb.QuotePath(path))
+		paths = append(paths, iotdb.QuotePath(path))
+		for i, s := range t.series {
+			byPath[[2]string{path, s.name}] = &t.series[i]
+		}
 	}
 	// The server pairs every name with every device, which is wasteful if the devices share few.
 	names := quoteAll(g.measurements(), iotdb.QuoteNode)
 	if len(names)*len(paths) > 4*treeBatchSeries {
 		names = []string{"*"}
 	}
-	sql := "select " + strings.Join(counting(names), ",") + " from " + strings.Join(paths, ",") + " where " + g.times.condition("time")
+	sql := "select " + strings.Join(counting(names), ",") + " from " + strings.Join(paths, ",") + " where " + condition("time", g.times)
 	return c.conn.Query(ctx, iotdb.Tree, sql, func(h *iotdb.Header, b *iotdb.Block) error {
 		for i, column := range h.Names {
-			device, name := iotdb.CutPath(strings.TrimSuffix(strings.TrimPrefix(column, "count("), ")"))
-			if t := byPath[device]; t != nil {
+			device, name := treepath.Cut(strings.TrimSuffix(strings.TrimPrefix(column, "count("), ")"))
+			if s, ok := byPath[[2]string{device, name}]; ok {
 				count, _ := b.Columns[i].At(0)
-				t.got[name] = count.Bits
+				s.got = count.Bits
 			}
 		}
 		return nil
@@ -46,7 +50,7 @@ func (c *counter) askTable(ctx context.Context, g *group) error {
 	table, err := c.catalog.table(ctx, c.database, name)
 	byID := map[tsfile.DeviceID]*tally{}
 	for _, t := range g.tallies {
-		if table.holds(c.src.Schema(name), t.id) {
+		if table.holds(c.schemas[name], t.id) {
 			byID[t.id] = t
 		}
 	}
@@ -56,19 +60,27 @@ func (c *counter) askTable(ctx context.Context, g *group) error {
 	fields := slices.DeleteFunc(g.measurements(), func(name string) bool { return !table.fields[name] })
 	tags := quoteAll(table.tags, iotdb.QuoteName)
 	columns := slices.Concat(tags, []string{"count(*)"}, counting(quoteAll(fields, iotdb.QuoteName)))
-	sql := "select " + strings.Join(columns, ",") + " from " + table.name + " where " + g.times.condition(table.time)
+	sql := "select " + strings.Join(columns, ",") + " from " + table.name + " where " + condition(table.time, g.times)
 	if len(tags) > 0 {
 		sql += " and " + narrowest(tags, slices.Collect(maps.Keys(byID))) + " group by " + strings.Join(tags, ",")
+	}
+	positions := map[string]int{"": len(tags)}
+	for i, field := range fields {
+		positions[field] = len(tags) + 1 + i
 	}
 	return c.conn.Query(ctx, iotdb.Table, sql, func(_ *iotdb.Header, b *iotdb.Block) error {
 		if len(b.Columns) != len(columns) {
 			return errColumns
 		}
 		for row := range b.Rows {
-			if t := byID[deviceAt(name, b.Columns[:len(tags)], row)]; t != nil {
-				for i, field := range append([]string{""}, fields...) {
-					count, _ := b.Columns[len(tags)+i].At(row)
-					t.got[field] = count.Bits
+			t := byID[deviceAt(name, b.Columns[:len(tags)], row)]
+			if t == nil {
+				continue
+			}
+			for i, s := range t.series {
+				if position, ok := positions[s.name]; ok {
+					count, _ := b.Columns[position].At(row)
+					t.series[i].got = count.Bits
 				}
 			}
 		}

@@ -7,7 +7,8 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
-	"tsload/internal/source"
+	"tsload/internal/sink"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 )
 
@@ -19,108 +20,244 @@ const (
 	queriesPerBatch   = 4
 )
 
-// A tally is the counts of one device, by measurement. A table's rows are under "".
-type tally struct {
-	id        tsfile.DeviceID
-	times     span
-	want, got map[string]int64
+// Counts are how many points a view has in each series, and how many rows in each table device. They are a
+// sink for its chunks, which must all be of the tree, or all of one table database.
+type Counts struct {
+	database string
+	schemas  map[string]*tsfile.TableSchema
+	// tallies are by device. A tree device goes by its path, which V3 and V4 share.
+	tallies map[string]*tally
+
+	// current is the device of the last chunk, and positions has where its series are in its tally.
+	current   tsfile.DeviceID
+	tally     *tally
+	positions map[string]int
 }
 
-type counter struct {
-	conn     *iotdb.Conn
-	catalog  *catalog
-	src      *source.Source
-	database string
-	reader   tsfile.Reader
+// A tally is the counts of some series of one device. A table's rows are under the name "".
+type tally struct {
+	id     tsfile.DeviceID
+	times  timerange.Range
+	series []seriesCount
+}
 
-	batch    []*tally
-	series   int
-	isTable  bool
-	points   int64
+type seriesCount struct {
+	name      string
+	want, got int64
+}
+
+// NewCounts returns the counts of nothing. The database is "" for the tree model.
+func NewCounts(database string) *Counts {
+	return &Counts{database: database, schemas: map[string]*tsfile.TableSchema{}, tallies: map[string]*tally{}}
+}
+
+// AddSchemas says what the tags of tables are. Of two schemas for a table, the one with more tags counts.
+func (c *Counts) AddSchemas(schemas []tsfile.TableSchema) {
+	for i, schema := range schemas {
+		known := c.schemas[schema.Name]
+		if known == nil || len(known.Tags()) < len(schema.Tags()) {
+			c.schemas[schema.Name] = &schemas[i]
+		}
+	}
+}
+
+// Add counts a chunk, which must share no time with another of its series.
+func (c *Counts) Add(chunk *sink.Chunk) error {
+	// Nothing can read a tree device's rows apart from its values.
+	if chunk.Stats.Count == 0 || chunk.Role == tsfile.TimeColumn && c.database == "" {
+		return nil
+	}
+	if chunk.Device != c.current {
+		c.seek(chunk.Device)
+	}
+	t := c.tally
+	i, known := c.positions[chunk.Measurement]
+	if !known {
+		i = len(t.series)
+		c.positions[chunk.Measurement] = i
+		t.series = append(t.series, seriesCount{name: chunk.Measurement})
+	}
+	t.series[i].want += chunk.Stats.Count
+	t.times = t.times.Union(chunk.Stats.Times())
+	return nil
+}
+
+// AddFile counts a file that has no deletions, and no time twice in a series.
+func (c *Counts) AddFile(f *tsfile.File) error {
+	c.AddSchemas(f.Schemas)
+	for d, err := range f.Devices() {
+		if err != nil {
+			return err
+		}
+		for _, s := range d.Series {
+			for _, chunk := range s.Chunks {
+				stated := tsfile.EncodedChunk{Measurement: s.Name, Role: s.Role, Stats: chunk.Stats}
+				if err := c.Add(&sink.Chunk{EncodedChunk: stated, Device: d.ID}); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Counts) seek(id tsfile.DeviceID) {
+	key := string(id)
+	if c.database == "" {
+		key = id.String()
+	}
+	if c.tallies[key] == nil {
+		c.tallies[key] = &tally{id: id, times: timerange.None}
+	}
+	c.current = id
+	c.tally = c.tallies[key]
+	c.positions = c.tally.positions()
+}
+
+func (t *tally) positions() map[string]int {
+	positions := make(map[string]int, len(t.series))
+	for i, s := range t.series {
+		positions[s.name] = i
+	}
+	return positions
+}
+
+// Counted is what a server showed.
+type Counted struct {
+	// Points is how many were looked for, and Extra how many more the server has in those series and about those times.
+	Points, Extra int64
+	// Problems are the series of which it has fewer. They name no file.
+	Problems fault.List
+}
+
+// A counter is one check.
+type counter struct {
+	*Counts
+	conn    *iotdb.Conn
+	catalog *catalog
+	// limit is the most series in one batch. It falls when the server finds a query too large.
+	limit    int
+	counted  Counted
 	problems fault.Tally
 }
 
-// Counts checks that the server has, for each series and within about its device's times, at least as
-// many points as the source has distinct timestamps, and likewise for a table's rows. That allows for
-// overwrites and for earlier data, which can also hide a loss; Compare is exact. It returns the number
-// of points that it looked for.
-func Counts(ctx context.Context, conn *iotdb.Conn, src *source.Source, database string) (points int64, problems []*fault.Error, err error) {
-	c := counter{conn: conn, catalog: newCatalog(conn), src: src, database: database, problems: fault.Tally{Keep: problemsOfEachKind}}
-	for d, err := range src.Devices() {
-		if err != nil {
-			return 0, nil, fault.Of(err)
-		}
-		if err := c.add(ctx, d); err != nil {
-			return 0, nil, err
-		}
+// Check asks the server for its counts. More is no problem, since it may have had other data.
+func (c *Counts) Check(ctx context.Context, conn *iotdb.Conn) (Counted, error) {
+	k := counter{Counts: c, conn: conn, catalog: newCatalog(conn), limit: treeBatchSeries, problems: fault.Tally{Keep: problemsOfEachKind}}
+	if c.database != "" {
+		k.limit = tableBatchSeries
 	}
-	if err := c.flush(ctx); err != nil {
-		return 0, nil, err
-	}
-	return c.points, c.problems.Faults(), nil
+	err := k.checkAll(ctx, slices.SortedFunc(maps.Values(c.tallies), func(a, b *tally) int { return a.id.Compare(b.id) }))
+	k.counted.Problems = k.problems.Faults()
+	return k.counted, err
 }
 
-func (c *counter) add(ctx context.Context, d *tsfile.Device) error {
-	deletions := c.src.DeletionsOf(d)
-	series := d.Columns()
-	if d.Table {
-		series = d.Series
-	}
-	times := extent(d)
-	// A very wide tree device goes in several batches.
-	for part := range slices.Chunk(series, treeBatchSeries) {
-		t := &tally{id: d.ID, times: times, want: map[string]int64{}, got: map[string]int64{}}
-		for i := range part {
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			count, err := c.distinctTimes(d, &deletions, &part[i])
-			if err != nil {
-				return err
-			}
-			if count > 0 {
-				t.want[part[i].Name] = count
-			}
-		}
-		if len(t.want) == 0 {
-			continue
-		}
-		if !c.fits(d, len(t.want)) {
-			if err := c.flush(ctx); err != nil {
+func (c *counter) checkAll(ctx context.Context, tallies []*tally) error {
+	for len(tallies) > 0 {
+		var batch []*tally
+		batch, tallies = c.nextBatch(tallies)
+		for _, g := range groupByTime(batch) {
+			if err := c.check(ctx, g); err != nil {
 				return err
 			}
 		}
-		c.batch, c.series, c.isTable = append(c.batch, t), c.series+len(t.want), d.Table
 	}
 	return nil
 }
 
-func (c *counter) fits(d *tsfile.Device, series int) bool {
+// nextBatch takes devices that can share a query, or some of the series of a very wide one.
+func (c *counter) nextBatch(tallies []*tally) (batch, rest []*tally) {
+	first := tallies[0]
+	width := min(c.limit, treeBatchSeries)
+	if len(first.series) > width {
+		tallies[0] = &tally{id: first.id, times: first.times, series: first.series[width:]}
+		return []*tally{{id: first.id, times: first.times, series: first.series[:width]}}, tallies
+	}
+	n, series := 1, len(first.series)
+	for ; n < len(tallies) && n < tableBatchDevices; n++ {
+		next := tallies[n]
+		series += len(next.series)
+		otherTable := c.database != "" && next.id.Table() != first.id.Table()
+		if series > c.limit || len(next.series) > width || otherTable {
+			break
+		}
+	}
+	return tallies[:n], tallies[n:]
+}
+
+func (c *counter) check(ctx context.Context, g *group) error {
+	ask := c.askTree
+	if c.database != "" {
+		ask = c.askTable
+	}
+	series := 0
+	for _, t := range g.tallies {
+		series += len(t.series)
+		for i := range t.series {
+			t.series[i].got = 0
+		}
+	}
+	if series > c.limit {
+		return c.checkAll(ctx, g.tallies)
+	}
+	err := ask(ctx, g)
 	switch {
-	case len(c.batch) == 0:
-		return true
-	case d.Table != c.isTable || d.ID == c.batch[len(c.batch)-1].id:
-		return false
-	case d.Table:
-		return d.ID.Table() == c.batch[0].id.Table() && c.series+series <= tableBatchSeries && len(c.batch) < tableBatchDevices
-	default:
-		return c.series+series <= treeBatchSeries
+	case iotdb.AskedTooMuch(err) && series > 1:
+		c.limit = series / 2
+		return c.checkAll(ctx, g.tallies)
+	case iotdb.Threw(err):
+		return c.blame(ctx, g, err)
+	case err != nil:
+		return err
+	}
+	for _, t := range g.tallies {
+		c.judge(t)
+	}
+	return nil
+}
+
+// blame halves a group whose query threw, to name the devices at fault while there is room for them.
+func (c *counter) blame(ctx context.Context, g *group, thrown error) error {
+	n := len(g.tallies)
+	if n == 1 || len(c.problems.Faults()) >= problemsOfEachKind {
+		c.problems.Add(unreadable("", g.tallies[0].id.String(), thrown))
+		return nil
+	}
+	if err := c.check(ctx, &group{g.times, g.tallies[:n/2]}); err != nil {
+		return err
+	}
+	return c.check(ctx, &group{g.times, g.tallies[n/2:]})
+}
+
+func (c *counter) judge(t *tally) {
+	for _, s := range t.series {
+		what, in := "rows", t.id.String()
+		if s.name != "" {
+			what, in = "points", in+"."+s.name
+			c.counted.Points += s.want
+			c.counted.Extra += max(s.got-s.want, 0)
+		}
+		if s.got < s.want {
+			c.problems.Add(fault.New(fault.NotArrived, "", "the files have %d %s from time %d to %d, and the server only %d", s.want, what, t.times.Start, t.times.End, s.got).
+				In(in).Advise(missingAdvice))
+		}
 	}
 }
 
-func (c *counter) flush(ctx context.Context) error {
-	for _, g := range groupByTime(c.batch) {
-		if err := c.settle(ctx, g); err != nil {
-			return err
+func (g *group) measurements() []string {
+	names := map[string]bool{}
+	for _, t := range g.tallies {
+		for _, s := range t.series {
+			names[s.name] = true
 		}
 	}
-	c.batch, c.series = nil, 0
-	return nil
+	delete(names, "")
+	return slices.Sorted(maps.Keys(names))
 }
 
 // A group is devices that one query counts.
 type group struct {
-	times   span
+	times   timerange.Range
 	tallies []*tally
 }
 
@@ -131,57 +268,18 @@ func groupByTime(tallies []*tally) (groups []*group) {
 		var best *group
 		var least float64
 		for _, g := range groups {
-			if widening := g.times.union(t.times).length() / max(1, min(g.times.length(), t.times.length())); best == nil || widening < least {
+			widening := g.times.Union(t.times).Width() / min(g.times.Width(), t.times.Width())
+			if best == nil || widening < least {
 				best, least = g, widening
 			}
 		}
 		if best == nil || least > harmless && len(groups) < queriesPerBatch {
-			best = &group{times: noTime}
+			best = &group{times: timerange.None}
 			groups = append(groups, best)
 		}
-		best.times, best.tallies = best.times.union(t.times), append(best.tallies, t)
+		best.times, best.tallies = best.times.Union(t.times), append(best.tallies, t)
 	}
 	return groups
-}
-
-func (g *group) measurements() []string {
-	names := map[string]int64{}
-	for _, t := range g.tallies {
-		maps.Copy(names, t.want)
-	}
-	delete(names, "")
-	return slices.Sorted(maps.Keys(names))
-}
-
-func (c *counter) settle(ctx context.Context, g *group) error {
-	ask := c.askTree
-	if c.isTable {
-		ask = c.askTable
-	}
-	err := ask(ctx, g)
-	if iotdb.Threw(err) {
-		return c.blame(ctx, g, err)
-	}
-	for _, t := range g.tallies {
-		for _, name := range slices.Sorted(maps.Keys(t.want)) {
-			if err == nil {
-				err = c.judge(t, name)
-			}
-		}
-	}
-	return err
-}
-
-// blame halves a group whose query threw, to name the devices at fault while there is room for them.
-func (c *counter) blame(ctx context.Context, g *group, thrown error) error {
-	if n := len(g.tallies); n > 1 && len(c.problems.Faults()) < problemsOfEachKind {
-		if err := c.settle(ctx, &group{g.times, g.tallies[:n/2]}); err != nil {
-			return err
-		}
-		return c.settle(ctx, &group{g.times, g.tallies[n/2:]})
-	}
-	c.problems.Add(unreadable(c.src.Input.Path, g.tallies[0].id.String(), thrown))
-	return nil
 }
 
 func unreadable(file, device string, thrown error) *fault.Error {
@@ -189,27 +287,3 @@ func unreadable(file, device string, thrown error) *fault.Error {
 }
 
 const missingAdvice = "check that no TTL or deletion has removed the data and that the user may read it, then load the file again"
-
-func (c *counter) judge(t *tally, name string) error {
-	want, got := t.want[name], t.got[name]
-	// Statistics count a timestamp twice if one chunk has it twice. Once the check has failed, that is moot.
-	if got < want && len(c.problems.Faults()) < problemsOfEachKind {
-		d, err := c.src.Device(t.id)
-		if err != nil {
-			return fault.Of(err)
-		}
-		deletions := c.src.DeletionsOf(d)
-		if want, err = c.decodedTimes(d, &deletions, seriesNamed(d, name), t.times); err != nil {
-			return err
-		}
-	}
-	what, in := "rows", t.id.String()
-	if name != "" {
-		what, in, c.points = "points", in+"."+name, c.points+want
-	}
-	if got < want {
-		c.problems.Add(fault.New(fault.NotArrived, c.src.Input.Path, "the file has %d %s from time %d to %d, and the server only %d", want, what, t.times.first, t.times.last, got).
-			In(in).Advise(missingAdvice))
-	}
-	return nil
-}

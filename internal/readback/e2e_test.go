@@ -13,6 +13,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/iotdb/iotdbtest"
+	"tsload/internal/treepath"
 	"tsload/internal/tsfile"
 	"tsload/internal/tsfile/tsfiletest"
 )
@@ -67,7 +68,7 @@ func TestCorpusComesBack(t *testing.T) {
 			case len(src.Schemas) > 0:
 				node.DropAtEnd(t, file.Database)
 			default:
-				node.DropAtEnd(t, "root."+iotdb.SplitPath(src.DeviceIDs()[0].String())[1])
+				node.DropAtEnd(t, "root."+treepath.Split(src.DeviceIDs()[0].String())[1])
 			}
 			_, problems := count(t, node, file)
 			assert.NotEmpty(t, problems)

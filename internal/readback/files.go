@@ -7,7 +7,9 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/source"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 const (
@@ -19,14 +21,13 @@ const (
 // A member is one of the files being compared. It is opened and closed as needed.
 type member struct {
 	File
-	times  span
+	times  timerange.Range
 	failed bool
 
 	src     *source.Source // nil while closed
 	lastUse int
 	// device is the one read last.
-	device    *tsfile.Device
-	deletions source.Deletions
+	device *walk.Device
 }
 
 // A shelf keeps the files that were used last open.
@@ -60,14 +61,13 @@ func (s *shelf) seek(ctx context.Context, m *member, id tsfile.DeviceID) (err er
 	if m.device == nil {
 		return fault.New(fault.Changed, m.Input.Path, "the file changed while it was read").Advise("stop whatever writes to it, and run the command again")
 	}
-	m.deletions = m.src.DeletionsOf(m.device)
 	return nil
 }
 
 func (s *shelf) close(m *member) {
 	if m.src != nil {
 		m.src.Close()
-		m.src, m.device, m.deletions = nil, nil, source.Deletions{}
+		m.src, m.device = nil, nil
 		s.open = slices.DeleteFunc(s.open, func(other *member) bool { return other == m })
 	}
 }
@@ -79,21 +79,21 @@ func (s *shelf) closeAll() {
 }
 
 // windows divides the times of the files so that few of them start in each part.
-func windows(members []*member) (parts []span) {
-	all := noTime
+func windows(members []*member) (parts []timerange.Range) {
+	all := timerange.None
 	var starts []int64
 	for _, m := range members {
-		if !m.times.empty() {
-			all, starts = all.union(m.times), append(starts, m.times.first)
+		if !m.times.IsEmpty() {
+			all, starts = all.Union(m.times), append(starts, m.times.Start)
 		}
 	}
 	slices.Sort(starts)
 	for i := filesPerWindow; i < len(starts); i += filesPerWindow {
-		if starts[i] > all.first {
-			parts, all.first = append(parts, span{all.first, starts[i] - 1}), starts[i]
+		if starts[i] > all.Start {
+			parts, all.Start = append(parts, timerange.Of(all.Start, starts[i]-1)), starts[i]
 		}
 	}
-	if !all.empty() {
+	if !all.IsEmpty() {
 		parts = append(parts, all)
 	}
 	return parts

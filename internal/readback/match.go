@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"tsload/internal/fault"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 // A difference is a point that the server does not have as it is.
@@ -18,14 +20,14 @@ type difference struct {
 
 // compareSlice compares all that the files have in a span with the rows, which are all that the server
 // has in it. Later files go first, so the first point to reach a cell is the one that wins.
-func (c *comparison) compareSlice(ctx context.Context, d *device, rows *slice, times span) {
+func (c *comparison) compareSlice(ctx context.Context, d *device, rows *slice, times timerange.Range) {
 	earliest := make([]*difference, len(rows.columns))
 	for _, h := range slices.Backward(d.holders) {
-		if h.times.overlap(times).empty() {
+		if h.times.Intersect(times).IsEmpty() {
 			continue
 		}
 		for i := 0; i < len(rows.columns) && ctx.Err() == nil && c.seek(ctx, h); i++ {
-			if s := seriesNamed(h.device, rows.columns[i].name); s != nil {
+			if s := h.device.Named(rows.columns[i].name); s != nil {
 				m := matcher{comparison: c, holder: h, series: s, times: rows.times, column: &rows.columns[i], earliest: &earliest[i]}
 				if err := m.run(times); err != nil {
 					c.giveUp(h.member, err)
@@ -62,13 +64,13 @@ type matcher struct {
 	sameType bool
 }
 
-func (m *matcher) run(times span) error {
+func (m *matcher) run(times timerange.Range) error {
 	h := m.holder
-	m.row, _ = slices.BinarySearch(m.times, h.times.first)
+	m.row, _ = slices.BinarySearch(m.times, h.times.Start)
 	m.sameType = m.column.typeName == m.series.Type.String()
-	var held tsfile.Point
+	var held walk.Point
 	holding := false
-	for p, err := range h.src.Points(&m.reader, h.device, &h.deletions, m.series, times.selection()) {
+	for p, err := range m.walker.Points(h.device, m.series, walk.Selection{Times: times}) {
 		if err != nil {
 			return err
 		}
@@ -83,7 +85,7 @@ func (m *matcher) run(times span) error {
 	return nil
 }
 
-func (m *matcher) match(p tsfile.Point) {
+func (m *matcher) match(p walk.Point) {
 	// Where one page has a timestamp twice, a server returns both rows. The later one counts.
 	for m.row < len(m.times) && (m.times[m.row] < p.Time || m.row+1 < len(m.times) && m.times[m.row+1] == p.Time) {
 		m.row++
@@ -113,11 +115,11 @@ func (m *matcher) match(p tsfile.Point) {
 	}
 }
 
-func (m *matcher) isEarliest(p tsfile.Point) bool {
+func (m *matcher) isEarliest(p walk.Point) bool {
 	return *m.earliest == nil || p.Time < (*m.earliest).time
 }
 
-func (m *matcher) report(p tsfile.Point, code fault.Code, theirs, advice string) {
+func (m *matcher) report(p walk.Point, code fault.Code, theirs, advice string) {
 	problem := fault.New(code, m.holder.Input.Path, "at time %d the file has %s, and the server has %s", p.Time, m.series.Type.Describe(p.Value), theirs).
 		In(m.holder.device.NameOf(m.series)).Advise("%s", advice)
 	*m.earliest = &difference{p.Time, problem}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"tsload/internal/iotdb"
+	"tsload/internal/timerange"
+	"tsload/internal/treepath"
 	"tsload/internal/tsfile"
 )
 
@@ -37,9 +39,9 @@ func (d *device) key() string {
 // read streams some measurements of devices, which are all of the tree or all of one table. Each device's
 // rows come in time order. Rows of other devices and times may come too, unless there is only one device.
 func (c *comparison) read(ctx context.Context, devices []*device, names []string, visit func(*reply) error) error {
-	times := noTime
+	times := timerange.None
 	for _, d := range devices {
-		times = times.union(d.times)
+		times = times.Union(d.times)
 	}
 	if devices[0].database == "" {
 		return c.readTree(ctx, devices, names, times, visit)
@@ -47,12 +49,12 @@ func (c *comparison) read(ctx context.Context, devices []*device, names []string
 	return c.readTable(ctx, devices, names, times, visit)
 }
 
-func (c *comparison) readTree(ctx context.Context, devices []*device, names []string, times span, visit func(*reply) error) error {
+func (c *comparison) readTree(ctx context.Context, devices []*device, names []string, times timerange.Range, visit func(*reply) error) error {
 	var paths []string
 	for _, d := range devices {
 		paths = append(paths, iotdb.QuotePath(d.key()))
 	}
-	sql := "select " + strings.Join(quoteAll(names, iotdb.QuoteNode), ",") + " from " + strings.Join(paths, ",") + " where " + times.condition("time")
+	sql := "select " + strings.Join(quoteAll(names, iotdb.QuoteNode), ",") + " from " + strings.Join(paths, ",") + " where " + condition("time", times)
 	// The columns are full paths, or with "align by device" the device and then measurements.
 	first := 0
 	if len(devices) > 1 {
@@ -67,14 +69,14 @@ func (c *comparison) readTree(ctx context.Context, devices []*device, names []st
 			return string(path.Bytes)
 		}}
 		for i := first; i < len(h.Names); i++ {
-			_, name := iotdb.CutPath(h.Names[i])
+			_, name := treepath.Cut(h.Names[i])
 			r.columns[name] = i
 		}
 		return visit(&r)
 	})
 }
 
-func (c *comparison) readTable(ctx context.Context, devices []*device, names []string, times span, visit func(*reply) error) error {
+func (c *comparison) readTable(ctx context.Context, devices []*device, names []string, times timerange.Range, visit func(*reply) error) error {
 	name := devices[0].id.Table()
 	table, err := c.catalog.table(ctx, devices[0].database, name)
 	held := map[tsfile.DeviceID]bool{}
@@ -87,7 +89,7 @@ func (c *comparison) readTable(ctx context.Context, devices []*device, names []s
 	if len(ids) == 0 {
 		return err
 	}
-	tags, conditions := quoteAll(table.tags, iotdb.QuoteName), []string{times.condition(table.time)}
+	tags, conditions := quoteAll(table.tags, iotdb.QuoteName), []string{condition(table.time, times)}
 	if len(devices) > 1 && len(tags) > 0 {
 		conditions = append(conditions, narrowest(tags, ids))
 	} else {

@@ -14,6 +14,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/iotdb/iotdbtest"
 	"tsload/internal/source"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	"tsload/internal/tsfile/tsfiletest"
 )
@@ -127,19 +128,19 @@ func TestCompareGoesOnAfterAnUnreadableFile(t *testing.T) {
 }
 
 func TestGroupByTimeKeepsDistantDevicesApart(t *testing.T) {
-	var got []span
-	for _, g := range groupByTime([]*tally{{times: span{0, 1000}}, {times: span{5000, 6000}}, {times: span{10, 1010}}}) {
+	var got []timerange.Range
+	for _, g := range groupByTime([]*tally{{times: timerange.Of(0, 1000)}, {times: timerange.Of(5000, 6000)}, {times: timerange.Of(10, 1010)}}) {
 		got = append(got, g.times)
 	}
-	assert.Equal(t, []span{{0, 1010}, {5000, 6000}}, got)
+	assert.Equal(t, []timerange.Range{{0, 1010}, {5000, 6000}}, got)
 }
 
 func TestWindowsCoverAllTimesOnce(t *testing.T) {
-	members := []*member{{times: noTime}}
+	members := []*member{{times: timerange.None}}
 	for i := range int64(120) {
-		members = append(members, &member{times: span{10 * i, 10*i + 15}})
+		members = append(members, &member{times: timerange.Of(10*i, 10*i+15)})
 	}
-	assert.Equal(t, []span{{0, 499}, {500, 999}, {1000, 1205}}, windows(members))
+	assert.Equal(t, []timerange.Range{{0, 499}, {500, 999}, {1000, 1205}}, windows(members))
 }
 
 func TestShelfBoundsOpenFiles(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/fault"
-	"tsload/internal/manifest"
 	tt "tsload/internal/tsfile/tsfiletest"
 )
 
@@ -53,7 +52,7 @@ func TestFindReportsWhatHoldsNoInput(t *testing.T) {
 }
 
 func TestOriginComesFromThePathInADataDirectory(t *testing.T) {
-	for name, want := range map[string]*manifest.Origin{
+	for name, want := range map[string]*source.Origin{
 		"/d/unsequence/root.db/3/-1/170-12-1-0.tsfile": {Database: "root.db", Space: "unsequence", Region: 3, Partition: -1, CreatedMS: new(int64(170)), Version: new(int64(12))},
 		"/d/sequence/db/0/5/170-2-0.tsfile":            {Database: "db", Space: "sequence", Partition: 5, CreatedMS: new(int64(170)), Version: new(int64(2))},
 		"/d/sequence/db/0/5/renamed.tsfile":            {Database: "db", Space: "sequence", Partition: 5},

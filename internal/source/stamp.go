@@ -1,8 +1,11 @@
 package source
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 
+	"tsload/internal/fault"
 	"tsload/internal/mods"
 )
 
@@ -29,4 +32,19 @@ func StampOf(path string) (Stamp, error) {
 		}
 	}
 	return s, nil
+}
+
+// checkStamp returns the stamp that the input has now. It fails if the input names another.
+func (in Input) checkStamp() (Stamp, error) {
+	now, err := StampOf(in.Path)
+	switch {
+	case in.Stamp == Stamp{}:
+		return now, err
+	case errors.Is(err, fs.ErrNotExist):
+		return now, fault.New(fault.Changed, in.Path, "the file went away before its turn came").Advise("put it back, and run the same command again")
+	case err == nil && now != in.Stamp:
+		return now, fault.New(fault.Changed, in.Path, "the file or its deletions changed before its turn came").
+			Advise("run the same command again when nothing writes to it")
+	}
+	return now, err
 }

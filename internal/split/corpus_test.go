@@ -10,6 +10,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
+	"tsload/internal/walk"
 )
 
 func corpusCommand(t *testing.T, c tt.Case) *command {
@@ -84,27 +85,24 @@ func TestOutputsKeepVersionSchemasAndProperties(t *testing.T) {
 func slotsOf(t *testing.T, name, column string) string {
 	data := tt.ReadFile(t, name)
 	f := tt.Open(t, data)
-	var r tsfile.Reader
+	var w walk.Walker
 	var pages []string
-	for batch, err := range f.Batches(f.Devices(), nil) {
+	for batch, err := range walk.Batches((&walk.File{File: f}).Devices(), nil) {
 		require.NoError(t, err)
-		require.NoError(t, r.Load(f, batch))
+		require.NoError(t, w.Load(batch.Pieces...))
 		require.Len(t, batch.Pieces, 1)
-		piece := &batch.Pieces[0]
-		_, err := r.Time(piece)
-		require.NoError(t, err)
-		for _, span := range piece.Columns {
-			c, err := r.Column(piece, span)
-			if require.NoError(t, err); span.Series.Name != column {
+		for c, err := range w.Columns(&batch.Pieces[0]) {
+			require.NoError(t, err)
+			if c.Series.Name != column {
 				continue
 			}
 			i := 0
-			for header, err := range f.PageHeaders(&span.Chunk.Place) {
+			for header, err := range f.PageHeaders(&c.Chunk.Place) {
 				require.NoError(t, err)
 				if header.BodySize == 0 {
 					pages = append(pages, fmt.Sprintf("%x", data[header.Offset:header.End]))
 				} else {
-					pages = append(pages, rowsOf(t, &r, c, i))
+					pages = append(pages, rowsOf(t, &w.Reader, c.Column, i))
 				}
 				i++
 			}

@@ -3,7 +3,6 @@ package split_test
 import (
 	"context"
 	"errors"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"tsload/internal/encoding"
 	"tsload/internal/fault"
 	"tsload/internal/inspect"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
 	"tsload/internal/verify"
@@ -52,7 +52,7 @@ func exercise(t require.TestingT, dir string, data []byte) (sound bool) {
 	require.NoError(t, err)
 	_, inspected, err := inspect.Describe(ctx, name, inspect.Options{Settings: c.Settings, Series: true, Layout: true})
 	require.NoError(t, err)
-	printed, err := cat.Run(ctx, new(shortPipe), c.paths, cat.Options{Format: cat.CSV{}, From: math.MinInt64, To: math.MaxInt64, Nulls: true})
+	printed, err := cat.Run(ctx, new(shortPipe), c.paths, cat.Options{Format: cat.CSV{}, Times: timerange.All, Nulls: true})
 	require.True(t, err == nil || errors.Is(err, errPipeFull), err)
 	requireClear(t, slices.Concat(verified.Problems, inspected.Problems, printed.Problems))
 	if sound = len(verified.Problems) == 0; sound {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -15,13 +14,14 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/inspect"
 	"tsload/internal/manifest"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
 )
 
 func sortedLines(t *testing.T, path string) []string {
 	var out bytes.Buffer
-	found, err := cat.Run(t.Context(), &out, []string{path}, cat.Options{Format: cat.NDJSON{}, From: math.MinInt64, To: math.MaxInt64})
+	found, err := cat.Run(t.Context(), &out, []string{path}, cat.Options{Format: cat.NDJSON{}, Times: timerange.All})
 	require.NoError(t, err)
 	require.Empty(t, found.Problems)
 	return slices.Sorted(strings.Lines(out.String()))

@@ -23,6 +23,6 @@ func TestTreePathStoredNodeByNodeGetsTheIdThatReadersSearchFor(t *testing.T) {
 	require.Equal(t, fault.Index, report.Warnings[0].Code)
 
 	output := tt.Open(t, tt.ReadFile(t, c.output("0/in.tsfile")))
-	require.Empty(t, output.Flaws)
+	require.Empty(t, output.Defects)
 	require.Equal(t, []tsfile.DeviceID{tt.Device("root", "a"), tt.Device("root.sg", "x"), tt.Device("root.sg.y", "z", "w")}, output.DeviceIDs())
 }

@@ -13,11 +13,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/checksum"
+	"tsload/internal/cut"
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/partition"
 	"tsload/internal/pipeline"
-	"tsload/internal/source"
 	"tsload/internal/split"
 	tt "tsload/internal/tsfile/tsfiletest"
 	"tsload/internal/verify"
@@ -37,7 +38,7 @@ type command struct {
 func newCommand(out string, intervalMS int64, paths ...string) *command {
 	return &command{paths: paths, Options: split.Options{
 		Settings: partition.Settings{IntervalMS: intervalMS, Precision: partition.Millisecond},
-		Out:      out, MaxPartitions: split.DefaultMaxPartitions, Pool: pipeline.NewPool(2, 256<<20), FS: &vfstest.FS{},
+		Out:      out, MaxPartitions: cut.DefaultMaxPartitions, Pool: pipeline.NewPool(2, 256<<20), FS: &vfstest.FS{},
 	}}
 }
 
@@ -49,9 +50,8 @@ func commandFor(t *testing.T, data []byte) *command {
 
 // try counts what stopped the run among the report's problems.
 func (c *command) try(ctx context.Context) *split.Report {
-	inputs, problems := source.Find(c.paths, c.Out)
-	report, err := split.Run(ctx, inputs, c.Options)
-	if report.Problems = append(problems, report.Problems...); err != nil {
+	report, err := split.Run(ctx, dataset.List(c.paths, c.Out), c.Options)
+	if err != nil {
 		report.Problems = append(report.Problems, fault.Of(err))
 	}
 	return report

@@ -1,9 +1,14 @@
 package split
 
 import (
+	"cmp"
+	"slices"
+
+	"tsload/internal/cut"
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/partition"
+	"tsload/internal/salvage"
 )
 
 // Status is what became of a source.
@@ -22,22 +27,30 @@ type Report struct {
 	Out      string             `json:"out"`
 	Settings partition.Settings `json:"settings"`
 	DryRun   bool               `json:"dry_run"`
+	Merge    bool               `json:"merge"`
 
 	SourcesSplit      int `json:"sources_split"`
 	SourcesSkipped    int `json:"sources_skipped"`
 	SourcesFailed     int `json:"sources_failed"`
 	SourcesUnfinished int `json:"sources_unfinished"`
 
-	Partitions    int   `json:"partitions"`
-	Outputs       int   `json:"outputs"`
-	Points        int64 `json:"points"`
-	Rows          int64 `json:"rows"`
-	PointsDeleted int64 `json:"points_deleted"`
-	SourceBytes   int64 `json:"source_bytes"`
-	OutputBytes   int64 `json:"output_bytes"`
-	Work
+	Partitions int `json:"partitions"`
+	Outputs    int `json:"outputs"`
+	// PointsRead is the sum of PointsDeleted, PointsOverwritten and Points, which is what the outputs hold.
+	PointsRead        int64 `json:"points_read"`
+	Points            int64 `json:"points"`
+	Rows              int64 `json:"rows"`
+	PointsDeleted     int64 `json:"points_deleted"`
+	PointsOverwritten int64 `json:"points_overwritten"`
+	// PointsConflicting is how many were overwritten with another value by an input that was named separately.
+	PointsConflicting int64 `json:"points_conflicting"`
+	SourceBytes       int64 `json:"source_bytes"`
+	OutputBytes       int64 `json:"output_bytes"`
+	cut.Work
 
 	Sources []SourceReport `json:"sources"`
+	// MergedOutputs are what this run of a merge wrote, whose sources have no outputs of their own.
+	MergedOutputs []manifest.Output `json:"merged_outputs,omitempty"`
 	fault.Findings
 }
 
@@ -45,7 +58,7 @@ type Report struct {
 type SourceReport struct {
 	Path    string            `json:"path"`
 	Status  Status            `json:"status"`
-	Salvage *manifest.Salvage `json:"salvage,omitempty"`
+	Salvage *salvage.Report   `json:"salvage,omitempty"`
 	Outputs []manifest.Output `json:"outputs"`
 }
 
@@ -55,36 +68,61 @@ const (
 	tinyOutput  = 64 << 10
 )
 
-func (s *session) report(jobs []*job) *Report {
-	r := &Report{Out: s.folder.path, Settings: s.settings, DryRun: s.dryRun, Sources: []SourceReport{}}
-	counts := map[Status]*int{Done: &r.SourcesSplit, Skipped: &r.SourcesSkipped, Failed: &r.SourcesFailed, Unfinished: &r.SourcesUnfinished}
+func (r *run) reportJobs() {
+	report := &r.report
+	report.Sources = []SourceReport{}
+	for _, j := range r.jobs {
+		report.addJob(j)
+	}
 	partitions := map[string]bool{}
-	for _, j := range jobs {
-		*counts[j.status]++
-		r.Problems = append(r.Problems, j.problems...)
-		one := SourceReport{Path: j.input.Path, Status: j.status, Outputs: []manifest.Output{}}
-		if j.status == Done || j.status == Skipped {
-			one.Outputs, one.Salvage = j.entry.Outputs, j.entry.Salvage
-		}
-		if r.Sources = append(r.Sources, one); j.status != Done {
-			continue
-		}
-		r.Warnings = append(append(r.Warnings, j.indexWarnings.Faults()...), j.pageWarnings.Faults()...)
+	for _, o := range report.Written() {
+		report.Outputs++
+		report.OutputBytes += o.Size
+		report.Points += o.Points
+		report.Rows += o.Rows
+		partitions[o.Partition.String()] = true
+	}
+	report.Partitions = len(partitions)
+	report.PointsRead = report.Points + report.PointsDeleted + report.PointsOverwritten
+
+	many := report.Outputs >= manyOutputs && report.Outputs > 2*report.SourcesSplit
+	if many && report.OutputBytes/int64(report.Outputs) < tinyOutput {
+		report.Warnings = append(report.Warnings, fault.New(fault.SmallFiles, report.Out, "the %d outputs average only %d bytes, and many tiny files strain a server",
+			report.Outputs, report.OutputBytes/int64(report.Outputs)).Advise("check that --interval and --precision are the server's"))
+	}
+}
+
+func (r *Report) addJob(j *job) {
+	one := SourceReport{Path: j.input.Path, Status: j.status, Outputs: []manifest.Output{}}
+	r.Problems = append(r.Problems, j.Problems...)
+	switch j.status {
+	case Done:
+		r.SourcesSplit++
+		r.Warnings = append(r.Warnings, j.Warnings...)
 		r.Work.Add(j.work)
-		r.Points += j.entry.Points
-		r.Rows += j.entry.Rows
 		r.PointsDeleted += j.entry.PointsDeleted
 		r.SourceBytes += j.entry.Size
-		for _, o := range j.entry.Outputs {
-			r.Outputs++
-			r.OutputBytes += o.Size
-			partitions[o.Partition.String()] = true
+	case Skipped:
+		r.SourcesSkipped++
+	case Failed:
+		r.SourcesFailed++
+	case Unfinished:
+		r.SourcesUnfinished++
+	}
+	if j.status == Done || j.status == Skipped {
+		entry := cmp.Or(j.entry, j.replaces)
+		one.Outputs, one.Salvage = entry.Outputs, entry.Salvage
+	}
+	r.Sources = append(r.Sources, one)
+}
+
+// Written returns the outputs of this run.
+func (r *Report) Written() []manifest.Output {
+	outputs := slices.Clone(r.MergedOutputs)
+	for _, s := range r.Sources {
+		if s.Status == Done {
+			outputs = append(outputs, s.Outputs...)
 		}
 	}
-	r.Partitions = len(partitions)
-	if r.Outputs >= manyOutputs && r.Outputs > 2*r.SourcesSplit && r.OutputBytes/int64(r.Outputs) < tinyOutput {
-		r.Warnings = append(r.Warnings, fault.New(fault.SmallFiles, r.Out, "the %d outputs average only %d bytes, and many tiny files strain a server",
-			r.Outputs, r.OutputBytes/int64(r.Outputs)).Advise("check that --interval and --precision are the server's"))
-	}
-	return r
+	return outputs
 }

@@ -1,47 +1,42 @@
-// Package split writes one TsFile for each time partition of a source, and decodes as little as it
-// can: a page that lies in one partition is copied, and only one that does not is cut.
+// Package split writes a dataset into a folder, one TsFile for each time partition: of each source by
+// itself, or with Merge of their view. A run can be repeated, and then does only what is not done.
 package split
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
+	"tsload/internal/cut"
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
+	"tsload/internal/manifest"
 	"tsload/internal/partition"
 	"tsload/internal/pipeline"
+	"tsload/internal/salvage"
+	"tsload/internal/sink/folder"
 	"tsload/internal/source"
 	"tsload/internal/tsfile"
 	"tsload/internal/vfs"
-)
-
-// DefaultMaxPartitions is 27 years of days.
-const DefaultMaxPartitions = 10_000
-
-// Limits on open files. With the sources in hand they stay well under 256.
-const (
-	maxHeldOpen = 96
-	maxSyncs    = 32
 )
 
 // Options say how to split.
 type Options struct {
 	Settings partition.Settings
 	Out      string
-	// MaxPartitions limits the outputs of one source.
+	// Merge writes the view of all sources together.
+	Merge bool
+	// MaxPartitions limits the partitions of one source.
 	MaxPartitions int
 	// DryRun does all the work but the writing.
 	DryRun bool
 	// Force replaces the outputs of an earlier run.
 	Force bool
-	// Salvage recovers crashed files, with these schemas for their tables.
+	// Salvage recovers crashed and damaged files, with these schemas for their tables.
 	Salvage bool
 	Schemas []tsfile.TableSchema
 
@@ -51,170 +46,183 @@ type Options struct {
 	Progress func(bytes int64)
 }
 
-// A session is what the jobs of one run share.
-type session struct {
-	settings               partition.Settings
-	scheme                 partition.Scheme
-	maxPartitions          int
-	dryRun, force, salvage bool
-	schemas                []tsfile.TableSchema
-	pool                   *pipeline.Pool
-	fs                     vfs.FS
-	onProgress             func(int64)
-	heldOpen, syncs        *semaphore.Weighted
-	folder                 *folder
+// A run is one call of Run.
+type run struct {
+	Options
+	cutting cut.Options
+	folder  *folder.Folder
+	// earlier is the folder's manifest at the start. outdated says that it was made with other settings,
+	// so that none of it counts and all of its outputs must go.
+	earlier  *manifest.Manifest
+	outdated bool
+	// outdatedOutputs are those that have not gone yet.
+	outdatedOutputs []manifest.Output
+	// jobs are in the order listed, and inOrder has them in the order of overwrites.
+	jobs, inOrder []*job
+	report        Report
 
+	// publishing guards the folder's manifest, the status and entry of each job, and the rest.
 	publishing  sync.Mutex
-	staged      []*job
 	nextPublish time.Time
 	broken      error // publishing has failed, and may not be tried again
 }
 
-// Run splits the inputs into one folder. A bad input is reported and the rest go on. The error is
-// what stopped the run as a whole; the report is valid even then.
-func Run(ctx context.Context, inputs []source.Input, o Options) (*Report, error) {
-	s := &session{
-		settings: o.Settings, maxPartitions: o.MaxPartitions, dryRun: o.DryRun, force: o.Force, salvage: o.Salvage,
-		schemas: o.Schemas, pool: o.Pool, fs: o.FS, onProgress: o.Progress,
-		heldOpen: semaphore.NewWeighted(maxHeldOpen), syncs: semaphore.NewWeighted(maxSyncs),
-		folder: &folder{fs: o.FS, path: filepath.Clean(o.Out), settings: o.Settings},
-	}
-	if s.onProgress == nil {
-		s.onProgress = func(int64) {}
-	}
-	jobs := make([]*job, len(inputs))
-	for i, in := range inputs {
-		jobs[i] = &job{session: s, number: i, input: in, status: Unfinished, indexWarnings: fault.Tally{Keep: 5}, pageWarnings: fault.Tally{Keep: 1}}
-	}
-	err := s.run(ctx, inputs, jobs)
-	return s.report(jobs), err
+// A job is one source.
+type job struct {
+	file *dataset.File
+	// input is the file with the run's way of reading it.
+	input source.Input
+	// name is the manifest's name for it, and replaces is the entry that it succeeds, if any.
+	name     string
+	replaces *manifest.Source
+	// content is zero until it has been read.
+	content source.Content
+
+	status Status
+	// entry describes what this run made of it, and staged are those outputs until they are published.
+	entry  *manifest.Source
+	staged []*folder.Staged
+	work   cut.Work
+	fault.Findings
 }
 
-func (s *session) run(ctx context.Context, inputs []source.Input, jobs []*job) (err error) {
-	if s.scheme, err = s.settings.Scheme(); err != nil {
-		return fault.New(fault.BadUsage, "", "%v", err)
+// Run splits the dataset into one folder. A bad input is reported and the rest go on. The error is
+// what stopped the run as a whole; the report is valid even then.
+func Run(ctx context.Context, data *dataset.Dataset, o Options) (*Report, error) {
+	r := &run{Options: o, report: Report{Out: filepath.Clean(o.Out), Settings: o.Settings, DryRun: o.DryRun, Merge: o.Merge}}
+	if r.Progress == nil {
+		r.Progress = func(int64) {}
 	}
-	if len(inputs) == 0 {
+	r.makeJobs(data)
+	err := r.run(ctx, data)
+	r.reportJobs()
+	return &r.report, err
+}
+
+func (r *run) makeJobs(data *dataset.Dataset) {
+	files := data.InOrder()
+	r.report.Problems = slices.Clone(data.Problems)
+	if r.Merge {
+		files, r.report.Findings = data.View()
+	}
+	var salvaging *salvage.Options
+	if r.Salvage {
+		salvaging = &salvage.Options{Schemas: r.Schemas}
+	}
+	jobs := map[*dataset.File]*job{}
+	for _, f := range files {
+		j := &job{file: f, input: f.Input, status: Unfinished}
+		j.input.Salvage = salvaging
+		jobs[f] = j
+		r.inOrder = append(r.inOrder, j)
+	}
+	for _, f := range data.Files {
+		if jobs[f] != nil {
+			r.jobs = append(r.jobs, jobs[f])
+		}
+	}
+}
+
+func (r *run) run(ctx context.Context, data *dataset.Dataset) (err error) {
+	if r.cutting, err = cut.NewOptions(r.Settings, r.MaxPartitions); err != nil || len(r.jobs) == 0 {
+		return err
+	}
+	var inputs []source.Input
+	for _, f := range data.Files {
+		inputs = append(inputs, f.Input)
+	}
+	if r.folder, err = folder.Open(folder.Options{Path: r.Out, DryRun: r.DryRun, FS: r.FS, Pool: r.Pool}, inputs); err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, r.folder.Close(ctx)) }()
+	if err := r.checkEarlier(); err != nil {
+		return err
+	}
+	if err := r.folder.Begin(ctx); err != nil {
+		return err
+	}
+	r.nextPublish = time.Now().Add(publishInterval)
+	if r.Merge {
+		return r.merge(ctx)
+	}
+	return r.splitEach(ctx)
+}
+
+func (r *run) checkEarlier() error {
+	r.earlier = cmp.Or(r.folder.Manifest, &manifest.Manifest{Settings: r.Settings})
+	merged := r.earlier.Merge != nil
+	r.outdated = r.earlier.Settings != r.Settings || merged != r.Merge
+	if r.outdated {
+		r.outdatedOutputs = r.earlier.Outputs()
+	}
+	if !r.outdated || r.Force || len(r.earlier.Sources) == 0 {
 		return nil
 	}
-	f := s.folder
-	defer f.release()
-	if err := s.checkFolder(inputs); err != nil {
-		return err
+	kind := "a split"
+	if merged {
+		kind = "a merged split"
 	}
-	prepare := f.clearUp
-	if s.dryRun {
-		prepare = f.overlookLeftovers
-	}
-	if err := prepare(ctx); err != nil {
-		return err
-	}
-	if !s.dryRun {
-		defer func() { err = cmp.Or(err, f.clearUp(context.WithoutCancel(ctx))) }()
-		if err := f.fs.Mkdir(f.tempName("")); err != nil {
-			return err
-		}
-	}
-	if err := s.matchEarlier(ctx, jobs); err != nil {
-		return err
-	}
-	s.nextPublish = time.Now().Add(publishInterval)
-	err = s.eachJob(ctx, jobs, func(j *job, share float64) error { return s.do(ctx, j, share) })
-	// What is finished is kept, also after an interrupt or on a full disk.
-	return cmp.Or(err, s.publishStaged())
+	return fault.New(fault.Exists, r.report.Out, "the folder holds %s at %v", kind, r.earlier.Settings).
+		Advise("name another folder with --out, or remove the outputs of all its %d sources with --force", len(r.earlier.Sources))
 }
 
-func (s *session) checkFolder(inputs []source.Input) error {
-	f := s.folder
-	if info, err := os.Stat(f.path); err == nil && !info.IsDir() {
-		return fault.New(fault.BadUsage, f.path, "the output folder is a file").Advise("name another folder with --out")
-	}
-	if !s.dryRun {
-		if err := f.take(); err != nil {
-			return err
-		}
-	}
-	if err := cmp.Or(f.checkWorkFolder(), f.readManifest()); err != nil {
-		return err
-	}
-	if f.outdated && !s.force && len(f.manifest.Sources) > 0 {
-		return fault.New(fault.Exists, f.path, "the folder holds a split at %v", f.manifest.Settings).
-			Advise("name another folder with --out, or remove the outputs of all its %d sources with --force", len(f.manifest.Sources))
-	}
-	return f.refuseOwnFiles(inputs)
-}
-
-// A haltError is a failure of the output folder, with which no other job could succeed either.
-type haltError struct{ error }
-
-func (e haltError) Unwrap() error { return e.error }
-
-// eachJob calls do for the jobs that have not failed. An error fails that job alone, unless it is a haltError.
-func (s *session) eachJob(ctx context.Context, jobs []*job, do func(j *job, share float64) error) error {
+// eachJob calls do for the jobs that have not failed. An error fails that job alone, unless it is the folder's.
+func (r *run) eachJob(ctx context.Context, do func(j *job, share float64) error) error {
 	starting, halt := context.WithCancelCause(ctx)
 	defer halt(nil)
-	return s.pool.EachFile(starting, len(jobs), func(i int) int64 { return jobs[i].input.Size }, func(i int, share float64) {
-		if jobs[i].status == Failed {
+	return r.Pool.EachFile(starting, len(r.jobs), func(i int) int64 { return r.jobs[i].input.Size }, func(i int, share float64) {
+		j := r.jobs[i]
+		if j.status == Failed {
 			return
 		}
-		err := do(jobs[i], share)
-		if _, halts := errors.AsType[haltError](err); halts {
+		err := do(j, share)
+		_, ofFolder := errors.AsType[folder.Error](err)
+		switch {
+		case ofFolder:
 			halt(err)
-		} else if err != nil && ctx.Err() == nil {
-			jobs[i].fail(err)
+		case err != nil && ctx.Err() == nil:
+			r.publishing.Lock()
+			defer r.publishing.Unlock()
+			j.fail(err)
 		}
 	})
 }
 
-func (s *session) do(ctx context.Context, j *job, share float64) error {
-	defer func() { s.onProgress(j.input.Size - j.reported) }()
-	if done, err := j.isDone(ctx); done || err != nil {
-		if done {
-			j.status, j.entry = Skipped, j.replaces
-		}
-		return err
-	}
-	err := j.run(ctx, share)
-	if err != nil && s.salvage && canSalvage(err) && !j.damaged && j.entry != nil && j.entry.Salvage == nil {
-		j.damaged, j.work = true, Work{}
-		j.indexWarnings, j.pageWarnings = fault.Tally{Keep: j.indexWarnings.Keep}, fault.Tally{Keep: j.pageWarnings.Keep}
-		err = j.run(ctx, share)
-	}
-	if err != nil {
-		if e := fault.Of(err); ctx.Err() == nil && e.Code == fault.IO && strings.HasPrefix(e.File, s.folder.tempName("")) {
-			return haltError{err}
-		}
-		return err
-	}
+func (j *job) fail(err error) {
+	j.status = Failed
+	j.entry, j.staged = nil, nil
+	j.Findings = fault.Findings{Problems: fault.List{fault.Of(err)}}
+}
 
-	s.publishing.Lock()
-	defer s.publishing.Unlock()
-	if s.staged = append(s.staged, j); time.Now().Before(s.nextPublish) {
-		return nil
+// newEntry describes the source, without its outputs.
+func (j *job) newEntry(salvaged *salvage.Report) *manifest.Source {
+	e := &manifest.Source{
+		Name: j.name, Path: source.ValidName(j.input.Real), Content: j.content,
+		Rank: j.file.Rank, IoTDB: j.file.Origin, Salvage: salvaged, Outputs: []manifest.Output{},
 	}
-	return s.publishStaged()
+	if e.IoTDB == nil {
+		e.Database = j.file.Database
+	}
+	return e
 }
 
 // publishInterval bounds the work that a kill can undo. The manifest is written whole each time, so
 // the interval grows with it.
 const publishInterval = 2 * time.Second
 
-func (s *session) publishStaged() error {
-	if s.broken != nil {
-		return s.broken
+func (r *run) publishIsDue() bool { return time.Now().After(r.nextPublish) }
+
+// publish makes a change to the folder, unless it is none. The caller holds the lock.
+func (r *run) publish(c folder.Change) error {
+	if r.broken != nil {
+		return r.broken
+	}
+	if len(c.Arriving)+len(c.Leaving) == 0 && c.After.Equal(r.folder.Manifest) {
+		return nil
 	}
 	start := time.Now()
-	jobs, leaving := s.folder.admit(s.staged)
-	s.staged = nil
-	if len(jobs) > 0 && !s.dryRun {
-		if err := s.folder.publish(jobs, leaving); err != nil {
-			s.broken = haltError{err}
-			return s.broken
-		}
-	}
-	for _, j := range jobs {
-		j.status, j.temps = Done, nil
-	}
-	s.nextPublish = time.Now().Add(max(publishInterval, 2*time.Since(start)))
-	return nil
+	r.broken = r.folder.Publish(c)
+	r.outdatedOutputs = nil
+	r.nextPublish = time.Now().Add(max(publishInterval, 2*time.Since(start)))
+	return r.broken
 }

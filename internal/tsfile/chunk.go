@@ -96,3 +96,8 @@ func (p *Page) appendHeader(dst []byte, onePage bool) []byte {
 	}
 	return dst
 }
+
+// ScalesFloats reports whether floats are stored as scaled integers.
+func (f Format) ScalesFloats() bool {
+	return f.Type.IsFloat() && (f.Encoding == encoding.RLE || f.Encoding == encoding.TS2Diff)
+}

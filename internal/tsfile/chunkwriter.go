@@ -1,11 +1,11 @@
 package tsfile
 
 import (
-	"fmt"
 	"slices"
 
 	"tsload/internal/compression"
 	"tsload/internal/encoding"
+	"tsload/internal/fault"
 )
 
 // A ChunkWriter gathers the pages of one chunk at a time, copied or new, and chooses the chunk's
@@ -53,11 +53,11 @@ func (w *ChunkWriter) AddPage(body *Body, m *Summary, compress bool) error {
 		return nil
 	}
 	if w.format.Role == ValueColumn && (len(body.Bitmap) != (body.Rows+7)/8 || int64(body.Bitmap.Count(0, body.Rows)) != m.Count) {
-		return fmt.Errorf("internal error: the bitmap of %q does not match its %d rows and %d values", w.measurement, body.Rows, m.Count)
+		return fault.Bug("the bitmap of %q does not match its %d rows and %d values", w.measurement, body.Rows, m.Count)
 	}
 	w.scratch = body.appendTo(w.scratch[:0], w.format.Role)
 	page := Page{Size: len(w.scratch)}
-	page.Stats, w.arena = m.store(w.arena)
+	page.Stats, w.arena = m.Store(w.arena)
 	pack := w.Coder.Store
 	if compress {
 		pack = w.Coder.Compress
@@ -87,7 +87,7 @@ func (w *ChunkWriter) EncodePage(times []int64, present Bitmap, values []int64, 
 		values = times
 		fallthrough
 	default:
-		if body.Times, err = encoding.Append(nil, standardTime, times, nil); err != nil {
+		if body.Times, err = encoding.Append(nil, StandardTime, times, nil); err != nil {
 			return err
 		}
 	}
@@ -128,6 +128,9 @@ func (w *ChunkWriter) Finish(dst []byte) (EncodedChunk, []byte) {
 		dst = append(pages[i].appendHeader(dst, header.OnePage), pages[i].Body...)
 	}
 	chunk.Bytes = dst[from:]
-	chunk.Stats, dst = total.store(dst)
+	chunk.Stats, dst = total.Store(dst)
 	return chunk, dst
 }
+
+// Pages returns the pages added so far, which are valid until Reset.
+func (w *ChunkWriter) Pages() []Page { return w.pages }

@@ -7,6 +7,7 @@ import (
 	"tsload/internal/compression"
 	"tsload/internal/encoding"
 	"tsload/internal/fault"
+	"tsload/internal/reduce"
 )
 
 type pageDecoder struct {
@@ -56,7 +57,7 @@ func (r *Reader) RowTimes(i int) ([]int64, error) {
 // Open decompresses page i, which must not be empty, and checks the count and the times of its points.
 func (r *Reader) Open(c *Column, i int) (*OpenPage, error) {
 	open := OpenPage{Page: &c.Pages[i], column: c}
-	body, err := r.decompress(c, open.Page)
+	body, err := r.Body(c, open.Page)
 	if err != nil {
 		return nil, err
 	}
@@ -66,12 +67,12 @@ func (r *Reader) Open(c *Column, i int) (*OpenPage, error) {
 			return nil, err
 		}
 		if body.Rows != len(open.Times) {
-			return nil, c.wrongRows(open.Page, body.Rows, len(open.Times))
+			return nil, c.WrongRows(open.Page, body.Rows, len(open.Times))
 		}
 		open.Bitmap = body.Bitmap
-		err = c.checkPresent(open.Page, body.Bitmap, open.Times)
+		err = c.CheckPresent(open.Page, body.Bitmap, open.Times)
 	} else {
-		open.Repeats, err = r.decodeTimes(c, open.Page, standardTime, body.Times)
+		_, open.Repeats, err = r.DecodeTimes(c, open.Page, StandardTime, body.Times)
 		open.TimeStream, open.Times = &r.timeStream, r.timeStream.Values
 	}
 	if err != nil {
@@ -108,22 +109,24 @@ func (r *Reader) Decode(c *Column, i int) (*OpenPage, *encoding.Stream, error) {
 	return page, values, err
 }
 
-// CheckValues compares the page's statistics with its values.
-func (p *OpenPage) CheckValues(values *encoding.Stream) *fault.Error {
-	found := Summarize(p.column.Type, p.Stats.Start, p.Stats.End, values.Values, values.Data)
-	return p.CheckSummary(&found)
+// CheckValues compares a page's statistics with its values.
+func (c *Column) CheckValues(p *Page, values *encoding.Stream) *fault.Error {
+	found := Summarize(c.Type, p.Stats.Start, p.Stats.End, values.Values, values.Data)
+	return c.CheckSummary(p, &found)
 }
 
-// CheckSummary compares the page's statistics with a summary of its values. Writers take statistics
+// CheckSummary compares a page's statistics with a summary of its values. Writers take statistics
 // before encoding, so those of a codec that can change values say nothing.
-func (p *OpenPage) CheckSummary(found *Summary) *fault.Error {
-	if wrong := p.Stats.Check(found); wrong != "" && !p.column.Codec().Lossy() {
-		return p.column.Fault(fault.Statistics, p.Offset, "in this page %s", wrong).Advise("compare the file with another copy")
+func (c *Column) CheckSummary(p *Page, found *Summary) *fault.Error {
+	wrong := p.Stats.Check(found)
+	if wrong == "" || c.Codec().Lossy() {
+		return nil
 	}
-	return nil
+	return c.Fault(fault.Statistics, p.Offset, "in this page %s", wrong).Advise("compare the file with another copy")
 }
 
-func (r *Reader) decompress(c *Column, p *Page) (Body, error) {
+// Body decompresses a page. The result is valid until the next page of a column of that kind.
+func (r *Reader) Body(c *Column, p *Page) (Body, error) {
 	data := p.Body
 	if c.Compression != compression.Uncompressed {
 		buffer := &r.body
@@ -148,19 +151,20 @@ func (c *Column) undecompressed(p *Page, err error) error {
 	return c.Fault(fault.Damaged, p.Offset, "cannot decompress the page: %v", err)
 }
 
-func (c *Column) wrongRows(p *Page, rows, timeRows int) *fault.Error {
+// WrongRows returns the fault of a value page that is out of step with its time page.
+func (c *Column) WrongRows(p *Page, rows, timeRows int) *fault.Error {
 	return c.Fault(fault.PageRows, p.Offset, "the value page has %d rows, but its time page has %d", rows, timeRows)
 }
 
 func (c *Column) wrongExtent(p *Page, count int, start, end int64) error {
 	if wrong := p.Stats.CheckExtent(int64(count), start, end); wrong != "" {
-		return c.Fault(fault.Statistics, p.Offset, "in this page %s", wrong).Advise(restore)
+		return c.Fault(fault.Statistics, p.Offset, "in this page %s", wrong).Advise(Restore)
 	}
 	return nil
 }
 
-// checkPresent compares a value page's statistics with the times at which its bitmap has values.
-func (c *Column) checkPresent(p *Page, bitmap Bitmap, times []int64) error {
+// CheckPresent compares a value page's statistics with the times at which its bitmap has values.
+func (c *Column) CheckPresent(p *Page, bitmap Bitmap, times []int64) error {
 	count := bitmap.Count(0, len(times))
 	if count == 0 {
 		return c.wrongExtent(p, 0, 0, 0)
@@ -169,32 +173,63 @@ func (c *Column) checkPresent(p *Page, bitmap Bitmap, times []int64) error {
 	return c.wrongExtent(p, count, times[first], times[last])
 }
 
-func (r *Reader) decodeTimes(c *Column, p *Page, codec encoding.Codec, data []byte) (repeats bool, err error) {
+// DecodeTimes decodes the times of a page in a codec, and checks them against its statistics. They
+// ascend, but for a time that repeats.
+func (r *Reader) DecodeTimes(c *Column, p *Page, codec encoding.Codec, data []byte) (times []int64, repeats bool, err error) {
 	if err := r.timeStream.Decode(codec, data, int(p.Stats.Count), nil); err != nil {
 		if n, countErr := encoding.Count(codec, data); countErr == nil && int64(n) != p.Stats.Count {
-			return false, c.wrongExtent(p, n, 0, 0)
+			return nil, false, c.wrongExtent(p, n, 0, 0)
 		}
-		return false, c.Fault(fault.Damaged, p.Offset, "cannot decode the page's times: %v", err)
+		return nil, false, c.Fault(fault.Damaged, p.Offset, "cannot decode the page's times: %v", err)
 	}
-	times := r.timeStream.Values
+	times = r.timeStream.Values
 	for rest := times; ; repeats = true {
-		i := ascendingPrefix(rest)
+		i := reduce.AscendingPrefix(rest)
 		if i == len(rest) {
 			break
 		}
 		if rest[i] < rest[i-1] {
-			return false, c.Fault(fault.TimeOrder, p.Offset, "time %d follows time %d", rest[i], rest[i-1]).Advise(restore)
+			return nil, false, c.Fault(fault.TimeOrder, p.Offset, "time %d follows time %d", rest[i], rest[i-1]).Advise(Restore)
 		}
 		rest = rest[i:]
 	}
-	return repeats, c.wrongExtent(p, len(times), times[0], times[len(times)-1])
+	return times, repeats, c.wrongExtent(p, len(times), times[0], times[len(times)-1])
+}
+
+// DecodeValues decodes the values of a page in a codec. The stream is valid until the next call.
+func (r *Reader) DecodeValues(c *Column, p *Page, codec encoding.Codec, data []byte) (*encoding.Stream, error) {
+	return &r.stream, r.decodeValues(c, p, codec, data, nil)
 }
 
 func (r *Reader) decodeValues(c *Column, p *Page, codec encoding.Codec, data []byte, cuts []int) error {
-	if err := r.stream.Decode(codec, data, int(p.Stats.Count), cuts); errors.Is(err, encoding.ErrValuesLost) {
-		return c.lostValues(p)
-	} else if err != nil {
+	err := r.stream.Decode(codec, data, int(p.Stats.Count), cuts)
+	switch {
+	case errors.Is(err, encoding.ErrValuesLost):
+		return c.LostValues(p)
+	case err != nil:
 		return c.Fault(fault.Damaged, p.Offset, "cannot decode the page's %v values: %v", codec.Encoding, err)
 	}
 	return nil
 }
+
+// Peek returns the first n bytes of a page's body, and decompresses no more than it must.
+func (r *Reader) Peek(c *Column, p *Page, n int) ([]byte, error) {
+	if p.Size < n {
+		return nil, c.Fault(fault.Damaged, p.Offset, "the page has only %d bytes", p.Size)
+	}
+	head, err := r.coder.Peek(r.body[:0], c.Compression, p.Body, p.Size, n)
+	if err != nil {
+		return nil, c.undecompressed(p, err)
+	}
+	r.body = head
+	return head, nil
+}
+
+// LostValues returns the fault of a page whose writer did not store all of its values.
+func (c *Column) LostValues(p *Page) error {
+	return c.Fault(fault.LostValues, p.Offset, "the page has lost values: Apache's C++ writer stored only the first of a TS_2DIFF block whose steps overflowed").
+		Advise("write the data again from its origin, in another encoding such as GORILLA")
+}
+
+// Coder returns the Reader's compressors, which its user may borrow between two calls.
+func (r *Reader) Coder() *compression.Coder { return &r.coder }

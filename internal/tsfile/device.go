@@ -14,8 +14,32 @@ type Device struct {
 	Table bool
 	// Series are sorted by name, so the time column of an aligned device is first.
 	Series []Series
-	// Flaws are faults that trouble Apache's reader but not this one.
-	Flaws []*fault.Error
+	// Defects are faults that trouble Apache's reader but not this one.
+	Defects []*fault.Error
+
+	file *File
+}
+
+// NewDevice returns a device of the file, with no series yet.
+func (f *File) NewDevice(id DeviceID) *Device {
+	return &Device{ID: id, Table: f.IsTable(id), file: f}
+}
+
+// Schema returns the schema of the device's table, or nil.
+func (d *Device) Schema() *TableSchema {
+	if !d.Table {
+		return nil
+	}
+	return d.file.Schema(d.ID.Table())
+}
+
+// Named returns the series of that name, or nil. The time column has the name "".
+func (d *Device) Named(name string) *Series {
+	i, found := slices.BinarySearchFunc(d.Series, name, func(s Series, name string) int { return CompareNames(s.Name, name) })
+	if !found {
+		return nil
+	}
+	return &d.Series[i]
 }
 
 // Aligned reports whether the device has a time column.
@@ -60,8 +84,8 @@ const severalChunks = 0x01
 type Chunk struct {
 	Place
 	Stats Statistics
-	// Turn is the position among the device's time chunks of this one, or of the one it belongs to.
-	Turn int
+	// Ordinal is the chunk's position in its series, or for a value chunk that of its time chunk.
+	Ordinal int
 }
 
 func (c *cursor) seriesRecord() (s Series) {
@@ -117,8 +141,8 @@ func (f *File) Device(id DeviceID) (*Device, error) {
 	return f.readDevice(f.devices[i])
 }
 
-// isTable needs the schema for a table named root, which shares its ids with paths of two nodes.
-func (f *File) isTable(id DeviceID) bool {
+// IsTable reports whether a device is of the table model. It needs the schema for a table named root, which shares its ids with paths of two nodes.
+func (f *File) IsTable(id DeviceID) bool {
 	if f.Version == V4 && id.Table() == "root" {
 		schema := f.Schema("root")
 		return schema != nil && !schema.derivedFromTree()
@@ -127,12 +151,18 @@ func (f *File) isTable(id DeviceID) bool {
 }
 
 func (f *File) readDevice(ref deviceRef) (*Device, error) {
-	if ref.salvaged != nil {
-		return ref.salvaged, nil
+	if ref.given != nil {
+		return ref.given, nil
 	}
-	d := &Device{ID: ref.id, Table: f.isTable(ref.id)}
+	f.indexLock.Lock()
+	defer f.indexLock.Unlock()
+	d := f.NewDevice(ref.id)
 	err := f.readSeries(d, ref.root)
-	if err == nil {
+	switch {
+	case err != nil:
+	case f.shed != nil:
+		err = f.placeChunksAgain(d)
+	default:
 		err = f.placeChunks(d)
 	}
 	if err != nil {
@@ -152,101 +182,110 @@ func (f *File) readSeries(d *Device, root indexRange) error {
 	}
 	sorted := true
 	err = w.visit(&node, 1, func(key string, r indexRange) error {
-		c, err := w.read(r, &f.recordWindow)
+		c, err := w.read(r, &f.recordReader)
 		for err == nil && c.left() > 0 {
 			at := r.from + int64(c.at)
 			s := c.seriesRecord()
 			if s.Offset = at; c.err != nil {
-				return f.damaged(at, "cannot read this series record: %v", c.err)
+				return f.Damaged(at, "cannot read this series record: %v", c.err)
 			}
 			if at == r.from && s.Name != key {
-				w.flaw(at, d.NameOf(&s), "the index entry %q leads to it, so a search can miss it", key)
+				w.defect(at, d.NameOf(&s), "the index entry %q leads to it, so a search can miss it", key)
 			}
 			if n := len(d.Series); n > 0 && CompareNames(d.Series[n-1].Name, s.Name) > 0 {
-				w.flaw(at, d.NameOf(&s), "the index lists it after %q, so a search can miss either", d.Series[n-1].Name)
+				w.defect(at, d.NameOf(&s), "the index lists it after %q, so a search can miss either", d.Series[n-1].Name)
 				sorted = false
 			}
 			d.Series = append(d.Series, s)
 		}
 		return err
 	})
-	if d.Flaws = w.flaws; !sorted {
-		sortSeries(d.Series)
+	if d.Defects = w.defects; !sorted {
+		SortSeries(d.Series)
 	}
 	return err
 }
 
-func sortSeries(series []Series) {
+// SortSeries puts series in the order of the index.
+func SortSeries(series []Series) {
 	slices.SortFunc(series, func(a, b Series) int { return CompareNames(a.Name, b.Name) })
+}
+
+// roleOf goes by the types of the device's series, since many writers leave the role out of the index.
+func (d *Device) roleOf(s *Series) Role {
+	switch {
+	case s.Type == Vector:
+		return TimeColumn
+	case d.Series[0].Type == Vector:
+		return ValueColumn
+	default:
+		return NonAligned
+	}
 }
 
 // placeChunks finds each listed chunk in the data area, which decides how aligned chunks pair.
 func (f *File) placeChunks(d *Device) error {
-	device, aligned := deviceKey(d.ID), d.Series[0].Type == Vector
+	device := deviceKey(d.ID)
 	var times []int32
 	next := 0
 	for i := range d.Series {
 		s := &d.Series[i]
 		if i > 0 && s.Name == d.Series[i-1].Name {
-			return f.damaged(s.Offset, "the index lists the series twice").In(d.NameOf(s))
+			return f.Damaged(s.Offset, "the index lists the series twice").In(d.NameOf(s))
 		}
-		if s.Type == Vector {
-			s.Role = TimeColumn
-		} else if aligned {
-			s.Role = ValueColumn
-		}
+		s.Role = d.roleOf(s)
 		key := seriesKey(device, s.Name)
 		for k := range s.Chunks {
 			chunk := &s.Chunks[k]
-			at := f.extentAt(chunk.Offset, next)
-			if at < 0 || f.extents[at].series != key || f.extents[at].Type != s.Type {
-				return f.damaged(s.Offset, "the index lists a %v chunk at offset %d, where this series has none", s.Type, chunk.Offset).In(d.NameOf(s))
+			at := f.scannedAt(chunk.Offset, next)
+			if at < 0 || f.scanned[at].series != key || f.scanned[at].Type != s.Type {
+				return f.Damaged(s.Offset, "the index lists a %v chunk at offset %d, where this series has none", s.Type, chunk.Offset).In(d.NameOf(s))
 			}
-			e := &f.extents[at]
-			chunk.Place, chunk.Turn, e.listed, next = e.Place, k, true, at+1
+			e := &f.scanned[at]
+			chunk.Place, chunk.Ordinal, e.listed, next = e.Place, k, true, at+1
 			switch s.Role {
 			case TimeColumn:
 				times = append(times, int32(at))
 			case ValueColumn:
 				var paired bool
-				if chunk.Turn, paired = slices.BinarySearch(times, e.time); !paired {
-					return f.damaged(chunk.Offset, "the value chunk belongs to no time chunk that the index lists").In(d.NameOf(s))
+				if chunk.Ordinal, paired = slices.BinarySearch(times, e.time); !paired {
+					return f.Damaged(chunk.Offset, "the value chunk belongs to no time chunk that the index lists").In(d.NameOf(s))
 				}
 			}
-			if k > 0 && (chunk.Offset <= s.Chunks[k-1].Offset || chunk.Turn <= s.Chunks[k-1].Turn) {
-				return f.damaged(s.Offset, "the index lists the chunks out of order").In(d.NameOf(s))
+			if k > 0 && (chunk.Offset <= s.Chunks[k-1].Offset || chunk.Ordinal <= s.Chunks[k-1].Ordinal) {
+				return f.Damaged(s.Offset, "the index lists the chunks out of order").In(d.NameOf(s))
 			}
 			if err := f.checkRole(d, s, chunk, e); err != nil {
 				return err
 			}
 		}
 		if s.Role == ValueColumn && len(s.Chunks) != len(times) {
-			d.Flaws = append(d.Flaws, fault.New(fault.MissingChunk, f.Path,
+			d.Defects = append(d.Defects, fault.New(fault.MissingChunk, f.Path,
 				"the column has %d chunks for %d time chunks, so Apache's reader pairs it with the wrong times or fails", len(s.Chunks), len(times)).
-				At(s.Offset).In(d.NameOf(s)).Advise("`tsload split` fills the gaps"))
+				At(s.Offset).In(d.NameOf(s)))
 		}
 	}
 	return nil
 }
 
 // checkRole lets pass the early C++ files, which mark all chunks of an aligned device as non-aligned.
-func (f *File) checkRole(d *Device, s *Series, chunk *Chunk, e *extent) error {
+func (f *File) checkRole(d *Device, s *Series, chunk *Chunk, e *scannedChunk) error {
 	if chunk.Role == s.Role {
 		return nil
 	}
 	wrong := fault.New(fault.ChunkForm, f.Path, "a %v chunk is marked as a %v chunk", s.Role, chunk.Role).At(chunk.Offset).In(d.NameOf(s))
-	if chunk.Role != NonAligned || s.Role == ValueColumn && f.extents[e.time].Role != NonAligned {
+	if chunk.Role != NonAligned || s.Role == ValueColumn && f.scanned[e.time].Role != NonAligned {
 		return wrong.Advise("restore the file from a copy")
 	}
 	chunk.Role = s.Role
-	d.Flaws = append(d.Flaws, wrong.Advise("`tsload split` writes the right marker"))
+	d.Defects = append(d.Defects, wrong)
 	return nil
 }
 
 // Strays reports the chunks that the index leaves out. They are not data: Apache's writer leaves
 // such chunks behind when a series changes type. Call it once every device has been read.
 func (f *File) Strays(report func(...*fault.Error)) error {
-	if !slices.ContainsFunc(f.extents, func(e extent) bool { return !e.listed }) {
+	if !slices.ContainsFunc(f.scanned, func(e scannedChunk) bool { return !e.listed }) {
 		return nil
 	}
 	i := 0
@@ -257,7 +296,7 @@ func (f *File) Strays(report func(...*fault.Error)) error {
 		if r.Kind != ChunkRecord {
 			continue
 		}
-		if i < len(f.extents) && !f.extents[i].listed {
+		if i < len(f.scanned) && !f.scanned[i].listed {
 			d, s := Device{ID: r.Device}, Series{Name: string(r.Measurement), Type: r.Type}
 			report(fault.New(fault.StrayChunk, f.Path, "the index does not list this chunk, so it is not data").At(r.Offset).In(d.NameOf(&s)))
 		}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"tsload/internal/treepath"
 )
 
 // A DeviceID is a device's segments, each as a vstr, without trailing nulls. In V4 the first segment
@@ -117,7 +119,7 @@ func (id DeviceID) underRoot() bool {
 // canonical returns the id under which Apache's readers look for a device. For a tree path, its first
 // segment is the first three nodes, or all but the last if there are no more than three.
 func (f *File) canonical(id DeviceID) DeviceID {
-	if f.Version != V4 || id.Table() != "root" || f.isTable(id) {
+	if f.Version != V4 || id.Table() != "root" || f.IsTable(id) {
 		return id
 	}
 	nodes := id.Segments()
@@ -182,4 +184,19 @@ func utf16Rank(b byte) int {
 		return int(b) + 0x100
 	}
 	return int(b)
+}
+
+// TreeDeviceID returns the id that a path has in a version. In V4 the first segment has up to three
+// nodes but not the last, and each other node is a segment.
+func TreeDeviceID(path string, v Version) DeviceID {
+	if v == V3 {
+		return NewDeviceID(&path)
+	}
+	nodes := treepath.Split(path)
+	joined := max(1, min(3, len(nodes)-1))
+	segments := []*string{new(strings.Join(nodes[:joined], "."))}
+	for i := joined; i < len(nodes); i++ {
+		segments = append(segments, &nodes[i])
+	}
+	return NewDeviceID(segments...)
 }

@@ -11,8 +11,8 @@
 // Fixed-size numbers are big-endian. A uvar is an unsigned 32-bit varint and an svar a zigzag one.
 // A vstr is an svar length, -1 for null, and the bytes; an istr has an i32 length.
 //
-// A File yields its devices one at a time, and divides them into batches that can be worked on
-// independently. A Reader turns a batch into columns of pages, and a Decoder turns pages into points.
+// A File yields its devices one at a time. A Reader turns their chunks into columns of pages, and
+// decodes those. A ChunkWriter makes chunks of pages, and a Writer a file of chunks.
 package tsfile
 
 import (
@@ -22,8 +22,9 @@ import (
 )
 
 const (
-	magic    = "TsFile"
-	headSize = len(magic) + 1
+	magic = "TsFile"
+	// HeadSize is the offset of the data area.
+	HeadSize = len(magic) + 1
 	tailSize = 4 + len(magic)
 )
 
@@ -116,5 +117,17 @@ func (r Role) String() string {
 		return "value"
 	default:
 		return "non-aligned"
+	}
+}
+
+// CommonEncoding returns an encoding that is exact for the type, and that every release reads.
+func (t DataType) CommonEncoding() encoding.Encoding {
+	switch t.Kind() {
+	case encoding.Float32, encoding.Float64:
+		return encoding.Gorilla
+	case encoding.Int32, encoding.Int64:
+		return encoding.TS2Diff
+	default:
+		return encoding.Plain
 	}
 }

@@ -86,26 +86,26 @@ type indexWalk struct {
 	file      *File
 	ofDevices bool
 	// A tree has each byte once, so a walk that reads more than the index area is in a cycle.
-	unread int64
-	flaws  []*fault.Error
+	unread  int64
+	defects []*fault.Error
 }
 
 func (f *File) newWalk(ofDevices bool) indexWalk {
 	return indexWalk{file: f, ofDevices: ofDevices, unread: f.indexEnd - f.dataEnd}
 }
 
-func (w *indexWalk) flaw(offset int64, series, format string, args ...any) {
-	w.flaws = append(w.flaws, fault.New(fault.Index, w.file.Path, format, args...).At(offset).In(series).Advise("`tsload split` writes a sound index"))
+func (w *indexWalk) defect(offset int64, series, format string, args ...any) {
+	w.defects = append(w.defects, fault.New(fault.Index, w.file.Path, format, args...).At(offset).In(series))
 }
 
 // read returns a copy of the range, since statistics keep views of it.
-func (w *indexWalk) read(r indexRange, through *window) (cursor, error) {
+func (w *indexWalk) read(r indexRange, through *readAhead) (cursor, error) {
 	f := w.file
 	if r.from <= f.dataEnd || r.to <= r.from || r.to > f.indexEnd {
-		return cursor{}, f.damaged(f.indexEnd, "an index entry covers offsets %d to %d, outside the index area", r.from, r.to)
+		return cursor{}, f.Damaged(f.indexEnd, "an index entry covers offsets %d to %d, outside the index area", r.from, r.to)
 	}
 	if w.unread -= r.to - r.from; w.unread < 0 {
-		return cursor{}, f.damaged(r.from, "the index leads to the same bytes more than once")
+		return cursor{}, f.Damaged(r.from, "the index leads to the same bytes more than once")
 	}
 	through.file, through.end = f, f.indexEnd
 	data, err := through.from(r.from, int(r.to-r.from))
@@ -116,7 +116,7 @@ func (w *indexWalk) read(r indexRange, through *window) (cursor, error) {
 }
 
 func (w *indexWalk) node(r indexRange) (indexNode, error) {
-	c, err := w.read(r, &w.file.nodeWindow)
+	c, err := w.read(r, &w.file.nodeReader)
 	if err != nil {
 		return indexNode{}, err
 	}
@@ -125,7 +125,7 @@ func (w *indexWalk) node(r indexRange) (indexNode, error) {
 		c.failf("it is empty")
 	}
 	if c.err != nil {
-		return node, w.file.damaged(r.from, "cannot read this index node: %v", c.err)
+		return node, w.file.Damaged(r.from, "cannot read this index node: %v", c.err)
 	}
 	return node, nil
 }
@@ -146,10 +146,10 @@ func (w *indexWalk) visit(node *indexNode, depth int, leaf func(key string, r in
 			return err
 		}
 		if first := child.entries[0].key; first != e.key {
-			w.flaw(e.offset, "", "the index entry %q leads to a node that starts with %q", e.key, first)
+			w.defect(e.offset, "", "the index entry %q leads to a node that starts with %q", e.key, first)
 		}
 		if !w.ofDevices && e.key == "" && len(node.entries) == 1 {
-			w.flaw(e.offset, "", "an inner index node has one entry, which hides from Apache's reader that the device is aligned")
+			w.defect(e.offset, "", "an inner index node has one entry, which hides from Apache's reader that the device is aligned")
 		}
 		if err := w.visit(&child, depth+1, leaf); err != nil {
 			return err
@@ -161,8 +161,8 @@ func (w *indexWalk) visit(node *indexNode, depth int, leaf func(key string, r in
 type deviceRef struct {
 	id   DeviceID
 	root indexRange
-	// salvaged is the device itself if the file has no index.
-	salvaged *Device
+	// given is the device itself, after SetIndex.
+	given *Device
 }
 
 // listDevices sorts the devices itself, because Apache's C++ writer has another order than Java's.
@@ -173,14 +173,14 @@ func (f *File) listDevices() error {
 		err := w.visit(&root.node, 1, func(key string, r indexRange) error {
 			id := DeviceID(key)
 			if previous.Compare(id) > 0 {
-				w.flaw(r.from, id.String(), "the index lists it after %v, so a search can miss either", previous)
+				w.defect(r.from, id.String(), "the index lists it after %v, so a search can miss either", previous)
 			}
 			previous = id
 			if root.table != "" && root.table != id.Table() {
-				w.flaw(r.from, id.String(), "the index lists it under the table %q, where no search looks", root.table)
+				w.defect(r.from, id.String(), "the index lists it under the table %q, where no search looks", root.table)
 			}
 			if f.canonical(id) != id {
-				w.flaw(r.from, id.String(), "its path is stored node by node, as by Apache's C++ writer 2.2, so a search by name misses it")
+				w.defect(r.from, id.String(), "its path is stored node by node, as by Apache's C++ writer 2.2, so a search by name misses it")
 			}
 			f.devices = append(f.devices, deviceRef{id: f.canonical(id), root: r})
 			return nil
@@ -189,11 +189,11 @@ func (f *File) listDevices() error {
 			return err
 		}
 	}
-	f.Flaws = w.flaws
+	f.Defects = w.defects
 	slices.SortFunc(f.devices, func(a, b deviceRef) int { return a.id.Compare(b.id) })
 	for i := 1; i < len(f.devices); i++ {
 		if d := f.devices[i]; d.id == f.devices[i-1].id {
-			return f.damaged(d.root.from, "the index lists the device twice").In(d.id.String())
+			return f.Damaged(d.root.from, "the index lists the device twice").In(d.id.String())
 		}
 	}
 	return nil

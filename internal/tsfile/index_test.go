@@ -24,10 +24,10 @@ func TestWriterBuildsDeepIndexesThatASearchCanFollow(t *testing.T) {
 				f, got := tt.Open(t, data), tt.Model{}
 				require.NoError(t, got.AddFile(f))
 				require.Equal(t, want, got)
-				require.Empty(t, f.Flaws)
+				require.Empty(t, f.Defects)
 				for d, err := range f.Devices() {
 					require.NoError(t, err)
-					require.Empty(t, d.Flaws)
+					require.Empty(t, d.Defects)
 					require.True(t, f.InBloomFilter(d, &d.Series[0]) && f.InBloomFilter(d, &d.Series[n]))
 				}
 			}
@@ -38,7 +38,6 @@ func TestWriterBuildsDeepIndexesThatASearchCanFollow(t *testing.T) {
 // writeSquare writes n aligned devices of n columns, and takes the log away after each.
 func writeSquare(t *testing.T, version tsfile.Version, n int) ([]byte, tt.Model) {
 	var out bytes.Buffer
-	var logs [][]byte
 	w, chunks, want := tsfile.NewWriter(&out, version), tsfile.ChunkWriter{Coder: new(compression.Coder)}, tt.Model{}
 	for i := range n {
 		device := tt.Device(fmt.Sprintf("root.db.d%02d", i))
@@ -56,12 +55,11 @@ func writeSquare(t *testing.T, version tsfile.Version, n int) ([]byte, tt.Model)
 			require.NoError(t, w.WriteChunk(device, &chunk))
 			want.Add(tt.SeriesOf(device, name, format.Type), tt.Point{Time: int64(i), Bits: int64(k)})
 		}
-		logs = append(logs, w.TakeLog())
+		require.NoError(t, w.SpillLog(func(log []byte) (func() ([]byte, error), error) {
+			return func() ([]byte, error) { return log, nil }, nil
+		}))
 	}
-	require.NoError(t, w.Seal(tsfile.Metadata{}, func(yield func([]byte, error) bool) {
-		for i := 0; i < len(logs) && yield(logs[i], nil); i++ {
-		}
-	}))
+	require.NoError(t, w.Seal(tsfile.Metadata{}))
 	return out.Bytes(), want
 }
 

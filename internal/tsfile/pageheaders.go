@@ -13,8 +13,8 @@ type PageHeader struct {
 // comes without statistics. Those of the others are valid until the next page.
 func (f *File) PageHeaders(chunk *Place) iter.Seq2[PageHeader, error] {
 	return func(yield func(PageHeader, error) bool) {
-		w := window{file: f, end: chunk.End()}
-		for at := chunk.dataStart(); at < w.end; {
+		w := readAhead{file: f, end: chunk.End()}
+		for at := chunk.DataStart(); at < w.end; {
 			page, err := w.pageHeader(chunk, at)
 			if !yield(page, err) || err != nil {
 				return
@@ -24,7 +24,7 @@ func (f *File) PageHeaders(chunk *Place) iter.Seq2[PageHeader, error] {
 	}
 }
 
-func (w *window) pageHeader(chunk *Place, at int64) (h PageHeader, err error) {
+func (w *readAhead) pageHeader(chunk *Place, at int64) (h PageHeader, err error) {
 	var c cursor
 	if err := w.parse(&c, at, MaxPageSize, func() { h.Page, h.BodySize = c.pageHeader(&chunk.ChunkHeader) }); err != nil {
 		return h, err
@@ -33,7 +33,7 @@ func (w *window) pageHeader(chunk *Place, at int64) (h PageHeader, err error) {
 		c.fail(errShort)
 	}
 	if c.err != nil {
-		return h, w.file.damaged(at, "cannot read this page: %v", c.err)
+		return h, w.file.Damaged(at, "cannot read this page: %v", c.err)
 	}
 	return h, nil
 }

@@ -2,6 +2,7 @@ package tsfile
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"sort"
 
@@ -10,10 +11,11 @@ import (
 	"tsload/internal/fault"
 )
 
-// A Reader works through one batch at a time, and reuses its buffers for the next. The zero value is
-// ready. After Load, and for each piece: Time, then Column for each of its columns.
+// A Reader opens the pages of spans, and reuses its buffers. The zero value is ready.
+//
+// Load comes first. Then Column opens one loaded span at a time, a time column before the value
+// columns that go with it. Open and Values decode a page of the column in hand.
 type Reader struct {
-	file   *File
 	buffer []byte
 	loaded []loadedRange
 
@@ -22,37 +24,42 @@ type Reader struct {
 }
 
 type loadedRange struct {
+	file     *File
 	from, to int64
 	at       int // in the buffer
 }
 
-// Reading a gap this small costs less than another system call.
-const readThroughGap = 8 << 10
+func (a loadedRange) compare(b loadedRange) int {
+	return cmp.Or(cmp.Compare(a.file.serial, b.file.serial), cmp.Compare(a.from, b.from))
+}
 
-// Load reads the batch's pages from the file.
-func (r *Reader) Load(f *File, b *Batch) error {
-	ranges := r.loaded[:0]
-	add := func(s Span) {
-		if s.to > s.from {
-			ranges = append(ranges, loadedRange{from: s.from, to: s.to})
+const (
+	// Reading a gap this small costs less than another system call.
+	readThroughGap = 8 << 10
+	// Past this size no gap is read, so that tiny spans far apart do not add up to a large buffer.
+	readThroughLimit = 2 << 20
+)
+
+// Load reads the pages of spans, which can be of several files, in place of those loaded before.
+func (r *Reader) Load(spans iter.Seq[*Span]) error {
+	wanted := r.loaded[:0]
+	for s := range spans {
+		if s.Size() > 0 {
+			wanted = append(wanted, loadedRange{file: s.Device.file, from: s.from, to: s.to})
 		}
 	}
-	for _, p := range b.Pieces {
-		add(p.Time)
-		for _, s := range p.Columns {
-			add(s)
-		}
-	}
-	slices.SortFunc(ranges, func(a, b loadedRange) int { return cmp.Compare(a.from, b.from) })
-	r.file, r.loaded = f, ranges[:0]
+	slices.SortFunc(wanted, loadedRange.compare)
+	r.loaded = wanted[:0]
 	size := 0
-	for _, next := range ranges {
-		// Tiny spans with gaps between them must not add up to a large buffer.
-		if n := len(r.loaded); n > 0 && next.from-r.loaded[n-1].to <= readThroughGap && size < 2*batchCost {
-			last := &r.loaded[n-1]
-			size += int(max(next.to-last.to, 0))
-			last.to = max(last.to, next.to)
-			continue
+	for _, next := range wanted {
+		if len(r.loaded) > 0 {
+			last := &r.loaded[len(r.loaded)-1]
+			gap := next.from - last.to
+			if next.file == last.file && (gap <= 0 || gap <= readThroughGap && size < readThroughLimit) {
+				size += int(max(next.to-last.to, 0))
+				last.to = max(last.to, next.to)
+				continue
+			}
 		}
 		next.at = size
 		size += int(next.to - next.from)
@@ -60,7 +67,7 @@ func (r *Reader) Load(f *File, b *Batch) error {
 	}
 	r.buffer = slices.Grow(r.buffer[:0], size)[:size]
 	for _, l := range r.loaded {
-		if err := f.readAt(r.buffer[l.at:l.at+int(l.to-l.from)], l.from); err != nil {
+		if err := l.file.ReadFull(r.buffer[l.at:][:l.to-l.from], l.from); err != nil {
 			return err
 		}
 	}
@@ -71,7 +78,9 @@ func (r *Reader) bytesOf(s Span) []byte {
 	if s.to == s.from {
 		return nil
 	}
-	l := r.loaded[sort.Search(len(r.loaded), func(i int) bool { return r.loaded[i].to >= s.to })]
+	wanted := loadedRange{file: s.Device.file, from: s.from}
+	after := sort.Search(len(r.loaded), func(i int) bool { return r.loaded[i].compare(wanted) > 0 })
+	l := r.loaded[after-1]
 	return r.buffer[l.at+int(s.from-l.from):][:s.to-s.from]
 }
 
@@ -79,34 +88,43 @@ func (r *Reader) bytesOf(s Span) []byte {
 type Column struct {
 	Span
 	Format
-	Device *Device
-	Pages  []Page
-	// Misstated is set by Rewrite if a page's statistics disagreed with its values.
-	Misstated *fault.Error
-	path      string
+	Pages []Page
 }
 
 // Fault returns a fault in this column.
 func (c *Column) Fault(code fault.Code, offset int64, format string, args ...any) *fault.Error {
-	return fault.New(code, c.path, format, args...).At(offset).In(c.Device.NameOf(c.Series))
+	return fault.New(code, c.Device.file.Path, format, args...).At(offset).In(c.Device.NameOf(c.Series))
 }
 
-// Time returns the piece's time column, which stays valid for all of its other columns.
-func (r *Reader) Time(p *Piece) (*Column, error) {
-	err := r.open(&r.time, p.Device, p.Time)
-	r.forgetRows(len(r.time.Pages))
-	return &r.time, err
+// Column opens a loaded span. A time column stays valid for the value columns that follow it, and any
+// other until the next.
+func (r *Reader) Column(s Span) (*Column, error) {
+	c := &r.column
+	if s.Series.Role == TimeColumn {
+		c = &r.time
+		defer func() { r.forgetRows(len(r.time.Pages)) }()
+	}
+	if err := r.readColumn(c, s); err != nil {
+		return c, err
+	}
+	return c, c.checkExtent()
 }
 
-// Column returns one of the piece's columns, which is valid until the next.
-func (r *Reader) Column(p *Piece, s Span) (*Column, error) {
-	return &r.column, r.open(&r.column, p.Device, s)
+// UncheckedColumn opens a loaded span without comparing its pages with its statistics. It leaves
+// the Reader's own columns as they are.
+func (r *Reader) UncheckedColumn(s Span) (*Column, error) {
+	c := new(Column)
+	return c, r.readColumn(c, s)
 }
 
-const restore = "restore the file from a copy"
+// TimeColumn returns the time column that was opened last.
+func (r *Reader) TimeColumn() *Column { return &r.time }
 
-func (r *Reader) open(c *Column, d *Device, s Span) error {
-	*c = Column{Span: s, Device: d, Pages: c.Pages[:0], path: r.file.Path}
+// Restore is the advice for damage that nothing can mend.
+const Restore = "restore the file from a copy"
+
+func (r *Reader) readColumn(c *Column, s Span) error {
+	*c = Column{Span: s, Pages: c.Pages[:0]}
 	if s.Chunk == nil {
 		c.Format = s.Series.Chunks[0].Format
 		return nil
@@ -115,9 +133,11 @@ func (r *Reader) open(c *Column, d *Device, s Span) error {
 	if !c.Compression.Supported() || !c.Codec().Supported() {
 		return c.unsupported()
 	}
-	if err := c.readPages(r.bytesOf(s)); err != nil {
-		return err
-	}
+	return c.readPages(r.bytesOf(s))
+}
+
+// checkExtent compares the counts and times of the page headers with each other and with the index.
+func (c *Column) checkExtent() error {
 	var found Statistics
 	for i := range c.Pages {
 		p := &c.Pages[i]
@@ -127,15 +147,15 @@ func (r *Reader) open(c *Column, d *Device, s Span) error {
 		if found.Count == 0 {
 			found.Start = p.Stats.Start
 		} else if p.Stats.Start < found.End {
-			return c.Fault(fault.TimeOrder, p.Offset, "the page starts at time %d, before the page before it ends at %d", p.Stats.Start, found.End).Advise(restore)
+			return c.Fault(fault.TimeOrder, p.Offset, "the page starts at time %d, before the page before it ends at %d", p.Stats.Start, found.End).Advise(Restore)
 		}
 		found.Count, found.End = found.Count+p.Stats.Count, p.Stats.End
 	}
-	if wrong := s.Stats.CheckExtent(found.Count, found.Start, found.End); wrong != "" {
-		return c.Fault(fault.Statistics, s.Chunk.Offset, "the index and the chunk's pages disagree: %s", wrong).Advise(restore)
+	if wrong := c.Stats.CheckExtent(found.Count, found.Start, found.End); wrong != "" {
+		return c.Fault(fault.Statistics, c.Chunk.Offset, "the index and the chunk's pages disagree: %s", wrong).Advise(Restore)
 	}
 	if found.Count > MaxUndividedRows {
-		return c.Fault(fault.Limit, s.Chunk.Offset, "the chunk has %d rows and cannot be read a part at a time, for which the limit is %d", found.Count, MaxUndividedRows)
+		return c.Fault(fault.Limit, c.Chunk.Offset, "the chunk has %d rows and cannot be read a part at a time, for which the limit is %d", found.Count, MaxUndividedRows)
 	}
 	return nil
 }
@@ -149,7 +169,7 @@ func (c *Column) readPages(data []byte) error {
 	for in := (cursor{data: data}); in.left() > 0; {
 		offset := c.from + int64(in.at)
 		if h.OnePage && len(c.Pages) == 1 {
-			return c.Fault(fault.ChunkForm, c.Chunk.Offset, "the chunk is marked as one page, but %d of its %d bytes follow that page", in.left(), h.DataSize).Advise(restore)
+			return c.Fault(fault.ChunkForm, c.Chunk.Offset, "the chunk is marked as one page, but %d of its %d bytes follow that page", in.left(), h.DataSize).Advise(Restore)
 		}
 		p, bodySize := in.pageHeader(h)
 		p.Offset, p.Body = offset, in.bytes(bodySize)
@@ -158,7 +178,7 @@ func (c *Column) readPages(data []byte) error {
 		}
 		switch {
 		case in.err != nil:
-			return c.Fault(fault.ChunkForm, offset, "the chunk declares %d bytes, which this page does not fit: %v", h.DataSize, in.err).Advise(restore)
+			return c.Fault(fault.ChunkForm, offset, "the chunk declares %d bytes, which this page does not fit: %v", h.DataSize, in.err).Advise(Restore)
 		case p.Size > MaxPageSize:
 			return c.Fault(fault.Limit, offset, "the page claims %d bytes, above the limit of %d", p.Size, MaxPageSize)
 		case p.Stats.Count > MaxPagePoints:
@@ -173,7 +193,8 @@ func (c *Column) readPages(data []byte) error {
 	return nil
 }
 
+// The codecs of times: the one that readers assume, and one that some writers have used.
 var (
-	standardTime = encoding.Codec{Encoding: encoding.TS2Diff, Kind: encoding.Int64}
-	plainTime    = encoding.Codec{Encoding: encoding.Plain, Kind: encoding.Int64}
+	StandardTime = encoding.Codec{Encoding: encoding.TS2Diff, Kind: encoding.Int64}
+	PlainTime    = encoding.Codec{Encoding: encoding.Plain, Kind: encoding.Int64}
 )

@@ -26,8 +26,9 @@ const (
 )
 
 const (
-	groupMarker     = 0x00
-	dataEndMarker   = 0x02
+	groupMarker = 0x00
+	// DataEndMarker is the byte that ends the data area.
+	DataEndMarker   = 0x02
 	operationMarker = 0x04
 )
 
@@ -47,15 +48,16 @@ type Place struct {
 	headerSize int32
 }
 
-func (p *Place) dataStart() int64 { return p.Offset + int64(p.headerSize) }
+// DataStart returns the offset of the first page.
+func (p *Place) DataStart() int64 { return p.Offset + int64(p.headerSize) }
 
 // End returns the offset after the last byte.
-func (p *Place) End() int64 { return p.dataStart() + int64(p.DataSize) }
+func (p *Place) End() int64 { return p.DataStart() + int64(p.DataSize) }
 
 // Records yields the data area in order, reading only headers.
 func (f *File) Records() iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {
-		w := window{file: f, end: min(f.dataEnd+1, f.Size)}
+		w := readAhead{file: f, end: min(f.dataEnd+1, f.Size)}
 		var (
 			c      cursor
 			r      Record
@@ -63,16 +65,16 @@ func (f *File) Records() iter.Seq2[*Record, error] {
 			last   Place
 		)
 		read := func() { marker = c.record(&r, f.Version) }
-		for at := int64(headSize); ; at = r.End() {
+		for at := int64(HeadSize); ; at = r.End() {
 			if err := w.parse(&c, at, MaxHeaderSize, read); err != nil {
 				yield(nil, err)
 				return
 			}
 			r.Offset, r.headerSize = at, int32(c.at)
 			switch {
-			case c.err == nil && marker == dataEndMarker && at == f.dataEnd:
+			case c.err == nil && marker == DataEndMarker && at == f.dataEnd:
 				return
-			case marker == dataEndMarker:
+			case marker == DataEndMarker:
 				c.failf("it is the end marker")
 			case r.End() > f.dataEnd:
 				c.failf("it runs to offset %d, past the end of the data at %d", r.End(), f.dataEnd)
@@ -110,7 +112,7 @@ func (c *cursor) record(r *Record, v Version) (marker byte) {
 	case operationMarker:
 		r.Kind, r.Device = OperationRecord, ""
 		c.bytes(16)
-	case dataEndMarker:
+	case DataEndMarker:
 	default:
 		c.failf("it has the unknown marker %#02x", marker)
 	}
@@ -118,21 +120,21 @@ func (c *cursor) record(r *Record, v Version) (marker byte) {
 }
 
 func (f *File) brokenRecord(at int64, marker byte, cause error, last Place) *fault.Error {
-	if at == int64(headSize) && marker > operationMarker && !isChunkMarker(marker) {
+	if at == int64(HeadSize) && marker > operationMarker && !isChunkMarker(marker) {
 		return fault.New(fault.Unsupported, f.Path, "the data starts with the unknown marker %#02x, so the file is encrypted or damaged", marker).At(at)
 	}
-	e := f.damaged(at, "cannot read this record: %v", cause)
+	e := f.Damaged(at, "cannot read this record: %v", cause)
 	if last.Offset != 0 {
 		e.Message += fmt.Sprintf(" (the chunk before it, at offset %d, declares %d bytes)", last.Offset, last.DataSize)
 	}
 	return e
 }
 
-// An extent is a chunk as the data area has it, which the index is checked against.
-type extent struct {
+// A scannedChunk is a chunk as the data area has it, which the index is checked against.
+type scannedChunk struct {
 	Place
 	series uint64 // seriesKey
-	time   int32  // for a value chunk, the extent of its time chunk; otherwise -1
+	time   int32  // for a value chunk, the scannedChunk of its time chunk; otherwise -1
 	listed bool   // a device that was read has it in its index
 }
 
@@ -144,42 +146,48 @@ func seriesKey(device uint64, measurement string) uint64 {
 	return device + maphash.String(keySeed, measurement)
 }
 
-// A pairer finds the time chunk of each value chunk. In a chunk group, the k-th value chunk of a
+// A Pairer finds the time chunk of each value chunk. In a chunk group, the k-th value chunk of a
 // name belongs to the k-th time chunk, which after IoTDB's compaction is not the nearest one:
 //
 //	plain:     T0 a0 b0 c0   T1 a1 b1 c1
 //	batched:   T0 a0 b0   T1 a1 b1   c0   c1
-type pairer struct {
+type Pairer struct {
+	chunks int32
 	device uint64
 	times  []int32
 	seen   map[uint64]int
 }
 
-// add notes a record, and returns extents with it appended if it is a chunk.
-func (p *pairer) add(extents []extent, r *Record) []extent {
+// Add takes the next record of the data area. For a value chunk it returns the number of its time
+// chunk, counting all chunks from 0, and otherwise -1.
+func (p *Pairer) Add(r *Record) int { return int(p.add(r).time) }
+
+func (p *Pairer) add(r *Record) scannedChunk {
 	if r.Kind != ChunkRecord {
 		p.device, p.times = deviceKey(r.Device), p.times[:0]
 		clear(p.seen)
-		return extents
+		return scannedChunk{time: -1}
 	}
-	e := extent{Place: r.Place, series: seriesKey(p.device, string(r.Measurement)), time: -1}
+	e := scannedChunk{Place: r.Place, series: seriesKey(p.device, string(r.Measurement)), time: -1}
 	switch {
 	case e.Type == Vector:
-		p.times = append(p.times, int32(len(extents)))
+		p.times = append(p.times, p.chunks)
 	case len(p.times) > 0:
 		if p.seen == nil {
 			p.seen = map[uint64]int{}
 		}
 		k := p.seen[e.series]
-		if p.seen[e.series] = k + 1; k < len(p.times) {
+		p.seen[e.series] = k + 1
+		if k < len(p.times) {
 			e.time = p.times[k]
 		}
 	}
-	return append(extents, e)
+	p.chunks++
+	return e
 }
 
-func (f *File) listExtents(ctx context.Context) error {
-	var p pairer
+func (f *File) scanChunks(ctx context.Context) error {
+	var p Pairer
 	for r, err := range f.Records() {
 		if err != nil {
 			return err
@@ -187,18 +195,21 @@ func (f *File) listExtents(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		f.extents = p.add(f.extents, r)
+		chunk := p.add(r)
+		if r.Kind == ChunkRecord {
+			f.scanned = append(f.scanned, chunk)
+		}
 	}
 	return nil
 }
 
-// extentAt returns the number of the chunk at offset, or -1. It tries guess first.
-func (f *File) extentAt(offset int64, guess int) int {
-	if guess < len(f.extents) && f.extents[guess].Offset == offset {
+// scannedAt returns the number of the chunk at offset, or -1. It tries guess first.
+func (f *File) scannedAt(offset int64, guess int) int {
+	if guess < len(f.scanned) && f.scanned[guess].Offset == offset {
 		return guess
 	}
-	i := sort.Search(len(f.extents), func(i int) bool { return f.extents[i].Offset >= offset })
-	if i == len(f.extents) || f.extents[i].Offset != offset {
+	i := sort.Search(len(f.scanned), func(i int) bool { return f.scanned[i].Offset >= offset })
+	if i == len(f.scanned) || f.scanned[i].Offset != offset {
 		return -1
 	}
 	return i

@@ -81,8 +81,8 @@ func (s *TableSchema) derivedFromTree() bool {
 	return slices.ContainsFunc(s.Columns, func(c ColumnSchema) bool { return c.Name == "__level1" })
 }
 
-// fits reports whether the schema has enough tags for the device, and each of its columns.
-func (s *TableSchema) fits(d *Device) bool {
+// Fits reports whether the schema has enough tags for the device, and each of its columns.
+func (s *TableSchema) Fits(d *Device) bool {
 	tags, fields := 0, map[string]DataType{}
 	for _, column := range s.Columns {
 		if column.Category == Tag {
@@ -97,4 +97,14 @@ func (s *TableSchema) fits(d *Device) bool {
 		}
 	}
 	return len(d.ID.Segments()) <= 1+tags
+}
+
+// Tags returns the names of the TAG columns, in the order of a device id's segments.
+func (s *TableSchema) Tags() (names []string) {
+	for _, column := range s.Columns {
+		if column.Category == Tag {
+			names = append(names, column.Name)
+		}
+	}
+	return names
 }

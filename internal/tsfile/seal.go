@@ -2,25 +2,26 @@ package tsfile
 
 import (
 	"cmp"
-	"fmt"
-	"iter"
 	"slices"
 	"strconv"
 	"unsafe"
+
+	"tsload/internal/fault"
 )
 
 // indexDegree is the most entries in an index node, and the most series records under one entry.
 var indexDegree = 256
 
-// Seal writes the index and the footer. It reads the parts of the log that were taken from taken.
+// Seal writes the index and the footer.
 // Properties that count a table's points are counted again.
-func (w *Writer) Seal(meta Metadata, taken iter.Seq2[[]byte, error]) error {
+func (w *Writer) Seal(meta Metadata) error {
 	if err := w.start(); err != nil {
 		return err
 	}
-	s := sealer{Writer: w, points: map[string]int64{}, pending: []byte{dataEndMarker}}
+	s := sealer{Writer: w, points: map[string]int64{}, pending: []byte{DataEndMarker}}
 	s.footer = footer{Metadata: meta, dataEnd: w.offset, bloom: newBloomFilter(w.chunks)}
-	for log, err := range taken {
+	for _, load := range w.spilled {
+		log, err := load()
 		if err == nil {
 			err = s.replay(log)
 		}
@@ -28,9 +29,10 @@ func (w *Writer) Seal(meta Metadata, taken iter.Seq2[[]byte, error]) error {
 			return err
 		}
 	}
-	if err := s.replay(w.TakeLog()); err != nil {
+	if err := s.replay(w.log); err != nil {
 		return err
 	}
+	w.log, w.spilled = nil, nil
 	s.endDevice()
 	s.indexDevices()
 
@@ -104,7 +106,7 @@ func (s *sealer) replay(log []byte) error {
 		s.listed = append(s.listed, chunk)
 	}
 	if c.err != nil {
-		return fmt.Errorf("the index log came back damaged from the scratch file: %w", c.err)
+		return fault.New(fault.IO, "", "the index log came back damaged from the scratch file: %v", c.err)
 	}
 	return s.err
 }
@@ -159,10 +161,10 @@ func (s *sealer) writeSeries(chunks []listedChunk) int64 {
 			total.Merge(chunks[i].stats.Summary(first.dataType))
 			list = chunks[i].stats.appendTo(appendI64(list, chunks[i].offset))
 		}
-		stats, s.scratch = total.store(list)
+		stats, s.scratch = total.Store(list)
 	}
 	if stats.Count > maxSeriesPoints && s.err == nil {
-		s.err = fmt.Errorf("%v.%s has more points than the format can count", s.current, first.measurement)
+		s.err = fault.New(fault.Limit, "", "%v.%s has more points than the format can count", s.current, first.measurement).Advise(shorterPartitions)
 	}
 	s.pending = append(appendVstr(append(s.pending, flags), first.measurement), byte(first.dataType))
 	s.pending = append(stats.appendTo(appendSize(s.pending, len(list))), list...)

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+
+	"tsload/internal/timerange"
 )
 
 // Statistics describe the non-null points of a page, a chunk or a series, as stored:
@@ -75,21 +77,21 @@ func (s Statistics) Summary(t DataType) Summary {
 	c := cursor{data: s.values}
 	switch t {
 	case Boolean:
-		m.first.Bits, m.last.Bits, m.intSum = truth(c.u8()), truth(c.u8()), c.i64()
+		m.First.Bits, m.Last.Bits, m.IntSum = truth(c.u8()), truth(c.u8()), c.i64()
 	case Int32, Date, Float:
-		m.min.Bits, m.max.Bits, m.first.Bits, m.last.Bits = int64(c.i32()), int64(c.i32()), int64(c.i32()), int64(c.i32())
+		m.Min.Bits, m.Max.Bits, m.First.Bits, m.Last.Bits = int64(c.i32()), int64(c.i32()), int64(c.i32()), int64(c.i32())
 		if sum := c.i64(); t == Float {
-			m.sum = math.Float64frombits(uint64(sum))
+			m.Sum = math.Float64frombits(uint64(sum))
 		} else {
-			m.intSum = sum
+			m.IntSum = sum
 		}
 	case Int64, Timestamp, Double:
-		m.min.Bits, m.max.Bits, m.first.Bits, m.last.Bits = c.i64(), c.i64(), c.i64(), c.i64()
-		m.sum = math.Float64frombits(uint64(c.i64()))
+		m.Min.Bits, m.Max.Bits, m.First.Bits, m.Last.Bits = c.i64(), c.i64(), c.i64(), c.i64()
+		m.Sum = math.Float64frombits(uint64(c.i64()))
 	case Text:
-		m.first.Bytes, m.last.Bytes = c.istr(), c.istr()
+		m.First.Bytes, m.Last.Bytes = c.istr(), c.istr()
 	case String:
-		m.first.Bytes, m.last.Bytes, m.min.Bytes, m.max.Bytes = c.istr(), c.istr(), c.istr(), c.istr()
+		m.First.Bytes, m.Last.Bytes, m.Min.Bytes, m.Max.Bytes = c.istr(), c.istr(), c.istr(), c.istr()
 	}
 	return m
 }
@@ -101,35 +103,35 @@ func truth(b byte) int64 {
 	return 0
 }
 
-// store appends the summary's values to arena, and returns statistics that view them there.
-func (m *Summary) store(arena []byte) (Statistics, []byte) {
+// Store appends the summary's values to arena, and returns statistics that view them there.
+func (m *Summary) Store(arena []byte) (Statistics, []byte) {
 	if m.Count == 0 {
 		return NoStatistics(m.Type), arena
 	}
 	from := len(arena)
-	sum := int64(math.Float64bits(m.sum))
-	if math.IsNaN(m.sum) {
+	sum := int64(math.Float64bits(m.Sum))
+	if math.IsNaN(m.Sum) {
 		sum = 0x7FF8 << 48 // which NaN an addition gives depends on the processor
 	}
 	switch m.Type {
 	case Boolean:
-		arena = appendI64(append(arena, byte(m.first.Bits), byte(m.last.Bits)), m.intSum)
+		arena = appendI64(append(arena, byte(m.First.Bits), byte(m.Last.Bits)), m.IntSum)
 	case Int32, Date, Float:
-		for _, v := range [...]int64{m.min.Bits, m.max.Bits, m.first.Bits, m.last.Bits} {
+		for _, v := range [...]int64{m.Min.Bits, m.Max.Bits, m.First.Bits, m.Last.Bits} {
 			arena = appendI32(arena, int32(v))
 		}
 		if m.Type != Float {
-			sum = m.intSum
+			sum = m.IntSum
 		}
 		arena = appendI64(arena, sum)
 	case Int64, Timestamp, Double:
-		for _, v := range [...]int64{m.min.Bits, m.max.Bits, m.first.Bits, m.last.Bits, sum} {
+		for _, v := range [...]int64{m.Min.Bits, m.Max.Bits, m.First.Bits, m.Last.Bits, sum} {
 			arena = appendI64(arena, v)
 		}
 	case Text, String:
-		arena = appendIstr(appendIstr(arena, m.first.Bytes), m.last.Bytes)
+		arena = appendIstr(appendIstr(arena, m.First.Bytes), m.Last.Bytes)
 		if m.Type == String {
-			arena = appendIstr(appendIstr(arena, m.min.Bytes), m.max.Bytes)
+			arena = appendIstr(appendIstr(arena, m.Min.Bytes), m.Max.Bytes)
 		}
 	}
 	return Statistics{Count: m.Count, Start: m.Start, End: m.End, values: arena[from:]}, arena
@@ -139,4 +141,12 @@ func (m *Summary) store(arena []byte) (Statistics, []byte) {
 func (s Statistics) Clone() Statistics {
 	s.values = bytes.Clone(s.values)
 	return s
+}
+
+// Times returns the range from the first point to the last, which is empty if there are none.
+func (s Statistics) Times() timerange.Range {
+	if s.Count == 0 {
+		return timerange.None
+	}
+	return timerange.Of(s.Start, s.End)
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"tsload/internal/encoding"
+	"tsload/internal/reduce"
 )
 
 // A Summary is statistics that can be computed, merged and compared. It follows Apache's rules: the
@@ -15,9 +16,9 @@ type Summary struct {
 	Type                  DataType
 	Count                 int64
 	Start, End            int64
-	min, max, first, last Value
-	intSum                int64   // BOOLEAN, INT32, DATE
-	sum                   float64 // the other numbers
+	Min, Max, First, Last Value
+	IntSum                int64   // BOOLEAN, INT32, DATE
+	Sum                   float64 // the other numbers
 }
 
 // Summarize describes one or more values whose times run from start to end.
@@ -26,20 +27,20 @@ func Summarize(t DataType, start, end int64, values []int64, data []byte) Summar
 	if t == Vector || t == Blob || t == Object {
 		return m
 	}
-	m.first, m.last = t.ValueOf(values[0], data), t.ValueOf(values[len(values)-1], data)
+	m.First, m.Last = t.ValueOf(values[0], data), t.ValueOf(values[len(values)-1], data)
 	switch t {
 	case Boolean:
-		_, _, m.intSum = reduceInt32(values)
+		_, _, m.IntSum = reduce.Int32(values)
 	case Int32, Date:
-		m.min.Bits, m.max.Bits, m.intSum = reduceInt32(values)
+		m.Min.Bits, m.Max.Bits, m.IntSum = reduce.Int32(values)
 	case Int64, Timestamp:
-		m.min.Bits, m.max.Bits, m.sum = reduceInt64(values)
+		m.Min.Bits, m.Max.Bits, m.Sum = reduce.Int64(values)
 	case Float:
-		m.min.Bits, m.max.Bits, m.sum = reduceFloat(values)
+		m.Min.Bits, m.Max.Bits, m.Sum = reduce.Float(values)
 	case Double:
-		m.min.Bits, m.max.Bits, m.sum = reduceDouble(values)
+		m.Min.Bits, m.Max.Bits, m.Sum = reduce.Double(values)
 	case String:
-		m.min.Bytes, m.max.Bytes = reduceStrings(values, data)
+		m.Min.Bytes, m.Max.Bytes = reduceStrings(values, data)
 	}
 	return m
 }
@@ -67,19 +68,19 @@ func (m *Summary) Merge(part Summary) {
 		return
 	}
 	m.Count += part.Count
-	m.intSum += part.intSum
-	m.sum += part.sum
+	m.IntSum += part.IntSum
+	m.Sum += part.Sum
 	if part.Start <= m.Start {
-		m.Start, m.first = part.Start, part.first
+		m.Start, m.First = part.Start, part.First
 	}
 	if part.End >= m.End {
-		m.End, m.last = part.End, part.last
+		m.End, m.Last = part.End, part.Last
 	}
-	if m.Type.less(part.min, m.min) {
-		m.min = part.min
+	if m.Type.less(part.Min, m.Min) {
+		m.Min = part.Min
 	}
-	if m.Type.less(m.max, part.max) {
-		m.max = part.max
+	if m.Type.less(m.Max, part.Max) {
+		m.Max = part.Max
 	}
 }
 
@@ -106,45 +107,45 @@ func (s Statistics) Check(found *Summary) string {
 		return fmt.Sprintf("the statistics give %v as the %s, but it is %v", a, field, b)
 	}
 	// With a NaN among the values, min and max depend on where pages were cut.
-	ordered := !math.IsNaN(found.sum)
+	ordered := !math.IsNaN(found.Sum)
 	switch {
-	case !t.same(stored.first, found.first):
-		return differ("first value", t.Describe(stored.first), t.Describe(found.first))
-	case !t.same(stored.last, found.last):
-		return differ("last value", t.Describe(stored.last), t.Describe(found.last))
-	case ordered && !t.sameRank(stored.min, found.min):
-		return differ("minimum", t.Describe(stored.min), t.Describe(found.min))
-	case ordered && !t.sameRank(stored.max, found.max):
-		return differ("maximum", t.Describe(stored.max), t.Describe(found.max))
-	case stored.intSum != found.intSum:
-		return differ("sum", stored.intSum, found.intSum)
-	case !found.sumIsNear(stored.sum):
-		return differ("sum", stored.sum, found.sum)
+	case !t.same(stored.First, found.First):
+		return differ("first value", t.Describe(stored.First), t.Describe(found.First))
+	case !t.same(stored.Last, found.Last):
+		return differ("last value", t.Describe(stored.Last), t.Describe(found.Last))
+	case ordered && !t.sameRank(stored.Min, found.Min):
+		return differ("minimum", t.Describe(stored.Min), t.Describe(found.Min))
+	case ordered && !t.sameRank(stored.Max, found.Max):
+		return differ("maximum", t.Describe(stored.Max), t.Describe(found.Max))
+	case stored.IntSum != found.IntSum:
+		return differ("sum", stored.IntSum, found.IntSum)
+	case !found.sumIsNear(stored.Sum):
+		return differ("sum", stored.Sum, found.Sum)
 	}
 	return ""
 }
 
 // same ignores the payload of a NaN, which statistics do not keep.
 func (t DataType) same(a, b Value) bool {
-	return a.Equal(b) || t.isFloat() && math.IsNaN(t.Number(a)) && math.IsNaN(t.Number(b))
+	return a.Equal(b) || t.IsFloat() && math.IsNaN(t.Number(a)) && math.IsNaN(t.Number(b))
 }
 
 // sameRank takes -0 and +0 as equal.
 func (t DataType) sameRank(a, b Value) bool {
-	return a.Equal(b) || t.isFloat() && t.Number(a) == t.Number(b)
+	return a.Equal(b) || t.IsFloat() && t.Number(a) == t.Number(b)
 }
 
-// magnitude is the largest absolute value.
-func (m *Summary) magnitude() float64 {
-	return max(math.Abs(m.Type.Number(m.min)), math.Abs(m.Type.Number(m.max)))
+// Magnitude is the largest absolute value.
+func (m *Summary) Magnitude() float64 {
+	return max(math.Abs(m.Type.Number(m.Min)), math.Abs(m.Type.Number(m.Max)))
 }
 
 // sumIsNear allows for the order of addition. A sum that can overflow has no one right answer.
 func (m *Summary) sumIsNear(sum float64) bool {
-	if sum == m.sum || math.IsNaN(sum) && math.IsNaN(m.sum) {
+	if sum == m.Sum || math.IsNaN(sum) && math.IsNaN(m.Sum) {
 		return true
 	}
 	n := float64(m.Count)
-	scale := n * m.magnitude()
-	return math.IsInf(scale, 0) || math.Abs(sum-m.sum) <= scale*min(n*0x1p-51, 1e-9)
+	scale := n * m.Magnitude()
+	return math.IsInf(scale, 0) || math.Abs(sum-m.Sum) <= scale*min(n*0x1p-51, 1e-9)
 }

@@ -28,7 +28,8 @@ func (v Value) Equal(other Value) bool {
 	return v.Bits == other.Bits && bytes.Equal(v.Bytes, other.Bytes)
 }
 
-func (t DataType) isFloat() bool { return t == Float || t == Double }
+// IsFloat reports whether the type is FLOAT or DOUBLE.
+func (t DataType) IsFloat() bool { return t == Float || t == Double }
 
 // Number returns a numeric value as a float.
 func (t DataType) Number(v Value) float64 {
@@ -44,7 +45,7 @@ func (t DataType) Number(v Value) float64 {
 
 func (t DataType) less(a, b Value) bool {
 	switch {
-	case t.isFloat():
+	case t.IsFloat():
 		return t.Number(a) < t.Number(b)
 	case t == String:
 		return bytes.Compare(a.Bytes, b.Bytes) < 0
@@ -71,4 +72,17 @@ func (t DataType) Describe(v Value) string {
 	default:
 		return strconv.FormatInt(v.Bits, 10)
 	}
+}
+
+// AppendValues appends more values to values, and to data the bytes that they refer to in moreData.
+func (t DataType) AppendValues(values []int64, data []byte, more []int64, moreData []byte) ([]int64, []byte) {
+	from := len(values)
+	values = append(values, more...)
+	if t.Kind() == encoding.Bytes {
+		for i := range more {
+			values[from+i] += encoding.Ref(len(data), 0)
+		}
+		data = append(data, moreData...)
+	}
+	return values, data
 }

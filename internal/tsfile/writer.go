@@ -1,15 +1,16 @@
 package tsfile
 
 import (
-	"fmt"
 	"io"
 	"math"
+
+	"tsload/internal/fault"
 )
 
 // A Writer writes a TsFile. Devices must come in index order, and each time chunk must be followed
 // by one chunk for every column of its device.
 //
-// What the index will need goes to a log, which the caller can take away to bound memory:
+// What the index will need goes to a log, which the caller can spill to bound memory:
 //
 //	u8 0xFF,  vstr device id                                           when the device changes
 //	u8 role,  u8 data type,  vstr measurement,  i64 offset,  statistics      for each chunk
@@ -21,9 +22,13 @@ type Writer struct {
 	timePages int
 	chunks    int
 	log       []byte
+	// spilled reads back the parts of the log that came before it.
+	spilled []func() ([]byte, error)
 }
 
 const logDevice = 0xFF
+
+const shorterPartitions = "use shorter partitions"
 
 // NewWriter starts a file.
 func NewWriter(out io.Writer, v Version) *Writer {
@@ -48,11 +53,11 @@ func (w *Writer) WriteChunk(device DeviceID, c *EncodedChunk) error {
 	isNew := device != w.device
 	switch {
 	case isNew && device.Compare(w.device) < 0:
-		return fmt.Errorf("internal error: device %v is written after %v", device, w.device)
+		return fault.Bug("device %v is written after %v", device, w.device)
 	case len(c.Bytes) > math.MaxInt32:
-		return fmt.Errorf("a chunk of %v.%s has grown beyond the 2 GiB that the format allows", device, c.Measurement)
+		return fault.New(fault.Limit, "", "a chunk of %v.%s has grown beyond the 2 GiB that the format allows", device, c.Measurement).Advise(shorterPartitions)
 	case c.Role == ValueColumn && (isNew || c.Pages != 0 && c.Pages != w.timePages):
-		return fmt.Errorf("internal error: %v.%s has %d pages for %d time pages", device, c.Measurement, c.Pages, w.timePages)
+		return fault.Bug("%v.%s has %d pages for %d time pages", device, c.Measurement, c.Pages, w.timePages)
 	}
 	if isNew {
 		if err := w.start(); err != nil {
@@ -78,9 +83,16 @@ func (w *Writer) WriteChunk(device DeviceID, c *EncodedChunk) error {
 // LogSize returns the memory that the log takes.
 func (w *Writer) LogSize() int { return cap(w.log) }
 
-// TakeLog hands over the log so far. Seal must get back all that was taken, in order.
-func (w *Writer) TakeLog() []byte {
-	log := w.log
+// SpillLog frees the log's memory. save stores the bytes elsewhere, and returns how Seal gets them back.
+func (w *Writer) SpillLog(save func(log []byte) (load func() ([]byte, error), err error)) error {
+	if len(w.log) == 0 {
+		return nil
+	}
+	load, err := save(w.log)
+	if err != nil {
+		return err
+	}
+	w.spilled = append(w.spilled, load)
 	w.log = nil
-	return log
+	return nil
 }

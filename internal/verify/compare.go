@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"tsload/internal/fault"
-	"tsload/internal/partition"
+	"tsload/internal/timerange"
 )
 
 // A comparison is sources, and the outputs that must together hold exactly their points.
@@ -32,13 +32,13 @@ func windowStarts(outputs []*file) []int64 {
 	return starts
 }
 
-func windowOf(starts []int64, i int) partition.Slot {
-	window := partition.All
+func windowOf(starts []int64, i int) timerange.Range {
+	window := timerange.All
 	if i > 0 {
-		window.First = starts[i-1]
+		window.Start = starts[i-1]
 	}
 	if i < len(starts) {
-		window.Last = starts[i] - 1
+		window.End = starts[i] - 1
 	}
 	return window
 }

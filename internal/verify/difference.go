@@ -8,9 +8,10 @@ import (
 	"slices"
 
 	"tsload/internal/fault"
-	"tsload/internal/partition"
 	"tsload/internal/source"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 // A side is the files on one side of a comparison that have points in a window.
@@ -18,17 +19,16 @@ type side []*sideFile
 
 type sideFile struct {
 	*source.Source
-	damaged   bool // it has problems that are already reported
-	ids       map[string]tsfile.DeviceID
-	reader    tsfile.Reader
-	device    *tsfile.Device
-	deletions source.Deletions
+	damaged bool // it has problems that are already reported
+	ids     map[string]tsfile.DeviceID
+	walker  walk.Walker
+	device  *walk.Device
 }
 
-func openSide(ctx context.Context, files []*file, window partition.Slot) (side, error) {
+func openSide(ctx context.Context, files []*file, window timerange.Range) (side, error) {
 	var s side
 	for _, f := range files {
-		if f.extent.Points+f.extent.Rows == 0 || !window.Overlaps(f.extent.MinTime, f.extent.MaxTime) {
+		if !window.Overlaps(f.extent.Times()) {
 			continue
 		}
 		src, err := f.open(ctx)
@@ -57,7 +57,7 @@ func (s side) close() {
 }
 
 // comparePoints reports the first difference of each series that has one in the window.
-func comparePoints(ctx context.Context, c *comparison, window partition.Slot, report func(...*fault.Error)) error {
+func comparePoints(ctx context.Context, c *comparison, window timerange.Range, report func(...*fault.Error)) error {
 	want, err := openSide(ctx, c.sources, window)
 	defer want.close()
 	if err != nil {
@@ -99,7 +99,6 @@ func (f *sideFile) turnTo(device string, measurements map[string]bool) (err erro
 		f.device, err = f.Device(id)
 	}
 	if f.device != nil {
-		f.deletions = f.DeletionsOf(f.device)
 		for _, s := range f.device.Series {
 			measurements[s.Name] = true
 		}
@@ -111,15 +110,15 @@ func (f *sideFile) turnTo(device string, measurements map[string]bool) (err erro
 type stream struct {
 	file   *sideFile
 	series *tsfile.Series
-	next   func() (tsfile.Point, error, bool)
+	next   func() (walk.Point, error, bool)
 	stop   func()
-	point  tsfile.Point
+	point  walk.Point
 	ended  bool
 }
 
 type streams []*stream
 
-func (s side) points(measurement string, window partition.Slot) streams {
+func (s side) points(measurement string, window timerange.Range) streams {
 	var all streams
 	for _, f := range s {
 		if f.device == nil {
@@ -128,7 +127,7 @@ func (s side) points(measurement string, window partition.Slot) streams {
 		i, found := slices.BinarySearchFunc(f.device.Series, measurement, func(s tsfile.Series, name string) int { return tsfile.CompareNames(s.Name, name) })
 		if found {
 			one := &stream{file: f, series: &f.device.Series[i]}
-			one.next, one.stop = iter.Pull2(f.Points(&f.reader, f.device, &f.deletions, one.series, tsfile.Selection{From: window.First, To: window.Last}))
+			one.next, one.stop = iter.Pull2(f.walker.Points(f.device, one.series, walk.Selection{Times: window}))
 			all = append(all, one)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"tsload/internal/encoding"
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 // Holding both sides of a split in memory is out of the question, so each is reduced to one digest
@@ -59,21 +60,12 @@ type spanDigest struct {
 }
 
 // digestPage takes in the points that deletions leave. It overwrites the values of a byte string.
-func (c *checker) digestPage(col *tsfile.Column, times []int64, stream *encoding.Stream) {
-	values := stream.Values
+func (c *checker) digestPage(col *walk.Column, page *walk.Page) {
+	times, values := page.Times, page.Values
 	if col.Type.Kind() == encoding.Bytes {
 		for i, ref := range values {
-			values[i] = int64(maphash.Bytes(digestSeed, encoding.Deref(stream.Data, ref)))
+			values[i] = int64(maphash.Bytes(digestSeed, encoding.Deref(page.Data, ref)))
 		}
-	}
-	if deleted := c.deletions.Of(col.Series, col.Chunk); deleted.Overlaps(times[0], times[len(times)-1]) {
-		var keptTimes, keptValues []int64
-		for i, t := range times {
-			if !deleted.Contains(t) {
-				keptTimes, keptValues = append(keptTimes, t), append(keptValues, values[i])
-			}
-		}
-		times, values = keptTimes, keptValues
 	}
 	starts := c.digests.starts
 	for len(times) > 0 {

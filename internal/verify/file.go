@@ -16,6 +16,7 @@ import (
 // A file is one to be checked, or a source to compare with.
 type file struct {
 	source.Input
+	folder string
 	// listed is the manifest's word on an output.
 	listed *manifest.Output
 	// settings, if not nil, have a partition that must hold all of the file.
@@ -28,7 +29,7 @@ type file struct {
 
 	fault.Findings
 	checked  bool
-	extent   manifest.Extent
+	extent   tsfile.Extent
 	version  tsfile.Version
 	metadata checksum.Sum
 	digests  []uint64
@@ -57,10 +58,11 @@ func (f *file) parse(ctx context.Context, src *source.Source) error {
 	if outputs := f.salvaged.outputs; len(outputs) > 0 {
 		schemas, err = source.ReadSchemas(ctx, outputs[0].Path)
 	}
-	if err == nil {
-		_, err = src.Salvage(ctx, schemas)
+	if err != nil {
+		return err
 	}
-	return err
+	src.Input.Salvage = f.salvaged.Salvage.Repeat(schemas)
+	return src.Parse(ctx)
 }
 
 // check reads the file, and takes its digests in the windows that begin at starts.
@@ -75,17 +77,18 @@ func (v *verifier) check(ctx context.Context, f *file, starts []int64) {
 	defer src.Close()
 
 	var hashing sync.WaitGroup
-	var content manifest.Content
+	var content source.Content
 	var hashErr error
 	if f.listed != nil {
 		hashing.Go(func() { v.Pool.Do(func() { content, hashErr = src.Content(ctx) }) })
 	}
-	s := &scan{source: src, lenient: f.isSource || v.Lenient, quick: v.Quick}
+	s := &scan{lenient: f.isSource || v.Lenient, quick: v.Quick}
 	if f.compared {
 		s.digests = newFileDigests(starts)
 	}
 	var found fault.Findings
 	if err = f.parse(ctx, src); err == nil {
+		s.source = src.File
 		f.version, f.metadata = src.Version, src.Checksum()
 		found, err = s.run(ctx, v.Pool, func(n int64) {
 			reported += n
@@ -109,7 +112,7 @@ func (v *verifier) check(ctx context.Context, f *file, starts []int64) {
 	f.checkExtent()
 }
 
-func (f *file) checkContent(found manifest.Content) {
+func (f *file) checkContent(found source.Content) {
 	switch {
 	case found.Size != f.listed.Size:
 		f.problem(fault.New(fault.Altered, f.Path, "the file has %d bytes, but the manifest says %d", found.Size, f.listed.Size).Advise(splitAgain))

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/mods"
@@ -90,7 +91,7 @@ func (v *verifier) findExtras(dir string, m *manifest.Manifest) {
 	}
 	isSource := func(name string) bool {
 		real, err := source.RealPath(name)
-		return err == nil && sources[manifest.ValidName(real)]
+		return err == nil && sources[source.ValidName(real)]
 	}
 	extras, others := fault.Tally{Keep: faultsKept}, fault.Tally{Keep: 5}
 	// The separator makes the walk enter dir even if it is a link.
@@ -103,7 +104,7 @@ func (v *verifier) findExtras(dir string, m *manifest.Manifest) {
 		case relative == manifest.WorkFolder && entry.IsDir():
 			return fs.SkipDir
 		case entry.IsDir() || expected[filepath.ToSlash(relative)] || isSource(data):
-		case source.HasSuffix(data) || entry.Type().IsRegular() && startsAsTsFile(name):
+		case dataset.HasSuffix(data) || entry.Type().IsRegular() && startsAsTsFile(name):
 			extras.Add(fault.New(fault.Extra, name, "the manifest does not list this file").Advise("move it out of the folder before loading"))
 		default:
 			others.Add(fault.New(fault.Extra, name, "the manifest does not list this file, which holds no series data"))

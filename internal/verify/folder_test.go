@@ -7,11 +7,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/checksum"
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/partition"
 	"tsload/internal/pipeline"
-	"tsload/internal/source"
 	"tsload/internal/split"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
@@ -32,7 +32,7 @@ var (
 func splitSample(t *testing.T) {
 	t.Chdir(t.TempDir())
 	tt.OneDevice(rows([]int64{1, 1001, 1002, 1003}, 1, 0.0, nil, 3)...).Write(t, "in/a.tsfile")
-	inputs, _ := source.Find([]string{"in"})
+	inputs := dataset.List([]string{"in"})
 	_, err := split.Run(t.Context(), inputs, split.Options{
 		Settings: partition.Settings{IntervalMS: 1000, Precision: partition.Millisecond},
 		Out:      "out", MaxPartitions: 10, Pool: pipeline.NewPool(1, 64<<20), FS: &vfstest.FS{},
@@ -57,11 +57,11 @@ func forge(t *testing.T, f tt.File) {
 	data := tt.ReadFile(t, f.Write(t, "out/1/a.tsfile"))
 	editManifest(t, func(m *manifest.Manifest) {
 		s, o := m.Sources[0], &m.Sources[0].Outputs[1]
-		o.Size, o.Checksum, o.Extent = int64(len(data)), checksum.Of(data), manifest.Extent{}
+		o.Size, o.Checksum, o.Extent = int64(len(data)), checksum.Of(data), tsfile.Extent{}
 		for d, err := range tt.Open(t, data).Devices() {
 			require.NoError(t, err)
 			for _, series := range d.Series {
-				o.Add(manifest.ExtentOf(series.Role, series.Stats))
+				o.Add(tsfile.ExtentOf(series.Role, series.Stats))
 			}
 		}
 		s.Extent = s.Outputs[0].Extent

@@ -7,15 +7,15 @@ import (
 	"strings"
 
 	"tsload/internal/checksum"
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
-	"tsload/internal/manifest"
 	"tsload/internal/source"
 )
 
 // A candidate is a source that the user named, to be found in a manifest.
 type candidate struct {
 	*file
-	content manifest.Content
+	content source.Content
 	listing *listing
 }
 
@@ -41,9 +41,9 @@ func (v *verifier) matchSources(ctx context.Context, sources []*file) []*compari
 		sum  checksum.Sum
 		name string
 	}
-	stem := func(name string) string { return strings.TrimSuffix(name, source.Suffix) }
-	pathOf := func(c *candidate) string { return manifest.ValidName(c.Real) }
-	nameOf := func(c *candidate) string { return stem(manifest.ValidName(path.Join(c.Folder, filepath.Base(c.Path)))) }
+	stem := func(name string) string { return strings.TrimSuffix(name, dataset.Suffix) }
+	pathOf := func(c *candidate) string { return source.ValidName(c.Real) }
+	nameOf := func(c *candidate) string { return stem(source.ValidName(path.Join(c.folder, filepath.Base(c.Path)))) }
 	match := func(ofListing func(*listing) key, ofCandidate func(*candidate) key) {
 		free := map[key][]*listing{}
 		for _, l := range v.listings {

@@ -2,35 +2,27 @@ package verify
 
 import (
 	"tsload/internal/fault"
-	"tsload/internal/source"
+	"tsload/internal/repair"
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 // A checker reads the pages of batches. One worker uses it at a time.
 type checker struct {
 	*scan
 	out    *checkedBatch
-	reader tsfile.Reader
-	times  []int64
+	walker walk.Walker
 	// silent is set for a time column that an earlier batch has dealt with.
-	silent    bool
-	deletions source.Deletions
+	silent bool
 }
 
-func (c *checker) piece(p *tsfile.Piece) {
-	if c.digests != nil {
-		c.deletions = c.source.DeletionsOf(p.Device)
-	}
-	if p.Time.Chunk != nil {
-		c.silent = p.Continues
+func (c *checker) piece(p *walk.Piece) {
+	for col, err := range c.walker.Columns(p) {
+		c.silent = col.Again
 		// Without their times, the columns cannot be checked.
-		if !c.column(c.reader.Time(p)) {
+		if !c.column(col, err) && col.Series.Role == tsfile.TimeColumn {
 			return
 		}
-	}
-	c.silent = false
-	for _, span := range p.Columns {
-		c.column(c.reader.Column(p, span))
 	}
 }
 
@@ -55,27 +47,26 @@ func (c *checker) unsound(e *fault.Error) {
 }
 
 // column reports whether all of it could be read.
-func (c *checker) column(col *tsfile.Column, err error) bool {
+func (c *checker) column(col *walk.Column, err error) bool {
 	if err != nil {
 		return c.unreadable(err)
 	}
 	c.checkHeaders(col)
-	defects, err := c.reader.Examine(col)
+	var repaired walk.Repair
+	if c.quick {
+		repaired.Defects, err = repair.Examine(&c.walker.Reader, col.Column)
+	} else {
+		repaired, err = c.walker.Repair(col, nil)
+	}
+	c.unsound(repaired.Misstated)
+	for _, defect := range repaired.Defects {
+		if err == nil {
+			defect.Advise("`tsload split` rewrites it where that is certain")
+		}
+		c.unsound(defect)
+	}
 	if err != nil {
 		return c.unreadable(err)
-	}
-	if len(defects) > 0 && !c.quick {
-		if err := c.reader.Rewrite(col); err != nil {
-			defer c.unreadable(err)
-			for _, defect := range defects {
-				c.unsound(defect.Advise(""))
-			}
-			return false
-		}
-		c.unsound(col.Misstated)
-	}
-	for _, defect := range defects {
-		c.unsound(defect)
 	}
 	readable := true
 	for i := range col.Pages {
@@ -89,7 +80,7 @@ func (c *checker) column(col *tsfile.Column, err error) bool {
 	return readable
 }
 
-func (c *checker) checkHeaders(col *tsfile.Column) {
+func (c *checker) checkHeaders(col *walk.Column) {
 	if col.Chunk == nil {
 		return
 	}
@@ -106,7 +97,7 @@ func (c *checker) checkHeaders(col *tsfile.Column) {
 			continue
 		}
 		if total.Count > 0 && page.Stats.Start == total.End {
-			c.unsound(repeated(col, page))
+			c.unsound(col.RepeatedTime(page))
 		}
 		total.Merge(page.Stats.Summary(col.Type))
 	}
@@ -115,29 +106,19 @@ func (c *checker) checkHeaders(col *tsfile.Column) {
 	}
 }
 
-func repeated(col *tsfile.Column, page *tsfile.Page) *fault.Error {
-	return col.Fault(fault.TimeOrder, page.Offset, "the chunk has the same time twice, but its times must rise").
-		Advise("write the data again from its origin, with one value for each time")
-}
-
-func (c *checker) page(col *tsfile.Column, i int) error {
-	page, values, err := c.reader.Decode(col, i)
+func (c *checker) page(col *walk.Column, i int) error {
+	page, err := c.walker.Decode(col, i)
 	if err != nil {
 		return err
 	}
-	if page.Repeats {
-		c.unsound(repeated(col, page.Page))
+	if page.Stored.Repeats {
+		c.unsound(col.RepeatedTime(page.Stored.Page))
 	}
 	if !c.lenient {
-		c.unsound(page.CheckValues(values))
+		c.unsound(page.Check())
 	}
 	if c.digests != nil {
-		times := page.Times
-		if page.Bitmap != nil && len(values.Values) < len(times) {
-			c.times = page.Bitmap.Select(c.times[:0], times)
-			times = c.times
-		}
-		c.digestPage(col, times, values)
+		c.digestPage(col, page)
 	}
 	return nil
 }

@@ -7,10 +7,9 @@ import (
 	"sync"
 
 	"tsload/internal/fault"
-	"tsload/internal/manifest"
 	"tsload/internal/pipeline"
-	"tsload/internal/source"
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 // faultsKept is how many faults of each kind are reported for one file before the rest are counted.
@@ -18,14 +17,14 @@ const faultsKept = 100
 
 // A scan reads one file from end to end.
 type scan struct {
-	source *source.Source
+	source *walk.File
 	// lenient reads a source for its points: only what prevents that is a problem.
 	lenient bool
 	quick   bool
 	// digests is nil unless the points are to be compared.
 	digests *fileDigests
 
-	extent manifest.Extent
+	extent tsfile.Extent
 	// The index and the pages are read by different goroutines.
 	index, pages findings
 }
@@ -39,7 +38,7 @@ func (f *findings) addTo(all *fault.Findings) {
 func (s *scan) run(ctx context.Context, pool *pipeline.Pool, progress func(int64)) (found fault.Findings, err error) {
 	s.index = findings{fault.Tally{Keep: faultsKept}, fault.Tally{Keep: 5}}
 	s.pages = findings{fault.Tally{Keep: faultsKept}, fault.Tally{Keep: 1}}
-	err = pipeline.Run(ctx, pool, s.source.Batches(s.devices(), nil), s.checkBatch, func(b *checkedBatch) error {
+	err = pipeline.Run(ctx, pool, walk.Batches(s.devices(), nil), s.checkBatch, func(b *checkedBatch) error {
 		defer checkedBatches.Put(b)
 		s.pages.problems.Add(b.Problems...)
 		s.pages.warnings.Add(b.Warnings...)
@@ -58,10 +57,10 @@ func (s *scan) run(ctx context.Context, pool *pipeline.Pool, progress func(int64
 }
 
 // devices checks the index as it goes, and leaves out the devices that it cannot read.
-func (s *scan) devices() iter.Seq2[*tsfile.Device, error] {
-	return func(yield func(*tsfile.Device, error) bool) {
+func (s *scan) devices() iter.Seq2[*walk.Device, error] {
+	return func(yield func(*walk.Device, error) bool) {
 		if !s.lenient {
-			s.index.problems.Add(s.source.Flaws...)
+			s.index.problems.Add(repairable(s.source.Defects)...)
 		}
 		tablePoints, whole := map[string]int64{}, true
 		for d, err := range s.source.Devices() {
@@ -90,7 +89,7 @@ func (s *scan) devices() iter.Seq2[*tsfile.Device, error] {
 const resplit = "`tsload split` writes it anew"
 
 // checkDevice returns the device's number of points.
-func (s *scan) checkDevice(d *tsfile.Device) int64 {
+func (s *scan) checkDevice(d *walk.Device) int64 {
 	before := s.extent.Points
 	for i := range d.Series {
 		series := &d.Series[i]
@@ -98,7 +97,7 @@ func (s *scan) checkDevice(d *tsfile.Device) int64 {
 		for k := range series.Chunks {
 			stats := series.Chunks[k].Stats
 			total.Merge(stats.Summary(series.Type))
-			s.extent.Add(manifest.ExtentOf(series.Role, stats))
+			s.extent.Add(tsfile.ExtentOf(series.Role, stats))
 		}
 		if s.lenient {
 			continue
@@ -107,16 +106,14 @@ func (s *scan) checkDevice(d *tsfile.Device) int64 {
 			s.index.problems.Add(fault.New(fault.Statistics, s.source.Path, "for the whole series %s", wrong).
 				At(series.Offset).In(d.NameOf(series)).Advise(resplit))
 		}
-		if !s.source.InBloomFilter(d, series) {
+		if !s.source.InBloomFilter(d.Device, series) {
 			s.index.problems.Add(fault.New(fault.Bloom, s.source.Path, "the bloom filter lacks the series, so IoTDB takes it for absent").
 				At(series.Offset).In(d.NameOf(series)).Advise(resplit))
 		}
 	}
 	if !s.lenient {
-		s.index.problems.Add(d.Flaws...)
-		if warning := s.source.ObjectWarning(d); warning != nil {
-			s.index.warnings.Add(warning)
-		}
+		s.index.problems.Add(repairable(d.Defects)...)
+		s.index.warnings.Add(d.ObjectWarnings()...)
 	}
 	return s.extent.Points - before
 }
@@ -140,16 +137,24 @@ var (
 	checkedBatches = sync.Pool{New: func() any { return new(checkedBatch) }}
 )
 
-func (s *scan) checkBatch(b *tsfile.Batch) (*checkedBatch, error) {
+func (s *scan) checkBatch(b *walk.Batch) (*checkedBatch, error) {
 	c, out := checkers.Get().(*checker), checkedBatches.Get().(*checkedBatch)
 	defer checkers.Put(c)
 	*out = checkedBatch{digests: out.digests[:0], size: b.Size}
 	c.scan, c.out = s, out
-	if err := c.reader.Load(s.source.File, b); err != nil {
+	if err := c.walker.Load(b.Pieces...); err != nil {
 		return nil, err
 	}
 	for i := range b.Pieces {
 		c.piece(&b.Pieces[i])
 	}
 	return out, nil
+}
+
+// repairable adds to the defects of an index what can be done about them.
+func repairable(defects []*fault.Error) []*fault.Error {
+	for _, defect := range defects {
+		defect.Advise("`tsload split` repairs this")
+	}
+	return defects
 }

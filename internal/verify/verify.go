@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/partition"
@@ -118,14 +119,14 @@ func (v *verifier) addPath(name string) {
 		v.addFolder(filepath.Dir(name))
 		return
 	}
-	inputs, problems := source.Find([]string{name})
-	v.report.Problems = append(v.report.Problems, problems...)
-	for _, in := range inputs {
+	data := dataset.List([]string{name})
+	v.report.Problems = append(v.report.Problems, data.Problems...)
+	for _, in := range data.Files {
 		if dir := splitFolderAbove(name, in.Folder); dir != "" {
 			v.addFolder(dir)
 		} else if !v.seen[in.Real] {
 			v.seen[in.Real] = true
-			v.addFile(in, partition.Default)
+			v.addFile(in.Input, partition.Default)
 		}
 	}
 }
@@ -156,13 +157,14 @@ func (v *verifier) plan(ctx context.Context) []*comparison {
 	if len(v.Sources) == 0 {
 		return nil
 	}
-	inputs, problems := source.Find(v.Sources, v.folders...)
+	data := dataset.List(v.Sources, v.folders...)
+	inputs, problems := data.Files, data.Problems
 	if v.report.Problems = append(v.report.Problems, problems...); len(inputs) == 0 {
 		return nil
 	}
 	var sources []*file
 	for _, in := range inputs {
-		sources = append(sources, &file{Input: in, isSource: true, compared: true})
+		sources = append(sources, &file{Input: in.Input, folder: in.Folder, isSource: true, compared: true})
 	}
 	loose := slices.ContainsFunc(v.files, func(f *file) bool { return f.listed == nil })
 	switch {

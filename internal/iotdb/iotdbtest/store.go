@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"context"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 // A store is what a server holds after some uploads. For each series and time it has the last value
@@ -49,15 +50,15 @@ func decode(data []byte) (*tsfile.File, []*device, error) {
 		return nil, nil, err
 	}
 	var devices []*device
-	var reader tsfile.Reader
-	for d, err := range file.Devices() {
+	var walker walk.Walker
+	for d, err := range (&walk.File{File: file}).Devices() {
 		if err != nil {
 			return nil, nil, err
 		}
 		decoded := &device{id: d.ID, inTable: d.Table, aligned: d.Aligned(), series: map[string]*series{}}
 		for i, s := range d.Series {
 			points := map[int64]tsfile.Value{}
-			for p, err := range reader.Points(file, d, &d.Series[i], tsfile.Selection{From: math.MinInt64, To: math.MaxInt64}) {
+			for p, err := range walker.Points(d, &d.Series[i], walk.Selection{Times: timerange.All}) {
 				if err != nil {
 					return nil, nil, err
 				}

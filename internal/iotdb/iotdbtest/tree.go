@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"tsload/internal/iotdb"
+	"tsload/internal/treepath"
 	"tsload/internal/tsfile"
 )
 
@@ -42,7 +42,7 @@ func (s *store) queryTree(q *query) (result, *refusal) {
 
 // databaseOf returns the database that an upload creates for a device.
 func databaseOf(device string) string {
-	nodes := iotdb.SplitPath(device)
+	nodes := treepath.Split(device)
 	return strings.Join(nodes[:min(2, len(nodes))], ".")
 }
 
@@ -59,7 +59,7 @@ func (p path) matches(nodes []string) bool {
 
 func (s *store) devicesLike(pattern path) []string {
 	if slices.Contains(pattern, "*") || slices.Contains(pattern, "**") {
-		return slices.DeleteFunc(sortedKeys(s.tree), func(name string) bool { return !pattern.matches(iotdb.SplitPath(name)) })
+		return slices.DeleteFunc(sortedKeys(s.tree), func(name string) bool { return !pattern.matches(treepath.Split(name)) })
 	}
 	name := strings.Join(pattern, ".")
 	if s.tree[name] == nil {

@@ -6,14 +6,15 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/encoding"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 // A Model is the non-null points of each series that has any, in time order and then in the order
@@ -88,15 +89,15 @@ func Read(t require.TestingT, names ...string) Model {
 
 // AddFile decodes a file into the model.
 func (m Model) AddFile(f *tsfile.File) error {
-	var r tsfile.Reader
-	for d, err := range f.Devices() {
+	var w walk.Walker
+	for d, err := range (&walk.File{File: f}).Devices() {
 		if err != nil {
 			return err
 		}
 		for i := range d.Series {
 			s := &d.Series[i]
 			var points []Point
-			for p, err := range r.Points(f, d, s, tsfile.Selection{From: math.MinInt64, To: math.MaxInt64}) {
+			for p, err := range w.Points(d, s, walk.Selection{Times: timerange.All}) {
 				if err != nil {
 					return err
 				}

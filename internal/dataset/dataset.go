@@ -1,0 +1,122 @@
+// Package dataset turns the paths that a user names into the inputs of a command: which files count,
+// in which database, in what order, and what was left out and why. Plain files, directories, IoTDB's
+// data directories and split folders all become a dataset by the same rules.
+package dataset
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"tsload/internal/fault"
+	"tsload/internal/manifest"
+	"tsload/internal/source"
+)
+
+// A Dataset is the files that some paths hold.
+type Dataset struct {
+	// Files has each file once, in the order of the paths and then of names.
+	Files []*File
+	// Splits has the split folders that were named, or that lie in a directory that was.
+	Splits []*SplitFolder
+	// Problems are what could not be listed.
+	Problems fault.List
+}
+
+// A File is one input of a dataset.
+type File struct {
+	source.Input
+	// Argument is the position, among the paths named, of the one that it came from.
+	Argument int
+	// Folder is where the file is within the named directory, with forward slashes, or "".
+	Folder string
+
+	// Origin is nil unless the file, or the source that it was split from, lay in a data directory.
+	Origin *source.Origin
+	// Database is "" unless a data directory or a manifest names it.
+	Database string
+	Rank     source.Rank
+
+	// Split is the split folder that the file lies in, or nil. Output is nil unless its manifest lists the file.
+	Split  *SplitFolder
+	Output *manifest.Output
+	// position orders files of equal rank. The outputs of one split folder share its first part.
+	position [2]int
+}
+
+// Size adds up the sizes of files.
+func Size(files []*File) (size int64) {
+	for _, f := range files {
+		size += f.Size
+	}
+	return size
+}
+
+// InOrder returns the files in the order of overwrites: of two points with one timestamp, the one in
+// the later file wins.
+func (d *Dataset) InOrder() []*File {
+	return slices.SortedStableFunc(slices.Values(d.Files), func(a, b *File) int {
+		return cmp.Or(a.Rank.Compare(b.Rank), slices.Compare(a.position[:], b.position[:]))
+	})
+}
+
+// View returns the files that make up the dataset's view, in the order of overwrites. Its findings
+// are the dataset's problems, what its split folders lack, and what was left out.
+func (d *Dataset) View() (files []*File, found fault.Findings) {
+	found.Problems = slices.Clone(d.Problems)
+	for _, split := range d.Splits {
+		found.Problems = append(found.Problems, split.Problems()...)
+	}
+	system := fault.Tally{Keep: 1}
+	for _, f := range d.InOrder() {
+		switch {
+		case f.isUnlisted() && f.Split.unreadable != nil:
+		case f.isUnlisted():
+			found.Problems = append(found.Problems, f.Split.Extra(f.Path))
+		case f.isSystemData():
+			system.Add(fault.New(fault.Extra, f.Path, "left out, as %s is the old server's own database", f.Database).
+				Advise("name that database's folder itself to include it"))
+		default:
+			files = append(files, f)
+		}
+	}
+	found.Warnings = system.Faults()
+	if len(files) == 0 && len(found.Problems) == 0 {
+		found.Problems = append(found.Problems, fault.New(fault.NoInput, "", "the paths hold no data but a server's own databases, which are left out").
+			Advise("check the paths, or name such a database's folder itself"))
+	}
+	return files, found
+}
+
+// isUnlisted reports whether the file came with a split folder whose manifest does not have it.
+func (f *File) isUnlisted() bool { return f.Split != nil && f.Split.named && f.Output == nil }
+
+// isSystemData reports whether a search came upon a server's metrics or audit log, which another
+// server would mix with its own or refuse.
+func (f *File) isSystemData() bool {
+	isSystem := strings.HasPrefix(strings.TrimPrefix(f.Database, "root."), "__")
+	return isSystem && slices.Contains(strings.Split(f.Folder, "/"), f.Database)
+}
+
+// CheckListed fails if the file is an output of a split, and does not have the content that its manifest lists.
+func (f *File) CheckListed(found source.Content) error {
+	const advice = "keep the source, and split it again with --force"
+	switch {
+	case f.Output == nil:
+		return nil
+	case found.Size != f.Output.Size:
+		return fault.New(fault.Altered, f.Path, "the file has %d bytes, but the manifest says %d", found.Size, f.Output.Size).Advise(advice)
+	case found.Checksum != f.Output.Checksum:
+		return fault.New(fault.Altered, f.Path, "the checksum is %s, but the manifest says %s", found.Checksum, f.Output.Checksum).Advise(advice)
+	}
+	return nil
+}
+
+// TableDatabase returns the database of a file's tables, or "" if nothing names one. The database that the
+// user named, unless that is "", comes before the file's own.
+func TableDatabase(named, own string) string {
+	if named != "" || strings.HasPrefix(own, "root.") {
+		return named
+	}
+	return own
+}

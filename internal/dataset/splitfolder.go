@@ -1,0 +1,165 @@
+package dataset
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"tsload/internal/fault"
+	"tsload/internal/manifest"
+	"tsload/internal/source"
+)
+
+// A SplitFolder is a folder that `tsload split` has written to.
+type SplitFolder struct {
+	Path string
+	*listedOutputs
+	// named says that all of it is in the dataset, and not only a path within it.
+	named bool
+	// The outputs that one argument yields stand together, at the position of the first.
+	argument, position int
+}
+
+// listedOutputs is a folder's manifest, by output.
+type listedOutputs struct {
+	// Manifest is nil if it cannot be read, or if the first split has not got that far.
+	Manifest   *manifest.Manifest
+	unreadable error
+	stamp      source.Stamp
+	byPath     map[string]listedOutput
+}
+
+// A listedOutput is of a source, or in a merge of a unit.
+type listedOutput struct {
+	*manifest.Output
+	source *manifest.Source
+	unit   *manifest.Unit
+}
+
+func exists(name string) bool {
+	_, err := os.Lstat(name)
+	return err == nil
+}
+
+// splitAt returns the split folder that a directory is, or nil.
+func (s *search) splitAt(name, real string) *SplitFolder {
+	if split, ok := s.splits[real]; ok {
+		return split
+	}
+	var split *SplitFolder
+	if exists(filepath.Join(real, manifest.FileName)) || exists(filepath.Join(real, manifest.WorkFolder)) {
+		split = &SplitFolder{Path: name, listedOutputs: readOutputs(name, s.earlier[real]), argument: -1}
+	}
+	s.splits[real] = split
+	return split
+}
+
+func readOutputs(dir string, earlier *listedOutputs) *listedOutputs {
+	stamp, _ := source.StampOf(filepath.Join(dir, manifest.FileName))
+	if earlier != nil && earlier.stamp == stamp {
+		return earlier
+	}
+	l := &listedOutputs{stamp: stamp, byPath: map[string]listedOutput{}}
+	l.Manifest, l.unreadable = manifest.Read(dir)
+	if l.Manifest == nil {
+		return l
+	}
+	for _, s := range l.Manifest.Sources {
+		for i, o := range s.Outputs {
+			l.byPath[o.Path] = listedOutput{Output: &s.Outputs[i], source: s}
+		}
+	}
+	for _, u := range l.Manifest.Units() {
+		for i, o := range u.Outputs {
+			l.byPath[o.Path] = listedOutput{Output: &u.Outputs[i], unit: u}
+		}
+	}
+	return l
+}
+
+// describe gives a file what the manifest says of the output at that path, if it lists one. An output
+// stands in for its source.
+func (s *SplitFolder) describe(f *File, path string) bool {
+	listed, ok := s.byPath[path]
+	if !ok {
+		return false
+	}
+	if s.argument != f.Argument {
+		s.argument, s.position = f.Argument, f.position[0]
+	}
+	f.Output = listed.Output
+	f.position[0] = s.position
+	if listed.unit != nil {
+		f.Database = listed.unit.Database
+		// Should two units end in one database, files of a data directory win over others.
+		if f.Database != "" {
+			f.position[1] = 1
+		}
+		return true
+	}
+	f.position[1] = listed.source.Order
+	f.Origin = listed.source.IoTDB
+	f.Database = listed.source.Database
+	f.Rank = listed.source.Rank
+	return true
+}
+
+// Problems returns every way in which the folder lacks data of its sources.
+func (s *SplitFolder) Problems() (problems fault.List) {
+	if s.unreadable != nil {
+		problems = append(problems, fault.Of(s.unreadable))
+	}
+	m := s.Manifest
+	unfinished := exists(filepath.Join(s.Path, manifest.WorkFolder)) || m != nil && m.Merge != nil && !m.Merge.Complete
+	switch {
+	case unfinished:
+		problems = append(problems, fault.New(fault.Unfinished, s.Path, "a split into this folder is running or was interrupted").
+			Advise("wait for it, or run the same split command again"))
+	case m != nil && len(m.Sources) == 0:
+		problems = append(problems, fault.New(fault.Unfinished, s.Path, "the manifest lists no source, as after a split with --force that failed").
+			Advise("run the same split command again"))
+	}
+	if m == nil {
+		return problems
+	}
+	return slices.Concat(problems, s.lackingSources(), s.missingOutputs())
+}
+
+func (s *SplitFolder) lackingSources() fault.List {
+	lacking := fault.Tally{Keep: 100}
+	for _, failure := range s.Manifest.Failed {
+		lacking.Add(fault.New(fault.Missing, failure.Path, "%s has nothing of this source: %s", s.Path, failure.Message).
+			Advise("keep the source, mend it, and run the same split command again; to go without it, split the others with --force"))
+	}
+	for _, src := range s.Manifest.Sources {
+		if src.Salvage == nil {
+			continue
+		}
+		for _, table := range src.Salvage.MissingSchemas {
+			lacking.Add(fault.New(fault.Missing, src.Path, "the outputs lack the table %q, which this source still holds", table).
+				Advise("keep the source, and split it again with --salvage and --schema-from"))
+		}
+	}
+	return lacking.Faults()
+}
+
+func (s *SplitFolder) missingOutputs() (missing fault.List) {
+	for _, path := range slices.Sorted(maps.Keys(s.byPath)) {
+		name := filepath.Join(s.Path, filepath.FromSlash(path))
+		info, err := os.Stat(name)
+		if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+			missing = append(missing, fault.New(fault.Missing, name, "the manifest lists this output, but it is not there").
+				Advise("keep the source, and run the split again"))
+		}
+	}
+	return missing
+}
+
+// Extra returns the fault of a TsFile that lies in the folder and is not in its manifest.
+func (s *SplitFolder) Extra(name string) *fault.Error {
+	return fault.New(fault.Extra, name, "the manifest of %s does not list this file, so it does not count", s.Path).
+		Advise("move it out of the folder, and name it by itself if it is wanted")
+}

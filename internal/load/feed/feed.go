@@ -1,0 +1,112 @@
+// Package feed offers a dataset's files to the journal: all at once, or as they arrive.
+package feed
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+
+	"tsload/internal/dataset"
+	"tsload/internal/fault"
+	"tsload/internal/journal"
+	"tsload/internal/pipeline"
+	"tsload/internal/source"
+)
+
+// A Feeder reads files for what identifies them, and says how each relates to the one that was at its path before.
+type Feeder struct {
+	Journal *journal.Journal
+	Cache   *source.Cache
+	Pool    *pipeline.Pool
+	Warn    func(*fault.Error)
+	// Progress is told of the bytes read.
+	Progress func(bytes int64)
+
+	lastArrival int64
+}
+
+// maxReplaced is how many earlier contents of a path an entry names. Each matters only until its units
+// have been sent again.
+const maxReplaced = 16
+
+// OfferAll offers the files of a single load, which are in the order of overwrites.
+func (f *Feeder) OfferAll(ctx context.Context, files []*dataset.File) error {
+	f.lastArrival = f.Journal.LastArrival()
+	entries, err := f.identify(ctx, files)
+	if err != nil {
+		return err
+	}
+	for i := range entries {
+		e := &entries[i]
+		before := f.Journal.AtPath(e.Path)
+		if before == nil {
+			e.Arrival = f.nextArrival()
+			continue
+		}
+		f.succeed(e, before)
+		// A file that was written anew is asked for anew, though with the same content.
+		e.Unchanged = e.Unchanged && e.Stamp == before.Stamp
+	}
+	return f.Journal.Append(entries...)
+}
+
+func (f *Feeder) nextArrival() int64 {
+	f.lastArrival++
+	return f.lastArrival
+}
+
+// pathOf leaves a link to a file as it is, since deletion files may lie beside the link.
+func pathOf(file *dataset.File) journal.Path {
+	dir, name := filepath.Split(file.Path)
+	if real, err := source.RealPath(cmp.Or(dir, ".")); err == nil {
+		return journal.Path(filepath.Join(real, name))
+	}
+	return journal.Path(file.Real)
+}
+
+func entryOf(file *dataset.File) journal.Entry {
+	return journal.Entry{Path: pathOf(file), Content: source.Content{Size: file.Size}, Database: file.Database, Argument: file.Argument, Rank: file.Rank}
+}
+
+// identify reads the files whole. One that cannot be read gets an entry too, so that it fails in its turn
+// and status lists it. The error is that of ctx.
+func (f *Feeder) identify(ctx context.Context, files []*dataset.File) ([]journal.Entry, error) {
+	entries := make([]journal.Entry, len(files))
+	return entries, f.Pool.EachFile(ctx, len(files), func(i int) int64 { return files[i].Size }, func(i int, _ float64) {
+		e := entryOf(files[i])
+		content, stamp, err := f.Cache.Identify(ctx, e.Input())
+		if err == nil {
+			err = files[i].CheckListed(content)
+		}
+		e.Stamp = stamp
+		if err == nil {
+			e.Content = content
+		} else {
+			e.Fault = fault.Of(err)
+		}
+		entries[i] = e
+		f.Progress(files[i].Size)
+	})
+}
+
+// succeed gives an entry the place of the one before it at its path, and warns if a server has that
+// one and cannot take it back.
+func (f *Feeder) succeed(e *journal.Entry, before *journal.Known) {
+	e.Arrival = before.Arrival
+	e.Replaces = before.Replaces
+	sameKey := e.Key() == before.Key()
+	e.Unchanged = sameKey && e.Fault == nil && e.Database == before.Database
+	if sameKey || before.Fault != nil {
+		return
+	}
+	e.Replaces = append(slices.Clone(e.Replaces[max(len(e.Replaces)+1-maxReplaced, 0):]), before.Key())
+	switch {
+	case !before.Delivered || e.Fault != nil:
+	case e.Checksum != before.Checksum:
+		f.Warn(fault.New(fault.Changed, string(e.Path), "the file changed after it was delivered; the new one is sent, and points that only the old one had stay on the server"))
+	default:
+		f.Warn(fault.New(fault.Changed, string(e.Path), "its deletions changed after it was delivered, and loading cannot take points back").
+			Advise("make the same deletions on the server"))
+	}
+}

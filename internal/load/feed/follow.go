@@ -1,0 +1,212 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"tsload/internal/dataset"
+	"tsload/internal/fault"
+	"tsload/internal/journal"
+	"tsload/internal/source"
+	"tsload/internal/tsfile"
+)
+
+// A file that stays unsealed and unchanged for this long is worth a warning.
+const unsealedPatience = time.Minute
+
+// A follower offers files as they arrive.
+type follower struct {
+	*Feeder
+	paths   []string
+	poll    time.Duration
+	lister  dataset.Lister
+	watched map[string]*watchedFile // by real path
+	// gone has the paths from which a file was seen to go. The next file there is a new one.
+	gone map[journal.Path]bool
+	// reported has the problems of the last look at the folders, which are not repeated.
+	reported map[string]bool
+}
+
+type watchedFile struct {
+	*dataset.File
+	path journal.Path
+	// arrival is when it was first seen, sealed or not. isNew says that it succeeds no entry.
+	arrival int64
+	isNew   bool
+	stamp   source.Stamp
+	since   time.Time // that it has had the stamp
+	// These are about the file with that stamp.
+	offered, warned bool
+	present         bool
+}
+
+// Follow looks at the paths every poll, until ctx ends or the journal fails.
+func (f *Feeder) Follow(ctx context.Context, paths []string, poll time.Duration) error {
+	f.lastArrival = f.Journal.LastArrival()
+	w := &follower{Feeder: f, paths: paths, poll: poll, watched: map[string]*watchedFile{}, gone: map[journal.Path]bool{}}
+	for {
+		if err := w.look(ctx); err != nil {
+			return err
+		}
+		select {
+		case <-time.After(poll):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// look offers the files that are sealed and have not changed for a poll.
+func (f *follower) look(ctx context.Context) error {
+	files, found := f.lister.List(f.paths).View()
+	f.reportNew(slices.Concat(found.Problems, found.Warnings))
+	now := time.Now()
+	var due, unsealed []*watchedFile
+	for _, file := range files {
+		w := f.watch(file, now)
+		switch {
+		case w == nil || w.offered || now.Sub(w.since) < f.poll:
+		case f.isSealed(w):
+			due = append(due, w)
+		case w.isNew:
+			unsealed = append(unsealed, w)
+		}
+	}
+	f.forgetAbsent()
+	if err := f.keepPlaces(unsealed); err != nil {
+		return err
+	}
+	return f.offer(ctx, due)
+}
+
+func (f *follower) reportNew(faults fault.List) {
+	now := map[string]bool{}
+	for _, e := range faults {
+		if e.Code != fault.NoInput && !f.reported[e.Error()] {
+			f.Warn(e)
+		}
+		now[e.Error()] = true
+	}
+	f.reported = now
+}
+
+// watch notes how a file looks now. It returns nil for one that has just gone.
+func (f *follower) watch(file *dataset.File, now time.Time) *watchedFile {
+	stamp, err := source.StampOf(file.Path)
+	if err != nil {
+		return nil // the next look lists it again, or reports why not
+	}
+	w := f.watched[file.Real]
+	if w == nil {
+		w = &watchedFile{path: pathOf(file), arrival: f.nextArrival(), stamp: stamp, since: now}
+		known := f.Journal.AtPath(w.path)
+		w.isNew = known == nil || known.Delivered && f.gone[w.path]
+		w.offered = !w.isNew && known.Stamp == stamp && known.Fault == nil && !known.NeedsOffer
+		delete(f.gone, w.path)
+		f.watched[file.Real] = w
+	}
+	w.File = file
+	w.present = true
+	if stamp != w.stamp {
+		w.stamp, w.since = stamp, now
+		w.offered, w.warned = false, false
+	}
+	return w
+}
+
+// maxGone bounds what is remembered of files that were cleared away.
+const maxGone = 10_000
+
+func (f *follower) forgetAbsent() {
+	for real, w := range f.watched {
+		if !w.present {
+			delete(f.watched, real)
+			f.gone[w.path] = true
+		}
+		w.present = false
+	}
+	for path := range f.gone {
+		if len(f.gone) <= maxGone {
+			break
+		}
+		delete(f.gone, path)
+	}
+}
+
+func (f *follower) isSealed(w *watchedFile) bool {
+	file, err := os.Open(w.Path)
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist) // so that it fails in its turn
+	}
+	defer file.Close()
+	if tsfile.IsSealed(file, w.stamp.Size) {
+		return true
+	}
+	if !w.warned && time.Since(w.since) >= unsealedPatience {
+		w.warned = true
+		f.Warn(fault.New(fault.Unsealed, w.Path, "the file is unsealed and has not changed for %v, so it is still not sent", unsealedPatience).
+			Advise("if its writer has crashed, recover it with `tsload split --salvage`"))
+	}
+	return false
+}
+
+// keepPlaces records the arrival of files that stay unsealed. One that is mended, even after a restart,
+// then does not overwrite those that came after it.
+func (f *follower) keepPlaces(unsealed []*watchedFile) error {
+	var entries []journal.Entry
+	for _, w := range unsealed {
+		e := entryOf(w.File)
+		e.Arrival = w.arrival
+		e.Fault = fault.New(fault.Unsealed, w.Path, "the file is unsealed")
+		entries = append(entries, e)
+		w.isNew = false
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	return f.Journal.Note(entries...)
+}
+
+func (f *follower) offer(ctx context.Context, due []*watchedFile) error {
+	if len(due) == 0 {
+		return nil
+	}
+	files := make([]*dataset.File, len(due))
+	for i, w := range due {
+		files[i] = w.File
+	}
+	identified, err := f.identify(ctx, files)
+	if err != nil {
+		return err
+	}
+	var entries []journal.Entry
+	for i, e := range identified {
+		w := due[i]
+		changingAgain := e.Stamp != w.stamp || e.Fault != nil && e.Fault.Code == fault.Changed
+		if changingAgain {
+			continue
+		}
+		f.place(&e, w)
+		w.offered, w.isNew = true, false
+		entries = append(entries, e)
+	}
+	return f.Journal.Append(entries...)
+}
+
+// place gives an entry its arrival. A file that is mended, touched or given deletions keeps its place, and
+// one that is written anew after it was delivered has arrived again.
+func (f *follower) place(e *journal.Entry, w *watchedFile) {
+	before := f.Journal.AtPath(e.Path)
+	if before == nil || w.isNew {
+		e.Arrival = w.arrival
+		return
+	}
+	f.succeed(e, before)
+	if before.Delivered && e.Fault == nil && e.Checksum != before.Checksum {
+		e.Arrival = f.nextArrival()
+	}
+}

@@ -1,0 +1,42 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"tsload/internal/readback"
+	"tsload/internal/view"
+)
+
+// Counts returns how many points the view has in some of the delivery's units.
+// Unless those were just sent whole, it works that out from the files, and then also returns the figures
+// of all their files together. It can be called from any goroutine.
+func (d *Delivery) Counts(ctx context.Context, units []*Unit) (*readback.Counts, view.Figures, error) {
+	if d.counts != nil && len(units) == len(d.Units) {
+		return d.counts, d.Figures, nil
+	}
+	var viewed []view.Unit
+	for _, u := range units {
+		if len(u.counted) > 0 {
+			viewed = append(viewed, u.viewOf(u.counted))
+		}
+	}
+	slices.SortFunc(viewed, func(a, b view.Unit) int { return cmp.Compare(a.Partition.Start, b.Partition.Start) })
+	counts := readback.NewCounts(units[0].TableDatabase())
+	var figures view.Figures
+	for _, scope := range view.Scopes(viewed, scopeSize) {
+		reader, err := d.view.Open(ctx, scope, view.ReadOptions{OnlyCount: true})
+		if err != nil {
+			return nil, figures, err
+		}
+		counts.AddSchemas(reader.Metadata.Schemas)
+		err = reader.ReadAll(ctx, counts)
+		reader.Close()
+		if err != nil {
+			return nil, figures, err
+		}
+		figures.Add(reader.Figures)
+	}
+	return counts, figures, nil
+}

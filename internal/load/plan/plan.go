@@ -1,0 +1,266 @@
+// Package plan works out what one destination must be sent so that it has the view of a batch of files,
+// and makes those uploads. It sends nothing itself.
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+
+	"tsload/internal/dataset"
+	"tsload/internal/fault"
+	"tsload/internal/journal"
+	"tsload/internal/source"
+	"tsload/internal/treepath"
+	"tsload/internal/tsfile"
+	"tsload/internal/view"
+)
+
+// Options say what the destination reads and has.
+type Options struct {
+	View   view.Options
+	Cursor *journal.Cursor
+	// Database is the one that the user named for tables, or "".
+	Database string
+	// Follow takes the files that were delivered earlier as part of the dataset, and counts only what is sent.
+	Follow bool
+	// UploadSize is about the largest upload to make.
+	UploadSize int64
+	// Check fails if the destination must not be sent a file. The database is where its tables go, and
+	// novel says that it has a series or a schema that no file before it had.
+	Check func(ctx context.Context, src *source.Source, database string, novel bool) error
+	// IsFatal reports whether an error of Check is the destination's, and not the file's.
+	IsFatal func(error) bool
+	// IsAbandoned reports whether nothing more of a unit is wanted.
+	IsAbandoned func(*Unit) bool
+}
+
+// A File is one of the dataset's.
+type File struct {
+	journal.Ticket
+	// Offered says that it is of the batch. Any other was delivered earlier.
+	Offered bool
+	// Units is how many wait for it.
+	Units int
+	// View is what its index says, once it has been surveyed.
+	View *view.File
+
+	key      journal.Key
+	surveyed bool
+	// bad says that it is left out, as it is damaged, refused or gone.
+	bad bool
+}
+
+// A Unit is what is to be done for one partition of one database.
+type Unit struct {
+	ID journal.Unit
+	// Waiting has the offered files that are not done until the unit is.
+	Waiting []*File
+	// Sent has the files whose view is sent, in order. It is empty if the destination has the unit as it is.
+	Sent []*File
+
+	space view.Space
+	// all has the files that make up the unit, of which Sent is the end.
+	all []*File
+	// counted has those whose view the server is asked to show.
+	counted []*File
+}
+
+// Keys returns those of the files that are sent.
+func (u *Unit) Keys() []journal.Key {
+	keys := make([]journal.Key, len(u.Sent))
+	for i, f := range u.Sent {
+		keys[i] = f.key
+	}
+	return keys
+}
+
+// An Upload is one TsFile with some of a unit. One with no bytes only marks the end of its unit.
+type Upload struct {
+	Delivery *Delivery
+	Unit     *Unit
+	Bytes    []byte
+	Extent   tsfile.Extent
+	// Last says that it completes the unit.
+	Last bool
+	// AsIs says that it is a source's own bytes.
+	AsIs bool
+}
+
+// A Step is some progress through a batch. It has one of these fields.
+type Step struct {
+	// Reading is the path of the file that is read next.
+	Reading string
+	// Refused is an offered file that is left out, because of Err.
+	Refused *File
+	Err     error
+	// Planned has the offered files that are not refused, once their Units are known.
+	Planned []*File
+	Upload  *Upload
+	// Ended is a delivery whose uploads have all come.
+	Ended   *Delivery
+	Warning *fault.Error
+}
+
+// A batch is the work on some tickets.
+type batch struct {
+	Options
+	view  *view.View
+	yield func(Step, error) bool
+	// files are in the order of overwrites.
+	files []*File
+	// earlier has, by key, the last of the files that were delivered earlier.
+	earlier map[journal.Key]*File
+	// replaced has the keys of what the offered files have replaced,
+	// and bad those of the bad ones among them, and of what those have replaced.
+	replaced, bad map[journal.Key]bool
+	leftOut       int
+	// warned has the files for which it has been said that they may overwrite later ones.
+	warned map[*File]bool
+}
+
+// errStopped says that the consumer of the steps has left.
+var errStopped = errors.New("stopped")
+
+// Steps works through a batch. An error ends it, and is the destination's or that of ctx.
+func Steps(ctx context.Context, tickets []journal.Ticket, o Options) iter.Seq2[Step, error] {
+	return func(yield func(Step, error) bool) {
+		o.View.TreeDatabase = treeDatabase
+		b := &batch{
+			Options: o, view: view.New(o.View), yield: yield,
+			earlier: map[journal.Key]*File{}, replaced: map[journal.Key]bool{}, bad: map[journal.Key]bool{}, warned: map[*File]bool{},
+		}
+		b.listFiles(tickets)
+		if err := b.run(ctx); err != nil && !errors.Is(err, errStopped) {
+			yield(Step{}, err)
+		}
+	}
+}
+
+// treeDatabase returns root.x, which a server makes unless it has a deeper one. It depends on nothing but
+// the path, so that a device is in the same unit whichever file has it.
+func treeDatabase(path string) string {
+	nodes := treepath.Split(path)
+	return strings.Join(nodes[:min(2, len(nodes))], ".")
+}
+
+func (b *batch) emit(s Step) error {
+	if !b.yield(s, nil) {
+		return errStopped
+	}
+	return nil
+}
+
+func (b *batch) listFiles(tickets []journal.Ticket) {
+	for _, t := range tickets {
+		b.files = append(b.files, &File{Ticket: t, Offered: true, key: t.Key()})
+	}
+	var earlier []*File
+	for _, e := range b.Cursor.Delivered() {
+		earlier = append(earlier, &File{Ticket: journal.Ticket{Entry: e, WasDelivered: true}, key: e.Key()})
+	}
+	byArrival := func(a, b *File) int { return cmp.Or(a.CompareArrival(b.Entry), cmp.Compare(a.Seq, b.Seq)) }
+	slices.SortFunc(earlier, byArrival)
+	for _, f := range earlier {
+		b.earlier[f.key] = f
+	}
+	if b.Follow {
+		b.files = append(b.files, earlier...)
+		slices.SortFunc(b.files, byArrival)
+	}
+	for i, f := range b.files {
+		f.View = &view.File{Order: i, Argument: f.Argument, TableDatabase: dataset.TableDatabase(b.Database, f.Database)}
+	}
+}
+
+func (b *batch) run(ctx context.Context) error {
+	var offered []*File
+	for _, f := range b.files {
+		if !f.Offered {
+			continue
+		}
+		if err := b.admit(ctx, f); err != nil {
+			return err
+		}
+		if !f.bad {
+			offered = append(offered, f)
+		}
+	}
+	units, err := b.unitsOf(offered)
+	if err != nil {
+		return err
+	}
+	if err := b.emit(Step{Planned: offered}); err != nil {
+		return err
+	}
+	// Each time that a file turns out to be bad, what is left is planned again without it.
+	for len(units) > 0 {
+		if units, err = b.planAll(ctx, units); err != nil {
+			return err
+		}
+		if units, err = b.deliverAll(ctx, units); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// admit surveys a file and has it checked. It leaves out one that fails.
+func (b *batch) admit(ctx context.Context, f *File) error {
+	f.surveyed = true
+	if err := b.emit(Step{Reading: string(f.Path)}); err != nil {
+		return err
+	}
+	err := b.surveyAndCheck(ctx, f)
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil || b.IsFatal(err):
+		return cmp.Or(context.Cause(ctx), err)
+	default:
+		return b.leaveOut(f, err)
+	}
+}
+
+func (b *batch) surveyAndCheck(ctx context.Context, f *File) error {
+	if f.Fault != nil {
+		return new(*f.Fault)
+	}
+	f.View.Input = f.Input()
+	src, err := b.View.Cache.Get(ctx, f.View.Input)
+	if err != nil {
+		return err
+	}
+	defer b.View.Cache.Put(src)
+	survey, err := b.view.Survey(ctx, f.View)
+	// The checks know the likelier cause of too many partitions.
+	if err != nil && fault.Of(err).Code != fault.Limit {
+		return err
+	}
+	if err := cmp.Or(b.Check(ctx, src, f.View.TableDatabase, err == nil && survey.IsNovel()), err); err != nil {
+		return err
+	}
+	survey.Admit()
+	return nil
+}
+
+func (b *batch) leaveOut(f *File, why error) error {
+	f.bad = true
+	b.leftOut++
+	if f.Offered {
+		for _, key := range append(slices.Clone(f.Replaces), f.key) {
+			b.bad[key] = true
+		}
+	}
+	switch {
+	case f.Offered:
+		return b.emit(Step{Refused: f, Err: why})
+	case fault.Of(why).Code == fault.Changed:
+		return nil // a file that has been delivered may be removed
+	default:
+		return b.emit(Step{Warning: fault.Of(why)})
+	}
+}

@@ -1,0 +1,149 @@
+package folder
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"syscall"
+
+	"tsload/internal/checksum"
+	"tsload/internal/fault"
+	"tsload/internal/manifest"
+	"tsload/internal/vfs"
+)
+
+// A pendingList names the files outside the work folder that the manifest may not list.
+type pendingList struct {
+	FormatVersion int           `json:"format_version"`
+	Files         []pendingFile `json:"files"`
+}
+
+type pendingFile struct {
+	Path string `json:"path"`
+	// Checksum guards a file that someone else has since put there. One that --force replaces has none.
+	Checksum checksum.Sum `json:"checksum,omitempty"`
+}
+
+const (
+	pendingName    = "pending.json"
+	pendingVersion = 1
+)
+
+func (f *Folder) readPending() ([]pendingFile, error) {
+	name := f.tempName(pendingName)
+	data, err := vfs.ReadRegular(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var list pendingList
+	if json.Unmarshal(data, &list) != nil || list.FormatVersion != pendingVersion ||
+		slices.ContainsFunc(list.Files, func(p pendingFile) bool { return !manifest.IsLocal(p.Path) }) {
+		return nil, fault.New(fault.Manifest, name, "cannot read what an interrupted run left").Advise("split into a new folder")
+	}
+	return list.Files, nil
+}
+
+// leftovers returns the pending files that the manifest on disk does not list.
+func (f *Folder) leftovers(ctx context.Context) ([]string, error) {
+	pending, err := f.readPending()
+	if err != nil || len(pending) == 0 {
+		return nil, err
+	}
+	onDisk, err := manifest.Read(f.path)
+	if err != nil {
+		return nil, err
+	}
+	listed := onDisk.Paths()
+	var unwanted []string
+	for _, p := range pending {
+		if listed[p.Path] {
+			continue
+		}
+		if p.Checksum != "" {
+			sum, err := checksum.File(ctx, f.nameOf(p.Path))
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			}
+			if err == nil && sum != p.Checksum {
+				continue
+			}
+		}
+		unwanted = append(unwanted, p.Path)
+	}
+	return unwanted, nil
+}
+
+// overlookLeftovers is clearUp for a dry run.
+func (f *Folder) overlookLeftovers(ctx context.Context) error {
+	unwanted, err := f.leftovers(ctx)
+	f.overlooked = map[string]bool{}
+	for _, relative := range unwanted {
+		f.overlooked[relative] = true
+	}
+	return err
+}
+
+// clearUp removes the leftovers and the work folder.
+func (f *Folder) clearUp(ctx context.Context) error {
+	unwanted, err := f.leftovers(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Lstat(f.tempName(pendingName)); err == nil {
+		// The manifest that was just read may not be durable yet.
+		if err := f.fs.SyncDir(f.path); err != nil {
+			return err
+		}
+	}
+	if err := f.removeOutputs(unwanted); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(f.tempName(""))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		err = errors.Join(err, f.fs.Remove(f.tempName(entry.Name())))
+	}
+	return errors.Join(err, f.fs.Remove(f.tempName("")))
+}
+
+// removeOutputs durably removes files, and the folders that this leaves empty.
+func (f *Folder) removeOutputs(paths []string) error {
+	changed := map[string]bool{}
+	for _, relative := range paths {
+		if err := vfs.RemoveIfPresent(f.fs, f.nameOf(relative)); err != nil {
+			return err
+		}
+		dir := path.Dir(relative)
+		for ; dir != "."; dir = path.Dir(dir) {
+			stays, err := f.removeIfEmpty(f.nameOf(dir))
+			if err != nil {
+				return err
+			}
+			if stays {
+				break
+			}
+			delete(changed, f.nameOf(dir))
+		}
+		changed[f.nameOf(dir)] = true
+	}
+	return f.syncDirs(changed)
+}
+
+// removeIfEmpty also leaves a link and a mount point.
+func (f *Folder) removeIfEmpty(dir string) (stays bool, err error) {
+	if info, err := os.Lstat(dir); err == nil && !info.IsDir() {
+		return true, nil
+	}
+	if err = vfs.RemoveIfPresent(f.fs, dir); errors.Is(err, fs.ErrExist) || errors.Is(err, syscall.EBUSY) {
+		return true, nil
+	}
+	return false, err
+}

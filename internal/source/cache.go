@@ -1,0 +1,193 @@
+package source
+
+import (
+	"context"
+	"sync"
+
+	"tsload/internal/salvage"
+)
+
+// maxDescriptors is how many of the sources in use hold one. The others open their file for each read.
+const maxDescriptors = 48
+
+// A Cache keeps sources parsed between uses, and lets any number be in use at once. Past its budget
+// it keeps no idle source, and has those in use shed what they hold for each chunk. It is safe for
+// concurrent use.
+type Cache struct {
+	budget int64
+
+	mu          sync.Mutex
+	entries     map[cacheKey]*cacheEntry
+	memory      int64
+	descriptors int
+}
+
+type cacheKey struct {
+	path    string
+	stamp   Stamp
+	salvage *salvage.Options
+}
+
+type cacheEntry struct {
+	key           cacheKey
+	source        *Source
+	memory        int64
+	users         int
+	hasDescriptor bool
+}
+
+// NewCache returns a cache that holds about that many bytes.
+func NewCache(budget int64) *Cache {
+	return &Cache{budget: budget, entries: map[cacheKey]*cacheEntry{}}
+}
+
+func (s *Source) cacheKey() cacheKey { return s.Input.cacheKey() }
+
+func (in Input) cacheKey() cacheKey { return cacheKey{in.Path, in.Stamp, in.Salvage} }
+
+func (s *Source) memory() int64 {
+	const perDeletion = 200
+	return s.File.Memory() + int64(len(s.handle.tail)+perDeletion*s.deletions.Len())
+}
+
+// Identify reads a file whole, and returns its content and its stamp. It parses the file on the way,
+// so that a Get with that stamp need not.
+func (c *Cache) Identify(ctx context.Context, in Input) (content Content, stamp Stamp, err error) {
+	if in.Stamp, err = StampOf(in.Path); err != nil {
+		return content, stamp, err
+	}
+	s, err := Open(in)
+	if err != nil {
+		return content, in.Stamp, err
+	}
+	content, err = s.parseAndHash(ctx)
+	s.Close()
+	if err = s.CheckUnchanged(err); err == nil && s.File != nil {
+		c.adopt(s)
+		c.Put(s)
+	}
+	return content, in.Stamp, err
+}
+
+// Get returns a parsed source, which stays valid until Put.
+func (c *Cache) Get(ctx context.Context, in Input) (s *Source, err error) {
+	if in.Stamp, err = in.checkStamp(); err != nil {
+		return nil, err
+	}
+	if s = c.use(in.cacheKey()); s == nil {
+		if s, err = c.parse(ctx, in); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.offerDescriptor(s); err != nil {
+		c.Put(s)
+		return nil, err
+	}
+	return s, nil
+}
+
+func (c *Cache) parse(ctx context.Context, in Input) (*Source, error) {
+	s, err := Read(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	if !c.makeRoom(s.memory()) {
+		if err := s.Shed(); err != nil {
+			return nil, err
+		}
+	}
+	return c.adopt(s), nil
+}
+
+// makeRoom drops idle sources until that many more bytes fit. Any size fits an empty cache.
+func (c *Cache) makeRoom(size int64) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	fits := func() bool { return c.memory+size <= c.budget || len(c.entries) == 0 }
+	// The map's order is random, so a few tries find an idle source unless nearly all are in use.
+	tries := 64
+	for _, e := range c.entries {
+		if fits() || tries == 0 {
+			break
+		}
+		if e.users == 0 {
+			c.drop(e)
+		} else {
+			tries--
+		}
+	}
+	return fits()
+}
+
+func (c *Cache) use(key cacheKey) *Source {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.entries[key]
+	if e == nil {
+		return nil
+	}
+	e.users++
+	return e.source
+}
+
+// adopt adds a source as in use. If another goroutine was first, it returns that one's.
+func (c *Cache) adopt(s *Source) *Source {
+	size := s.memory()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.entries[s.cacheKey()]
+	if e == nil {
+		e = &cacheEntry{key: s.cacheKey(), source: s, memory: size}
+		c.entries[e.key] = e
+		c.memory += size
+	}
+	e.users++
+	return e.source
+}
+
+func (c *Cache) offerDescriptor(s *Source) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.entries[s.cacheKey()]
+	if e.hasDescriptor || c.descriptors == maxDescriptors {
+		return nil
+	}
+	e.hasDescriptor = true
+	c.descriptors++
+	return s.handle.hold()
+}
+
+// Put ends one use of a source.
+func (c *Cache) Put(s *Source) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.entries[s.cacheKey()]
+	e.users--
+	if e.users > 0 {
+		return
+	}
+	if e.hasDescriptor {
+		e.source.Close()
+		e.hasDescriptor = false
+		c.descriptors--
+	}
+	if c.memory > c.budget && len(c.entries) > 1 {
+		c.drop(e)
+	}
+}
+
+// Forget drops a source that will not be needed again, unless it is in use.
+func (c *Cache) Forget(in Input) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.entries[in.cacheKey()]
+	if e != nil && e.users == 0 {
+		c.drop(e)
+	}
+}
+
+func (c *Cache) drop(e *cacheEntry) {
+	delete(c.entries, e.key)
+	c.memory -= e.memory
+}

@@ -1,0 +1,124 @@
+package source
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"tsload/internal/vfs"
+)
+
+// A handle reads one file as it was when it was opened. It need not hold a descriptor to do so, and
+// then opens the file for each read.
+type handle struct {
+	path   string
+	opened fs.FileInfo
+
+	mu   sync.RWMutex
+	file *os.File
+	// tail is the end of the file, if that is kept in memory.
+	tail []byte
+	// hashing is not nil during parseAndHash.
+	hashing *hashingReader
+}
+
+func openHandle(path string) (*handle, error) {
+	file, err := vfs.OpenRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return &handle{path: path, opened: info, file: file}, nil
+}
+
+func (h *handle) size() int64 { return h.opened.Size() }
+
+func (h *handle) tailStart() int64 { return h.size() - int64(len(h.tail)) }
+
+func (h *handle) isStill(now fs.FileInfo) bool {
+	return os.SameFile(now, h.opened) && now.Size() == h.size() && now.ModTime().Equal(h.opened.ModTime())
+}
+
+func (h *handle) reopen() (*os.File, error) {
+	file, err := vfs.OpenRegular(h.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, changedWhileRead(h.path, "the file")
+	}
+	if err != nil {
+		return nil, err
+	}
+	now, err := file.Stat()
+	if err == nil && !h.isStill(now) {
+		err = changedWhileRead(h.path, "the file")
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// hold takes a descriptor, if it has none.
+func (h *handle) hold() (err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.file == nil {
+		h.file, err = h.reopen()
+	}
+	return err
+}
+
+// release gives up the descriptor.
+func (h *handle) release() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.file != nil {
+		h.file.Close()
+		h.file = nil
+	}
+}
+
+func (h *handle) ReadAt(p []byte, offset int64) (n int, err error) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	if len(h.tail) == 0 {
+		return h.readFile(p, offset)
+	}
+	if offset < h.tailStart() {
+		before := p[:min(int64(len(p)), h.tailStart()-offset)]
+		if n, err = h.readFile(before, offset); err != nil || n == len(p) {
+			return n, err
+		}
+	}
+	more, err := bytes.NewReader(h.tail).ReadAt(p[n:], offset+int64(n)-h.tailStart())
+	return n + more, err
+}
+
+func (h *handle) readFile(p []byte, offset int64) (int, error) {
+	if h.hashing != nil && h.hashing.serves(offset) {
+		return h.hashing.ReadAt(p, offset)
+	}
+	file := h.file
+	if file == nil {
+		var err error
+		if file, err = h.reopen(); err != nil {
+			return 0, err
+		}
+		defer file.Close()
+	}
+	n, err := file.ReadAt(p, offset)
+	bytesRead.Add(int64(n))
+	return n, err
+}
+
+var bytesRead atomic.Int64
+
+// BytesRead returns how much this process has read of all TsFiles together.
+func BytesRead() int64 { return bytesRead.Load() }

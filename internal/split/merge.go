@@ -1,0 +1,394 @@
+package split
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"tsload/internal/checksum"
+	"tsload/internal/dataset"
+	"tsload/internal/fault"
+	"tsload/internal/manifest"
+	"tsload/internal/sink/folder"
+	"tsload/internal/source"
+	"tsload/internal/treepath"
+	"tsload/internal/view"
+)
+
+const (
+	// mergeScopeSize is about how much is merged between two chances to publish.
+	mergeScopeSize = 256 << 20
+	// mergeFileSize is where a unit goes on in another file.
+	mergeFileSize = 2 << 30
+)
+
+// A merge writes the view of the run's sources.
+type merge struct {
+	*run
+	view  *view.View
+	files []*view.File // in order; those that failed the survey are left out
+	jobOf map[*view.File]*job
+
+	// published has the units that the folder holds, and staged those that wait to replace them. Both are
+	// by the path of a unit's first output.
+	published map[string]*manifest.Unit
+	staged    map[string]stagedUnit
+	// written has the scopes that this run has merged, and intact the units of earlier runs that it has checked.
+	written []writtenScope
+	intact  map[*manifest.Unit]bool
+}
+
+type stagedUnit struct {
+	*manifest.Unit
+	outputs []*folder.Staged
+}
+
+type writtenScope struct {
+	files    []*view.File
+	units    []*manifest.Unit
+	figures  view.Figures
+	warnings fault.List
+}
+
+func (r *run) merge(ctx context.Context) error {
+	m := &merge{
+		run: r, jobOf: map[*view.File]*job{},
+		published: map[string]*manifest.Unit{}, staged: map[string]stagedUnit{}, intact: map[*manifest.Unit]bool{},
+	}
+	for _, u := range r.current().Units() {
+		m.published[u.OutputPath(0)] = u
+	}
+	if err := m.admitSources(ctx); err != nil {
+		return err
+	}
+	if err := m.checkNothingIsLost(); err != nil {
+		return err
+	}
+	units, err := m.writeUnits(ctx)
+	if err != nil {
+		// What is finished is kept, also after an interrupt or on a full disk.
+		return cmp.Or(err, m.publishSoFar())
+	}
+	if !slices.ContainsFunc(m.jobs, func(j *job) bool { return j.status != Failed }) {
+		return nil
+	}
+	if err := m.checkFigures(units); err != nil {
+		return err
+	}
+	if err := m.publishAll(units); err != nil {
+		return err
+	}
+	m.reportMerge()
+	return nil
+}
+
+func (m *merge) admitSources(ctx context.Context) error {
+	cache := source.NewCache(m.Pool.Memory() / 8)
+	err := m.eachJob(ctx, func(j *job, _ float64) (err error) {
+		if j.content, j.input.Stamp, err = cache.Identify(ctx, j.input); err != nil {
+			return err
+		}
+		return j.file.CheckListed(j.content)
+	})
+	if err != nil {
+		return err
+	}
+	nameNew(m.jobs, map[string]bool{})
+	m.view = view.New(view.Options{Options: m.cutting, Pool: m.Pool, Cache: cache, TreeDatabase: m.treeDatabases()})
+	for i, j := range m.inOrder {
+		if j.status == Failed {
+			continue
+		}
+		f := &view.File{Input: j.input, Order: i, Argument: j.file.Argument, TableDatabase: dataset.TableDatabase("", j.file.Database)}
+		survey, err := m.view.Survey(ctx, f)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err != nil {
+			j.fail(err)
+			continue
+		}
+		survey.Admit()
+		j.entry = j.newEntry(f.Salvaged)
+		j.Findings = m.sourceFindings(j, f.Salvaged, f.Extent)
+		j.Warnings = append(j.Warnings, f.Warnings...)
+		m.files = append(m.files, f)
+		m.jobOf[f] = j
+	}
+	return nil
+}
+
+// treeDatabases puts a device in the database that the dataset names above it, whichever file has the
+// device, so that a loose file still meets the data directory's files that it overlaps.
+func (m *merge) treeDatabases() func(device string) string {
+	named := map[string]bool{}
+	for _, j := range m.jobs {
+		if strings.HasPrefix(j.file.Database, "root.") {
+			named[j.file.Database] = true
+		}
+	}
+	return func(device string) string {
+		for len(named) > 0 && device != "" {
+			if named[device] {
+				return device
+			}
+			device, _ = treepath.Cut(device)
+		}
+		return ""
+	}
+}
+
+// checkNothingIsLost fails unless the sources can give all that the folder holds. An output has the data
+// of many sources, which may have been deleted since.
+func (m *merge) checkNothingIsLost() error {
+	sound, failed := map[checksum.Sum]bool{}, map[string]bool{}
+	for _, j := range m.jobs {
+		if j.status == Failed {
+			failed[source.ValidName(j.input.Real)] = true
+		} else {
+			sound[j.content.Key()] = true
+		}
+	}
+	wasWhole := m.earlier.Merge == nil || m.earlier.Merge.Complete
+	for _, e := range m.earlier.Sources {
+		switch {
+		case sound[e.Key()]:
+		case failed[e.Path] && wasWhole:
+			return fault.New(fault.Exists, m.report.Out, "the folder holds the data of %s, which can no longer be read", e.Path).
+				Advise("mend that source, or name another folder with --out; to drop its data, leave it out and use --force")
+		case !failed[e.Path] && !m.Force:
+			return fault.New(fault.Exists, m.report.Out, "the folder holds the data of %s, which has changed or is not among the sources", e.Path).
+				Advise("name it too, or another folder with --out; to drop what only the folder has, use --force")
+		}
+	}
+	return nil
+}
+
+// writeUnits stages every unit that the folder does not hold as it now is, and returns all units. When
+// a file turns out to be bad, it starts again without that one.
+func (m *merge) writeUnits(ctx context.Context) ([]view.Unit, error) {
+	for {
+		units := view.Units(m.files)
+		err := m.writeMissing(ctx, units)
+		bad, ok := errors.AsType[*view.FileError](err)
+		if !ok || ctx.Err() != nil {
+			return units, err
+		}
+		m.jobOf[bad.File].fail(bad.Err)
+		if err := m.checkNothingIsLost(); err != nil {
+			clear(m.staged)
+			return nil, err
+		}
+		m.forget(bad.File)
+	}
+}
+
+// forget takes a file out of the view, and with it every scope that it was read for.
+func (m *merge) forget(bad *view.File) {
+	m.files = slices.DeleteFunc(m.files, func(f *view.File) bool { return f == bad })
+	m.written = slices.DeleteFunc(m.written, func(w writtenScope) bool {
+		if !slices.Contains(w.files, bad) {
+			return false
+		}
+		for _, u := range w.units {
+			delete(m.staged, u.OutputPath(0))
+			m.intact[u] = false
+		}
+		return true
+	})
+}
+
+func (m *merge) writeMissing(ctx context.Context, units []view.Unit) error {
+	var missing []view.Unit
+	for _, u := range units {
+		done, err := m.isWritten(ctx, m.describe(u))
+		if err != nil {
+			return err
+		}
+		if !done {
+			missing = append(missing, u)
+		}
+	}
+	for _, scope := range view.Scopes(missing, mergeScopeSize) {
+		if err := m.writeScope(ctx, scope); err != nil {
+			return err
+		}
+		if m.publishIsDue() {
+			if err := m.publishSoFar(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// describe returns a unit as the manifest has it, without outputs.
+func (m *merge) describe(u view.Unit) *manifest.Unit {
+	var inputs checksum.Hash
+	for _, f := range u.Files {
+		inputs.Add([]byte(m.jobOf[f].content.Key()))
+		if f.Salvaged != nil {
+			inputs.Add(fmt.Appendf(nil, "salvaged %d", f.Salvaged.Chunks))
+		}
+	}
+	return &manifest.Unit{
+		Database: u.Space.Database, Model: u.Space.Model(), Partition: m.cutting.Scheme.ID(u.Partition.Start),
+		Inputs: inputs.Sum(), Outputs: []manifest.Output{},
+	}
+}
+
+func (m *merge) isWritten(ctx context.Context, want *manifest.Unit) (done bool, err error) {
+	have := cmp.Or(m.staged[want.OutputPath(0)].Unit, m.published[want.OutputPath(0)])
+	if have == nil || have.Inputs != want.Inputs {
+		return false, nil
+	}
+	done, known := m.intact[have]
+	if !known && !m.Force {
+		done, err = m.folder.Holds(ctx, have.Outputs)
+		m.intact[have] = done
+	}
+	return done, err
+}
+
+func (m *merge) writeScope(ctx context.Context, scope *view.Scope) error {
+	reader, err := m.view.Open(ctx, scope, view.ReadOptions{Progress: m.Progress})
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	stage := m.folder.NewStage(folder.StageOptions{Version: reader.Version, Scheme: m.cutting.Scheme, Share: 1, FileSize: mergeFileSize})
+	if err := reader.ReadAll(ctx, stage); err != nil {
+		stage.Discard()
+		return err
+	}
+	outputs, err := stage.Seal(ctx, reader.Metadata)
+	if err != nil {
+		return err
+	}
+
+	written := writtenScope{files: scope.Files(), figures: reader.Figures, warnings: reader.Warnings.Faults()}
+	for _, u := range scope.Units {
+		unit := stagedUnit{Unit: m.describe(u)}
+		for ; len(outputs) > 0 && outputs[0].Partition.Cmp(unit.Partition) == 0; outputs = outputs[1:] {
+			outputs[0].Path = unit.OutputPath(len(unit.outputs))
+			unit.outputs = append(unit.outputs, outputs[0])
+			unit.Outputs = append(unit.Outputs, outputs[0].Output)
+		}
+		m.staged[unit.OutputPath(0)] = unit
+		m.intact[unit.Unit] = true
+		written.units = append(written.units, unit.Unit)
+	}
+	if len(outputs) > 0 {
+		return fault.Bug("partition %v has data, though no index showed any", outputs[0].Partition)
+	}
+	m.written = append(m.written, written)
+	return nil
+}
+
+// checkFigures fails unless a merge of everything accounts for each point that the indexes list.
+func (m *merge) checkFigures(units []view.Unit) error {
+	var listed, read int64
+	written := 0
+	for _, f := range m.files {
+		listed += f.Extent.Points
+	}
+	for _, w := range m.written {
+		read += w.figures.Read()
+		written += len(w.units)
+	}
+	if written == len(units) && read != listed {
+		return fault.Bug("the sources have %d points, but the merge accounts for %d", listed, read)
+	}
+	return nil
+}
+
+// publishSoFar gives the staged units their places, in a manifest that says that the merge is not complete.
+func (m *merge) publishSoFar() error {
+	if len(m.staged) == 0 {
+		return nil
+	}
+	return m.publishUnits(func(string) bool { return true }, false)
+}
+
+// publishAll also removes the units that the view no longer has.
+func (m *merge) publishAll(units []view.Unit) error {
+	wanted := map[string]bool{}
+	for _, u := range units {
+		wanted[m.describe(u).OutputPath(0)] = true
+	}
+	return m.publishUnits(func(path string) bool { return wanted[path] }, true)
+}
+
+func (m *merge) publishUnits(isWanted func(path string) bool, complete bool) error {
+	change := folder.Change{Leaving: slices.Clone(m.outdatedOutputs)}
+	staying := maps.Clone(m.published)
+	for path, u := range m.published {
+		_, replaced := m.staged[path]
+		if replaced || !isWanted(path) {
+			change.Leaving = append(change.Leaving, u.Outputs...)
+			delete(staying, path)
+		}
+	}
+	change.Meanwhile = m.manifestWith(staying, false)
+	for _, path := range slices.Sorted(maps.Keys(m.staged)) {
+		change.Arriving = append(change.Arriving, m.staged[path].outputs...)
+		staying[path] = m.staged[path].Unit
+	}
+	change.After = m.manifestWith(staying, complete)
+
+	if err := m.folder.CheckRoom(change.Arriving, manifest.PathsOf(change.Leaving)); err != nil {
+		return err
+	}
+	if err := m.publish(change); err != nil {
+		return err
+	}
+	m.published = staying
+	clear(m.staged)
+	return nil
+}
+
+func (m *merge) manifestWith(units map[string]*manifest.Unit, complete bool) *manifest.Manifest {
+	listed := m.manifestOf(func(j *job) *manifest.Source { return j.entry })
+	listed.Merge = &manifest.Merge{Complete: complete, Units: slices.AppendSeq([]*manifest.Unit{}, maps.Values(units))}
+	slices.SortFunc(listed.Merge.Units, func(a, b *manifest.Unit) int {
+		return cmp.Or(strings.Compare(a.Database, b.Database), a.Partition.Cmp(b.Partition), strings.Compare(a.Model, b.Model))
+	})
+	return listed
+}
+
+// reportMerge takes a source for split if this run read it or listed it for the first time.
+func (m *merge) reportMerge() {
+	listedBefore := map[checksum.Sum]bool{}
+	for _, e := range m.current().Sources {
+		listedBefore[e.Key()] = true
+	}
+	for _, f := range m.files {
+		j := m.jobOf[f]
+		j.status = Done
+		if listedBefore[j.content.Key()] {
+			j.status = Skipped
+		}
+	}
+	var figures view.Figures
+	for _, w := range m.written {
+		for _, f := range w.files {
+			m.jobOf[f].status = Done
+		}
+		for _, u := range w.units {
+			m.report.MergedOutputs = append(m.report.MergedOutputs, u.Outputs...)
+		}
+		figures.Add(w.figures)
+		m.report.Warnings = append(m.report.Warnings, w.warnings...)
+	}
+	m.report.PointsDeleted = figures.Deleted
+	m.report.PointsOverwritten = figures.Overwritten
+	m.report.PointsConflicting = figures.Conflicts
+	m.report.Work = figures.Work
+	if figures.Conflicts > 0 {
+		m.report.Warnings = append(m.report.Warnings, figures.ConflictWarning())
+	}
+}

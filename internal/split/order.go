@@ -1,0 +1,113 @@
+package split
+
+import (
+	"cmp"
+	"os"
+	"slices"
+
+	"tsload/internal/fault"
+	"tsload/internal/manifest"
+	"tsload/internal/source"
+)
+
+// A listing is a source or a failure in a manifest.
+type listing struct {
+	source  *manifest.Source
+	failure *manifest.Failure
+	// job is nil if this run does not have it.
+	job *job
+}
+
+// manifestOf lists each job with the entry that entryOf gives it, or with none as a failure, among what
+// an earlier run listed.
+func (r *run) manifestOf(entryOf func(*job) *manifest.Source) *manifest.Manifest {
+	m := &manifest.Manifest{Settings: r.Settings}
+	for i, l := range r.listings() {
+		if l.job != nil {
+			l.source, l.failure = entryOf(l.job), l.job.failure()
+		}
+		if l.source != nil {
+			entry := *l.source
+			entry.Order = i + 1
+			// A renamed file takes the rank of its new name.
+			if l.job != nil && entry.IoTDB == nil {
+				entry.Rank = l.job.file.Rank
+			}
+			m.Sources = append(m.Sources, &entry)
+		} else {
+			failure := *l.failure
+			failure.Order = i + 1
+			m.Failed = append(m.Failed, &failure)
+		}
+	}
+	return m
+}
+
+func (j *job) failure() *manifest.Failure {
+	f := &manifest.Failure{Path: source.ValidName(j.input.Real), Code: fault.Unfinished, Message: "the split ended before its turn"}
+	if j.status == Failed {
+		f.Code, f.Message = j.Problems[0].Code, source.ValidName(j.Problems[0].Message)
+	}
+	return f
+}
+
+// listings joins this run's order with the earlier one. What this run does not have keeps its place. The
+// places of what both have are filled anew, in this run's order, and a new source comes just before the
+// next one that is not new. So a source that is mended, alone or with the others, stays where it was.
+func (r *run) listings() (joined []listing) {
+	earlier := r.earlierListings()
+	listedBefore := map[*job]bool{}
+	for _, l := range earlier {
+		listedBefore[l.job] = true
+	}
+	rest := r.inOrder
+	for _, l := range earlier {
+		if l.job == nil {
+			joined = append(joined, l)
+			continue
+		}
+		for filled := false; !filled; rest = rest[1:] {
+			joined = append(joined, listing{job: rest[0]})
+			filled = listedBefore[rest[0]]
+		}
+	}
+	for _, j := range rest {
+		joined = append(joined, listing{job: j})
+	}
+	return joined
+}
+
+// earlierListings returns what still counts of the earlier manifest, in its order. No job is in two.
+func (r *run) earlierListings() (listings []listing) {
+	if r.Merge {
+		return nil
+	}
+	byEntry, byPath := map[*manifest.Source]*job{}, map[string]*job{}
+	for _, j := range r.jobs {
+		byEntry[j.replaces] = j
+		byPath[source.ValidName(j.input.Real)] = j
+	}
+	for _, e := range r.current().Sources {
+		listings = append(listings, listing{source: e, job: byEntry[e]})
+	}
+	for _, f := range r.current().Failed {
+		j, named := byPath[f.Path]
+		_, err := os.Stat(f.Path)
+		// The user gives up on a source by removing it, or with --force.
+		if named && j != nil && j.replaces == nil || !named && err == nil && !r.Force {
+			listings = append(listings, listing{failure: f, job: j})
+		}
+		if named {
+			byPath[f.Path] = nil
+		}
+	}
+	slices.SortStableFunc(listings, func(a, b listing) int { return cmp.Compare(a.order(), b.order()) })
+	return listings
+}
+
+func (l listing) order() int {
+	if l.source != nil {
+		return l.source.Order
+	}
+	return l.failure.Order
+}

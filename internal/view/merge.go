@@ -1,0 +1,377 @@
+package view
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"tsload/internal/cut"
+	"tsload/internal/encoding"
+	"tsload/internal/fault"
+	"tsload/internal/rows"
+	"tsload/internal/timerange"
+	"tsload/internal/tsfile"
+	"tsload/internal/walk"
+)
+
+// Bounds on a slice. They are constants, because they shape the outputs.
+const (
+	sliceRows = 1 << 18
+	// sliceBytes is about the most that a slice may encode to, and sliceText the most text that it may hold at once.
+	sliceBytes = 4 << 20
+	sliceText  = 8 << 20
+	// blockCells is how many cells are in memory at once.
+	blockCells = 1 << 19
+)
+
+// A merger works through an overlap, a slice of time after another.
+//
+// It does not keep a cursor in each file, as a textbook merge would, since its memory would then grow
+// with their number. It visits the inputs one at a time instead, twice. The first visit finds the slice's
+// times. The second, for a block of columns at a time, goes from the latest input to the earliest and
+// puts each value in its cell, unless a later one is there already. So a null overwrites nothing.
+type merger struct {
+	*Reader
+	overlap *overlap
+	// byAge has the inputs from the latest to the earliest.
+	byAge []input
+	// loaded says that the walker has the pages of all inputs.
+	loaded bool
+	out    *result
+
+	walker walk.Walker
+	writer rows.Writer
+	union  union
+	kept   []encoding.Range
+	block  []rows.Column
+	// winners has, for each cell of the block, the file that filled it. Only conflicts need it.
+	winners []int32
+}
+
+var mergers = sync.Pool{New: func() any { return new(merger) }}
+
+func (r *Reader) newMerger(o *overlap) *merger {
+	m := mergers.Get().(*merger)
+	m.Reader = r
+	m.overlap = o
+	m.loaded = false
+	m.byAge = slices.SortedFunc(slices.Values(o.inputs), func(a, b input) int { return compareAge(b, a) })
+	return m
+}
+
+func (m *merger) release() {
+	m.Reader, m.overlap, m.byAge, m.out = nil, nil, nil, nil
+	mergers.Put(m)
+}
+
+var errTooMuchText = errors.New("the slice has too much text")
+
+// nextSlice merges the start of what is left of the overlap.
+func (m *merger) nextSlice(ctx context.Context) (*result, error) {
+	if err := m.loadAll(); err != nil {
+		return nil, err
+	}
+	times, slice, err := m.findTimes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		m.out = &result{Result: cut.NewResult(0)}
+		err = m.mergeSlice(ctx, times, slice)
+		if !errors.Is(err, errTooMuchText) {
+			break
+		}
+		// Nothing but decoding tells how long texts are.
+		m.out.Release()
+		times = times[:len(times)/2]
+		slice.End = times[len(times)-1]
+	}
+	if slice.End == m.overlap.times.End {
+		m.overlap.times = timerange.None
+	} else {
+		m.overlap.times.Start = slice.End + 1
+	}
+	return m.out, err
+}
+
+// loadAll reads the pages of a small overlap once for all visits.
+func (m *merger) loadAll() error {
+	if m.loaded || m.overlap.oversized {
+		return nil
+	}
+	pieces := make([]walk.Piece, len(m.byAge))
+	for i, in := range m.byAge {
+		pieces[i] = walk.PieceOf(in.device, in.segment)
+	}
+	m.loaded = true
+	return m.walker.Load(pieces...)
+}
+
+// visit calls do for each column of a piece, once it is repaired.
+func (m *merger) visit(piece walk.Piece, do func(*walk.Column, walk.Repair) error) error {
+	if !m.loaded {
+		if err := m.walker.Load(piece); err != nil {
+			return err
+		}
+	}
+	for c, err := range m.walker.Columns(&piece) {
+		if err != nil {
+			return err
+		}
+		repaired, err := m.walker.Repair(c, nil)
+		if err != nil {
+			return err
+		}
+		if err := cut.RefuseMisstated(repaired.Misstated); err != nil {
+			return err
+		}
+		if err := do(c, repaired); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rowLimit is how many rows a slice may have. Each slice of an oversized overlap decodes most of its
+// pages again, so those are as large as the memory allows.
+func (m *merger) rowLimit() int {
+	rows, bytes := int64(sliceRows), int64(sliceBytes)
+	if m.overlap.oversized {
+		rows = max(rows, m.view.Pool.Memory()/256)
+		bytes = max(bytes, m.view.Pool.Memory()/32)
+	}
+	for _, in := range m.overlap.inputs {
+		rows = min(rows, bytes*in.segment.Rows().Count/max(in.segment.Size(), 1))
+	}
+	return int(max(rows, 1))
+}
+
+// findTimes returns the first times at which any input has a row or a point, and the range that they are all of.
+func (m *merger) findTimes(ctx context.Context) ([]int64, timerange.Range, error) {
+	m.union.reset(m.overlap.times, m.rowLimit())
+	for _, in := range m.overlap.inputs {
+		if ctx.Err() != nil {
+			return nil, timerange.None, context.Cause(ctx)
+		}
+		if !in.times.Overlaps(m.union.within) {
+			continue
+		}
+		if err := m.visit(walk.PieceOf(in.device, in.segment[:1]), m.addTimes); err != nil {
+			return nil, timerange.None, err
+		}
+	}
+	times := m.union.finish()
+	return times, m.union.within, nil
+}
+
+func (m *merger) addTimes(c *walk.Column, _ walk.Repair) error {
+	if err := c.CheckPagesRise(); err != nil {
+		return err
+	}
+	for i := range c.Pages {
+		times := c.Pages[i].Stats.Times()
+		if !times.Overlaps(m.union.within) || c.Deleted.Covers(times) {
+			continue
+		}
+		page, err := m.walker.Open(c.Column, i)
+		if err != nil {
+			return err
+		}
+		if page.Repeats {
+			return c.RepeatedTime(page.Page)
+		}
+		m.kept = walk.Kept(m.kept[:0], page.Times, encoding.Range{To: len(page.Times)}, c.Deleted)
+		for _, run := range m.kept {
+			m.union.add(page.Times[run.From:run.To])
+		}
+	}
+	return nil
+}
+
+func (m *merger) mergeSlice(ctx context.Context, times []int64, slice timerange.Range) error {
+	device := m.overlap.device
+	m.writer.Reset(&m.out.Buffer, m.view.Scheme, m.Version)
+	if err := m.writer.Begin(device); err != nil {
+		return err
+	}
+	width := max(blockCells/max(len(times), 1), 1)
+	// A device with no column still has rows, and so one block.
+	for first := 0; first == 0 || first < len(device.Series); first += width {
+		columns := encoding.Range{From: first, To: min(first+width, len(device.Series))}
+		if err := m.fillBlock(ctx, columns, times, slice); err != nil {
+			return err
+		}
+		if len(times) == 0 {
+			continue
+		}
+		if err := m.writer.Write(&rows.Rows{Times: times, Columns: m.block, Continues: first > 0}); err != nil {
+			return err
+		}
+	}
+	m.writer.End()
+	return nil
+}
+
+// fillBlock leaves some columns of the slice in m.block.
+func (m *merger) fillBlock(ctx context.Context, columns encoding.Range, times []int64, slice timerange.Range) error {
+	series := m.overlap.device.Series[columns.From:columns.To]
+	m.resetBlock(series, len(times))
+	for _, in := range m.byAge {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if !in.times.Overlaps(slice) {
+			continue
+		}
+		piece := walk.PieceOf(in.device, in.segment)
+		piece.Columns = piece.Columns[columns.From:columns.To]
+		position := 0
+		err := m.visit(piece, func(c *walk.Column, repaired walk.Repair) error {
+			if slice.Contains(in.times.Start) && (c.Role != tsfile.TimeColumn || columns.From == 0) {
+				m.account(c, repaired)
+			}
+			if c.Role == tsfile.TimeColumn {
+				return nil
+			}
+			position++
+			return m.fillColumn(position-1, c, in.file, times, slice)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *merger) resetBlock(series []rows.Series, height int) {
+	// Columns that were tall for one device must not all stay so for a wide one.
+	cells := 0
+	for _, c := range m.block[:cap(m.block)] {
+		cells += cap(c.Values)
+	}
+	if cells > 2*max(blockCells, height) {
+		m.block = nil
+	}
+	m.block = slices.Grow(m.block[:0], len(series))[:len(series)]
+	for i, s := range series {
+		m.block[i].Reset(s.Name, s.Format.Type, height)
+	}
+	if m.separate {
+		m.winners = slices.Grow(m.winners[:0], len(series)*height)[:len(series)*height]
+	}
+}
+
+// account notes the work on a column, which may be visited many times, once.
+func (m *merger) account(c *walk.Column, repaired walk.Repair) {
+	pages, bytes := cut.CountPages(c.Pages)
+	m.out.Work.PagesCut += pages
+	m.out.Work.BytesReencoded += bytes
+	m.out.SourceBytes += c.Size()
+	for _, defect := range repaired.Defects {
+		m.out.Warnings = append(m.out.Warnings, defect.Advise(cut.Rewritten))
+	}
+}
+
+// fillColumn puts the points of one file's column in the block's column at a position.
+func (m *merger) fillColumn(position int, c *walk.Column, file int, times []int64, slice timerange.Range) error {
+	deleted, err := m.walker.CountDeleted(c, slice)
+	if err != nil {
+		return err
+	}
+	m.out.PointsDeleted += deleted
+	for i := range c.Pages {
+		stated := c.Pages[i].Stats.Times()
+		if !stated.Overlaps(slice) || c.Deleted.Covers(stated) {
+			continue
+		}
+		page, err := m.walker.Decode(c, i)
+		if err != nil {
+			return err
+		}
+		if err := cut.RefuseMisstated(page.Check()); err != nil {
+			return err
+		}
+		if err := m.fillCells(position, page, file, times, slice); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *merger) fillCells(position int, page *walk.Page, file int, times []int64, slice timerange.Range) error {
+	column := &m.block[position]
+	var winners []int32
+	if m.separate {
+		winners = m.winners[position*len(times):]
+	}
+	isText := column.Type.Kind() == encoding.Bytes
+	textLeft := sliceText
+	for i := range m.block {
+		textLeft -= len(m.block[i].Data)
+	}
+	textLimit := len(column.Data) + textLeft
+
+	wanted := walk.RowsWithin(page.Times, slice)
+	row := 0
+	for k := wanted.From; k < wanted.To; k++ {
+		row = seek(times, row, page.Times[k])
+		if row == len(times) || times[row] != page.Times[k] {
+			return fault.Bug("time %d of %v.%s was not among the times of its slice", page.Times[k], m.overlap.device.ID, column.Name)
+		}
+		switch {
+		case column.Present.Has(row):
+			m.out.figures.Overwritten++
+			if winners != nil {
+				m.noteConflict(column, row, int(winners[row]), page, k, file)
+			}
+			continue
+		case !isText:
+			column.Present.Set(row)
+			column.Values[row] = page.Values[k]
+		case len(column.Data) > textLimit && len(times) > 1:
+			return errTooMuchText
+		default:
+			column.Set(row, page.Values[k], page.Data)
+		}
+		if winners != nil {
+			winners[row] = int32(file)
+		}
+	}
+	return nil
+}
+
+// seek returns the first position from from on whose time is at least t. It is quick if that is near.
+func seek(times []int64, from int, t int64) int {
+	for end := min(from+8, len(times)); from < end; from++ {
+		if times[from] >= t {
+			return from
+		}
+	}
+	return seekFar(times, from, t)
+}
+
+func seekFar(times []int64, from int, t int64) int {
+	step := 8
+	for from+step < len(times) && times[from+step] < t {
+		from += step
+		step *= 2
+	}
+	offset, _ := slices.BinarySearch(times[from:min(from+step, len(times))], t)
+	return from + offset
+}
+
+// noteConflict compares the cell at a row, which the file winner filled, with point k of the loser's page.
+func (m *merger) noteConflict(column *rows.Column, row, winner int, page *walk.Page, k, loser int) {
+	if m.files[winner].Argument == m.files[loser].Argument || column.At(row).Equal(column.Type.ValueOf(page.Values[k], page.Data)) {
+		return
+	}
+	figures := &m.out.figures
+	figures.Conflicts++
+	if figures.FirstConflict == nil {
+		figures.FirstConflict = &Conflict{
+			Series: m.overlap.device.ID.String() + "." + column.Name, Time: page.Times[k],
+			Loser: m.files[loser].Input.Path, Winner: m.files[winner].Input.Path,
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package view
+
+import (
+	"iter"
+
+	"tsload/internal/rows"
+	"tsload/internal/timerange"
+)
+
+// An overlap is pages of one timeline that must be merged, within some times.
+type overlap struct {
+	device rows.Device
+	// inputs are in the order of their first times.
+	inputs []input
+	// times is what is still to be merged.
+	times timerange.Range
+	size  size
+	// oversized says that the result may be too large to hold at once.
+	oversized bool
+}
+
+// A size is how much some inputs have.
+type size struct{ rows, points, bytes int64 }
+
+func (s *size) add(in input) {
+	s.rows += in.segment.Rows().Count
+	s.bytes += in.segment.Size()
+	for _, span := range in.segment {
+		s.points += span.Stats.Count
+	}
+}
+
+// inJobs returns how many jobs' worth the size is. A job is large enough that few pages are decoded by
+// two of them, and small enough that each worker can have one.
+func (s size) inJobs() float64 {
+	const rows, points, bytes = 1 << 17, 1 << 20, 2 << 20
+	return max(float64(s.rows)/rows, float64(s.points)/points, float64(s.bytes)/bytes)
+}
+
+// maxJobsAtOnce is the size above which an overlap is oversized.
+const maxJobsAtOnce = 4
+
+// cost counts the pages as read and as written, the merged times, and a block of cells.
+func (o *overlap) cost() int64 {
+	return 2*o.size.bytes + 24*min(o.size.rows, sliceRows) + 8*min(o.size.points, blockCells)
+}
+
+// divideOverlap cuts pages, which are in the order of their first times, into overlaps of about one job
+// each. A page that crosses a cut is in both. So a cut is made only where more has ended than goes on, and
+// pages that all overlap each other stay together however many they are.
+func divideOverlap(pages []input) iter.Seq[*overlap] {
+	return func(yield func(*overlap) bool) {
+		o := &overlap{times: pages[0].times}
+		nextTry := 1.0
+		for _, page := range pages {
+			if o.size.inJobs() >= nextTry {
+				nextTry = 1.25 * o.size.inJobs()
+				rest := o.cutAt(page.times.Start)
+				if rest != nil {
+					if !yield(o) {
+						return
+					}
+					o, nextTry = rest, 1
+				}
+			}
+			o.add(page)
+		}
+		yield(o)
+	}
+}
+
+func (o *overlap) add(in input) {
+	o.inputs = append(o.inputs, in)
+	o.times.End = max(o.times.End, in.times.End)
+	o.size.add(in)
+	o.oversized = o.size.inJobs() > maxJobsAtOnce
+}
+
+// cutAt ends the overlap before a time, and returns the one that goes on from there. It returns nil if
+// that is a bad place.
+func (o *overlap) cutAt(t int64) *overlap {
+	rest := &overlap{times: timerange.Of(t, t)}
+	for _, in := range o.inputs {
+		if in.times.End >= t {
+			rest.add(in)
+		}
+	}
+	if 2*rest.size.points > o.size.points {
+		return nil
+	}
+	o.times.End = min(o.times.End, t-1)
+	return rest
+}

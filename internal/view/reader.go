@@ -1,0 +1,298 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"math"
+	"slices"
+
+	"tsload/internal/fault"
+	"tsload/internal/pipeline"
+	"tsload/internal/sink"
+	"tsload/internal/source"
+	"tsload/internal/timerange"
+	"tsload/internal/tsfile"
+)
+
+// A Reader turns one scope into chunks, in which no series has a time twice.
+//
+// It makes one pass over the devices for each window of time, so that a sink need hold only a few
+// partitions at once. A pass takes the chunks that start in its window, and cuts them whole even where
+// they reach into later windows, so that they are read only once.
+type Reader struct {
+	// Version and Metadata are for the files that the chunks go to.
+	Version  tsfile.Version
+	Metadata tsfile.Metadata
+	// Figures and Warnings grow with each step.
+	Figures  Figures
+	Warnings fault.Tally
+
+	ReadOptions
+	view    *View
+	scope   *Scope
+	files   []*File
+	sources []*source.Source // of the files
+	// separate says that the files came from more than one argument.
+	separate bool
+	devices  []deviceInFile
+
+	// windows has the one of the pass in hand first.
+	windows []timerange.Range
+	pass    *pass
+}
+
+// ReadOptions say how a scope is read.
+type ReadOptions struct {
+	// WindowSize is about how many bytes one pass takes. With 0 there is one pass.
+	WindowSize int64
+	// OnlyCount is for a sink that wants only the statistics of chunks. Those that the index can vouch
+	// for then come unread, with no bytes, and in no order.
+	OnlyCount bool
+	// Progress is told of the bytes dealt with. It may be nil.
+	Progress func(bytes int64)
+}
+
+// A deviceInFile is where a device has data.
+type deviceInFile struct {
+	// id is as the Reader's version has it, and stored as the file's does.
+	id, stored tsfile.DeviceID
+	file       int
+}
+
+// A pass is the state of the walk for one window.
+type pass struct {
+	planner *planner
+	next    func() (*job, error, bool)
+	stop    func()
+	// waiting is a job that was planned and not yet begun.
+	waiting *job
+	ended   bool
+	order   orderCheck
+}
+
+// Open opens the files of a scope. An error of this or of the Reader is a *FileError if one file is to blame.
+func (v *View) Open(ctx context.Context, scope *Scope, o ReadOptions) (*Reader, error) {
+	r := &Reader{Version: tsfile.V3, Warnings: fault.Tally{Keep: 1}, ReadOptions: o, view: v, scope: scope, files: scope.Files()}
+	r.windows = scope.windows(cmp.Or(o.WindowSize, math.MaxInt64))
+	for _, f := range r.files {
+		src, err := v.Cache.Get(ctx, f.Input)
+		if err != nil {
+			r.Close()
+			return nil, cmp.Or(context.Cause(ctx), error(&FileError{f, err}))
+		}
+		r.sources = append(r.sources, src)
+		r.Version = max(r.Version, src.Version)
+		r.separate = r.separate || f.Argument != r.files[0].Argument
+	}
+	r.listDevices()
+	r.joinMetadata()
+	return r, nil
+}
+
+// Close releases the files.
+func (r *Reader) Close() {
+	if r.pass != nil {
+		r.pass.stop()
+	}
+	for _, src := range r.sources {
+		r.view.Cache.Put(src)
+	}
+	r.pass, r.sources = nil, nil
+}
+
+func (r *Reader) listDevices() {
+	for i, src := range r.sources {
+		for _, stored := range src.DeviceIDs() {
+			if r.view.spaceOf(r.files[i], stored, src.IsTable(stored)) != r.scope.Space {
+				continue
+			}
+			id := stored
+			if src.Version != r.Version {
+				id = tsfile.TreeDeviceID(stored.Table(), r.Version)
+			}
+			r.devices = append(r.devices, deviceInFile{id, stored, i})
+		}
+	}
+	slices.SortFunc(r.devices, func(a, b deviceInFile) int { return cmp.Or(a.id.Compare(b.id), cmp.Compare(a.file, b.file)) })
+}
+
+// joinMetadata takes the schema of each table that has devices, and of each property the last value.
+func (r *Reader) joinMetadata() {
+	r.view.catalogLock.Lock()
+	defer r.view.catalogLock.Unlock()
+	for i, d := range r.devices {
+		firstOfTable := r.scope.Space.Table && (i == 0 || r.devices[i-1].id.Table() != d.id.Table())
+		if !firstOfTable {
+			continue
+		}
+		schema := r.view.catalog.schemaOf(r.scope.Space, d.id.Table())
+		if schema != nil {
+			r.Metadata.Schemas = append(r.Metadata.Schemas, *schema)
+		}
+	}
+	positions := map[string]int{}
+	for _, src := range r.sources {
+		for _, p := range src.Properties {
+			if i, ok := positions[p.Key]; ok {
+				r.Metadata.Properties[i] = p
+				continue
+			}
+			positions[p.Key] = len(r.Metadata.Properties)
+			r.Metadata.Properties = append(r.Metadata.Properties, p)
+		}
+	}
+}
+
+// Unfinished returns the times at which chunks may still come. It is empty at the end.
+func (r *Reader) Unfinished() timerange.Range {
+	if len(r.windows) == 0 {
+		return timerange.None
+	}
+	return timerange.Of(r.windows[0].Start, r.scope.Times.End)
+}
+
+// ReadAll gives the sink all that is left, and then checks that no file has changed.
+func (r *Reader) ReadAll(ctx context.Context, out sink.Sink) error {
+	for !r.Unfinished().IsEmpty() {
+		if err := r.Step(ctx, out, math.MaxInt64); err != nil {
+			return err
+		}
+	}
+	return r.CheckUnchanged()
+}
+
+// Step gives the sink about size bytes more at most. It never ends between a time chunk and its columns.
+func (r *Reader) Step(ctx context.Context, out sink.Sink, size int64) (err error) {
+	if r.pass == nil {
+		r.pass = &pass{planner: &planner{Reader: r, window: r.windows[0]}}
+		r.pass.next, r.pass.stop = iter.Pull2(r.pass.planner.jobs)
+	}
+	p := r.pass
+	if p.waiting != nil && p.waiting.isOversized() {
+		err = r.stepOversized(ctx, out)
+	} else {
+		err = pipeline.Run(ctx, r.view.Pool, r.jobsUpTo(size), r.work, func(done []*result) error { return r.commit(done, out) })
+	}
+	if err != nil || !p.ended {
+		return err
+	}
+	r.Figures.Deleted += p.planner.deleted
+	p.stop()
+	r.pass = nil
+	r.windows = r.windows[1:]
+	return nil
+}
+
+// jobsUpTo goes by estimates, so that where a step ends does not depend on the workers.
+func (r *Reader) jobsUpTo(size int64) iter.Seq2[*job, error] {
+	p := r.pass
+	return func(yield func(*job, error) bool) {
+		for weight := int64(0); ; {
+			if p.waiting == nil {
+				planned, err, more := p.next()
+				if err != nil {
+					yield(nil, r.blame(err))
+					return
+				}
+				p.waiting, p.ended = planned, !more
+			}
+			j := p.waiting
+			if j == nil || j.isOversized() || weight >= size && !j.continues() {
+				return
+			}
+			p.waiting = nil
+			weight += j.weight()
+			if !yield(j, nil) {
+				return
+			}
+		}
+	}
+}
+
+// stepOversized merges one slice of an overlap whose result would be too large to hold at once.
+func (r *Reader) stepOversized(ctx context.Context, out sink.Sink) (err error) {
+	o := r.pass.waiting.overlap
+	var done *result
+	r.view.Pool.Do(func() {
+		m := r.newMerger(o)
+		defer m.release()
+		done, err = m.nextSlice(ctx)
+	})
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), r.blame(err))
+	}
+	if o.times.IsEmpty() {
+		r.pass.waiting = nil
+	}
+	return r.commit([]*result{done}, out)
+}
+
+func (r *Reader) commit(results []*result, out sink.Sink) error {
+	for _, done := range results {
+		for i := range done.Chunks {
+			chunk := &done.Chunks[i]
+			if !r.OnlyCount {
+				if err := r.pass.order.check(chunk); err != nil {
+					return err
+				}
+			}
+			if err := out.Add(chunk); err != nil {
+				return err
+			}
+			r.Figures.Kept += tsfile.ExtentOf(chunk.Role, chunk.Stats).Points
+		}
+		done.figures.Deleted += done.PointsDeleted
+		done.figures.Work.Add(done.Work)
+		r.Figures.Add(done.figures)
+		r.Warnings.Add(done.Warnings...)
+		if r.Progress != nil {
+			r.Progress(done.SourceBytes)
+		}
+		done.Release()
+	}
+	return nil
+}
+
+// blame finds the file that an error of reading is about.
+func (r *Reader) blame(err error) error {
+	path := fault.Of(err).File
+	i := slices.IndexFunc(r.files, func(f *File) bool { return f.Input.Path == path })
+	if i < 0 {
+		return err
+	}
+	return &FileError{r.files[i], r.sources[i].CheckUnchanged(err)}
+}
+
+// CheckUnchanged fails if a file has changed since it was opened, and so what was read means nothing.
+func (r *Reader) CheckUnchanged() error {
+	for i, src := range r.sources {
+		if err := src.CheckUnchanged(nil); err != nil {
+			return &FileError{r.files[i], err}
+		}
+	}
+	return nil
+}
+
+// An orderCheck is the last guard of the view's promise: it fails unless each series' chunks follow
+// each other in time.
+type orderCheck struct {
+	device tsfile.DeviceID
+	ends   map[string]int64
+}
+
+func (o *orderCheck) check(c *sink.Chunk) error {
+	if c.Device != o.device {
+		o.device = c.Device
+		o.ends = map[string]int64{}
+	}
+	if !c.StartsSegment() {
+		return nil
+	}
+	end, seen := o.ends[c.Measurement]
+	if seen && c.Stats.Start <= end {
+		return fault.Bug("a chunk of %v.%s starts at time %d, and the one before ends at %d", c.Device, c.Measurement, c.Stats.Start, end)
+	}
+	o.ends[c.Measurement] = c.Stats.End
+	return nil
+}

@@ -1,0 +1,103 @@
+package view
+
+import (
+	"slices"
+
+	"tsload/internal/timerange"
+	"tsload/internal/walk"
+)
+
+// A union finds the first distinct times of many rising lists, up to a limit, in memory that does not
+// depend on how many lists there are.
+//
+// It keeps a stack of rising runs, each at least twice as long as the one above it, and merges the top two
+// whenever that stops being so. Each time is thus merged a logarithmic number of times. Once a run is
+// longer than the limit, nothing after its last allowed time can matter, and the range is narrowed.
+type union struct {
+	// within is the range of which the result has all the times.
+	within timerange.Range
+	limit  int
+	// times has the runs end to end, and starts where each begins.
+	times   []int64
+	starts  []int
+	scratch []int64
+}
+
+func (u *union) reset(within timerange.Range, limit int) {
+	u.within = within
+	u.limit = limit
+	u.times = u.times[:0]
+	u.starts = u.starts[:0]
+}
+
+// add takes times that rise strictly.
+func (u *union) add(times []int64) {
+	wanted := walk.RowsWithin(times, u.within)
+	times = times[wanted.From:wanted.To]
+	if len(times) == 0 {
+		return
+	}
+	extendsTop := len(u.times) > 0 && times[0] > u.times[len(u.times)-1]
+	if !extendsTop {
+		u.starts = append(u.starts, len(u.times))
+	}
+	u.times = append(u.times, times...)
+	u.trimTop()
+	for len(u.starts) > 1 && 2*len(u.run(0)) > len(u.run(1)) {
+		u.mergeTop()
+	}
+}
+
+// run returns the run that is depth below the top.
+func (u *union) run(depth int) []int64 {
+	i := len(u.starts) - 1 - depth
+	if depth == 0 {
+		return u.times[u.starts[i]:]
+	}
+	return u.times[u.starts[i]:u.starts[i+1]]
+}
+
+func (u *union) trimTop() {
+	top := u.run(0)
+	if len(top) > u.limit {
+		u.within.End = min(u.within.End, top[u.limit-1])
+	}
+	kept := walk.RowsWithin(top, u.within).To
+	u.times = u.times[:len(u.times)-len(top)+kept]
+}
+
+func (u *union) mergeTop() {
+	below, top := u.run(1), u.run(0)
+	// What comes before the top run stays where it is.
+	settled := len(below)
+	if len(top) > 0 {
+		settled, _ = slices.BinarySearch(below, top[0])
+	}
+	u.scratch = mergeTimes(u.scratch[:0], below[settled:], top)
+	u.starts = u.starts[:len(u.starts)-1]
+	u.times = append(u.times[:u.starts[len(u.starts)-1]+settled], u.scratch...)
+	u.trimTop()
+}
+
+func mergeTimes(dst, a, b []int64) []int64 {
+	dst = slices.Grow(dst, len(a)+len(b))
+	for len(a) > 0 && len(b) > 0 {
+		t := min(a[0], b[0])
+		dst = append(dst, t)
+		if a[0] == t {
+			a = a[1:]
+		}
+		if b[0] == t {
+			b = b[1:]
+		}
+	}
+	return append(append(dst, a...), b...)
+}
+
+// finish returns the times, which are valid until reset.
+func (u *union) finish() []int64 {
+	for len(u.starts) > 1 {
+		u.mergeTop()
+	}
+	return u.times
+}

@@ -1,0 +1,70 @@
+package walk
+
+import (
+	"iter"
+	"slices"
+
+	"tsload/internal/fault"
+	"tsload/internal/mods"
+	"tsload/internal/tsfile"
+)
+
+// A File is an open TsFile with its deletions.
+type File struct {
+	*tsfile.File
+	// Deletions may be nil.
+	Deletions *mods.Set
+	// TakenAsDecoded has the offsets of the chunks that a salvage kept although their statistics do
+	// not fit their values. A repair gives them statistics that do.
+	TakenAsDecoded map[int64]bool
+}
+
+// Devices yields the devices in index order. After an error it can go on with the next.
+func (f *File) Devices() iter.Seq2[*Device, error] {
+	return func(yield func(*Device, error) bool) {
+		for d, err := range f.File.Devices() {
+			if !yield(f.withDeletions(d), err) {
+				return
+			}
+		}
+	}
+}
+
+// Device returns one device, or nil if the file does not have it.
+func (f *File) Device(id tsfile.DeviceID) (*Device, error) {
+	d, err := f.File.Device(id)
+	return f.withDeletions(d), err
+}
+
+// ObjectWarnings returns one warning if the device has an OBJECT column, and otherwise none.
+func (d *Device) ObjectWarnings() fault.List {
+	i := slices.IndexFunc(d.Series, func(s tsfile.Series) bool { return s.Type == tsfile.Object })
+	if i < 0 {
+		return nil
+	}
+	return fault.List{fault.New(fault.ObjectColumn, d.File.Path, "an OBJECT column holds only references; their content lives outside the TsFile").
+		In(d.NameOf(&d.Series[i])).Advise("keep the server's object folder too")}
+}
+
+// DevicesWarning is Devices for those who write the file anew. It tells warn of the defects in the
+// index, which that repairs, and of OBJECT columns.
+func (f *File) DevicesWarning(warn func(...*fault.Error)) iter.Seq2[*Device, error] {
+	repaired := func(defects []*fault.Error) {
+		for _, defect := range defects {
+			warning := *defect
+			warn(warning.Advise("it is repaired in what is written or sent"))
+		}
+	}
+	return func(yield func(*Device, error) bool) {
+		repaired(f.Defects)
+		for d, err := range f.Devices() {
+			if err == nil {
+				repaired(d.Defects)
+				warn(d.ObjectWarnings()...)
+			}
+			if !yield(d, err) {
+				return
+			}
+		}
+	}
+}
