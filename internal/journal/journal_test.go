@@ -10,8 +10,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"tsload/internal/checksum"
 	"tsload/internal/fault"
 	"tsload/internal/source"
+	"tsload/internal/timerange"
 	"tsload/internal/vfs/vfstest"
 )
 
@@ -24,8 +26,10 @@ func open(t *testing.T, dir string) *Journal {
 }
 
 func entry(n int) Entry {
-	return Entry{Key: Key(fmt.Sprint("key", n)), Path: Path(fmt.Sprint("/nowhere/", n)), Content: source.Content{Size: 10}}
+	return Entry{Path: Path(fmt.Sprint("/nowhere/", n)), Content: source.Content{Size: 10, Checksum: Key(fmt.Sprint("key", n))}}
 }
+
+var week = Unit{Model: "tree", Database: "root.db", Partition: timerange.Of(0, 604_799_999)}
 
 func appendRange(t *testing.T, j *Journal, from, to int) {
 	t.Helper()
@@ -34,16 +38,9 @@ func appendRange(t *testing.T, j *Journal, from, to int) {
 	}
 }
 
-func peek(t *testing.T, c *Cursor, n int) []Ticket {
-	t.Helper()
-	tickets, err := c.Peek(n)
-	require.NoError(t, err)
-	return tickets
-}
-
 func keys(tickets []Ticket) (all []Key) {
 	for _, t := range tickets {
-		all = append(all, t.Key)
+		all = append(all, t.Key())
 	}
 	return all
 }
@@ -53,23 +50,22 @@ func TestAcknowledgementsOutliveTheProcess(t *testing.T) {
 	j := open(t, dir)
 	a, b := j.Cursor("a", true), j.Cursor("b", true)
 	appendRange(t, j, 1, 3)
-	tickets := peek(t, a, 3)
-	require.NoError(t, a.Settle(tickets[0], Delivered, ""))
-	require.NoError(t, a.Ack(tickets[1], "part"))
-	require.NoError(t, a.Settle(tickets[2], Failed, "because"))
+	tickets := a.Peek()
+	require.NoError(t, a.Settle([]Ticket{tickets[0]}, Delivered, ""))
+	require.NoError(t, a.AckUnit(week, []Key{"key2"}))
+	require.NoError(t, a.Settle([]Ticket{tickets[2]}, Failed, "because"))
 	require.EqualValues(t, 1, a.LagEntries.Load())
 	require.EqualValues(t, 30, b.LagBytes.Load())
 	j.Close()
 
 	j = open(t, dir)
 	a, b = j.Cursor("a", true), j.Cursor("b", true)
-	tickets = peek(t, a, 9)
+	tickets = a.Peek()
 	require.Equal(t, []Key{"key2"}, keys(tickets))
-	require.True(t, a.Acked(tickets[0], "part"))
-	require.False(t, a.Acked(tickets[0], "other"))
-	require.Equal(t, []Key{"key1", "key2", "key3"}, keys(peek(t, b, 9)))
-	require.False(t, b.Acked(peek(t, b, 9)[1], "part"))
-	require.Empty(t, peek(t, j.Cursor("b", false), 9), "a single load sees only its own entries")
+	require.Equal(t, []Layer{{Key: "key2"}}, a.Layers(week))
+	require.Equal(t, []Key{"key1", "key2", "key3"}, keys(b.Peek()))
+	require.Empty(t, b.Layers(week))
+	require.Empty(t, j.Cursor("b", false).Peek(), "a single load sees only its own entries")
 
 	summaries, err := Summarize(dir, false)
 	require.NoError(t, err)
@@ -80,54 +76,86 @@ func TestAcknowledgementsOutliveTheProcess(t *testing.T) {
 }
 
 func TestCursorThatFellBehindReplaysWithoutGapOrRepeat(t *testing.T) {
-	j := open(t, t.TempDir())
+	dir := t.TempDir()
+	j := open(t, dir)
+	j.Cursor("a", true)
+	appendRange(t, j, 1, 1500) // enough to be compacted on the way
+	j.Close()
+
+	j = open(t, dir)
 	c := j.Cursor("a", true)
-	const total = recentEntries + 1500 // enough to be compacted on the way
-	appendRange(t, j, 1, total)
-	for next := int64(1); next <= total; {
-		tickets := peek(t, c, 64)
-		for _, ticket := range tickets {
-			require.Equal(t, next, ticket.Seq)
-			require.NoError(t, c.Settle(ticket, Delivered, ""))
-			next++
-		}
-		c.Advance(tickets[len(tickets)-1])
+	appendRange(t, j, 1501, 1600)
+	tickets := c.Peek()
+	require.Len(t, tickets, 1600)
+	for i, ticket := range tickets {
+		require.EqualValues(t, i+1, ticket.Seq)
 	}
-	require.Empty(t, peek(t, c, 1))
-	require.EqualValues(t, recentEntries, c.FromMemory.Load())
-	require.EqualValues(t, total-recentEntries, c.FromJournal.Load())
+	c.Advance(tickets[len(tickets)-1])
+	require.Empty(t, c.Peek())
+	require.EqualValues(t, 100, c.FromMemory.Load())
+	require.EqualValues(t, 1500, c.FromJournal.Load())
 }
 
-func TestFileOfferedAgainMovesToTheEndAndKeepsItsParts(t *testing.T) {
+func TestFileOfferedAgainMovesToTheEnd(t *testing.T) {
 	j := open(t, t.TempDir())
 	c := j.Cursor("a", true)
 	appendRange(t, j, 1, 2)
-	old := peek(t, c, 1)[0]
-	require.NoError(t, c.Ack(old, "part"))
+	old := c.Peek()[:1]
 	require.NoError(t, j.Append(entry(1)))
-	tickets := peek(t, c, 9)
-	require.Equal(t, []Key{"key2", "key1"}, keys(tickets))
-	require.True(t, c.Acked(tickets[1], "part"))
 	require.NoError(t, c.Settle(old, Failed, "stale"))
-	require.Equal(t, Pending, c.Standing(tickets[1]))
+	require.Equal(t, []Key{"key2", "key1"}, keys(c.Peek()))
 	require.EqualValues(t, 2, c.LagEntries.Load())
+}
+
+func TestUnitRemembersWhatLiesOnTopOfWhat(t *testing.T) {
+	dir := t.TempDir()
+	j := open(t, dir)
+	c := j.Cursor("a", true)
+	appendRange(t, j, 1, 3)
+	reopen := func() {
+		j.Close()
+		open(t, dir).Close() // this compacts, so that the next reads a snapshot
+		j = open(t, dir)
+		c = j.Cursor("a", true)
+	}
+	isAcknowledged := func(keys []Key, upload checksum.Sum) bool {
+		acknowledged, err := c.BeginUpload(week, keys, upload)
+		require.NoError(t, err)
+		return acknowledged
+	}
+	require.NoError(t, c.AckUnit(week, []Key{"key1", "key2", "key1"}))
+	require.Equal(t, []Layer{{Key: "key2"}, {Key: "key1"}}, c.Layers(week))
+
+	again := []Key{"key2", "key3"}
+	require.False(t, isAcknowledged(again, "first"))
+	require.NoError(t, c.AckUpload(week, again, "first"))
+	reopen()
+	require.Equal(t, []Layer{{Key: "key1"}, {Key: "key2", Partial: true}, {Key: "key3", Partial: true}}, c.Layers(week))
+	require.True(t, isAcknowledged(again, "first"))
+	require.False(t, isAcknowledged(again, "second"))
+
+	require.False(t, isAcknowledged([]Key{"key1"}, "first"))
+	require.False(t, isAcknowledged(again, "first"), "another sending has come between")
+	require.NoError(t, c.AckUnit(week, again))
+	reopen()
+	require.Equal(t, []Layer{{Key: "key1", Partial: true}, {Key: "key2"}, {Key: "key3"}}, c.Layers(week))
 }
 
 func TestWorkBegunBeforeAReplayCannotAdvanceTheCursor(t *testing.T) {
 	j := open(t, t.TempDir())
 	c := j.Cursor("a", true)
 	appendRange(t, j, 1, 3)
-	before := peek(t, c, 3)
-	require.NoError(t, c.Settle(before[0], Delivered, ""))
-	require.NoError(t, c.Settle(before[1], Delivered, ""))
+	before := c.Peek()
+	require.NoError(t, c.Settle([]Ticket{before[0]}, Delivered, ""))
+	require.NoError(t, c.Settle([]Ticket{before[1]}, Delivered, ""))
+	require.NoError(t, c.AckUnit(week, []Key{"key1", "key2"}))
 	require.NoError(t, c.Replay(2))
 
-	require.NoError(t, c.Ack(before[2], "part"))
-	require.NoError(t, c.Settle(before[2], Delivered, ""))
+	require.NoError(t, c.Settle([]Ticket{before[2]}, Delivered, ""))
 	c.Advance(before[2])
-	after := peek(t, c, 3)
+	after := c.Peek()
 	require.Equal(t, []Key{"key2", "key3"}, keys(after))
-	require.False(t, c.Acked(after[1], "part"))
+	require.Equal(t, []Layer{{Key: "key1"}, {Key: ""}}, c.Layers(week), "what is to be sent again still hides what is below it")
 	require.EqualValues(t, 2, c.Position.Load())
 }
 
@@ -135,7 +163,7 @@ func TestAnotherClusterAtTheSameAddressHasNothing(t *testing.T) {
 	j := open(t, t.TempDir())
 	c := j.Cursor("a", true)
 	appendRange(t, j, 1, 1)
-	require.NoError(t, c.Settle(peek(t, c, 1)[0], Delivered, ""))
+	require.NoError(t, c.Settle([]Ticket{c.Peek()[0]}, Delivered, ""))
 	for _, step := range []struct {
 		cluster  string
 		replaced bool
@@ -143,7 +171,7 @@ func TestAnotherClusterAtTheSameAddressHasNothing(t *testing.T) {
 		replaced, err := c.Identify(step.cluster)
 		require.NoError(t, err)
 		require.Equal(t, step.replaced, replaced)
-		require.Equal(t, step.replaced, len(peek(t, c, 1)) == 1)
+		require.Equal(t, step.replaced, len(c.Peek()) == 1)
 	}
 }
 
@@ -163,7 +191,7 @@ func TestOnlyTheLastRecordMayBeTorn(t *testing.T) {
 		j := open(t, dir)
 		c := j.Cursor("a", true)
 		appendRange(t, j, 4, 4)
-		require.Equal(t, []Key{"key1", "key2", "key4"}, keys(peek(t, c, 9)), "cut at %d", end)
+		require.Equal(t, []Key{"key1", "key2", "key4"}, keys(c.Peek()), "cut at %d", end)
 		j.Close()
 	}
 	for at := range last - 1 {
@@ -192,16 +220,16 @@ func TestEveryFailedChangeLeavesWhatWasAcknowledged(t *testing.T) {
 			return nil
 		}}, dir)
 		if err == nil {
-			j.compactAt = j.records + 2
+			j.compactAt = j.size + 100
 			c := j.Cursor("a", true)
-			for _, ticket := range peek(t, c, 4) {
-				if c.Settle(ticket, Delivered, "") == nil {
+			for _, ticket := range c.Peek() {
+				if c.Settle([]Ticket{ticket}, Delivered, "") == nil {
 					settled++
 				}
 			}
 			j.Close()
 		}
-		left := len(peek(t, open(t, dir).Cursor("a", true), 9))
+		left := len(open(t, dir).Cursor("a", true).Peek())
 		require.Contains(t, []int{4 - settled, 3 - settled}, left, "failing change %d", failAt)
 		if ops < failAt {
 			require.Zero(t, left)
@@ -229,19 +257,19 @@ func TestCompactionBoundsTheJournal(t *testing.T) {
 	for n := 1; n <= 5000; n++ {
 		appendRange(t, j, n, n)
 		for _, cursor := range []*Cursor{c, stalled} {
-			for _, ticket := range peek(t, cursor, 9) {
-				if cursor.Advance(ticket); cursor == c || ticket.Key != "key7" {
-					require.NoError(t, cursor.Settle(ticket, Delivered, ""))
+			for _, ticket := range cursor.Peek() {
+				cursor.Advance(ticket)
+				require.NoError(t, cursor.AckUnit(week, []Key{ticket.Key()}))
+				if cursor == c || ticket.Key() != "key7" {
+					require.NoError(t, cursor.Settle([]Ticket{ticket}, Delivered, ""))
 				}
 			}
 		}
 		largest = max(largest, j.size)
 	}
-	require.Less(t, largest, int64(200_000), "5,000 entries take 1.8 MB")
-	for key, kept := range map[Key]bool{"key0": true, "key7": true, "key8": false, "key4990": true} {
-		known, err := j.WithKey(key)
-		require.NoError(t, err)
-		require.Equal(t, kept, known != nil, key)
+	require.Less(t, largest, int64(200_000), "5,000 entries take 4 MB")
+	for path, kept := range map[Path]bool{present.Path: true, "/nowhere/7": true, "/nowhere/8": false, "/nowhere/4990": true} {
+		require.Equal(t, kept, j.AtPath(path) != nil, path)
 	}
 }
 
@@ -253,7 +281,7 @@ func TestPathsKeepTheirBytes(t *testing.T) {
 	e.Path = "/data/\xff\n温度.tsfile"
 	require.NoError(t, j.Append(e))
 	j.Close()
-	require.Equal(t, e.Path, peek(t, open(t, dir).Cursor("a", true), 1)[0].Path)
+	require.Equal(t, e.Path, open(t, dir).Cursor("a", true).Peek()[0].Path)
 }
 
 // The file was written by the first release, and every later one must read it.
@@ -279,15 +307,16 @@ func TestNewerFormatIsRefused(t *testing.T) {
 }
 
 func FuzzReplay(f *testing.F) {
-	f.Add(`{"entry":{"seq":1,"key":"k","path":"/p"},"to":["a"]}`, `{"ack":{"to":"a","key":"k","part":"p"}}`, `{"seek":{"to":"a","from":1}}`)
-	f.Add(`{"entry":{"seq":1,"key":"k","path":{"base64":"/w=="}}}`, `{"mark":{"to":"a","key":"k","state":"failed"}}`, `{"server":{"to":"a"}}`)
-	f.Fuzz(func(t *testing.T, a, b, c string) {
+	f.Add(1, `{"entry":{"seq":1,"key":"k","path":"/p"},"to":["a"]}`, `{"ack":{"to":"a","key":"k","part":"p"}}`, `{"seek":{"to":"a","from":1}}`)
+	f.Add(1, `{"entry":{"seq":1,"key":"k","path":{"base64":"/w=="}}}`, `{"mark":{"to":"a","key":"k","state":"failed"}}`, `{"server":{"to":"a"}}`)
+	f.Add(2, `{"entries":[{"seq":1,"path":"/p"}],"to":["a"]}`, `{"sent":{"to":"a","keys":["k"]}}`, `{"mark":{"to":"a","paths":["/p"],"state":"failed"}}`)
+	f.Add(2, `{"inherited":{"to":"a","key":"k"}}`, `{"adopted":{"to":"a","units":[{"keys":["k"]}]}}`, `{"history":{"to":"a","layers":[{}]}}`)
+	f.Fuzz(func(t *testing.T, version int, a, b, c string) {
 		var text []byte
-		for _, data := range []string{`{"header":{"format_version":1}}`, a, b, c} {
+		for _, data := range []string{fmt.Sprintf(`{"header":{"format_version":%d}}`, version), a, b, c} {
 			text = append(text, frame([]byte(data))...)
 		}
-		l := newLedger()
-		if err := l.replay(bytes.NewReader(text), "journal"); err != nil {
+		if _, err := replay(bytes.NewReader(text), "journal"); err != nil {
 			require.Equal(t, fault.State, fault.Of(err).Code)
 		}
 	})

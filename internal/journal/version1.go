@@ -180,6 +180,8 @@ func (v *version1) upgrade() *ledger {
 	}
 	for _, old := range last {
 		e := &old.Entry
+		// Files that could not be read have no checksum, and must not share a key.
+		e.Checksum = cmp.Or(e.Checksum, Key(old.OldKey))
 		e.Arrival = e.Seq
 		e.Rank = source.RankOf(string(e.Path), old.Origin)
 		if old.Origin != nil {

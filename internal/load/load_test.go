@@ -2,7 +2,6 @@ package load
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -15,98 +14,28 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"tsload/internal/cut"
 	"tsload/internal/dataset"
 	"tsload/internal/encoding"
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/iotdb/iotdbtest"
 	"tsload/internal/journal"
+	"tsload/internal/load/feed"
 	"tsload/internal/partition"
 	"tsload/internal/pipeline"
-	"tsload/internal/split"
-	"tsload/internal/timerange"
+	"tsload/internal/source"
 	"tsload/internal/tsfile"
 	"tsload/internal/tsfile/tsfiletest"
-	"tsload/internal/vfs/vfstest"
 )
-
-var seconds = partition.Settings{IntervalMS: 1000, Precision: partition.Millisecond}
-
-// options load into fakes, without the count afterwards.
-func options(t *testing.T, fakes ...*iotdbtest.Fake) Options {
-	captureLog(t)
-	o := Options{
-		State: t.TempDir(), SkipCount: true, Connections: 3, MaxPartitions: cut.DefaultMaxPartitions,
-		Poll: 10 * time.Millisecond, Pool: pipeline.NewPool(2, 256<<20), FS: &vfstest.FS{},
-	}
-	for _, f := range fakes {
-		o.Destinations = append(o.Destinations, f.Config())
-	}
-	return o
-}
-
-func load(t *testing.T, o Options, paths ...string) *Report {
-	t.Helper()
-	report, err := Run(t.Context(), paths, o)
-	require.NoError(t, err)
-	require.Zero(t, report.Memory.UsedBytes)
-	return report
-}
-
-// received decodes the uploads in order, each of which must be of one model and one partition.
-func received(t *testing.T, f *iotdbtest.Fake, settings partition.Settings) tsfiletest.Model {
-	t.Helper()
-	scheme, err := settings.Scheme()
-	require.NoError(t, err)
-	model := tsfiletest.Model{}
-	for _, u := range f.Uploads() {
-		file, slots := tsfiletest.Open(t, u.Bytes), map[timerange.Range]bool{}
-		require.Equal(t, u.Database != "", len(file.Schemas) > 0)
-		for d, err := range file.Devices() {
-			require.NoError(t, err)
-			require.Equal(t, u.Database != "", d.Table)
-			s := d.Series[0].Stats
-			slots[scheme.Of(s.Start)], slots[scheme.Of(s.End)] = true, true
-		}
-		require.Len(t, slots, 1)
-		require.NoError(t, model.AddFile(file))
-	}
-	return model
-}
-
-func codes(list fault.List) (all []string) {
-	for _, e := range list {
-		all = append(all, fmt.Sprint(filepath.Base(e.File), " ", e.Code))
-	}
-	return all
-}
-
-// oneSeries writes a file whose value at each time is the given one.
-func oneSeries(t *testing.T, path, device string, value any, times ...int64) string {
-	t.Helper()
-	chunk := tsfiletest.Chunk{Name: "s", Type: tsfile.Int64, Pages: []tsfiletest.Page{{Times: times}}}
-	if _, text := value.(string); text {
-		chunk.Type = tsfile.Text
-	}
-	for range times {
-		chunk.Pages[0].Values = append(chunk.Pages[0].Values, value)
-	}
-	file := tsfiletest.File{Groups: []tsfiletest.Group{{Device: tsfiletest.Device("root.db", device), Chunks: []tsfiletest.Chunk{chunk}}}}
-	return file.Write(t, path)
-}
 
 func TestDataDirectoriesArriveInTheServersOrderWithoutTheirDeletions(t *testing.T) {
 	daily := partition.Settings{IntervalMS: 86400_000, Precision: partition.Millisecond}
 	for _, name := range []string{"1.3-tree", "2.0-tree", "2.0-table"} {
 		dir := tsfiletest.Testdata("corpus/server/" + name)
 		prepared := filepath.Join(t.TempDir(), "prepared")
-		inputs := dataset.List([]string{dir})
-		_, err := split.Run(t.Context(), inputs, split.Options{Settings: daily, Out: prepared, MaxPartitions: 99, Pool: pipeline.NewPool(1, 64<<20), FS: &vfstest.FS{}})
-		require.NoError(t, err)
+		splitInto(t, prepared, daily, dir)
 		for _, path := range []string{dir, prepared} {
 			fake := iotdbtest.NewFake(t, iotdbtest.Options{Settings: daily})
 			report := load(t, options(t, fake), path)
@@ -118,7 +47,7 @@ func TestDataDirectoriesArriveInTheServersOrderWithoutTheirDeletions(t *testing.
 }
 
 func TestFileThatNeedsNoChangeIsSentAsItIs(t *testing.T) {
-	fake, path := iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds}), tsfiletest.Corpus("v4-one-partition")
+	fake, path := newFake(t), tsfiletest.Corpus("v4-one-partition")
 	require.Equal(t, 1, load(t, options(t, fake), path).Destinations[0].FilesAsIs)
 	require.Equal(t, []iotdbtest.Upload{{Bytes: tsfiletest.ReadFile(t, path)}}, fake.Uploads())
 }
@@ -128,7 +57,7 @@ func TestWhatTheServerWouldMisreadIsRepairedWithoutLoss(t *testing.T) {
 		"v4-camel": fault.Adapted, "v4-rlbe-exact": fault.Adapted, "v4-float-overflow": fault.Adapted, "v4-time-column": fault.Adapted,
 		"v4-time-plain-aligned": fault.PlainTime, "v4-late-column-ragged": fault.MissingChunk,
 		"faulty/py-2.2.1-table": fault.PageRows, "faulty/py-2.4.0-float-ts2diff": fault.OldFloatLayout, "v4-table-and-tree": "",
-		"v4-duplicates": "", "v3-overlap": "",
+		"v3-overlap": "",
 	} {
 		t.Run(name, func(t *testing.T) {
 			// With one partition, only the repair keeps the file from being sent as it is.
@@ -157,7 +86,7 @@ func TestNothingIsSentOfAFileThatIsRefused(t *testing.T) {
 		tsfiletest.Corpus("faulty/py-2.3.0-float-ts2diff"):                         fault.LostValues,
 		tsfiletest.WriteFile(t, filepath.Join(t.TempDir(), "bit.tsfile"), flipped): "",
 	} {
-		fake := iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds})
+		fake := newFake(t)
 		report := load(t, options(t, fake), path)
 		require.NotEmpty(t, report.Problems, path)
 		require.Contains(t, []fault.Code{"", report.Problems[0].Code}, want, report.Problems[0])
@@ -167,7 +96,7 @@ func TestNothingIsSentOfAFileThatIsRefused(t *testing.T) {
 }
 
 func TestFilesOfOneLoadMayNotDisagreeOnATypeOrAlignment(t *testing.T) {
-	dir, fake := t.TempDir(), iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds})
+	dir, fake := t.TempDir(), newFake(t)
 	oneSeries(t, dir+"/a.tsfile", "d", 1, 1)
 	oneSeries(t, dir+"/b.tsfile", "d", "text", 5000)
 	tsfiletest.OneDevice(tsfiletest.TimeChunk([]int64{9000}), tsfiletest.ValueChunk("aligned", tsfile.Int64, []any{1})).Write(t, dir+"/c.tsfile")
@@ -183,13 +112,12 @@ func TestFilesOfOneLoadMayNotDisagreeOnATypeOrAlignment(t *testing.T) {
 func TestOldServersOwnDatabasesAreLeftOutUnlessNamed(t *testing.T) {
 	dir := t.TempDir()
 	oneSeries(t, dir+"/sequence/root.db/1/0/1-1-0-0.tsfile", "d", 1, 1)
-	oneSeries(t, dir+"/sequence/root.__system/2/0/1-1-0-0.tsfile", "d", 1, 1)
-	inputs, found := FindInputs([]string{dir})
-	require.Len(t, inputs, 1)
-	require.Equal(t, "root.db", inputs[0].Origin.Database)
-	require.ErrorContains(t, found.Warnings[0], "root.__system is the old server's own database")
-	inputs, _ = FindInputs([]string{dir + "/sequence/root.__system"})
-	require.Len(t, inputs, 1)
+	oneSeries(t, dir+"/sequence/root.__system/2/0/1-1-0-0.tsfile", "metric", 1, 1)
+	o := options(t, iotdbtest.NewFake(t, iotdbtest.Options{}))
+	report := load(t, o, dir)
+	require.Equal(t, 1, report.Destinations[0].FilesDelivered)
+	require.ErrorContains(t, report.Warnings[0], "root.__system is the old server's own database")
+	require.Equal(t, 1, load(t, o, dir+"/sequence/root.__system").Destinations[0].FilesDelivered)
 }
 
 func TestFlagsStandInForTheServersSettingsButMayNotContradictThem(t *testing.T) {
@@ -249,9 +177,9 @@ func TestSameCommandResumesAndSendsNothingTwice(t *testing.T) {
 	}
 }
 
-func TestMendedFileStillComesBeforeThoseItHeldBack(t *testing.T) {
+func TestMendedFileStillComesBeforeThoseThatWentWithoutIt(t *testing.T) {
 	for _, follow := range []bool{false, true} {
-		dir, fake := t.TempDir(), iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds})
+		dir, fake := t.TempDir(), newFake(t)
 		older := oneSeries(t, dir+"/sequence/root.db/1/0/1-1-0-0.tsfile", "d", 1, 1, 2)
 		oneSeries(t, dir+"/unsequence/root.db/1/0/2-2-0-0.tsfile", "d", 2, 2, 3)
 		oneSeries(t, dir+"/unsequence/root.db/1/7/3-1-0-0.tsfile", "d", 3, 7000)
@@ -260,12 +188,12 @@ func TestMendedFileStillComesBeforeThoseItHeldBack(t *testing.T) {
 		o.Follow = follow
 		if follow {
 			stop := following(t, o, dir)
-			waitFor(t, o, 1, 2)
+			waitFor(t, o, 2, 1)
 			require.NoError(t, os.Remove(older+".mods"))
 			waitFor(t, o, 3, 0)
 			stop()
 		} else {
-			require.ElementsMatch(t, []string{"1-1-0-0.tsfile.mods deletions", "2-2-0-0.tsfile blocked"}, codes(load(t, o, dir).Problems))
+			require.ElementsMatch(t, []string{"1-1-0-0.tsfile.mods deletions"}, codes(load(t, o, dir).Problems))
 			require.NoError(t, os.Remove(older+".mods"))
 			require.Empty(t, load(t, o, dir).Problems)
 			waitFor(t, o, 3, 0)
@@ -291,12 +219,12 @@ func TestRestartDoesNotLetAPendingFileOvertakeOneThatFailed(t *testing.T) {
 	// The next file got as far as the journal.
 	oneSeries(t, dir+"/b.tsfile", "d", 2, 1)
 	oneSeries(t, dir+"/c.tsfile", "other", 3, 1)
-	inputs, _ := FindInputs([]string{dir + "/b.tsfile"})
 	r := &run{Options: o}
 	closeJournal, err := r.openJournal()
 	require.NoError(t, err)
 	r.journal.Cursor(NameOf(fake.Config().URL), true)
-	require.NoError(t, r.offerAll(t.Context(), inputs))
+	feeder := feed.Feeder{Journal: r.journal, Cache: source.NewCache(0), Pool: o.Pool, Progress: func(int64) {}}
+	require.NoError(t, feeder.OfferAll(t.Context(), dataset.List([]string{dir + "/b.tsfile"}).Files))
 	closeJournal()
 
 	refusing.Store(false)
@@ -308,10 +236,8 @@ func TestRestartDoesNotLetAPendingFileOvertakeOneThatFailed(t *testing.T) {
 }
 
 func TestSplitFolderMustMatchItsManifest(t *testing.T) {
-	out, fake := filepath.Join(t.TempDir(), "out"), iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds})
-	inputs := dataset.List([]string{tsfiletest.Corpus("v4-tree-plain")})
-	split, err := split.Run(t.Context(), inputs, split.Options{Settings: seconds, Out: out, MaxPartitions: 9, Pool: pipeline.NewPool(1, 64<<20), FS: &vfstest.FS{}})
-	require.NoError(t, err)
+	out, fake := filepath.Join(t.TempDir(), "out"), newFake(t)
+	split := splitInto(t, out, seconds, tsfiletest.Corpus("v4-tree-plain"))
 	require.NoError(t, os.Rename(out+"/0/v4-tree-plain.tsfile", out+"/0/added.tsfile"))
 	oneSeries(t, out+"/1/v4-tree-plain.tsfile", "d", 1, 1000)
 	report := load(t, options(t, fake), out)
@@ -321,7 +247,6 @@ func TestSplitFolderMustMatchItsManifest(t *testing.T) {
 
 func TestSuccessNeedsTheServerToShowThePoints(t *testing.T) {
 	o := options(t, iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds, Forget: true}))
-	o.SkipCount = false
 	report := load(t, o, oneSeries(t, t.TempDir()+"/a.tsfile", "d", 1, 1, 2))
 	require.Equal(t, []string{"a.tsfile not-arrived"}, codes(report.Problems))
 	waitFor(t, o, 0, 1)
@@ -381,44 +306,15 @@ func TestFileLargerThanMemoryGoesInPiecesAndResumesUnderAnotherBudget(t *testing
 		o.Pool = pipeline.NewPool(2, 14<<20)
 		report := load(t, o, path)
 		require.Empty(t, report.Problems)
-		require.Equal(t, file.Model().Points(), report.Destinations[0].Points)
+		require.Equal(t, file.Model().Merged().Points(), report.Destinations[0].PointsCounted)
 		require.Equal(t, hugePage, report.Memory.OversizedAdmissions == 1 && report.Memory.OversizedBytes > 0)
-		require.Greater(t, len(fake.Uploads()), 4)
+		require.Greater(t, len(fake.Uploads()), 3)
 		require.Equal(t, file.Model().Merged().Digest(), received(t, fake, halves).Merged().Digest())
 	}
 }
 
-func following(t *testing.T, o Options, dir string) (stop func() *Report) {
-	o.Follow = true
-	ctx, cancel := context.WithCancel(t.Context())
-	ended := make(chan *Report, 1)
-	go func() {
-		report, err := Run(ctx, []string{dir}, o)
-		if !errors.Is(err, context.Canceled) {
-			t.Errorf("the load ended with %v", err)
-		}
-		ended <- report
-	}()
-	return func() *Report {
-		cancel()
-		return <-ended
-	}
-}
-
-// waitFor waits until the first destination has that many files delivered and failed, and none pending.
-func waitFor(t *testing.T, o Options, delivered, failed int) {
-	t.Helper()
-	require.EventuallyWithT(t, func(t *assert.CollectT) {
-		summaries, err := journal.Summarize(o.State, false)
-		require.NoError(t, err)
-		require.NotEmpty(t, summaries)
-		s := summaries[0]
-		require.Equal(t, []int{delivered, failed, 0}, []int{s.Delivered.Files, s.Failed.Files, s.Pending.Files}, s.Files)
-	}, time.Minute, 5*time.Millisecond)
-}
-
 func TestFollowTakesFilesOnceSealedAndWarnsOfLaterChanges(t *testing.T) {
-	dir, fake := t.TempDir(), iotdbtest.NewFake(t, iotdbtest.Options{Settings: seconds})
+	dir, fake := t.TempDir(), newFake(t)
 	o := options(t, fake)
 	log := captureLog(t)
 	var err error
@@ -434,19 +330,21 @@ func TestFollowTakesFilesOnceSealedAndWarnsOfLaterChanges(t *testing.T) {
 	waitFor(t, o, 1, 0)
 	tsfiletest.WriteFile(t, dir+"/b.tsfile", whole)
 	waitFor(t, o, 2, 0)
-	require.EqualValues(t, 3, received(t, fake, seconds).Points())
+	require.EqualValues(t, 3, received(t, fake, seconds).Merged().Points())
 
 	tsfiletest.WriteFile(t, dir+"/b.tsfile.mods", []byte("DELETION,root.db.b.s,99999,1,20\n"))
+	waitForLog(t, log, "its deletions changed after it was delivered")
 	oneSeries(t, dir+"/c.tsfile", "c", 1, 5, 6)
-	waitFor(t, o, 3, 0)
-	require.Eventually(t, func() bool { return log.count("its deletions changed after it was delivered") == 1 }, time.Minute, time.Millisecond)
-	require.Equal(t, 1, log.count("the file changed after it was delivered"))
+	waitForLog(t, log, "the file changed after it was delivered")
+	require.Eventually(t, func() bool { return valuesOf(t, fake, "c")[6] == 1 }, time.Minute, time.Millisecond)
+	waitFor(t, o, 2, 0)
+	uploads := len(fake.Uploads())
 
 	reply, err := http.Get("http://" + o.Metrics.Addr().String() + "/metrics")
 	require.NoError(t, err)
 	defer reply.Body.Close()
 	text, _ := io.ReadAll(reply.Body)
-	require.Contains(t, string(text), fmt.Sprintf("tsload_queue_parcels_sent_total{destination=%q} 3", NameOf(fake.Config().URL)))
+	require.Contains(t, string(text), fmt.Sprintf("tsload_queue_parcels_sent_total{destination=%q} %d", NameOf(fake.Config().URL), uploads))
 	require.NotNil(t, ReadLive(o.State))
 	require.Empty(t, stop().Problems)
 	require.Nil(t, ReadLive(o.State))
@@ -454,9 +352,9 @@ func TestFollowTakesFilesOnceSealedAndWarnsOfLaterChanges(t *testing.T) {
 	o.Metrics = nil
 	stop = following(t, o, dir)
 	oneSeries(t, dir+"/d.tsfile", "d", 1, 1)
-	waitFor(t, o, 4, 0)
+	waitFor(t, o, 3, 0)
 	stop()
-	require.Len(t, fake.Uploads(), 4, "a restart sends nothing again")
+	require.Len(t, fake.Uploads(), uploads+1, "a restart sends nothing again")
 }
 
 func TestServerReplacedDuringARunGetsEverything(t *testing.T) {
@@ -474,7 +372,7 @@ func TestServerReplacedDuringARunGetsEverything(t *testing.T) {
 	dir, o := t.TempDir(), options(t, fake)
 	o.Connections, o.Retries = 1, 1
 	oneSeries(t, dir+"/a.tsfile", "a", 1, 1)
-	oneSeries(t, dir+"/b.tsfile", "b", 1, 1)
+	oneSeries(t, dir+"/b.tsfile", "b", 1, 1000)
 	require.Empty(t, load(t, o, dir).Problems)
 	require.Len(t, fake.Uploads(), 3, "a went to both")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"regexp"
 	"slices"
@@ -20,17 +21,18 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/journal"
+	"tsload/internal/load/plan"
 	"tsload/internal/source"
 	"tsload/internal/timerange"
-	"tsload/internal/tsfile"
 	"tsload/internal/vfs/vfstest"
 )
 
-// A script is a destination whose files are lists of parcels, and which counts what is done to them.
+// A script is a destination whose files are lists of uploads, and which counts what is done to them.
 type script struct {
 	mu           sync.Mutex
 	files        map[journal.Path][]piece
 	opens, reads int
+	names        map[*plan.Upload]string
 	sent         []string
 	calls        []call
 	// These run before the call of that name, and can block or fail it.
@@ -53,8 +55,7 @@ func verdictOf(err error) iotdb.Verdict {
 type piece struct {
 	name      string
 	size      int64
-	lane      int64
-	divisible bool
+	partition int64
 }
 
 func (s *script) connect(ctx context.Context) (string, error) {
@@ -64,64 +65,78 @@ func (s *script) connect(ctx context.Context) (string, error) {
 	return "", nil
 }
 
-func (s *script) open(_ context.Context, d *delivery) (parcelReader, error) {
+// steps makes each file a delivery of its own.
+func (s *script) steps(ctx context.Context, _ *queue, tickets []journal.Ticket) iter.Seq2[plan.Step, error] {
+	return func(yield func(plan.Step, error) bool) {
+		for _, ticket := range tickets {
+			for _, step := range s.stepsOf(&plan.File{Ticket: ticket}) {
+				if !yield(step, s.read(ctx, step)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s *script) stepsOf(f *plan.File) []plan.Step {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.opens++
-	// Files whose names start alike have the same device.
-	d.footprint.devices = map[uint64]tsfile.Extent{uint64(d.Path[0]): {Points: 1}}
-	return &scriptReader{s, slices.Clone(s.files[d.Path])}, nil
+	steps := []plan.Step{{Reading: string(f.Path)}, {Planned: []*plan.File{f}}}
+	d, last := new(plan.Delivery), map[int64]*plan.Upload{}
+	for i, p := range s.files[f.Path] {
+		up := &plan.Upload{Delivery: d, Bytes: slices.Clip(bytes.Repeat([]byte{byte(i)}, int(p.size))), Last: true}
+		if before := last[p.partition]; before != nil {
+			up.Unit, before.Last = before.Unit, false
+		} else {
+			id := journal.Unit{Partition: timerange.Of(p.partition, p.partition)}
+			up.Unit = &plan.Unit{ID: id, Waiting: []*plan.File{f}, Sent: []*plan.File{f}}
+			d.Units = append(d.Units, up.Unit)
+			f.Units++
+		}
+		last[p.partition], s.names[up] = up, p.name
+		steps = append(steps, plan.Step{Upload: up})
+	}
+	return append(steps, plan.Step{Ended: d})
 }
 
-func (s *script) send(ctx context.Context, n int, p *parcel) error {
-	s.calls[n].waiting.Store(true)
-	defer s.calls[n].waiting.Store(false)
-	if s.onSend != nil {
-		if err := s.onSend(ctx, p.part); err != nil {
+func (s *script) read(ctx context.Context, step plan.Step) error {
+	if step.Upload == nil {
+		return nil
+	}
+	if s.onRead != nil {
+		if err := s.onRead(ctx); err != nil {
 			return err
 		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.sent = append(s.sent, p.part)
+	s.reads++
 	return nil
 }
 
-func (*script) confirm(context.Context, int, *delivery) error { return nil }
-func (*script) close()                                        {}
-
-type scriptReader struct {
-	*script
-	left []piece
-}
-
-func (r *scriptReader) next(ctx context.Context) (*parcel, error) {
-	if r.onRead != nil {
-		if err := r.onRead(ctx); err != nil {
-			return nil, err
+func (s *script) send(ctx context.Context, n int, up *plan.Upload) error {
+	s.mu.Lock()
+	name := s.names[up]
+	s.mu.Unlock()
+	s.calls[n].waiting.Store(true)
+	defer s.calls[n].waiting.Store(false)
+	if s.onSend != nil {
+		if err := s.onSend(ctx, name); err != nil {
+			return err
 		}
 	}
-	if len(r.left) == 0 {
-		return nil, nil
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.reads++
-	p := r.left[0]
-	r.left = r.left[1:]
-	return &parcel{
-		part: p.name, wholePart: p.name, size: p.size, cost: p.size, lane: lane{slot: timerange.Range{First: p.lane}},
-		extent: tsfile.Extent{Points: map[bool]int64{true: 2, false: 1}[p.divisible]},
-	}, nil
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sent = append(s.sent, name)
+	return nil
 }
 
-func (r *scriptReader) divide(_ context.Context, p *parcel) (bool, error) {
-	if p.extent.Points == 1 {
-		return false, nil
-	}
-	r.left = append([]piece{{name: p.part + "a", size: p.size / 2, divisible: true}, {name: p.part + "b", size: p.size / 2, divisible: true}}, r.left...)
-	return true, nil
+func (*script) count(context.Context, int, *plan.Delivery, []*plan.Unit) (counted, error) {
+	return counted{}, nil
 }
+
+func (*script) close() {}
 
 // A rig is queues over one journal and one budget, on the controlled clock of a synctest bubble.
 type rig struct {
@@ -134,6 +149,17 @@ type rig struct {
 	ended   []chan error
 	failed  []string
 }
+
+func (r *rig) fileSettled(f *file) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, e := range f.problems {
+		r.failed = append(r.failed, fmt.Sprint(f.Path, " ", e.Code))
+	}
+}
+
+func (*rig) deliverySettled(*delivery) {}
+func (*rig) progress(int64)            {}
 
 type logBuffer struct {
 	mu sync.Mutex
@@ -169,17 +195,10 @@ func withRig(t *testing.T, memory int64, destinations int, test func(*rig)) {
 		defer r.journal.Close()
 		r.budget = newBudget(memory, destinations, Language{})
 		for i := range destinations {
-			s, name := &script{files: r.files, calls: make([]call, 4)}, fmt.Sprint("server", i)
+			s, name := &script{files: r.files, names: map[*plan.Upload]string{}, calls: make([]call, 4)}, fmt.Sprint("server", i)
 			q := &queue{
 				name: name, destination: s, cursor: r.journal.Cursor(name, true), account: r.budget.accounts[i],
-				policy: policy{connections: 3, retries: 3, classify: verdictOf}, progress: func(int64) {},
-				settled: func(d *delivery) {
-					r.mu.Lock()
-					defer r.mu.Unlock()
-					for _, e := range d.problems {
-						r.failed = append(r.failed, fmt.Sprint(d.Path, " ", e.Code))
-					}
-				},
+				policy: policy{connections: 3, retries: 3, classify: verdictOf}, observer: r,
 			}
 			q.gauges.start, q.gauges.calls = time.Now(), s.calls
 			r.scripts, r.queues = append(r.scripts, s), append(r.queues, q)
@@ -222,7 +241,7 @@ func (r *rig) add(name string, pieces ...piece) {
 		defer s.mu.Unlock()
 	}
 	r.files[journal.Path(name)] = pieces
-	require.NoError(r, r.journal.Append(journal.Entry{Key: journal.Key(name), Path: journal.Path(name), Content: source.Content{Size: 1000}}))
+	require.NoError(r, r.journal.Append(journal.Entry{Path: journal.Path(name), Content: source.Content{Size: 1000, Checksum: journal.Key(name)}}))
 }
 
 func (r *rig) pass(d time.Duration) {
@@ -256,7 +275,7 @@ func pieces(prefix string, n int, size int64) (list []piece, names []string) {
 	return list, names
 }
 
-func TestRefusedParcelWaitsInHandAndEverythingArrivesOnceInOrder(t *testing.T) {
+func TestRefusedUploadWaitsInHandAndEverythingArrivesOnceInOrder(t *testing.T) {
 	withRig(t, 100, 1, func(r *rig) {
 		s, q, ack := r.scripts[0], r.queues[0], r.gate(0)
 		list, names := pieces("p", 10, 40)
@@ -266,7 +285,7 @@ func TestRefusedParcelWaitsInHandAndEverythingArrivesOnceInOrder(t *testing.T) {
 			r.pass(time.Second)
 			stats := q.stats()
 			require.Equal(r, 1, s.opens, "the file is not opened again")
-			require.Equal(r, acked+3, s.reads, "two parcels fit, and a third waits in hand")
+			require.Equal(r, acked+3, s.reads, "two uploads fit, and a third waits in hand")
 			require.True(r, stats.MemoryRefused && stats.NextBuffered)
 			require.EqualValues(r, 80, stats.MemoryBytes)
 			require.EqualValues(r, 1, stats.Cursor, "progress does not move while it waits")
@@ -282,20 +301,20 @@ func TestRefusedParcelWaitsInHandAndEverythingArrivesOnceInOrder(t *testing.T) {
 	})
 }
 
-func TestBatchAdvancesOnceAndOnlyPastWhatItConsumed(t *testing.T) {
+func TestBatchAdvancesOnceAndOnlyWhenItIsConsumed(t *testing.T) {
 	withRig(t, 100, 1, func(r *rig) {
 		q, ack := r.queues[0], r.gate(0)
 		for i := range 8 {
 			r.add(fmt.Sprint("f", i), piece{name: fmt.Sprint(i), size: 20})
 		}
 		r.start()
-		require.EqualValues(r, 1, q.cursor.Advances.Load(), "the batch ended early, for lack of memory")
-		require.EqualValues(r, 6, q.cursor.Position.Load(), "five files fit")
-		require.Equal(r, 1, r.log.count(`msg=round queue=server0 took=0s cursor_from=1 cursor_to=6 from_memory=8 from_journal=0 entries_buffered=3 parcels_queued=5 memory=100 ended_on=memory next="when memory is freed"`))
+		require.Zero(r, q.cursor.Advances.Load(), "only five files fit")
+		require.Equal(r, 1, r.log.count(`msg=round queue=server0 took=0s cursor_from=1 cursor_to=1 from_memory=8 from_journal=0 entries_buffered=8 parcels_queued=5 memory=100 ended_on=memory next="when memory is freed"`))
 		close(ack)
 		synctest.Wait()
 		require.Equal(r, strings.Fields("0 1 2 3 4 5 6 7"), r.scripts[0].sent)
 		require.EqualValues(r, 8, q.cursor.FromMemory.Load(), "the rest of the batch was not read again")
+		require.Equal(r, []int64{1, 9}, []int64{q.cursor.Advances.Load(), q.cursor.Position.Load()})
 	})
 }
 
@@ -346,7 +365,7 @@ func TestOnlyDataResetsTheTimeSinceDelivery(t *testing.T) {
 	})
 }
 
-func TestDeadDestinationKeepsOnlyItsShareAndCatchesUpFromTheJournal(t *testing.T) {
+func TestDeadDestinationKeepsOnlyItsShareAndCatchesUp(t *testing.T) {
 	withRig(t, 400, 2, func(r *rig) {
 		ack := r.gate(1)
 		r.start()
@@ -361,24 +380,14 @@ func TestDeadDestinationKeepsOnlyItsShareAndCatchesUpFromTheJournal(t *testing.T
 		r.pass(15 * time.Second)
 		live, dead := r.queues[0].stats(), r.queues[1].stats()
 		require.Equal(r, []any{int64(400), int64(0), false}, []any{live.EntriesFromMemory, live.EntriesFromJournal, live.Stalled})
-		require.Equal(r, []any{int64(400), int64(400_000), int64(300), true}, []any{dead.LagEntries, dead.LagBytes, dead.MemoryBytes, dead.Stalled})
+		require.Equal(r, []any{int64(400), int64(400_000), int64(100), true}, []any{dead.LagEntries, dead.LagBytes, dead.MemoryBytes, dead.Stalled})
 		require.Equal(r, "server1 has had no data for 15s, with a backlog of 400, because the server has not yet answered (loading f0)", dead.Explain(Language{}))
 
 		close(ack)
 		synctest.Wait()
 		require.Equal(r, want, r.scripts[1].sent)
 		dead = r.queues[1].stats()
-		require.Positive(r, dead.EntriesFromJournal)
 		require.EqualValues(r, 400, dead.EntriesFromMemory+dead.EntriesFromJournal)
-	})
-}
-
-func TestEntryAboveTheMaximumIsSentInSmallerPieces(t *testing.T) {
-	withRig(t, 100, 1, func(r *rig) {
-		r.add("a", piece{name: "p", size: 160, divisible: true}, piece{name: "q", size: 50})
-		r.start()
-		require.Equal(r, strings.Fields("paa pab pba pbb q"), r.scripts[0].sent)
-		require.Zero(r, r.budget.stats().OversizedAdmissions)
 	})
 }
 
@@ -405,7 +414,7 @@ func TestQueueNamesMemoryWhenAnotherHoldsIt(t *testing.T) {
 	withRig(t, 100, 2, func(r *rig) {
 		r.gate(1)
 		r.add("a", piece{name: "small", size: 10}, piece{name: "huge", size: 500})
-		require.Equal(r, admitted, r.budget.accounts[1].admit(1, false))
+		require.True(r, r.budget.accounts[1].admit(1))
 		r.start()
 		r.pass(11 * time.Second)
 		s := r.queues[0].stats()
@@ -420,31 +429,30 @@ func TestPartitionsGoInParallelAndEachInOrder(t *testing.T) {
 			time.Sleep(map[string]time.Duration{"a1": 5, "a2": 1, "b1": 1, "b2": 1}[name] * time.Second)
 			return nil
 		}
-		r.add("a", piece{name: "a1", size: 1, lane: 1}, piece{name: "a2", size: 1, lane: 2})
-		r.add("b", piece{name: "b1", size: 1, lane: 1}, piece{name: "b2", size: 1, lane: 2})
+		r.add("a", piece{name: "a1", size: 1, partition: 1}, piece{name: "a2", size: 1, partition: 2})
+		r.add("b", piece{name: "b1", size: 1, partition: 1}, piece{name: "b2", size: 1, partition: 2})
 		r.start()
 		r.pass(6 * time.Second)
 		require.Equal(r, strings.Fields("a2 b2 a1 b1"), r.scripts[0].sent)
 	})
 }
 
-func TestRefusedFileHoldsBackOnlyThoseThatMustFollowIt(t *testing.T) {
+func TestRefusedUploadEndsItsUnitAndNoOther(t *testing.T) {
 	withRig(t, 100, 1, func(r *rig) {
 		r.scripts[0].onSend = func(_ context.Context, name string) error {
-			if time.Sleep(time.Second); name == "x1" {
+			time.Sleep(time.Second)
+			if name == "x1" {
 				return errRefused
 			}
 			return nil
 		}
-		for _, name := range []string{"x0", "x1", "y1", "x2", "y2"} {
-			r.add(name, piece{name: name, size: 1})
-		}
+		x, _ := pieces("x", 3, 1)
+		r.add("x", x...)
+		r.add("y", piece{name: "y", size: 1})
 		r.start()
 		r.pass(time.Minute)
-		r.add("x3", piece{name: "x3", size: 1})
-		r.pass(time.Minute)
-		require.Equal(r, strings.Fields("x0 y1 y2"), r.scripts[0].sent)
-		require.Equal(r, []string{"x1 refused", "x2 blocked", "x3 blocked"}, r.failed)
+		require.Equal(r, strings.Fields("x0 y"), r.scripts[0].sent)
+		require.Equal(r, []string{"x refused"}, r.failed)
 	})
 }
 
