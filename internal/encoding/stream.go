@@ -200,15 +200,37 @@ func Append(dst []byte, c Codec, values []int64, data []byte) ([]byte, error) {
 	if !c.Sliceable() {
 		return dst, fmt.Errorf("%v cannot be written", c)
 	}
-	for i, v := range values {
-		if err := checkValue(c, v, data); err != nil {
-			return dst, fmt.Errorf("%v cannot hold value %d: %w", c, i, err)
-		}
+	if err := checkValues(c, values, data); err != nil {
+		return dst, err
 	}
 	if len(values) == 0 {
 		return dst, nil
 	}
 	return encode(dst, c, values, data), nil
+}
+
+func checkValues(c Codec, values []int64, data []byte) error {
+	isNumber := c.Kind != Bytes && c.Kind != Bool
+	if isNumber && c.Encoding != GorillaV1 && allFit(values, c.Kind.width()) {
+		return nil
+	}
+	for i, v := range values {
+		if err := checkValue(c, v, data); err != nil {
+			return fmt.Errorf("%v cannot hold value %d: %w", c, i, err)
+		}
+	}
+	return nil
+}
+
+func allFit(values []int64, w width) bool {
+	if w == 64 {
+		return true
+	}
+	var lost int64
+	for _, v := range values {
+		lost |= v ^ int64(int32(v))
+	}
+	return lost == 0
 }
 
 // checkValue says why the codec cannot hold v, if it cannot.

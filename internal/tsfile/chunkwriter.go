@@ -22,6 +22,8 @@ type ChunkWriter struct {
 	pages       []Page
 	arena       []byte // the bodies and statistics of new pages
 	scratch     []byte
+	// These are the streams of the page that is being encoded.
+	timeStream, valueStream []byte
 }
 
 // An EncodedChunk is a chunk's bytes, with what the index needs to know of it.
@@ -87,14 +89,16 @@ func (w *ChunkWriter) EncodePage(times []int64, present Bitmap, values []int64, 
 		values = times
 		fallthrough
 	default:
-		if body.Times, err = encoding.Append(nil, StandardTime, times, nil); err != nil {
+		if w.timeStream, err = encoding.Append(w.timeStream[:0], StandardTime, times, nil); err != nil {
 			return err
 		}
+		body.Times = w.timeStream
 	}
 	if w.format.Role != TimeColumn {
-		if body.Values, err = encoding.Append(nil, w.format.Codec(), values, data); err != nil {
+		if w.valueStream, err = encoding.Append(w.valueStream[:0], w.format.Codec(), values, data); err != nil {
 			return err
 		}
+		body.Values = w.valueStream
 	}
 	m := Summarize(w.format.Type, times[first], times[last], values, data)
 	return w.AddPage(&body, &m, true)

@@ -40,11 +40,12 @@ type merger struct {
 	loaded bool
 	out    *result
 
-	walker walk.Walker
-	writer rows.Writer
-	union  union
-	kept   []encoding.Range
-	block  []rows.Column
+	walker  walk.Walker
+	writer  rows.Writer
+	union   union
+	locator locator
+	kept    []encoding.Range
+	block   []rows.Column
 	// winners has, for each cell of the block, the file that filled it. Only conflicts need it.
 	winners []int32
 }
@@ -313,12 +314,16 @@ func (m *merger) fillCells(position int, page *walk.Page, file int, times []int6
 	textLimit := len(column.Data) + textLeft
 
 	wanted := walk.RowsWithin(page.Times, slice)
-	row := 0
-	for k := wanted.From; k < wanted.To; k++ {
-		row = seek(times, row, page.Times[k])
-		if row == len(times) || times[row] != page.Times[k] {
-			return fault.Bug("time %d of %v.%s was not among the times of its slice", page.Times[k], m.overlap.device.ID, column.Name)
-		}
+	located, found := m.locator.locate(times, page.Times[wanted.From:wanted.To])
+	if !found {
+		return fault.Bug("a time of %v.%s was not among the times of its slice", m.overlap.device.ID, column.Name)
+	}
+	if !isText && winners == nil {
+		m.out.figures.Overwritten += fillNumbers(column, located, page.Values[wanted.From:wanted.To])
+		return nil
+	}
+	for i, at := range located {
+		k, row := wanted.From+i, int(at)
 		switch {
 		case column.Present.Has(row):
 			m.out.figures.Overwritten++
@@ -326,9 +331,6 @@ func (m *merger) fillCells(position int, page *walk.Page, file int, times []int6
 				m.noteConflict(column, row, int(winners[row]), page, k, file)
 			}
 			continue
-		case !isText:
-			column.Present.Set(row)
-			column.Values[row] = page.Values[k]
 		case len(column.Data) > textLimit && len(times) > 1:
 			return errTooMuchText
 		default:
@@ -341,24 +343,19 @@ func (m *merger) fillCells(position int, page *walk.Page, file int, times []int6
 	return nil
 }
 
-// seek returns the first position from from on whose time is at least t. It is quick if that is near.
-func seek(times []int64, from int, t int64) int {
-	for end := min(from+8, len(times)); from < end; from++ {
-		if times[from] >= t {
-			return from
+// fillNumbers is the usual case of fillCells. It returns how many of the cells were full already.
+func fillNumbers(column *rows.Column, located []int32, values []int64) (overwritten int64) {
+	present, cells := column.Present, column.Values
+	for i, at := range located {
+		row := int(at)
+		if present.Has(row) {
+			overwritten++
+			continue
 		}
+		present.Set(row)
+		cells[row] = values[i]
 	}
-	return seekFar(times, from, t)
-}
-
-func seekFar(times []int64, from int, t int64) int {
-	step := 8
-	for from+step < len(times) && times[from+step] < t {
-		from += step
-		step *= 2
-	}
-	offset, _ := slices.BinarySearch(times[from:min(from+step, len(times))], t)
-	return from + offset
+	return overwritten
 }
 
 // noteConflict compares the cell at a row, which the file winner filled, with point k of the loser's page.

@@ -79,19 +79,18 @@ func (u *union) mergeTop() {
 	u.trimTop()
 }
 
+// mergeTimes has no branch on the times, since files that interleave would make it unpredictable.
 func mergeTimes(dst, a, b []int64) []int64 {
-	dst = slices.Grow(dst, len(a)+len(b))
-	for len(a) > 0 && len(b) > 0 {
-		t := min(a[0], b[0])
-		dst = append(dst, t)
-		if a[0] == t {
-			a = a[1:]
-		}
-		if b[0] == t {
-			b = b[1:]
-		}
+	n := len(dst)
+	dst = slices.Grow(dst, len(a)+len(b))[:n+len(a)+len(b)]
+	i, k := 0, 0
+	for ; i < len(a) && k < len(b); n++ {
+		fromA, fromB := a[i], b[k]
+		dst[n] = min(fromA, fromB)
+		i += oneIf(fromA <= fromB)
+		k += oneIf(fromB <= fromA)
 	}
-	return append(append(dst, a...), b...)
+	return append(append(dst[:n], a[i:]...), b[k:]...)
 }
 
 // finish returns the times, which are valid until reset.

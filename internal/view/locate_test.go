@@ -1,0 +1,42 @@
+package view
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"tsload/internal/tsfile/tsfiletest"
+)
+
+func risingTimes(t *rapid.T, most int) []int64 {
+	times := rapid.SliceOfN(rapid.Int64Range(-200, 200), 0, most).Draw(t, "times")
+	slices.Sort(times)
+	return slices.Compact(times)
+}
+
+func TestPropertyMergedTimesAreThoseOfASort(t *testing.T) {
+	tsfiletest.Check(t, func(t *rapid.T) {
+		a, b := risingTimes(t, 200), risingTimes(t, 200)
+		want := slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+		require.Equal(t, append([]int64{7}, want...), mergeTimes([]int64{7}, a, b))
+	})
+}
+
+func TestPropertyLocateFindsWhatASearchDoes(t *testing.T) {
+	tsfiletest.Check(t, func(t *rapid.T) {
+		some := risingTimes(t, rapid.SampledFrom([]int{3, 100}).Draw(t, "most"))
+		all := mergeTimes(nil, some, tsfiletest.Times(-200, rapid.Int64Range(1, 9).Draw(t, "step"), 300))
+		rows, found := new(locator).locate(all, some)
+		require.True(t, found)
+		require.Len(t, rows, len(some))
+		for i, row := range rows {
+			require.Equal(t, some[i], all[row])
+		}
+		for _, row := range rows {
+			_, found = new(locator).locate(slices.Delete(slices.Clone(all), int(row), int(row)+1), some)
+			require.False(t, found)
+		}
+	})
+}
