@@ -20,7 +20,8 @@ import (
 // plant has overwrites and deletions, so only the right order gives its digest. Every server reads it.
 var plant = tsfiletest.Testdata("corpus/server/1.3-tree/data")
 
-const plantUploads = 17
+// plantUploads is one for each of its days.
+const plantUploads = 10
 
 func requirePlant(t *testing.T) {
 	t.Helper()
@@ -34,7 +35,7 @@ func TestKilledAtRandomMoments(t *testing.T) {
 	const kills = 6
 	for range kills {
 		cmd, _ := start(t, load)
-		next := proxy.Seen(iotdbtest.Piece) + 1 + rand.IntN(3)
+		next := proxy.Seen(iotdbtest.Piece) + 1 + rand.IntN(2)
 		for deadline := time.Now().Add(3 * time.Second); proxy.Seen(iotdbtest.Piece) < next && time.Now().Before(deadline); {
 			time.Sleep(time.Millisecond)
 		}
@@ -77,7 +78,7 @@ func TestServerRestartedDuringALoad(t *testing.T) {
 	require.NoError(t, errors.Join(node.Kill(), os.RemoveAll(filepath.Join(node.Dir, "data")), node.Up()))
 	proxy := iotdbtest.NewProxy(t, node.Port, false)
 	load := loadCommand(t, proxy.URL(), plant, "--retries", "1", "--connections", "1")
-	reached := proxy.Stall(iotdbtest.Seal, 10)
+	reached := proxy.Stall(iotdbtest.Seal, 6)
 	cmd, _ := start(t, load)
 	<-reached
 	require.NoError(t, node.Kill())

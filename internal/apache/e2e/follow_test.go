@@ -41,7 +41,6 @@ type service struct {
 func newService(t *testing.T, args ...string) *service {
 	s := &service{T: t, dir: t.TempDir(), state: t.TempDir(), model: tsfiletest.Model{}}
 	s.program = tsload.With("load", s.dir, "--follow", "--poll", "500ms", "--state", s.state, "--metrics-addr", "0").With(args...)
-	s.start()
 	return s
 }
 
@@ -131,12 +130,12 @@ func TestStalledDestinationHoldsUpNoOtherAndCatchesUp(t *testing.T) {
 		return iotdbtest.Answer{}
 	}})
 	other := stalled.Config().URL.Hosts[0]
-	// The stalled one is a fake, which has no points to count.
-	s := newService(t, "--to", node.URL(), "--to", stalled.URL(), "--memory", "64MiB", "--skip-count")
+	s := newService(t, "--to", node.URL(), "--to", stalled.URL(), "--memory", "64MiB")
 	const files = 60 // of 1 MB, and so more than the queues may hold
 	for n := range files {
 		s.arrive(n, 100_000)
 	}
+	s.start()
 	s.awaitDelivered(address(), files)
 	requireServerHolds(t, s.model)
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
@@ -163,6 +162,7 @@ func TestStalledDestinationHoldsUpNoOtherAndCatchesUp(t *testing.T) {
 func TestSoak(t *testing.T) {
 	emptied(t)
 	s := newService(t, "--to", node.URL())
+	s.start()
 	const waves = 10
 	wave := *soakFiles / waves
 	var heaps []float64
