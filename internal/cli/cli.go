@@ -51,7 +51,8 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	if command, err := root.ExecuteContextC(ctx); err != nil {
+	command, err := root.ExecuteContextC(ctx)
+	if err != nil {
 		e, ok := errors.AsType[*fault.Error](err)
 		if !ok {
 			e = fault.New(fault.BadUsage, "", "%s", oneLine(err.Error())).Advise("see `%s --help`", command.CommandPath())
@@ -164,7 +165,8 @@ func (a *app) finish(ctx context.Context, result interface{ set(outcome) }, foun
 	for _, e := range found.Problems {
 		a.complain("error", e)
 	}
-	if a.exit = int(found.Problems.Worst()); o.Interrupted {
+	a.exit = int(found.Problems.Worst())
+	if o.Interrupted {
 		a.stderr.printf("tsload: interrupted")
 		a.exit = exitInterrupted
 	}

@@ -39,7 +39,8 @@ func (a *app) configure(ctx context.Context, f *connectionFlags, flag string, ur
 	if f.timeout <= 0 || f.loadTimeout <= 0 {
 		return nil, errors.New("--timeout and --load-timeout must be above zero")
 	}
-	if n := len(f.passwordFiles); n > 1 && n != len(urls) {
+	n := len(f.passwordFiles)
+	if n > 1 && n != len(urls) {
 		return nil, fmt.Errorf("give one --password-file, or one for each %s", flag)
 	}
 	configs := make([]iotdb.Config, len(urls))
@@ -86,12 +87,14 @@ func (a *app) password(ctx context.Context, f *connectionFlags, i int, url iotdb
 		}
 		// Blanks are kept, as they may be part of it.
 		line, _, _ := strings.Cut(strings.TrimPrefix(string(data), "\uFEFF"), "\n")
-		if line = strings.TrimSuffix(line, "\r"); line == "" || strings.ContainsRune(line, 0) {
+		line = strings.TrimSuffix(line, "\r")
+		if line == "" || strings.ContainsRune(line, 0) {
 			return "", fault.New(fault.BadUsage, name, "the first line is empty, or is not UTF-8").Advise("save the password on the first line, as UTF-8")
 		}
 		return line, nil
 	}
-	if password := os.Getenv(passwordVariable); password != "" {
+	password := os.Getenv(passwordVariable)
+	if password != "" {
 		return password, nil
 	}
 	if !term.IsTerminal(int(os.Stdin.Fd())) {

@@ -40,7 +40,8 @@ func percent(part, whole int64) string {
 
 // date writes a timestamp as a time in UTC, or as a number if no calendar reaches it.
 func date(p partition.Precision, t int64) string {
-	if instant := p.Time(t); 0 < instant.Year() && instant.Year() < 10000 {
+	instant := p.Time(t)
+	if 0 < instant.Year() && instant.Year() < 10000 {
 		return instant.Format("2006-01-02T15:04:05.999999999Z")
 	}
 	return strconv.FormatInt(t, 10)

@@ -119,7 +119,8 @@ func (a *app) completeLoad(command *cobra.Command, f *loadFlags) (err error) {
 	if changed("replay-from") {
 		f.ReplayFrom = &f.replayFrom
 	}
-	if f.Destinations, err = a.configure(command.Context(), &f.connection, "--to", f.urls); err != nil {
+	f.Destinations, err = a.configure(command.Context(), &f.connection, "--to", f.urls)
+	if err != nil {
 		return err
 	}
 	var names []string
@@ -136,7 +137,8 @@ func (a *app) completeLoad(command *cobra.Command, f *loadFlags) (err error) {
 		a.startLog()
 	}
 	if f.metricsAddr != "" {
-		if f.Metrics, err = load.ListenForMetrics(f.metricsAddr); err != nil {
+		f.Metrics, err = load.ListenForMetrics(f.metricsAddr)
+		if err != nil {
 			return fault.New(fault.Network, "", "cannot serve metrics: %v", err).Advise("name a free port with --metrics-addr")
 		}
 		slog.Info("serving metrics", "url", "http://"+f.Metrics.Addr().String()+"/metrics")
@@ -243,7 +245,8 @@ func describeCount(r *load.DestinationReport, o *load.Options) string {
 }
 
 func absolute(path string) string {
-	if abs, err := filepath.Abs(path); err == nil {
+	abs, err := filepath.Abs(path)
+	if err == nil {
 		return abs
 	}
 	return path

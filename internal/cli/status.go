@@ -49,7 +49,8 @@ exits 0 whenever it can read the state.`,
 				fault.Findings
 			}{Destinations: []destinationStatus{}}
 			live := load.ReadLive(state)
-			if report.Running = live != nil; live != nil {
+			report.Running = live != nil
+			if live != nil {
 				report.Memory = &live.Memory
 			}
 			report.Destinations = append(report.Destinations, withLive(summaries, live)...)
@@ -77,7 +78,8 @@ func withLive(summaries []journal.Summary, live *load.Live) (list []destinationS
 		if i < 0 {
 			i, list = len(list), append(list, destinationStatus{Summary: journal.Summary{Destination: q.Destination, Cursor: q.Cursor, Files: []journal.FileSummary{}}})
 		}
-		if list[i].Queue = &q; q.Stalled {
+		list[i].Queue = &q
+		if q.Stalled {
 			list[i].Explanation = q.Explain(load.LanguageOf(os.Getenv))
 		}
 	}
@@ -128,7 +130,8 @@ func (a *app) printFiles(files []journal.FileSummary, all bool) {
 	rows, pending := [][]string{{"entry", "state", "file"}}, 0
 	for _, f := range files {
 		if f.State == journal.Pending {
-			if pending++; pending > pendingListed && !all {
+			pending++
+			if pending > pendingListed && !all {
 				continue
 			}
 		}

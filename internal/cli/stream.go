@@ -71,7 +71,8 @@ func (s *stream) printTable(indent, align string, rows [][]string) {
 	for _, row := range rows {
 		line := indent
 		for i, cell := range row {
-			if padding := strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell)); align[i] == 'r' {
+			padding := strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell))
+			if align[i] == 'r' {
 				line += padding + cell + "  "
 			} else {
 				line += cell + padding + "  "

@@ -19,7 +19,8 @@ func (t *Tally) Add(faults ...*Error) {
 		if t.counts == nil {
 			t.counts = map[Code]int{}
 		}
-		if t.counts[e.Code]++; t.counts[e.Code] <= t.Keep {
+		t.counts[e.Code]++
+		if t.counts[e.Code] <= t.Keep {
 			t.faults = append(t.faults, e)
 		}
 	}
@@ -31,7 +32,8 @@ func (t *Tally) Faults() []*Error {
 	seen := map[Code]int{}
 	for i, e := range faults {
 		seen[e.Code]++
-		if more := t.counts[e.Code] - t.Keep; more > 0 && seen[e.Code] == t.Keep {
+		more := t.counts[e.Code] - t.Keep
+		if more > 0 && seen[e.Code] == t.Keep {
 			last := *e
 			last.Message += fmt.Sprintf(" (and %d more like it)", more)
 			faults[i] = &last

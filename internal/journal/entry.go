@@ -44,7 +44,8 @@ func (e *Entry) CompareArrival(other *Entry) int {
 // Input returns the file, which can be opened only while it looks as it did when it was offered.
 func (e *Entry) Input() source.Input {
 	in := source.Input{Path: string(e.Path), Real: string(e.Path), Size: e.Size, Stamp: e.Stamp}
-	if real, err := source.RealPath(in.Path); err == nil {
+	real, err := source.RealPath(in.Path)
+	if err == nil {
 		in.Real = real
 	}
 	return in

@@ -47,12 +47,14 @@ func Open(fsys vfs.FS, dir string) (*Journal, error) {
 		return nil, err
 	}
 	j := &Journal{fs: fsys, path: filepath.Join(dir, FileName), keepGone: 10_000}
-	if j.lock, err = vfs.Lock(dir); errors.Is(err, vfs.ErrLocked) {
+	j.lock, err = vfs.Lock(dir)
+	if errors.Is(err, vfs.ErrLocked) {
 		return nil, fault.New(fault.Locked, dir, "another tsload is using this state folder").Advise("wait for it, or name another folder with --state")
 	} else if err != nil {
 		return nil, err
 	}
-	if j.ledger, err = readLedger(j.path); errors.Is(err, fs.ErrNotExist) {
+	j.ledger, err = readLedger(j.path)
+	if errors.Is(err, fs.ErrNotExist) {
 		j.ledger, err = newLedger(), nil
 	}
 	// Writing it anew also drops a torn record, and leaves an earlier version behind.

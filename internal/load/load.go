@@ -135,7 +135,8 @@ func (r *run) openJournal() (closeJournal func(), err error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		if r.State, err = os.MkdirTemp("", "tsload-"); err != nil {
+		r.State, err = os.MkdirTemp("", "tsload-")
+		if err != nil {
 			return nil, err
 		}
 		cleanUp = func() { _ = os.RemoveAll(r.State) }
@@ -146,7 +147,8 @@ func (r *run) openJournal() (closeJournal func(), err error) {
 			}
 		}
 	}
-	if r.journal, err = journal.Open(r.FS, r.State); err != nil {
+	r.journal, err = journal.Open(r.FS, r.State)
+	if err != nil {
 		cleanUp()
 		return nil, err
 	}

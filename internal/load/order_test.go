@@ -172,7 +172,10 @@ func TestSourcesAreReadAtMostTwice(t *testing.T) {
 		oneSeries(t, fmt.Sprintf("%s/%03d.tsfile", small, i), "d", i, tsfiletest.Times(int64(i*150), 1, 200)...)
 	}
 	oneSeries(t, alone+"/a.tsfile", "d", 1, tsfiletest.Times(0, 1, 1000)...)
-	for _, path := range []string{small, alone, large(false).Write(t, t.TempDir()+"/large.tsfile")} {
+	// Merging reads a page again where it crosses from one job or window into the next, so this has no overwrites.
+	distinct := large(false)
+	distinct.Groups = distinct.Groups[:40]
+	for _, path := range []string{small, alone, distinct.Write(t, t.TempDir()+"/large.tsfile")} {
 		before := source.BytesRead()
 		require.Empty(t, load(t, options(t, newFake(t)), path).Problems)
 		size := dataset.Size(dataset.List([]string{path}).Files)

@@ -59,7 +59,8 @@ func (s *server) with(ctx context.Context, n int, call func(*iotdb.Conn) error) 
 
 // dial takes the hosts in turn, which spreads the connections and moves on from a node that fails.
 func (s *server) dial(ctx context.Context, n int) (err error) {
-	if s.conns[n], err = iotdb.Dial(ctx, s.config, int(s.dials.Add(1)-1)); err != nil {
+	s.conns[n], err = iotdb.Dial(ctx, s.config, int(s.dials.Add(1)-1))
+	if err != nil {
 		return unreachableError{err}
 	}
 	if s.about.Version == "" {
@@ -98,7 +99,8 @@ func (s *server) connect(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", unreachableError{err}
 	}
-	if s.settings, err = s.options.Given.agreeWith(s.about, s.config.URL.String()); err != nil {
+	s.settings, err = s.options.Given.agreeWith(s.about, s.config.URL.String())
+	if err != nil {
 		return "", fatalError{err}
 	}
 	s.profile = compat.For(s.about)

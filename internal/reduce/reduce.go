@@ -143,7 +143,8 @@ func earliest[T float](values []int64, x T, bits func(T) int64) int64 {
 // AscendingPrefix returns how many of the values, from the first, ascend strictly.
 func AscendingPrefix(values []int64) int {
 	from := 1
-	if rows, _ := splitRows(values[1:]); len(rows) > 0 {
+	rows, _ := splitRows(values[1:])
+	if len(rows) > 0 {
 		from += ascendingRows(values[:1+len(rows)])
 	}
 	for i := from; i < len(values); i++ {

@@ -59,7 +59,8 @@ func (f *Feeder) nextArrival() int64 {
 // pathOf leaves a link to a file as it is, since deletion files may lie beside the link.
 func pathOf(file *dataset.File) journal.Path {
 	dir, name := filepath.Split(file.Path)
-	if real, err := source.RealPath(cmp.Or(dir, ".")); err == nil {
+	real, err := source.RealPath(cmp.Or(dir, "."))
+	if err == nil {
 		return journal.Path(filepath.Join(real, name))
 	}
 	return journal.Path(file.Real)

@@ -198,10 +198,12 @@ func (b *batch) run(ctx context.Context) error {
 	}
 	// Each time that a file turns out to be bad, what is left is planned again without it.
 	for len(units) > 0 {
-		if units, err = b.planAll(ctx, units); err != nil {
+		units, err = b.planAll(ctx, units)
+		if err != nil {
 			return err
 		}
-		if units, err = b.deliverAll(ctx, units); err != nil {
+		units, err = b.deliverAll(ctx, units)
+		if err != nil {
 			return err
 		}
 	}

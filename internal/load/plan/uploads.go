@@ -222,7 +222,8 @@ func (b *batch) sendScope(ctx context.Context, d *Delivery, scope *view.Scope, u
 		if err := reader.Step(ctx, both{files, counts}, stepSize); err != nil {
 			return err
 		}
-		if units, err = b.takeUploads(d, reader, files, units); err != nil {
+		units, err = b.takeUploads(d, reader, files, units)
+		if err != nil {
 			return err
 		}
 	}
