@@ -24,7 +24,7 @@ test:
 	go test ./...
 
 race:
-	go test -race -short ./internal/pipeline ./internal/split ./internal/verify ./internal/journal ./internal/load ./internal/iotdb/...
+	go test -race -short ./internal/pipeline ./internal/source ./internal/view ./internal/split ./internal/verify ./internal/journal ./internal/load ./internal/iotdb/...
 
 lint:
 	go vet -tags interop,e2e ./...
@@ -38,7 +38,7 @@ fuzz:
 	done
 
 interop:
-	go test -tags interop -count=1 ./internal/apache
+	go test -tags interop -count=1 ./internal/apache ./internal/apache/bench
 
 iotdb-up:
 	$(NODE) up $(IOTDB_DIR) $(IOTDB_PORT)
@@ -53,7 +53,7 @@ with-node = @set -e; dir=$$(mktemp -d); trap '$(NODE) kill $$dir; rm -rf $$dir' 
 E2E_TEST = go test -tags e2e -count=1 -p 1 -timeout 1h
 
 e2e:
-	$(call with-node,$(E2E_TEST) ./internal/iotdb ./internal/compat ./internal/readback; $(E2E_TEST) ./internal/apache/e2e $(E2EFLAGS))
+	$(call with-node,$(E2E_TEST) ./internal/iotdb ./internal/iotdb/iotdbtest ./internal/compat ./internal/readback; $(E2E_TEST) ./internal/apache/e2e $(E2EFLAGS))
 
 soak:
 	$(call with-node,$(E2E_TEST) -v -run Soak ./internal/apache/e2e -soak 10000)
