@@ -10,13 +10,14 @@ import (
 )
 
 func TestLoadScripts(t *testing.T) {
-	fake := iotdbtest.NewFake(t, iotdbtest.Options{Password: " s3cret", Forget: true})
+	forgetful := iotdbtest.NewFake(t, iotdbtest.Options{Password: " s3cret", Forget: true})
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/load",
 		RequireExplicitExec: true,
 		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "fields": fields},
 		Setup: func(env *testscript.Env) error {
-			env.Setenv("URL", fake.URL())
+			env.Setenv("URL", iotdbtest.NewFake(t, iotdbtest.Options{Password: " s3cret"}).URL())
+			env.Setenv("FORGETFUL", forgetful.URL())
 			env.Setenv("CORPUS", tt.Testdata("corpus"))
 			tt.WriteFile(t, env.WorkDir+"/a.tsfile", tt.ReadFile(t, tt.Corpus("v3-writer-records")))
 			tt.WriteFile(t, env.WorkDir+"/password", []byte("\uFEFF s3cret\r\nsecond line\r\n"))
