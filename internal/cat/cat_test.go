@@ -117,10 +117,10 @@ func TestPatternsSelectDevices(t *testing.T) {
 func TestPagesOutsideTheTimeRangeAreNotDecoded(t *testing.T) {
 	c := tt.SeriesChunk("s", []int64{1, 2}, []int64{3, 4, 5, 6}, []int64{7})
 	c.Pages[0].Body, c.Pages[2].Body = []byte{0x7F}, []byte{0x7F}
-	text, found := printed(t, tt.OneDevice(c), Options{Format: CSV{}, From: 4, To: 5})
+	text, found := printed(t, tt.OneDevice(c), Options{Format: CSV{}, Times: timerange.Of(4, 5)})
 	require.Empty(t, found.Problems)
 	require.Equal(t, "root.db.d,s,INT64,4,5\nroot.db.d,s,INT64,5,6\n", text)
-	_, found = printed(t, tt.OneDevice(c), Options{Format: CSV{}, From: 4, To: 7})
+	_, found = printed(t, tt.OneDevice(c), Options{Format: CSV{}, Times: timerange.Of(4, 7)})
 	require.Len(t, found.Problems, 1)
 }
 

@@ -5,9 +5,9 @@ import (
 	"math/big"
 	"testing"
 
-	"tsload/internal/timerange"
-
 	"github.com/stretchr/testify/require"
+
+	"tsload/internal/timerange"
 )
 
 // floorDiv corrects a division that truncates, where ID has a Euclidean one.
@@ -42,7 +42,7 @@ func TestArithmeticIsExactOverAllOfInt64(t *testing.T) {
 				first := new(big.Int).Mul(id, big.NewInt(interval))
 				first.Add(first, big.NewInt(origin))
 				require.Equal(t, id.String(), s.ID(at).String(), "%+v at %d", s, at)
-				require.Equal(t, Slot{clamp(first), clamp(new(big.Int).Add(first, big.NewInt(interval-1)))}, s.Of(at), "%+v at %d", s, at)
+				require.Equal(t, timerange.Of(clamp(first), clamp(new(big.Int).Add(first, big.NewInt(interval-1)))), s.Of(at), "%+v at %d", s, at)
 				for _, end := range edges[i:] {
 					n := new(big.Int).Sub(floorDiv(end, origin, interval), id)
 					want := clamp(n.Add(n, big.NewInt(1)))
@@ -55,8 +55,9 @@ func TestArithmeticIsExactOverAllOfInt64(t *testing.T) {
 	}
 }
 
-func TestSlotIncludesBothEnds(t *testing.T) {
-	require.Equal(t, []bool{true, true, false, false}, []bool{s.Overlaps(0, 10), s.Overlaps(19, 30), s.Overlaps(0, 9), s.Overlaps(20, 30)})
+func TestAPartitionIncludesBothEnds(t *testing.T) {
+	overlaps := func(start, end int64) bool { return Scheme{Interval: 10}.Of(15).Overlaps(timerange.Of(start, end)) }
+	require.Equal(t, []bool{true, true, false, false}, []bool{overlaps(0, 10), overlaps(19, 30), overlaps(0, 9), overlaps(20, 30)})
 }
 
 func TestSettingsAreScaledOnce(t *testing.T) {

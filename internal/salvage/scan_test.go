@@ -26,16 +26,6 @@ func recoverFrom(t require.TestingT, data []byte, schemas ...tsfile.TableSchema)
 	return m, report
 }
 
-func chunksOf(t require.TestingT, data []byte) (chunks []tsfile.Place) {
-	for r, err := range tt.Open(t, data).Records() {
-		require.NoError(t, err)
-		if r.Kind == tsfile.ChunkRecord {
-			chunks = append(chunks, r.Place)
-		}
-	}
-	return chunks
-}
-
 func withoutIndex(t require.TestingT, data []byte) []byte {
 	return slices.Clone(data[:7+tt.Open(t, data).DataSize()+1])
 }
@@ -75,7 +65,7 @@ func TestSalvageAtAnyCutOfGeneratedFiles(t *testing.T) {
 	tt.Check(t, func(t *rapid.T) {
 		f := tt.Files(tt.Shape{Step: 10, Without: encoding.RLBE}).Draw(t, "file")
 		data := f.Bytes()
-		chunks := chunksOf(t, data)
+		chunks := tt.Chunks(t, data)
 		c := rapid.SampledFrom(chunks).Draw(t, "chunk")
 		for cut := max(c.Offset, c.End()-12); cut <= c.End(); cut++ {
 			requireSalvages(t, f, data, chunks, int(cut))
@@ -110,7 +100,7 @@ func TestSalvageTakesNoZerosForValues(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			data := f.Bytes()
-			chunks := chunksOf(t, data)
+			chunks := tt.Chunks(t, data)
 			for cut := 7; cut <= int(chunks[len(chunks)-1].End()); cut++ {
 				requireSalvages(t, f, data, chunks, cut)
 			}
@@ -155,13 +145,13 @@ func TestSalvageOfTheCorpusWithoutItsIndexes(t *testing.T) {
 func TestSalvageAtEveryCutOfApachesFiles(t *testing.T) {
 	for _, name := range []string{"v3-one-page", "v4-batched-multi", "v4-sparse-5-empty-page-between"} {
 		data := tt.ReadFile(t, tt.Corpus(name))
-		schemas, chunks := tt.Open(t, data).Schemas, chunksOf(t, data)
+		schemas, chunks := tt.Open(t, data).Schemas, tt.Chunks(t, data)
 		before, after, from := tt.Model{}, tt.Model{}, 7
 		for _, c := range chunks {
 			// An end marker after a chunk takes away any doubt about it.
 			whole, _ := recoverFrom(t, append(slices.Clone(data[:c.End()]), 0x02), schemas...)
 			allowed := []tt.Model{after, whole, before}
-			for cut := from + 1; cut <= int(c.End()); cut += stride() {
+			for cut := from + 1; cut <= int(c.End()); cut += tt.Stride() {
 				for _, crashed := range [][]byte{data[:cut], padded(data, cut, cut+600)} {
 					got, _ := recoverFrom(t, crashed, schemas...)
 					i := slices.IndexFunc(allowed, func(m tt.Model) bool { return maps.EqualFunc(m, got, slices.Equal) })
@@ -194,7 +184,7 @@ func TestSalvageLearnsTheMeaningOfRLBEFromLaterChunks(t *testing.T) {
 
 func TestSalvageDoesNotTakeADamagedMarkerForTheEnd(t *testing.T) {
 	data := tt.OneDevice(tt.SeriesChunk("a", []int64{1}), tt.SeriesChunk("b", []int64{1})).Bytes()
-	second := chunksOf(t, data)[1].Offset
+	second := tt.Chunks(t, data)[1].Offset
 	data[second] = 0x02
 	_, report := recoverFrom(t, data)
 	require.Equal(t, second, report.LostFrom)

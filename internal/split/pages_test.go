@@ -15,6 +15,7 @@ import (
 	"tsload/internal/pipeline"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
+	"tsload/internal/walk"
 	"tsload/internal/vfs/vfstest"
 )
 
@@ -190,9 +191,9 @@ func timePages(pages, rows int) tt.Chunk {
 	return time
 }
 
-func piecesOf(t *testing.T, data []byte) (pieces []tsfile.Piece) {
-	f := tt.Open(t, data)
-	for batch, err := range f.Batches(f.Devices(), nil) {
+func piecesOf(t *testing.T, data []byte) (pieces []walk.Piece) {
+	f := walk.File{File: tt.Open(t, data)}
+	for batch, err := range walk.Batches(f.Devices(), nil) {
 		require.NoError(t, err)
 		pieces = append(pieces, batch.Pieces...)
 	}

@@ -33,11 +33,3 @@ func TestBatchedColumnsPairWithTheirOwnTimeChunks(t *testing.T) {
 }
 
 var background = context.Background()
-
-// stride is the step of a test that tries every offset, which -short widens.
-func stride() int {
-	if testing.Short() {
-		return 7
-	}
-	return 1
-}

@@ -45,7 +45,7 @@ func TestForeignFilesAreRefusedByName(t *testing.T) {
 	requireRefused(t, append(tt.ReadFile(t, tt.Corpus("v3-unsealed")), make([]byte, 4096)...), fault.Unsealed, "--salvage")
 
 	unknown := tt.OneDevice(tt.Chunk{Name: "s", Type: tsfile.Int64, Pages: tt.SeriesChunk("s", []int64{1}).Pages}).Bytes()
-	header := chunksOf(t, unknown)[0]
+	header := tt.Chunks(t, unknown)[0]
 	unknown[header.End()-int64(header.DataSize)-1] = 15
 	requireRefused(t, unknown, fault.Unsupported, "encoding 15")
 }
