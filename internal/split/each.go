@@ -176,6 +176,9 @@ func (r *run) sourceFindings(j *job, salvaged *salvage.Report, extent tsfile.Ext
 
 // publishStaged publishes the jobs that have been staged since the last time. The caller holds the lock.
 func (r *run) publishStaged() error {
+	if r.broken != nil {
+		return r.broken
+	}
 	change := folder.Change{Leaving: slices.Clone(r.outdatedOutputs)}
 	outdated := manifest.PathsOf(change.Leaving)
 	var arriving []*job
@@ -199,7 +202,7 @@ func (r *run) publishStaged() error {
 	}
 	// A folder is not made, nor an outdated one emptied, only to say that everything failed.
 	if len(arriving) == 0 && (r.folder.Manifest == nil || r.outdated && r.folder.Manifest == r.earlier) {
-		return r.broken
+		return nil
 	}
 
 	change.Meanwhile = r.manifestOf(func(j *job) *manifest.Source {
