@@ -119,7 +119,7 @@ type Error struct {
 }
 
 var usualAdvice = map[Code]string{
-	Damaged:     "restore the file from a copy, or recover what precedes the damage with `tsload split --salvage`",
+	Damaged:     "restore the file from a copy, or recover its whole chunks with `tsload split --salvage`",
 	Unsealed:    "if nothing writes to it, recover its whole chunks with `tsload split --salvage`",
 	Internal:    "this is a bug in tsload, and no input was changed; please report it with this message and the output of `tsload --version`",
 	Unsupported: "rewrite the file with a released version of Apache TsFile",

@@ -66,7 +66,7 @@ func (s *scanner) collect(ctx context.Context) error {
 	s.devices = map[tsfile.DeviceID]*foundDevice{}
 	s.report = Report{LostFrom: int64(tsfile.HeadSize)}
 	err := s.scan(ctx)
-	if err == nil || ctx.Err() != nil || fault.Of(err).Code.Class() != fault.Data {
+	if err == nil || !isDamage(ctx, err) {
 		return err
 	}
 	s.report.Cause = fault.Of(err).Message

@@ -1,6 +1,7 @@
 package split_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -60,15 +61,28 @@ func TestSalvageLeavesASoundFileAlone(t *testing.T) {
 	require.Nil(t, c.run(t).Sources[0].Salvage)
 }
 
-func TestSalvageOfASealedFileStopsAtItsDamage(t *testing.T) {
-	good, bad := tt.SeriesChunk("a", []int64{1, 1001}), tt.SeriesChunk("b", []int64{1, 1001})
-	bad.Pages[0].Body = []byte{0x7F, 1}
-	c := commandFor(t, tt.OneDevice(good, bad).Bytes())
+func TestSalvageOfASealedFileLosesOnlyTheBadChunk(t *testing.T) {
+	var f tt.File
+	for i := range 100 {
+		chunk := tt.SeriesChunk("s", []int64{1, 2, 1001})
+		f.Groups = append(f.Groups, tt.Group{Device: tt.Device("root.db", fmt.Sprintf("d%02d", i)), Chunks: []tt.Chunk{chunk}})
+	}
+	want := f.Model().Filter(func(s tt.Series, _ tt.Point) bool { return s.Device != "root.db.d01" })
+	f.Groups[1].Chunks[0].Pages[0].Body = []byte{0x7F, 1}
+	data := f.Bytes()
+	c := commandFor(t, data)
 	c.fail(t, fault.Damaged, "--salvage")
 	c.Salvage = true
 	report, got := c.check(t)
-	requireModel(t, tt.OneDevice(good).Model(), got)
-	require.Positive(t, report.Sources[0].Salvage.LostBytes)
+	requireModel(t, want, got)
+	require.EqualValues(t, 297, report.Points)
+
+	stored, bad := c.manifest(t).Sources[0].Salvage, tt.Chunks(t, data)[1]
+	require.Equal(t, report.Sources[0].Salvage, stored)
+	require.Equal(t, "lost 3 points in 1 chunk (root.db.d01.s, times 1 to 1001)", stored.Summary())
+	require.Equal(t, bad.Offset, stored.LostFrom)
+	require.Equal(t, bad.End()-bad.Offset, stored.LostBytes)
+	require.Equal(t, bad.Offset, report.Warnings[1].Offset)
 }
 
 func TestSalvageWithNothingToRecoverFails(t *testing.T) {

@@ -125,6 +125,15 @@ func (c *Column) CheckSummary(p *Page, found *Summary) *fault.Error {
 	return c.Fault(fault.Statistics, p.Offset, "in this page %s", wrong).Advise("compare the file with another copy")
 }
 
+// CheckIndexed compares the statistics that the index has for the column with a summary of its pages.
+func (c *Column) CheckIndexed(pages *Summary) *fault.Error {
+	wrong := c.Stats.Check(pages)
+	if wrong == "" {
+		return nil
+	}
+	return c.Fault(fault.Statistics, c.Chunk.Offset, "the index and the chunk's pages disagree: %s", wrong).Advise("compare the file with another copy")
+}
+
 // Body decompresses a page. The result is valid until the next page of a column of that kind.
 func (r *Reader) Body(c *Column, p *Page) (Body, error) {
 	data := p.Body

@@ -1,6 +1,7 @@
 package tsfile
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -90,21 +91,26 @@ type Chunk struct {
 
 func (c *cursor) seriesRecord() (s Series) {
 	flags := c.u8()
-	s.Name, s.Type = string(c.vstr()), c.dataType()
+	several := flags&severalChunks != 0
+	s.Role = Role(flags & roleMask)
+	s.Name = string(c.vstr())
+	s.Type = c.dataType()
 	listSize := c.size()
 	s.Stats = c.statistics(s.Type)
 	list := cursor{data: c.bytes(listSize)}
 	for list.left() > 0 {
 		chunk := Chunk{Place: Place{Offset: list.i64()}, Stats: s.Stats}
-		if flags&^roleMask != 0 {
+		if several {
 			chunk.Stats = list.statistics(s.Type)
 		}
 		s.Chunks = append(s.Chunks, chunk)
 	}
 	switch {
+	case flags&^(roleMask|severalChunks) != 0 || s.Role == roleMask:
+		c.failf("it has the unknown flags %#02x", flags)
 	case list.err != nil:
 		c.failf("its chunk list: %v", list.err)
-	case len(s.Chunks) == 0 || len(s.Chunks) > 1 && flags&^roleMask == 0:
+	case len(s.Chunks) == 0 || len(s.Chunks) > 1 && !several:
 		c.failf("it lists %d chunks under the flags %#02x", len(s.Chunks), flags)
 	case (s.Type == Vector) != (s.Name == ""):
 		c.failf("the series %q is of type %v", s.Name, s.Type)
@@ -166,9 +172,8 @@ func (f *File) readDevice(ref deviceRef) (*Device, error) {
 		err = f.placeChunks(d)
 	}
 	if err != nil {
-		if e := fault.Of(err); e.Series == "" {
-			e.Series = d.ID.String()
-		}
+		e := fault.Of(err)
+		e.Series = cmp.Or(e.Series, d.ID.String())
 		return nil, err
 	}
 	return d, nil
@@ -186,13 +191,15 @@ func (f *File) readSeries(d *Device, root indexRange) error {
 		for err == nil && c.left() > 0 {
 			at := r.from + int64(c.at)
 			s := c.seriesRecord()
-			if s.Offset = at; c.err != nil {
+			s.Offset = at
+			if c.err != nil {
 				return f.Damaged(at, "cannot read this series record: %v", c.err)
 			}
 			if at == r.from && s.Name != key {
 				w.defect(at, d.NameOf(&s), "the index entry %q leads to it, so a search can miss it", key)
 			}
-			if n := len(d.Series); n > 0 && CompareNames(d.Series[n-1].Name, s.Name) > 0 {
+			n := len(d.Series)
+			if n > 0 && CompareNames(d.Series[n-1].Name, s.Name) > 0 {
 				w.defect(at, d.NameOf(&s), "the index lists it after %q, so a search can miss either", d.Series[n-1].Name)
 				sorted = false
 			}
@@ -200,10 +207,25 @@ func (f *File) readSeries(d *Device, root indexRange) error {
 		}
 		return err
 	})
-	if d.Defects = w.defects; !sorted {
+	if err != nil {
+		return err
+	}
+	d.Defects = w.defects
+	if !sorted {
 		SortSeries(d.Series)
 	}
-	return err
+	for i := range d.Series {
+		s := &d.Series[i]
+		if i > 0 && s.Name == d.Series[i-1].Name {
+			return f.Damaged(s.Offset, "the index lists the series twice").In(d.NameOf(s))
+		}
+		role := d.roleOf(s)
+		if s.Role != NonAligned && s.Role != role {
+			d.Defects = append(d.Defects, fault.New(fault.Index, f.Path, "the index marks a %v series as a %v series", role, s.Role).At(s.Offset).In(d.NameOf(s)))
+		}
+		s.Role = role
+	}
+	return nil
 }
 
 // SortSeries puts series in the order of the index.
@@ -226,14 +248,10 @@ func (d *Device) roleOf(s *Series) Role {
 // placeChunks finds each listed chunk in the data area, which decides how aligned chunks pair.
 func (f *File) placeChunks(d *Device) error {
 	device := deviceKey(d.ID)
-	var times []int32
-	next := 0
+	var times []int32 // the numbers of the time chunks in f.scanned
+	next := 0         // the number that the next chunk most likely has
 	for i := range d.Series {
 		s := &d.Series[i]
-		if i > 0 && s.Name == d.Series[i-1].Name {
-			return f.Damaged(s.Offset, "the index lists the series twice").In(d.NameOf(s))
-		}
-		s.Role = d.roleOf(s)
 		key := seriesKey(device, s.Name)
 		for k := range s.Chunks {
 			chunk := &s.Chunks[k]
@@ -242,15 +260,19 @@ func (f *File) placeChunks(d *Device) error {
 				return f.Damaged(s.Offset, "the index lists a %v chunk at offset %d, where this series has none", s.Type, chunk.Offset).In(d.NameOf(s))
 			}
 			e := &f.scanned[at]
-			chunk.Place, chunk.Ordinal, e.listed, next = e.Place, k, true, at+1
+			e.listed = true
+			next = at + 1
+			chunk.Place = e.Place
+			chunk.Ordinal = k
 			switch s.Role {
 			case TimeColumn:
 				times = append(times, int32(at))
 			case ValueColumn:
-				var paired bool
-				if chunk.Ordinal, paired = slices.BinarySearch(times, e.time); !paired {
+				ordinal, paired := slices.BinarySearch(times, e.time)
+				if !paired {
 					return f.Damaged(chunk.Offset, "the value chunk belongs to no time chunk that the index lists").In(d.NameOf(s))
 				}
+				chunk.Ordinal = ordinal
 			}
 			if k > 0 && (chunk.Offset <= s.Chunks[k-1].Offset || chunk.Ordinal <= s.Chunks[k-1].Ordinal) {
 				return f.Damaged(s.Offset, "the index lists the chunks out of order").In(d.NameOf(s))

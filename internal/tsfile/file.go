@@ -43,6 +43,19 @@ func newFile(path string, r io.ReaderAt, size int64) *File {
 // Open reads the outline of a sealed file: its footer, the headers of its chunks, and its list of
 // devices. The path is for messages.
 func Open(ctx context.Context, path string, r io.ReaderAt, size int64) (*File, error) {
+	f, err := OpenIndex(path, r, size)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.scanChunks(ctx); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// OpenIndex is Open without a look at the data area, which may be damaged. Until SetIndex, the file's
+// devices can be read only with UnplacedDevices.
+func OpenIndex(path string, r io.ReaderAt, size int64) (*File, error) {
 	f := newFile(path, r, size)
 	if err := f.readHead(); err != nil {
 		return nil, err
@@ -53,11 +66,11 @@ func Open(ctx context.Context, path string, r io.ReaderAt, size int64) (*File, e
 	if err := f.listDevices(); err != nil {
 		return nil, err
 	}
-	if err := f.scanChunks(ctx); err != nil {
-		return nil, err
-	}
 	return f, nil
 }
+
+// DataEnd returns the offset of the marker that ends the data area.
+func (f *File) DataEnd() int64 { return f.dataEnd }
 
 // DataSize returns the size of the data area.
 func (f *File) DataSize() int64 { return f.dataEnd - int64(HeadSize) }

@@ -48,6 +48,9 @@ type Place struct {
 	headerSize int32
 }
 
+// IsPlaced reports whether the header has been read, without which only the offset is known.
+func (p *Place) IsPlaced() bool { return p.headerSize > 0 }
+
 // DataStart returns the offset of the first page.
 func (p *Place) DataStart() int64 { return p.Offset + int64(p.headerSize) }
 
@@ -55,17 +58,20 @@ func (p *Place) DataStart() int64 { return p.Offset + int64(p.headerSize) }
 func (p *Place) End() int64 { return p.DataStart() + int64(p.DataSize) }
 
 // Records yields the data area in order, reading only headers.
-func (f *File) Records() iter.Seq2[*Record, error] {
+func (f *File) Records() iter.Seq2[*Record, error] { return f.RecordsFrom(int64(HeadSize), "") }
+
+// RecordsFrom is Records from an offset on, which is in a chunk group of that device.
+func (f *File) RecordsFrom(offset int64, device DeviceID) iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {
 		w := readAhead{file: f, end: min(f.dataEnd+1, f.Size)}
+		r := Record{Device: device}
 		var (
 			c      cursor
-			r      Record
 			marker byte
 			last   Place
 		)
 		read := func() { marker = c.record(&r, f.Version) }
-		for at := int64(HeadSize); ; at = r.End() {
+		for at := offset; ; at = r.End() {
 			if err := w.parse(&c, at, MaxHeaderSize, read); err != nil {
 				yield(nil, err)
 				return
@@ -101,12 +107,14 @@ func (c *cursor) record(r *Record, v Version) (marker byte) {
 	r.Place = Place{}
 	if c.left() > 0 && isChunkMarker(c.data[0]) {
 		marker, r.Kind = c.data[0], ChunkRecord
-		if r.ChunkHeader, r.Measurement = c.chunkHeader(); r.Device == "" {
+		r.ChunkHeader, r.Measurement = c.chunkHeader()
+		if r.Device == "" {
 			c.failf("the chunk is in no chunk group")
 		}
 		return marker
 	}
-	switch marker = c.u8(); marker {
+	marker = c.u8()
+	switch marker {
 	case groupMarker:
 		r.Kind, r.Device = GroupRecord, c.deviceID(v)
 	case operationMarker:

@@ -39,8 +39,10 @@ const (
 	Time
 )
 
+func (c Category) known() bool { return Tag <= c && c <= Time }
+
 func (c Category) String() string {
-	if c < Tag || c > Time {
+	if !c.known() {
 		return fmt.Sprintf("category %d", int32(c))
 	}
 	return [...]string{"TAG", "FIELD", "ATTRIBUTE", "TIME"}[c]
@@ -49,19 +51,43 @@ func (c Category) String() string {
 func (c *cursor) tableSchema() TableSchema {
 	s := TableSchema{Name: string(c.vstr())}
 	for range c.items(c.size(), 15) {
-		column := ColumnSchema{Name: string(c.istr()), Type: DataType(c.u8())}
-		column.Encoding, column.Compression = encoding.Encoding(c.u8()), compression.Method(c.u8())
+		column := ColumnSchema{Name: string(c.istr())}
+		column.Type = DataType(c.u8())
+		column.Encoding = encoding.Encoding(c.u8())
+		column.Compression = compression.Method(c.u8())
 		from := c.at
 		for range 2 * c.items(int(c.i32()), 8) {
-			if n := c.i32(); n != -1 {
+			n := c.i32()
+			if n != -1 {
 				c.bytes(int(n))
 			}
 		}
 		column.properties = c.data[from:c.at]
 		column.Category = Category(c.i32())
+		unknown := column.unknownID()
+		if unknown != nil {
+			c.failf("the column %q of table %q has the unknown %v", column.Name, s.Name, unknown)
+		}
 		s.Columns = append(s.Columns, column)
 	}
 	return s
+}
+
+// unknownID returns the first of the column's ids that Apache's libraries have no name for, or nil.
+// They cannot open a file that has one, and a schema is copied to every output.
+func (c *ColumnSchema) unknownID() fmt.Stringer {
+	const unknownType = 7 // Apache's UNKNOWN, which no series can have
+	switch {
+	case !c.Type.known() && c.Type != unknownType:
+		return c.Type
+	case c.Encoding > encoding.Camel:
+		return c.Encoding
+	case c.Compression > compression.LZMA2:
+		return c.Compression
+	case !c.Category.known():
+		return c.Category
+	}
+	return nil
 }
 
 func (s *TableSchema) appendTo(dst []byte) []byte {

@@ -51,7 +51,6 @@ func (f *File) placeChunksAgain(d *Device) error {
 	headers := readAhead{file: f, end: f.dataEnd}
 	for i := range d.Series {
 		s := &d.Series[i]
-		s.Role = d.roleOf(s)
 		for k := range s.Chunks {
 			chunk := &s.Chunks[k]
 			var c cursor

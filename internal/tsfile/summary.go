@@ -45,6 +45,17 @@ func Summarize(t DataType, start, end int64, values []int64, data []byte) Summar
 	return m
 }
 
+// SummarizePages adds up the statistics of pages.
+func SummarizePages(t DataType, pages []Page) Summary {
+	total := Summary{Type: t}
+	for i := range pages {
+		if pages[i].Stats.Count > 0 {
+			total.Merge(pages[i].Stats.Summary(t))
+		}
+	}
+	return total
+}
+
 func reduceStrings(refs []int64, data []byte) (least, most []byte) {
 	least = encoding.Deref(data, refs[0])
 	most = least

@@ -9,7 +9,8 @@ import (
 
 // buildIndex lists the chunks kept, but for those of tables that no schema fits.
 func (s *scanner) buildIndex(schemas []tsfile.TableSchema) {
-	f, missing := s.file, map[string]bool{}
+	f := s.file
+	missing := map[string]bool{} // the tables that have no schema
 	var devices []*tsfile.Device
 	for _, id := range slices.SortedFunc(maps.Keys(s.devices), tsfile.DeviceID.Compare) {
 		found := s.devices[id]
@@ -45,13 +46,8 @@ func (s *scanner) buildIndex(schemas []tsfile.TableSchema) {
 	devices = slices.DeleteFunc(devices, func(d *tsfile.Device) bool { return missing[d.ID.Table()] })
 	for _, d := range devices {
 		for i := range d.Series {
-			series := &d.Series[i]
-			total := tsfile.Summary{Type: series.Type}
-			for _, c := range series.Chunks {
-				total.Merge(c.Stats.Summary(series.Type))
-			}
-			series.Stats, _ = total.Store(nil)
-			s.report.Chunks += len(series.Chunks)
+			restate(&d.Series[i])
+			s.report.Chunks += len(d.Series[i].Chunks)
 		}
 	}
 	s.report.MissingSchemas = slices.Sorted(maps.Keys(missing))

@@ -2,6 +2,7 @@ package salvage
 
 import (
 	"tsload/internal/encoding"
+	"tsload/internal/fault"
 	"tsload/internal/tsfile"
 	"tsload/internal/walk"
 )
@@ -48,7 +49,11 @@ func (s *scanner) prove(p *walk.Piece, series *tsfile.Series, chunk *tsfile.Chun
 		if c.Type.IsFloat() && chunk.Encoding == encoding.RLBE && !chunk.OnePage {
 			s.noteRLBE(c.Column)
 		}
-		if err := s.decodePages(c); err != nil {
+		misstated, err := decodePages(w, c)
+		if misstated != nil {
+			return misstated
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -59,20 +64,22 @@ func (s *scanner) prove(p *walk.Piece, series *tsfile.Series, chunk *tsfile.Chun
 	return s.file.Damaged(chunk.Offset, "this chunk ends in zeros that cannot be told from those that a power cut leaves")
 }
 
-func (s *scanner) decodePages(c *walk.Column) error {
+// decodePages decodes a repaired column up to the first page that fails. misstated is the first whose
+// statistics do not fit its values.
+func decodePages(w *walk.Walker, c *walk.Column) (misstated *fault.Error, err error) {
 	for i := range c.Pages {
 		if c.Pages[i].IsEmpty() {
 			continue
 		}
-		page, err := s.walker.Decode(c, i)
+		page, err := w.Decode(c, i)
 		if err != nil {
-			return err
+			return misstated, err
 		}
-		if err := page.Check(); err != nil {
-			return err
+		if misstated == nil {
+			misstated = page.Check()
 		}
 	}
-	return nil
+	return misstated, nil
 }
 
 // noteRLBE learns which meaning float RLBE has from a chunk with page statistics. Only the old one is
@@ -96,17 +103,14 @@ func (s *scanner) outline(span tsfile.Span) (tsfile.Statistics, error) {
 	if err != nil {
 		return tsfile.Statistics{}, err
 	}
-	total := tsfile.Summary{Type: t}
+	var total tsfile.Summary
 	if span.Chunk.OnePage && len(c.Pages) == 1 && !c.Pages[0].IsEmpty() {
-		if total, err = s.summarizeLonePage(c); err != nil {
-			return tsfile.Statistics{}, err
-		}
+		total, err = s.summarizeLonePage(c)
 	} else {
-		for _, p := range c.Pages {
-			if p.Stats.Count > 0 {
-				total.Merge(p.Stats.Summary(t))
-			}
-		}
+		total = tsfile.SummarizePages(t, c.Pages)
+	}
+	if err != nil {
+		return tsfile.Statistics{}, err
 	}
 	stats, _ := total.Store(nil)
 	return stats, nil
