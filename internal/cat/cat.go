@@ -121,7 +121,8 @@ func (p *printer) device(ctx context.Context, d *walk.Device) error {
 			if len(p.line) > p.out.Available() && ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			if _, p.writeErr = p.out.Write(p.line); p.writeErr != nil {
+			_, p.writeErr = p.out.Write(p.line)
+			if p.writeErr != nil {
 				return p.writeErr
 			}
 		}

@@ -58,11 +58,13 @@ func (f CSV) appendPoint(dst []byte, t tsfile.DataType, p *walk.Point) []byte {
 }
 
 func (f CSV) appendText(dst, text []byte) []byte {
-	if dst = append(dst, '"'); !f.Raw && needsGuard(text) {
+	dst = append(dst, '"')
+	if !f.Raw && needsGuard(text) {
 		dst = append(dst, '\'')
 	}
 	for _, b := range text {
-		if dst = append(dst, b); b == '"' {
+		dst = append(dst, b)
+		if b == '"' {
 			dst = append(dst, b)
 		}
 	}
@@ -101,8 +103,9 @@ func (NDJSON) appendPoint(dst []byte, t tsfile.DataType, p *walk.Point) []byte {
 	default:
 		dst = append(dst, `,"value":`...)
 		at := len(dst)
-		var bare bool
-		if dst, bare = appendScalar(dst, t, p.Value); !bare {
+		var literal bool
+		dst, literal = appendScalar(dst, t, p.Value)
+		if !literal {
 			dst = append(slices.Insert(dst, at, '"'), '"')
 		}
 	}
@@ -139,7 +142,9 @@ func appendScalar(dst []byte, t tsfile.DataType, v tsfile.Value) (_ []byte, lite
 		return hex.AppendEncode(append(dst, "0x"...), v.Bytes), false
 	case tsfile.Date:
 		year, month, day := int(v.Bits/10000), time.Month(v.Bits/100%100), int(v.Bits%100)
-		if date := time.Date(year, month, day, 0, 0, 0, 0, time.UTC); 1000 <= year && year <= 9999 && date.Month() == month && date.Day() == day {
+		date := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+		inCalendar := date.Month() == month && date.Day() == day
+		if inCalendar && 1000 <= year && year <= 9999 {
 			return date.AppendFormat(dst, time.DateOnly), false
 		}
 	}
@@ -148,7 +153,8 @@ func appendScalar(dst []byte, t tsfile.DataType, v tsfile.Value) (_ []byte, lite
 
 // appendFloat writes the shortest text that reads back to the same bits.
 func appendFloat(dst []byte, x float64, width int, bits, canonicalNaN uint64) (_ []byte, literal bool) {
-	switch size := math.Abs(x); {
+	size := math.Abs(x)
+	switch {
 	case bits == canonicalNaN:
 		return append(dst, "NaN"...), false
 	case math.IsNaN(x):
@@ -161,7 +167,8 @@ func appendFloat(dst []byte, x float64, width int, bits, canonicalNaN uint64) (_
 		return strconv.AppendFloat(dst, x, 'e', -1, width), true
 	}
 	// The point keeps readers from taking it for an integer, which has no -0.
-	if dst = strconv.AppendFloat(dst, x, 'f', -1, width); x == math.Trunc(x) {
+	dst = strconv.AppendFloat(dst, x, 'f', -1, width)
+	if x == math.Trunc(x) {
 		dst = append(dst, ".0"...)
 	}
 	return dst, true

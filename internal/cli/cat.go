@@ -40,7 +40,8 @@ In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe
 			default:
 				return errors.New("--format is csv or ndjson, and --json means ndjson")
 			}
-			if o.Times, err = timeRange(precision, from, until); err != nil {
+			o.Times, err = timeRange(precision, from, until)
+			if err != nil {
 				return err
 			}
 			var out io.Writer = a.stdout
@@ -73,7 +74,8 @@ In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe
 func timeRange(p partition.Precision, from, until string) (times timerange.Range, err error) {
 	times = timerange.All
 	if from != "" {
-		if times.Start, err = p.ParseTime(from); err != nil {
+		times.Start, err = p.ParseTime(from)
+		if err != nil {
 			return times, fmt.Errorf("--from %q: %w", from, err)
 		}
 	}

@@ -37,10 +37,12 @@ headers are read, so it is quick, and the points in a page across a boundary are
 			var stopped error
 			for _, path := range paths {
 				description, found, err := inspect.Describe(command.Context(), path, o)
-				if stopped = err; err != nil {
+				if err != nil {
+					stopped = err
 					break
 				}
-				if report.Add(found); description.Files > 0 {
+				report.Add(found)
+				if description.Files > 0 {
 					report.Paths = append(report.Paths, description)
 				}
 			}
@@ -144,12 +146,15 @@ func facts(d *inspect.Description, p partition.Precision) [][]string {
 		devices += ", ..."
 	}
 	points := commas(d.Points)
-	if doubtful := d.Deletions.PointsAtMost - d.Deletions.PointsAtLeast; doubtful > 0 {
+	deletions := d.Deletions
+	doubtful := deletions.PointsAtMost - deletions.PointsAtLeast
+	if doubtful > 0 {
 		points = commas(d.Points-doubtful) + " to " + points
 	}
 	rows = append(rows, []string{"devices", devices}, []string{"series", commas(d.Series)}, []string{"points", points})
-	if del := d.Deletions; del.Records > 0 {
-		rows = append(rows, []string{"deletions", fmt.Sprintf("%s, which drop %s to %s points", count(del.Records, "record"), commas(del.PointsAtLeast), commas(del.PointsAtMost))})
+	if deletions.Records > 0 {
+		rows = append(rows, []string{"deletions", fmt.Sprintf("%s, which drop %s to %s points",
+			count(deletions.Records, "record"), commas(deletions.PointsAtLeast), commas(deletions.PointsAtMost))})
 	}
 	if d.Points+d.Rows > 0 {
 		rows = append(rows, []string{"time", fmt.Sprintf("%s to %s (%d to %d)", date(p, d.MinTime), date(p, d.MaxTime), d.MinTime, d.MaxTime)})

@@ -97,7 +97,9 @@ func (a *app) split(ctx context.Context, paths, schemaFiles []string, o split.Op
 	data := dataset.List(paths, o.Out)
 	bar := a.startProgress("splitting")
 	bar.total.Store(dataset.Size(data.Files))
-	o.Pool, o.FS, o.Progress = a.newPool(), vfs.OS{}, bar.add
+	o.Pool = a.newPool()
+	o.FS = vfs.OS{}
+	o.Progress = bar.add
 	report, err := split.Run(ctx, data, o)
 	bar.end()
 	a.finish(ctx, &struct {

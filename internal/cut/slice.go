@@ -30,7 +30,8 @@ func (c *cutter) slicePage(page *tsfile.OpenPage, parts []part) error {
 	values := page.TimeStream
 	if c.column.Role != tsfile.TimeColumn {
 		var err error
-		if values, err = c.walker.Values(c.cuts); err != nil {
+		values, err = c.walker.Values(c.cuts)
+		if err != nil {
 			return err
 		}
 	}
@@ -65,7 +66,11 @@ func (p *part) rowsOf(page *tsfile.OpenPage) []encoding.Range {
 	return p.rows
 }
 
-// findRuns pairs rows with values first, and takes deleted values out only then.
+// findRuns lists the runs of each part, and in c.cuts the values at which the stream must be cut.
+//
+// A value page stores values only for the rows that are not null, so the values of some rows are
+// found by counting the bits of the bitmap before them. Deleted rows count too: their values are
+// still in the stream.
 func (c *cutter) findRuns(page *tsfile.OpenPage, parts []part) {
 	c.runs, c.cuts = c.runs[:0], c.cuts[:0]
 	row, value := 0, 0

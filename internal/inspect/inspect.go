@@ -108,16 +108,10 @@ type describer struct {
 
 var seed = maphash.MakeSeed()
 
-func (d *describer) isNew(device string, measurement *string) bool {
-	key := struct {
-		device, measurement string
-		isSeries            bool
-	}{device: device}
-	if measurement != nil {
-		key.measurement, key.isSeries = *measurement, true
-	}
+// isNew reports whether this is the first sight of a series, or with no measurement of a device.
+func (d *describer) isNew(device, measurement string) bool {
 	before := len(d.seen)
-	d.seen[maphash.Comparable(seed, key)] = struct{}{}
+	d.seen[maphash.Comparable(seed, [2]string{device, measurement})] = struct{}{}
 	return len(d.seen) > before
 }
 
@@ -143,12 +137,14 @@ func Describe(ctx context.Context, path string, o Options) (*Description, fault.
 			problems = append(problems, fault.Of(err))
 		}
 	}
-	d.Partitions, d.MorePartitions = d.chart.partitions(), d.chart.overflowed
+	d.Partitions = d.chart.partitions()
+	d.MorePartitions = d.chart.overflowed
 	d.Codecs = slices.AppendSeq([]*Codec{}, maps.Values(d.codecs))
 	slices.SortFunc(d.Codecs, func(a, b *Codec) int {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Type+a.Encoding+a.Compression, b.Type+b.Encoding+b.Compression))
 	})
-	if warning := o.Settings.Precision.Doubt(path, d.MaxTime); warning != nil {
+	warning := o.Settings.Precision.Doubt(path, d.MaxTime)
+	if warning != nil {
 		d.warnings.Add(warning)
 	}
 	return &d.Description, fault.Findings{Problems: problems, Warnings: d.warnings.Faults()}, nil
@@ -185,7 +181,8 @@ func (d *describer) addFile(ctx context.Context, in source.Input) error {
 	}
 	if d.options.Layout {
 		layout, err := readLayout(src)
-		if d.Layouts = append(d.Layouts, layout); err != nil {
+		d.Layouts = append(d.Layouts, layout)
+		if err != nil {
 			return err
 		}
 	}
@@ -203,7 +200,8 @@ func (d *describer) addTable(schema tsfile.TableSchema) {
 		known[c] = true
 	}
 	for _, c := range schema.Columns {
-		if column := (Column{c.Name, c.Type.String(), c.Category.String()}); !known[column] {
+		column := Column{c.Name, c.Type.String(), c.Category.String()}
+		if !known[column] {
 			table.Columns = append(table.Columns, column)
 		}
 	}
@@ -213,16 +211,20 @@ func (d *describer) addDevice(src *source.Source, device *walk.Device) error {
 	name := device.ID.String()
 	d.warnings.Add(device.ObjectWarnings()...)
 	before := d.Points + d.Rows
-	if err := d.addPages(device); err != nil || d.Points+d.Rows == before {
+	if err := d.addPages(device); err != nil {
 		return err
+	}
+	if d.Points+d.Rows == before {
+		return nil // all of it is deleted
 	}
 	if device.Table {
 		d.Models = addOnce(d.Models, "table")
 	} else {
 		d.Models = addOnce(d.Models, "tree")
 	}
-	if d.isNew(name, nil) {
-		if d.Devices++; device.Aligned() {
+	if d.isNew(name, "") {
+		d.Devices++
+		if device.Aligned() {
 			d.AlignedDevices++
 		}
 		if len(d.FirstDevices) < devicesNamed {
@@ -230,7 +232,7 @@ func (d *describer) addDevice(src *source.Source, device *walk.Device) error {
 		}
 	}
 	for _, s := range device.LiveColumns() {
-		if d.isNew(name, &s.Name) {
+		if d.isNew(name, s.Name) {
 			d.Series++
 		}
 		if d.options.Series {

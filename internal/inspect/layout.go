@@ -76,12 +76,14 @@ func readLayout(src *source.Source) (Layout, error) {
 		item := Item{Kind: OperationItem, Offset: r.Offset, Size: r.End() - r.Offset}
 		if r.Kind != tsfile.ChunkRecord {
 			if r.Kind == tsfile.GroupRecord {
-				item.Kind, item.Device = GroupItem, r.Device.String()
+				item.Kind = GroupItem
+				item.Device = r.Device.String()
 			}
 			layout.Items = append(layout.Items, item)
 			continue
 		}
-		item.Kind, item.ChunkDetail = ChunkItem, &ChunkDetail{
+		item.Kind = ChunkItem
+		item.ChunkDetail = &ChunkDetail{
 			Measurement: string(r.Measurement), Role: r.Role.String(), Type: r.Type.String(), Encoding: r.Encoding.String(), Compression: r.Compression.String(),
 		}
 		item.Points, item.Indexed = indexed[r.Offset]

@@ -42,11 +42,13 @@ func (d *describer) addPages(device *walk.Device) error {
 				}
 				action := cut.ActionFor(page.Stats, d.scheme.Of(page.Stats.Start), deleted)
 				if s.Role == tsfile.ValueColumn && action == cut.Copy {
-					if rows := rowActions[chunk.Ordinal]; len(actions) < len(rows) {
+					rows := rowActions[chunk.Ordinal]
+					if len(actions) < len(rows) {
 						action = rows[len(actions)]
 					}
 				}
-				if actions = append(actions, action); page.Stats.Count > 0 {
+				actions = append(actions, action)
+				if page.Stats.Count > 0 {
 					d.addPage(s.Role, &page, action, deleted)
 				}
 			}
@@ -121,9 +123,10 @@ func (c *chart) put(one timerange.Range, points float64) {
 }
 
 func (c *chart) add(page tsfile.Extent) {
-	points, times := float64(page.Points), page.Times()
+	points := float64(page.Points)
+	times := page.Times()
 	// A page over more partitions than it has points is mostly gaps, and only its ends are known.
-	if n := c.scheme.Spanned(times, maxSpread+1); n > min(maxSpread, page.Points+page.Rows) {
+	if c.scheme.Spanned(times, maxSpread+1) > min(maxSpread, page.Points+page.Rows) {
 		c.put(c.scheme.Of(times.Start), points/2)
 		c.put(c.scheme.Of(times.End), points/2)
 		return

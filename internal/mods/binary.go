@@ -94,7 +94,8 @@ func readPredicate(c *cursor, p *predicate, depth int) {
 		c.fail(fmt.Errorf("predicates are nested more than %d deep", maxPredicateDepth))
 		return
 	}
-	switch kind := c.u8(); kind {
+	kind := c.u8()
+	switch kind {
 	case predicateNop:
 	case predicateFullExactMatch:
 		p.among = append(p.among, readDevices(c, 1))

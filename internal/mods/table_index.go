@@ -37,7 +37,7 @@ func newTableIndex() *tableIndex {
 }
 
 func (t *tableIndex) selectionFor(devices *predicate) *selection {
-	if sel := t.byEncoding[devices.encoded]; sel != nil {
+	if sel, ok := t.byEncoding[devices.encoded]; ok {
 		return sel
 	}
 	sel := &selection{devices: devices}

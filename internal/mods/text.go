@@ -34,7 +34,8 @@ func parseText(data []byte) ([]record, error) {
 		offset := len(text) - len(rest)
 		line, after, ended := cutLine(rest)
 		rest = after
-		if line = trimBlanks(line); line == "" {
+		line = trimBlanks(line)
+		if line == "" {
 			continue
 		}
 		r, err := parseLine(line)

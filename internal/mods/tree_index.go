@@ -53,7 +53,8 @@ func (t *treeIndex) child(parent nodeID, name string) nodeID {
 	id := nodeID(len(t.nodes))
 	t.edges[edge] = id
 	t.nodes = append(t.nodes, treeNode{repeats: name == anyNodes})
-	switch from := &t.nodes[parent]; {
+	from := &t.nodes[parent]
+	switch {
 	case name == anyNode || name == anyNodes:
 		from.wildcards = append(from.wildcards, wildcardEdge{to: id})
 	case isPartialWildcard(name):

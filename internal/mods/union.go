@@ -65,7 +65,8 @@ func (c *unionCache) remember(key string, result timerange.Set, bytes int) {
 func merge(buckets []*bucket, chunkOffset int64, size int) timerange.Set {
 	ranges := make([]timerange.Range, 0, size)
 	for _, b := range buckets {
-		if hits := b.hitting(chunkOffset); len(hits) < len(b.deletions) {
+		hits := b.hitting(chunkOffset)
+		if len(hits) < len(b.deletions) {
 			ranges = appendRanges(ranges, hits)
 		} else {
 			ranges = append(ranges, b.all...)

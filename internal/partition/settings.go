@@ -43,17 +43,20 @@ func (p Precision) Time(t int64) time.Time {
 // ParseTime reads a timestamp: an integer in this precision, an RFC 3339 time, or a date in UTC.
 func (p Precision) ParseTime(text string) (int64, error) {
 	text = strings.TrimSpace(text)
-	if t, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return t, nil
+	integer, err := strconv.ParseInt(text, 10, 64)
+	if err == nil {
+		return integer, nil
 	}
 	instant, err := time.Parse(time.RFC3339Nano, strings.ToUpper(strings.Replace(text, " ", "T", 1)))
 	if err != nil {
-		if instant, err = time.Parse(time.DateOnly, text); err != nil {
-			return 0, fmt.Errorf("use a 64-bit integer in %s, or a time with its zone such as 2024-01-01T00:00:00Z", p)
-		}
+		instant, err = time.Parse(time.DateOnly, text)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("use a 64-bit integer in %s, or a time with its zone such as 2024-01-01T00:00:00Z", p)
 	}
 	perSecond := 1000 * ticksPerMillisecond[p]
-	nanos, perTick := int64(instant.Nanosecond()), 1e9/perSecond
+	nanos := int64(instant.Nanosecond())
+	perTick := 1e9 / perSecond
 	t := big.NewInt(instant.Unix())
 	t.Mul(t, big.NewInt(perSecond)).Add(t, big.NewInt(nanos/perTick))
 	if !t.IsInt64() || nanos%perTick != 0 {
@@ -65,7 +68,8 @@ func (p Precision) ParseTime(text string) (int64, error) {
 // suggest returns the precision in which timestamp t falls between 1990 and 2100, if there is one.
 func suggest(t int64) (Precision, bool) {
 	for p := range ticksPerMillisecond {
-		if year := p.Time(t).Year(); 1990 <= year && year <= 2100 {
+		year := p.Time(t).Year()
+		if 1990 <= year && year <= 2100 {
 			return p, true
 		}
 	}
@@ -135,7 +139,8 @@ func ParseInterval(text string) (int64, error) {
 // FormatInterval writes milliseconds in the largest unit up to days that divides them.
 func FormatInterval(ms int64) string {
 	for _, unit := range []string{"d", "h", "m", "s"} {
-		if size := unitMilliseconds[unit]; ms%size == 0 {
+		size := unitMilliseconds[unit]
+		if ms%size == 0 {
 			return fmt.Sprintf("%d%s", ms/size, unit)
 		}
 	}

@@ -35,9 +35,11 @@ func examineDialect(r *tsfile.Reader, c *tsfile.Column) (*fault.Error, error) {
 		if err != nil {
 			return nil, err
 		}
-		switch codec, err := valueCodec(r, c, p, body.Values); {
-		case err != nil:
+		codec, err := valueCodec(r, c, p, body.Values)
+		if err != nil {
 			return nil, err
+		}
+		switch {
 		case codec.Dialect == encoding.FloatDeltas:
 			return c.Fault(fault.OldRLBE, p.Offset, "the floats are in the RLBE of Apache's Java writer before 2.1, which later readers get wrong"), nil
 		case codec.Dialect == encoding.WideProducts:
@@ -75,7 +77,8 @@ func valueCodec(r *tsfile.Reader, c *tsfile.Column, p *tsfile.Page, values []byt
 		found := tsfile.Summarize(c.Type, p.Stats.Start, p.Stats.End, stream.Values, nil)
 		// A dialect that rounds cannot be asked to match.
 		scaled := c.Encoding == encoding.TS2Diff && codec.Dialect != encoding.BareBits
-		if p.Stats.Check(&found) == "" || scaled || codec.Dialect == encoding.FloatDeltas && nearlyEndsWith(p.Stats, &found) {
+		nearlyFits := codec.Dialect == encoding.FloatDeltas && nearlyEndsWith(p.Stats, &found)
+		if scaled || nearlyFits || p.Stats.Check(&found) == "" {
 			return codec, nil
 		}
 	}
@@ -91,12 +94,14 @@ func valueCodec(r *tsfile.Reader, c *tsfile.Column, p *tsfile.Page, values []byt
 
 // nearlyEndsWith allows for the rounding that adding up float differences causes.
 func nearlyEndsWith(s tsfile.Statistics, found *tsfile.Summary) bool {
-	stored, unit := s.Summary(found.Type), 0x1p-52
+	stored := s.Summary(found.Type)
+	unit := 0x1p-52
 	if found.Type == tsfile.Float {
 		unit = 0x1p-23
 	}
 	off := math.Abs(found.Type.Number(stored.Last) - found.Type.Number(found.Last))
-	return math.IsInf(off, 0) || !(off > 4*float64(s.Count)*unit*stored.Magnitude())
+	tooFar := off > 4*float64(s.Count)*unit*stored.Magnitude() // false for a NaN
+	return !tooFar || math.IsInf(off, 0)
 }
 
 // examineSteps fails on values that Apache's C++ writer never stored: where the steps of a TS_2DIFF
@@ -107,7 +112,8 @@ func examineSteps(r *tsfile.Reader, c *tsfile.Column) (*fault.Error, error) {
 		return nil, nil
 	}
 	quarter := 0x1p62
-	if kind := c.Type.Kind(); kind == encoding.Int32 || kind == encoding.Float32 {
+	kind := c.Type.Kind()
+	if kind == encoding.Int32 || kind == encoding.Float32 {
 		quarter = 0x1p30
 	}
 	if c.Type.IsFloat() {
@@ -119,7 +125,8 @@ func examineSteps(r *tsfile.Reader, c *tsfile.Column) (*fault.Error, error) {
 			continue
 		}
 		stored := p.Stats.Summary(c.Type)
-		if c.Type.Number(stored.Max)-c.Type.Number(stored.Min) < 0.99*quarter && !math.IsNaN(stored.Sum) {
+		spread := c.Type.Number(stored.Max) - c.Type.Number(stored.Min)
+		if spread < 0.99*quarter && !math.IsNaN(stored.Sum) {
 			continue
 		}
 		body, err := r.Body(c, p)
@@ -131,7 +138,8 @@ func examineSteps(r *tsfile.Reader, c *tsfile.Column) (*fault.Error, error) {
 			return nil, err
 		}
 		found := tsfile.Summarize(c.Type, p.Stats.Start, p.Stats.End, stream.Values, nil)
-		if stream.HasFallingBlock() && p.Stats.Check(&found) != "" && (!c.Type.IsFloat() || !roundsTo(&stored, &found)) {
+		explained := p.Stats.Check(&found) == "" || c.Type.IsFloat() && roundsTo(&stored, &found)
+		if !explained && stream.HasFallingBlock() {
 			return nil, c.LostValues(p)
 		}
 	}
@@ -142,7 +150,10 @@ func examineSteps(r *tsfile.Reader, c *tsfile.Column) (*fault.Error, error) {
 // is too large for a whole number, which Java's older writers clamp.
 func roundsTo(m, found *tsfile.Summary) bool {
 	last := m.Type.Number(m.Last)
-	return !(math.Abs(last-m.Type.Number(found.Last)) > 0.5+math.Abs(last)*0x1p-20) || m.Type == tsfile.Float && math.Abs(last) >= 0x1p31 || math.Abs(last) >= 0x1p63
+	size := math.Abs(last)
+	tooFar := math.Abs(last-m.Type.Number(found.Last)) > 0.5+size*0x1p-20 // false for a NaN
+	clamped := size >= 0x1p63 || m.Type == tsfile.Float && size >= 0x1p31
+	return !tooFar || clamped
 }
 
 // DecodeAnyDialect decodes a page's values in whichever dialect they are.

@@ -93,7 +93,8 @@ func examineRows(r *tsfile.Reader, c *tsfile.Column) (*fault.Error, error) {
 	}
 	peekIsFree := c.Compression == compression.Uncompressed || c.Compression == compression.LZ4 || c.Compression == compression.Snappy
 	for i := range c.Pages {
-		p, rows := &c.Pages[i], r.TimeColumn().Pages[i].Stats
+		p := &c.Pages[i]
+		rows := r.TimeColumn().Pages[i].Stats
 		dense := p.Stats.Count == rows.Count && p.Stats.Start == rows.Start && p.Stats.End == rows.End
 		if p.IsEmpty() || dense && !peekIsFree {
 			continue
@@ -102,7 +103,8 @@ func examineRows(r *tsfile.Reader, c *tsfile.Column) (*fault.Error, error) {
 		if err != nil {
 			return nil, err
 		}
-		if n := int(int32(binary.BigEndian.Uint32(head))); int64(n) != rows.Count {
+		n := int(int32(binary.BigEndian.Uint32(head)))
+		if int64(n) != rows.Count {
 			return c.WrongRows(p, n, int(rows.Count)), nil
 		}
 		if !p.Stats.Within(rows) {
@@ -115,7 +117,8 @@ func examineRows(r *tsfile.Reader, c *tsfile.Column) (*fault.Error, error) {
 
 func examineEmptyPages(_ *tsfile.Reader, c *tsfile.Column) (*fault.Error, error) {
 	for i := range c.Pages {
-		if p := &c.Pages[i]; p.Stats.Count == 0 && !p.IsEmpty() {
+		p := &c.Pages[i]
+		if p.Stats.Count == 0 && !p.IsEmpty() {
 			return c.Fault(fault.EmptyPage, p.Offset, "an all-null page is written in full, not as the byte 0x00, as by Apache's C++ writer 2.3 and 2.4"), nil
 		}
 	}

@@ -41,7 +41,8 @@ func Rewrite(r *tsfile.Reader, c *tsfile.Column, format tsfile.Format) (misstate
 	if err != nil {
 		return nil, err
 	}
-	c.Format, c.Pages = format, w.out.Pages()
+	c.Format = format
+	c.Pages = w.out.Pages()
 	for i := range c.Pages {
 		c.Pages[i].Offset = c.Chunk.Offset
 	}
@@ -71,7 +72,8 @@ func (w *rewriter) timedPages() error {
 		}
 		values := new(encoding.Stream)
 		if c.Role == tsfile.NonAligned {
-			if values, err = w.decode(p, body.Values); err != nil {
+			values, err = w.decode(p, body.Values)
+			if err != nil {
 				return err
 			}
 		}
@@ -146,12 +148,14 @@ func (w *rewriter) valuePages() error {
 
 	from := 0
 	for _, to := range pageEnds {
-		bitmap, n := tsfile.Bitmap(nil).Grown(to-from), present.Count(from, to)
+		n := present.Count(from, to)
+		bitmap := tsfile.Bitmap(nil).Grown(to - from)
 		bitmap.Merge(0, present, from, to)
 		if err := w.out.EncodePage(times[from:to], bitmap, values[:n], data); err != nil {
 			return err
 		}
-		from, values = to, values[n:]
+		from = to
+		values = values[n:]
 	}
 	return nil
 }

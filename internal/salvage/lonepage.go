@@ -11,7 +11,8 @@ import (
 
 // summarizeLonePage decodes the page of a one-page chunk, whose statistics were only in the index.
 func (s *scanner) summarizeLonePage(c *tsfile.Column) (tsfile.Summary, error) {
-	r, p := &s.walker.Reader, &c.Pages[0]
+	r := &s.walker.Reader
+	p := &c.Pages[0]
 	body, err := r.Body(c, p)
 	if err != nil {
 		return tsfile.Summary{}, err
@@ -19,11 +20,11 @@ func (s *scanner) summarizeLonePage(c *tsfile.Column) (tsfile.Summary, error) {
 	var times []int64
 	if c.Role != tsfile.ValueColumn {
 		times, err = s.loneTimes(c, body.Times)
-	} else if times, err = s.presentTimes(c, &body); len(times) == 0 {
-		return tsfile.Summary{Type: c.Type}, err
+	} else {
+		times, err = s.presentTimes(c, &body)
 	}
-	if err != nil {
-		return tsfile.Summary{}, err
+	if err != nil || len(times) == 0 {
+		return tsfile.Summary{Type: c.Type}, err
 	}
 	start, end := times[0], times[len(times)-1]
 	if c.Role == tsfile.TimeColumn {
@@ -60,22 +61,23 @@ func (s *scanner) loneTimes(c *tsfile.Column, data []byte) ([]int64, error) {
 	if c.Role == tsfile.TimeColumn {
 		codecs = []encoding.Codec{c.Codec()}
 	}
-	var failures error
+	var firstFailure error
 	for _, codec := range codecs {
 		n, err := encoding.Count(codec, data)
 		if err == nil && (n == 0 || n > tsfile.MaxPagePoints) {
 			err = errors.New("their number is out of range")
 		}
 		if err == nil {
-			if err = s.loneTimeStream.Decode(codec, data, n, nil); err == nil {
-				return s.loneTimeStream.Values, nil
-			}
+			err = s.loneTimeStream.Decode(codec, data, n, nil)
 		}
-		if failures == nil {
-			failures = err
+		if err == nil {
+			return s.loneTimeStream.Values, nil
+		}
+		if firstFailure == nil {
+			firstFailure = err
 		}
 	}
-	return nil, c.Fault(fault.Damaged, c.Chunk.Offset, "cannot decode the page's times: %v", failures)
+	return nil, c.Fault(fault.Damaged, c.Chunk.Offset, "cannot decode the page's times: %v", firstFailure)
 }
 
 // presentTimes returns the times of a lone value page's values.

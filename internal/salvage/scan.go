@@ -40,6 +40,7 @@ func Scan(ctx context.Context, path string, r io.ReaderAt, size int64, schemas [
 	return s.file, &s.report, nil
 }
 
+// A scanner finds chunks by their headers, one after the other.
 type scanner struct {
 	file    *walk.File
 	walker  walk.Walker
@@ -126,14 +127,19 @@ func (s *scanner) keep(r *tsfile.Record, number, timeNumber int) error {
 	series := &tsfile.Series{Name: string(r.Measurement), Type: r.Type}
 	chunk := tsfile.Chunk{Place: r.Place}
 	piece := walk.Piece{Device: &walk.Device{Device: f.NewDevice(r.Device), File: f}}
+	isTime := r.Type == tsfile.Vector && series.Name == ""
+	isColumn := r.Type != tsfile.Vector && series.Name != ""
+	aligned := len(d.time.Chunks) > 0
 	switch {
-	case r.Type == tsfile.Vector && series.Name == "" && (len(d.time.Chunks) > 0 || len(d.columns) == 0):
-		series, chunk.Ordinal = &d.time, len(d.time.Chunks)
+	case isTime && (aligned || len(d.columns) == 0):
+		series = &d.time
+		chunk.Ordinal = len(d.time.Chunks)
 		s.ordinals[number] = chunk.Ordinal
-	case r.Type != tsfile.Vector && series.Name != "" && timeNumber >= 0:
-		series.Role, chunk.Ordinal = tsfile.ValueColumn, s.ordinals[timeNumber]
+	case isColumn && timeNumber >= 0:
+		series.Role = tsfile.ValueColumn
+		chunk.Ordinal = s.ordinals[timeNumber]
 		piece.Time = piece.Device.Whole(&d.time, &d.time.Chunks[chunk.Ordinal])
-	case r.Type == tsfile.Vector || series.Name == "" || r.Role != tsfile.NonAligned || len(d.time.Chunks) > 0:
+	case !isColumn || r.Role != tsfile.NonAligned || aligned:
 		return f.Damaged(r.Offset, "a %v chunk does not fit the chunks of its device before it", r.Role)
 	}
 	chunk.Role = series.Role
@@ -141,12 +147,21 @@ func (s *scanner) keep(r *tsfile.Record, number, timeNumber int) error {
 		return err
 	}
 	if series.Role != tsfile.TimeColumn {
-		if known := d.columns[series.Name]; known != nil && known.Type == series.Type {
-			series = known
-		} else if d.columns[series.Name] = series; known != nil {
-			s.report.Superseded += len(known.Chunks)
-		}
+		series = s.columnLike(d, series)
 	}
 	series.Chunks = append(series.Chunks, chunk)
 	return nil
+}
+
+// columnLike returns the device's column of that name and type. One of another type is superseded.
+func (s *scanner) columnLike(d *foundDevice, series *tsfile.Series) *tsfile.Series {
+	known := d.columns[series.Name]
+	if known != nil && known.Type == series.Type {
+		return known
+	}
+	if known != nil {
+		s.report.Superseded += len(known.Chunks)
+	}
+	d.columns[series.Name] = series
+	return series
 }

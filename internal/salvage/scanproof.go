@@ -24,7 +24,8 @@ func (s *scanner) prove(p *walk.Piece, series *tsfile.Series, chunk *tsfile.Chun
 			return err
 		}
 	}
-	if chunk.Stats, err = s.outline(span); err != nil {
+	chunk.Stats, err = s.outline(span)
+	if err != nil {
 		return err
 	}
 
@@ -87,7 +88,8 @@ func decodePages(w *walk.Walker, c *walk.Column) (misstated *fault.Error, err er
 func (s *scanner) noteRLBE(c *tsfile.Column) {
 	s.oldRLBE = s.oldRLBE || c.Encoding != encoding.RLBE
 	for _, p := range c.Pages {
-		if m := p.Stats.Summary(c.Type); c.Encoding == encoding.RLBE && !m.Min.Equal(m.Max) {
+		m := p.Stats.Summary(c.Type)
+		if c.Encoding == encoding.RLBE && !m.Min.Equal(m.Max) {
 			s.newRLBE = true
 		}
 	}

@@ -19,7 +19,8 @@ func (s *scanner) findZeros() error {
 			return err
 		}
 		kept := len(bytes.TrimRight(tail, "\x00"))
-		if s.zerosFrom -= int64(len(tail) - kept); kept > 0 {
+		s.zerosFrom -= int64(len(tail) - kept)
+		if kept > 0 {
 			break
 		}
 	}
@@ -65,7 +66,8 @@ func endIsChecked(c *tsfile.Chunk, page tsfile.Statistics, zeros int64) bool {
 		return true // zeros would lower the last time, or the count of trues
 	}
 	// Statistics give the last value, and zeros cannot reach an earlier one without making it zero.
-	if last := page.Summary(c.Type).Last; !last.Equal(tsfile.Value{}) {
+	last := page.Summary(c.Type).Last
+	if !last.Equal(tsfile.Value{}) {
 		return !math.IsNaN(c.Type.Number(last))
 	}
 	endsInLiterals := c.Compression == compression.Uncompressed || c.Compression == compression.LZ4

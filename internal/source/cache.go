@@ -53,7 +53,8 @@ func (s *Source) memory() int64 {
 // Identify reads a file whole, and returns its content and its stamp. It parses the file on the way,
 // so that a Get with that stamp need not.
 func (c *Cache) Identify(ctx context.Context, in Input) (content Content, stamp Stamp, err error) {
-	if in.Stamp, err = StampOf(in.Path); err != nil {
+	in.Stamp, err = StampOf(in.Path)
+	if err != nil {
 		return content, stamp, err
 	}
 	s, err := Open(in)
@@ -62,7 +63,8 @@ func (c *Cache) Identify(ctx context.Context, in Input) (content Content, stamp 
 	}
 	content, err = s.parseAndHash(ctx)
 	s.Close()
-	if err = s.CheckUnchanged(err); err == nil && s.File != nil {
+	err = s.CheckUnchanged(err)
+	if err == nil && s.File != nil {
 		c.adopt(s)
 		c.Put(s)
 	}
@@ -71,11 +73,14 @@ func (c *Cache) Identify(ctx context.Context, in Input) (content Content, stamp 
 
 // Get returns a parsed source, which stays valid until Put.
 func (c *Cache) Get(ctx context.Context, in Input) (s *Source, err error) {
-	if in.Stamp, err = in.checkStamp(); err != nil {
+	in.Stamp, err = in.checkStamp()
+	if err != nil {
 		return nil, err
 	}
-	if s = c.use(in.cacheKey()); s == nil {
-		if s, err = c.parse(ctx, in); err != nil {
+	s = c.use(in.cacheKey())
+	if s == nil {
+		s, err = c.parse(ctx, in)
+		if err != nil {
 			return nil, err
 		}
 	}

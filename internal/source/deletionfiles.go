@@ -51,7 +51,8 @@ func readCompanion(name string) ([]byte, error) {
 	if _, err := os.Lstat(name); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENAMETOOLONG) {
 		return nil, nil
 	}
-	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+	info, err := os.Stat(name)
+	if err == nil && !info.Mode().IsRegular() {
 		return nil, fault.New(fault.Deletions, name, "not a regular file").Advise("put the deletion file here, or remove this")
 	}
 	return os.ReadFile(name)

@@ -93,7 +93,8 @@ func (h *handle) ReadAt(p []byte, offset int64) (n int, err error) {
 	}
 	if offset < h.tailStart() {
 		before := p[:min(int64(len(p)), h.tailStart()-offset)]
-		if n, err = h.readFile(before, offset); err != nil || n == len(p) {
+		n, err = h.readFile(before, offset)
+		if err != nil || n == len(p) {
 			return n, err
 		}
 	}
@@ -108,7 +109,8 @@ func (h *handle) readFile(p []byte, offset int64) (int, error) {
 	file := h.file
 	if file == nil {
 		var err error
-		if file, err = h.reopen(); err != nil {
+		file, err = h.reopen()
+		if err != nil {
 			return 0, err
 		}
 		defer file.Close()

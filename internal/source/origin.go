@@ -40,10 +40,11 @@ func (in Input) Origin() *Origin {
 			continue
 		}
 		number := func(i int) *int64 {
-			if n, err := strconv.ParseInt(m[i], 10, 64); err == nil {
-				return &n
+			n, err := strconv.ParseInt(m[i], 10, 64)
+			if err != nil {
+				return nil
 			}
-			return nil
+			return &n
 		}
 		return &Origin{
 			Space: m[1], Database: ValidName(m[2]), Region: *number(3), Partition: *number(4), CreatedMS: number(5), Version: number(6),

@@ -61,7 +61,8 @@ func Open(in Input) (*Source, error) {
 		return nil, err
 	}
 	s := &Source{Input: in, handle: h}
-	if s.DeletionFiles, err = readDeletionFiles(in, &s.deletions); err != nil {
+	s.DeletionFiles, err = readDeletionFiles(in, &s.deletions)
+	if err != nil {
 		h.release()
 		return nil, err
 	}

@@ -26,7 +26,8 @@ func StampOf(path string) (Stamp, error) {
 	s := Stamp{Size: info.Size(), Modified: info.ModTime().UnixNano()}
 	for _, suffix := range []string{mods.TextSuffix, mods.BinarySuffix} {
 		// Open reports a deletion file that cannot be read.
-		if info, err := os.Stat(path + suffix); err == nil && info.Size() > 0 {
+		info, err := os.Stat(path + suffix)
+		if err == nil && info.Size() > 0 {
 			s.DeletionSize += info.Size()
 			s.DeletionsModified = max(s.DeletionsModified, info.ModTime().UnixNano())
 		}

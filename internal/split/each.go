@@ -45,7 +45,8 @@ func (r *run) splitOne(ctx context.Context, j *job, share float64) error {
 		j.status = Skipped
 		return nil
 	}
-	j.entry, j.staged = s.entry, s.staged
+	j.entry = s.entry
+	j.staged = s.staged
 	j.work = s.work
 	j.Findings = s.findings()
 	if r.publishIsDue() {
@@ -72,7 +73,8 @@ type sourceSplit struct {
 }
 
 func (s *sourceSplit) stageOutputs(ctx context.Context, share float64) (err error) {
-	if s.source, err = source.Open(s.job.input); err != nil {
+	s.source, err = source.Open(s.job.input)
+	if err != nil {
 		return err
 	}
 	defer s.source.Close()
@@ -81,7 +83,8 @@ func (s *sourceSplit) stageOutputs(ctx context.Context, share float64) (err erro
 	}
 	slog.Debug("opened", "source", s.job.input.Path)
 	s.entry = s.job.newEntry(s.source.Salvaged)
-	s.indexWarnings, s.pageWarnings = fault.Tally{Keep: 5}, fault.Tally{Keep: 1}
+	s.indexWarnings = fault.Tally{Keep: 5}
+	s.pageWarnings = fault.Tally{Keep: 1}
 	s.stage = s.folder.NewStage(folder.StageOptions{Version: s.source.Version, Scheme: s.cutting.Scheme, Share: share})
 	if err := s.source.CheckUnchanged(s.fillStage(ctx)); err != nil {
 		s.stage.Discard()
@@ -107,7 +110,8 @@ func (s *sourceSplit) fillStage(ctx context.Context) (err error) {
 		return err
 	}
 	slog.Debug("cut", "source", s.job.input.Path)
-	if s.staged, err = s.stage.Seal(ctx, s.source.Metadata); err != nil {
+	s.staged, err = s.stage.Seal(ctx, s.source.Metadata)
+	if err != nil {
 		return err
 	}
 	hashing.Wait()
@@ -174,6 +178,9 @@ func (r *run) sourceFindings(j *job, salvaged *salvage.Report, extent tsfile.Ext
 	return found
 }
 
+// isStaged reports whether the job's outputs are written, and wait to be published.
+func (j *job) isStaged() bool { return j.status == Unfinished && j.entry != nil }
+
 // publishStaged publishes the jobs that have been staged since the last time. The caller holds the lock.
 func (r *run) publishStaged() error {
 	if r.broken != nil {
@@ -183,7 +190,7 @@ func (r *run) publishStaged() error {
 	outdated := manifest.PathsOf(change.Leaving)
 	var arriving []*job
 	for _, j := range r.jobs {
-		if j.status != Unfinished || j.entry == nil {
+		if !j.isStaged() {
 			continue
 		}
 		var replaced []manifest.Output
@@ -201,12 +208,13 @@ func (r *run) publishStaged() error {
 		change.Leaving = append(change.Leaving, replaced...)
 	}
 	// A folder is not made, nor an outdated one emptied, only to say that everything failed.
-	if len(arriving) == 0 && (r.folder.Manifest == nil || r.outdated && r.folder.Manifest == r.earlier) {
+	stillOutdated := r.outdated && r.folder.Manifest == r.earlier
+	if len(arriving) == 0 && (r.folder.Manifest == nil || stillOutdated) {
 		return nil
 	}
 
 	change.Meanwhile = r.manifestOf(func(j *job) *manifest.Source {
-		if j.status == Unfinished && j.entry != nil {
+		if j.isStaged() {
 			return nil
 		}
 		return cmp.Or(j.entry, j.replaces)
@@ -216,7 +224,8 @@ func (r *run) publishStaged() error {
 		return err
 	}
 	for _, j := range arriving {
-		j.status, j.staged = Done, nil
+		j.status = Done
+		j.staged = nil
 	}
 	return nil
 }

@@ -111,7 +111,8 @@ func (r *Report) addJob(j *job) {
 	}
 	if j.status == Done || j.status == Skipped {
 		entry := cmp.Or(j.entry, j.replaces)
-		one.Outputs, one.Salvage = entry.Outputs, entry.Salvage
+		one.Outputs = entry.Outputs
+		one.Salvage = entry.Salvage
 	}
 	r.Sources = append(r.Sources, one)
 }

@@ -22,7 +22,8 @@ const wordBits = 56
 // word returns up to wordBits rows from the range, the first in the highest bit.
 func (b Bitmap) word(from, to int) uint64 {
 	var w uint64
-	if rest := b[from/8:]; len(rest) >= 8 {
+	rest := b[from/8:]
+	if len(rest) >= 8 {
 		w = binary.BigEndian.Uint64(rest)
 	} else {
 		for i, x := range rest {
@@ -59,7 +60,8 @@ func (b Bitmap) Bounds(from, to int) (first, last int) {
 	first += bits.LeadingZeros64(b.word(first, to))
 	for ; ; to -= wordBits {
 		start := max(first, to-wordBits)
-		if w := b.word(start, to); w != 0 {
+		w := b.word(start, to)
+		if w != 0 {
 			return first, start + 63 - bits.TrailingZeros64(w)
 		}
 	}
@@ -96,7 +98,8 @@ func (b Bitmap) Merge(at int, src Bitmap, from, to int) {
 	}
 	for ; from < to; from, at = from+wordBits, at+wordBits {
 		w := src.word(from, to) >> (at & 7)
-		if rest := b[at/8:]; len(rest) >= 8 {
+		rest := b[at/8:]
+		if len(rest) >= 8 {
 			binary.BigEndian.PutUint64(rest, binary.BigEndian.Uint64(rest)|w)
 		} else {
 			for i := range rest {

@@ -30,7 +30,8 @@ func newBloomFilter(keys int) bloomFilter {
 func (c *cursor) bloomFilter(v Version) bloomFilter {
 	b := bloomFilter{bits: c.bytes(c.size())}
 	if len(b.bits) > 0 || v == V3 {
-		b.size, b.hashes = uint32(c.size()), min(c.size(), len(bloomSeeds))
+		b.size = uint32(c.size())
+		b.hashes = min(c.size(), len(bloomSeeds))
 	}
 	return b
 }
@@ -59,7 +60,8 @@ func (b *bloomFilter) mayHold(key []byte) bool {
 	}
 	hashes := bloomHashes(key, b.hashes)
 	for _, h := range hashes[:b.hashes] {
-		if i := b.position(h); int(i/8) >= len(b.bits) || b.bits[i/8]&(1<<(i%8)) == 0 {
+		i := b.position(h)
+		if int(i/8) >= len(b.bits) || b.bits[i/8]&(1<<(i%8)) == 0 {
 			return false
 		}
 	}

@@ -18,7 +18,8 @@ func (c *cursor) body(role Role) Body {
 	case TimeColumn:
 		return Body{Times: c.data}
 	case ValueColumn:
-		if b.Rows = int(c.i32()); b.Rows < 0 || b.Rows > MaxPagePoints {
+		b.Rows = int(c.i32())
+		if b.Rows < 0 || b.Rows > MaxPagePoints {
 			c.failf("it claims %d rows", b.Rows)
 		}
 		b.Bitmap = c.bytes((b.Rows + 7) / 8)

@@ -43,10 +43,13 @@ func isChunkMarker(marker byte) bool {
 
 func (c *cursor) chunkHeader() (h ChunkHeader, measurement []byte) {
 	marker := c.u8()
-	h.Role, h.OnePage = Role(marker&roleMask), marker&^roleMask == onePage
+	h.Role = Role(marker & roleMask)
+	h.OnePage = marker&^roleMask == onePage
 	measurement = c.vstr()
 	h.DataSize = int32(c.size())
-	h.Type, h.Compression, h.Encoding = c.dataType(), compression.Method(c.u8()), encoding.Encoding(c.u8())
+	h.Type = c.dataType()
+	h.Compression = compression.Method(c.u8())
+	h.Encoding = encoding.Encoding(c.u8())
 	return h, measurement
 }
 
@@ -77,7 +80,8 @@ func (p *Page) IsEmpty() bool { return p.Size == 0 }
 
 // pageHeader leaves the cursor at the body. The page of a one-page chunk gets no statistics.
 func (c *cursor) pageHeader(h *ChunkHeader) (p Page, bodySize int) {
-	if p.Size = c.size(); p.IsEmpty() {
+	p.Size = c.size()
+	if p.IsEmpty() {
 		return p, 0
 	}
 	bodySize = c.size()
@@ -88,10 +92,12 @@ func (c *cursor) pageHeader(h *ChunkHeader) (p Page, bodySize int) {
 }
 
 func (p *Page) appendHeader(dst []byte, onePage bool) []byte {
-	if dst = appendSize(dst, p.Size); p.IsEmpty() {
+	dst = appendSize(dst, p.Size)
+	if p.IsEmpty() {
 		return dst
 	}
-	if dst = appendSize(dst, len(p.Body)); !onePage {
+	dst = appendSize(dst, len(p.Body))
+	if !onePage {
 		dst = p.Stats.appendTo(dst)
 	}
 	return dst

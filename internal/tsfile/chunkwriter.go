@@ -36,7 +36,10 @@ type EncodedChunk struct {
 
 // Reset starts a chunk.
 func (w *ChunkWriter) Reset(format Format, measurement string) {
-	w.format, w.measurement, w.pages, w.arena = format, measurement, w.pages[:0], w.arena[:0]
+	w.format = format
+	w.measurement = measurement
+	w.pages = w.pages[:0]
+	w.arena = w.arena[:0]
 }
 
 // CopyPage adds a page of the same format as it is. Its bytes must stay valid until Finish.
@@ -66,7 +69,8 @@ func (w *ChunkWriter) AddPage(body *Body, m *Summary, compress bool) error {
 	if err != nil {
 		return err
 	}
-	page.Body, w.arena = arena[len(w.arena):], arena
+	page.Body = arena[len(w.arena):]
+	w.arena = arena
 	w.pages = append(w.pages, page)
 	return nil
 }
@@ -87,12 +91,14 @@ func (w *ChunkWriter) EncodePage(times []int64, present Bitmap, values []int64, 
 		values = times
 		fallthrough
 	default:
-		if body.Times, err = encoding.Append(nil, StandardTime, times, nil); err != nil {
+		body.Times, err = encoding.Append(nil, StandardTime, times, nil)
+		if err != nil {
 			return err
 		}
 	}
 	if w.format.Role != TimeColumn {
-		if body.Values, err = encoding.Append(nil, w.format.Codec(), values, data); err != nil {
+		body.Values, err = encoding.Append(nil, w.format.Codec(), values, data)
+		if err != nil {
 			return err
 		}
 	}
@@ -102,12 +108,7 @@ func (w *ChunkWriter) EncodePage(times []int64, present Bitmap, values []int64, 
 
 // Finish appends the chunk to dst. The result views dst, and nothing else.
 func (w *ChunkWriter) Finish(dst []byte) (EncodedChunk, []byte) {
-	total := Summary{Type: w.format.Type}
-	for i := range w.pages {
-		if s := w.pages[i].Stats; s.Count > 0 {
-			total.Merge(s.Summary(w.format.Type))
-		}
-	}
+	total := SummarizePages(w.format.Type, w.pages)
 	pages := w.pages
 	if total.Count == 0 {
 		pages = nil

@@ -46,24 +46,27 @@ func (c *cursor) bytes(n int) []byte {
 }
 
 func (c *cursor) u8() byte {
-	if b := c.bytes(1); b != nil {
-		return b[0]
+	b := c.bytes(1)
+	if b == nil {
+		return 0
 	}
-	return 0
+	return b[0]
 }
 
 func (c *cursor) i32() int32 {
-	if b := c.bytes(4); b != nil {
-		return int32(binary.BigEndian.Uint32(b))
+	b := c.bytes(4)
+	if b == nil {
+		return 0
 	}
-	return 0
+	return int32(binary.BigEndian.Uint32(b))
 }
 
 func (c *cursor) i64() int64 {
-	if b := c.bytes(8); b != nil {
-		return int64(binary.BigEndian.Uint64(b))
+	b := c.bytes(8)
+	if b == nil {
+		return 0
 	}
-	return 0
+	return int64(binary.BigEndian.Uint64(b))
 }
 
 func (c *cursor) varint() uint32 {
@@ -110,7 +113,8 @@ func (c *cursor) items(n, least int) int {
 
 // vstr returns nil for null and an empty slice for the empty string.
 func (c *cursor) vstr() []byte {
-	if n := c.svar(); n != -1 {
+	n := c.svar()
+	if n != -1 {
 		return c.bytes(n)
 	}
 	return nil

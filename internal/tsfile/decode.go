@@ -63,7 +63,8 @@ func (r *Reader) Open(c *Column, i int) (*OpenPage, error) {
 	}
 	open.values = body.Values
 	if c.Role == ValueColumn {
-		if open.Times, err = r.RowTimes(i); err != nil {
+		open.Times, err = r.RowTimes(i)
+		if err != nil {
 			return nil, err
 		}
 		if body.Rows != len(open.Times) {
@@ -73,7 +74,8 @@ func (r *Reader) Open(c *Column, i int) (*OpenPage, error) {
 		err = c.CheckPresent(open.Page, body.Bitmap, open.Times)
 	} else {
 		_, open.Repeats, err = r.DecodeTimes(c, open.Page, StandardTime, body.Times)
-		open.TimeStream, open.Times = &r.timeStream, r.timeStream.Values
+		open.TimeStream = &r.timeStream
+		open.Times = r.timeStream.Values
 	}
 	if err != nil {
 		return nil, err
@@ -82,7 +84,9 @@ func (r *Reader) Open(c *Column, i int) (*OpenPage, error) {
 		r.rowsAt[i] = len(r.rowTimes)
 		if len(r.rowTimes)+len(open.Times) > cap(r.rowTimes) {
 			// Doubling, since append would copy a large slice many times over.
-			r.rowTimes = slices.Grow(r.rowTimes, max(len(open.Times), min(len(r.rowTimes), int(c.Stats.Count)-len(r.rowTimes))))
+			toCome := int(c.Stats.Count) - len(r.rowTimes)
+			doubling := min(len(r.rowTimes), toCome)
+			r.rowTimes = slices.Grow(r.rowTimes, max(len(open.Times), doubling))
 		}
 		r.rowTimes = append(r.rowTimes, open.Times...)
 	}
@@ -143,7 +147,8 @@ func (r *Reader) Body(c *Column, p *Page) (Body, error) {
 			buffer = &r.timeBody
 		}
 		var err error
-		if data, err = r.coder.Decompress((*buffer)[:0], c.Compression, p.Body, p.Size); err != nil {
+		data, err = r.coder.Decompress((*buffer)[:0], c.Compression, p.Body, p.Size)
+		if err != nil {
 			return Body{}, c.undecompressed(p, err)
 		}
 		*buffer = data
@@ -166,7 +171,8 @@ func (c *Column) WrongRows(p *Page, rows, timeRows int) *fault.Error {
 }
 
 func (c *Column) wrongExtent(p *Page, count int, start, end int64) error {
-	if wrong := p.Stats.CheckExtent(int64(count), start, end); wrong != "" {
+	wrong := p.Stats.CheckExtent(int64(count), start, end)
+	if wrong != "" {
 		return c.Fault(fault.Statistics, p.Offset, "in this page %s", wrong).Advise(Restore)
 	}
 	return nil
@@ -186,13 +192,14 @@ func (c *Column) CheckPresent(p *Page, bitmap Bitmap, times []int64) error {
 // ascend, but for a time that repeats.
 func (r *Reader) DecodeTimes(c *Column, p *Page, codec encoding.Codec, data []byte) (times []int64, repeats bool, err error) {
 	if err := r.timeStream.Decode(codec, data, int(p.Stats.Count), nil); err != nil {
-		if n, countErr := encoding.Count(codec, data); countErr == nil && int64(n) != p.Stats.Count {
+		n, countErr := encoding.Count(codec, data)
+		if countErr == nil && int64(n) != p.Stats.Count {
 			return nil, false, c.wrongExtent(p, n, 0, 0)
 		}
 		return nil, false, c.Fault(fault.Damaged, p.Offset, "cannot decode the page's times: %v", err)
 	}
 	times = r.timeStream.Values
-	for rest := times; ; repeats = true {
+	for rest := times; ; {
 		i := reduce.AscendingPrefix(rest)
 		if i == len(rest) {
 			break
@@ -200,6 +207,7 @@ func (r *Reader) DecodeTimes(c *Column, p *Page, codec encoding.Codec, data []by
 		if rest[i] < rest[i-1] {
 			return nil, false, c.Fault(fault.TimeOrder, p.Offset, "time %d follows time %d", rest[i], rest[i-1]).Advise(Restore)
 		}
+		repeats = true
 		rest = rest[i:]
 	}
 	return times, repeats, c.wrongExtent(p, len(times), times[0], times[len(times)-1])

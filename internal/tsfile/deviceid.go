@@ -34,15 +34,18 @@ func NewDeviceID(segments ...*string) DeviceID {
 func (c *cursor) deviceID(v Version) DeviceID {
 	n := 1
 	if v == V4 {
-		if n = c.items(c.size(), 1); n == 0 {
+		n = c.items(c.size(), 1)
+		if n == 0 {
 			return NewDeviceID(new(string))
 		}
 	}
 	var scratch [128]byte
-	id, end := scratch[:0], 0
+	id := scratch[:0]
+	end := 0 // of the last segment that is not null
 	for i := range n {
 		s := c.vstr()
-		if id = appendNullable(id, s); s != nil {
+		id = appendNullable(id, s)
+		if s != nil {
 			end = len(id)
 		} else if i == 0 {
 			c.failf("the device has no name")
@@ -68,7 +71,8 @@ func (id DeviceID) cut() (segment string, null bool, rest DeviceID) {
 	for shift := 0; ; shift += 7 {
 		b := id[at]
 		at++
-		if zigzag |= int(b&0x7F) << shift; b < 0x80 {
+		zigzag |= int(b&0x7F) << shift
+		if b < 0x80 {
 			break
 		}
 	}
@@ -81,7 +85,8 @@ func (id DeviceID) Segments() []*string {
 	var segments []*string
 	for id != "" {
 		s, null, rest := id.cut()
-		if id = rest; null {
+		id = rest
+		if null {
 			segments = append(segments, nil)
 		} else {
 			segments = append(segments, &s)
@@ -100,7 +105,8 @@ func (id DeviceID) Table() string {
 func (id DeviceID) appendText(dst []byte) []byte {
 	for first := true; id != ""; first = false {
 		s, null, rest := id.cut()
-		if id = rest; null {
+		id = rest
+		if null {
 			s = "null"
 		}
 		if !first {

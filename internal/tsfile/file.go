@@ -98,7 +98,8 @@ func (f *File) readHead() error {
 		return fault.New(fault.Version, f.Path, "format V%c is not supported, only V3 and V4", version[5]).
 			Advise("upgrade the file with IoTDB 0.12, which writes V3")
 	}
-	if f.Version = Version(version[0]); f.Version != V3 && f.Version != V4 {
+	f.Version = Version(version[0])
+	if f.Version != V3 && f.Version != V4 {
 		return fault.New(fault.Version, f.Path, "unknown format version %d: only V3 and V4 are supported", f.Version).
 			At(int64(len(magic))).Advise("look for a newer tsload")
 	}
@@ -117,7 +118,8 @@ func (f *File) readFooter() error {
 		return fault.New(fault.Unsealed, f.Path, "the file is unsealed: it is still being written, or was cut off").At(f.Size)
 	}
 	size := int64(binary.BigEndian.Uint32(tail))
-	if f.indexEnd = tailAt - size; f.indexEnd <= int64(HeadSize) || size > MaxPageSize {
+	f.indexEnd = tailAt - size
+	if f.indexEnd <= int64(HeadSize) || size > MaxPageSize {
 		return f.Damaged(tailAt, "the file metadata claims %d bytes", size)
 	}
 	c := cursor{data: make([]byte, size)}
@@ -126,7 +128,8 @@ func (f *File) readFooter() error {
 	}
 	f.footer = c.footer(f.Version)
 	const decrypt = "export the data without encryption from the system that holds the key"
-	switch level := f.property("encryptLevel"); {
+	level := f.property("encryptLevel")
+	switch {
 	case c.err != nil:
 		return f.Damaged(f.indexEnd+int64(c.at), "cannot read the file metadata: %v", c.err)
 	case level != nil && string(level) != "0":

@@ -41,7 +41,8 @@ func (m *Metadata) Checksum() checksum.Sum {
 	}
 	for _, p := range m.Properties {
 		data = appendVstr(data, p.Key)
-		if _, counts := p.PointCountOf(); !counts {
+		_, counts := p.PointCountOf()
+		if !counts {
 			data = appendNullable(data, p.Value)
 		}
 	}

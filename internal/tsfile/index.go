@@ -41,6 +41,14 @@ const (
 func (k nodeKind) ofDevices() bool { return k == internalDevice || k == leafDevice }
 func (k nodeKind) isLeaf() bool    { return k == leafDevice || k == leafMeasurement }
 
+// parent returns the kind of the node above.
+func (k nodeKind) parent() nodeKind {
+	if k.ofDevices() {
+		return internalDevice
+	}
+	return internalMeasurement
+}
+
 func (c *cursor) indexNode(v Version, ofDevices bool) indexNode {
 	node := indexNode{entries: make([]indexEntry, c.items(c.size(), 9))}
 	for i := range node.entries {
@@ -50,7 +58,8 @@ func (c *cursor) indexNode(v Version, ofDevices bool) indexNode {
 			node.entries[i] = indexEntry{string(c.vstr()), c.i64()}
 		}
 	}
-	node.end, node.kind = c.i64(), nodeKind(c.u8())
+	node.end = c.i64()
+	node.kind = nodeKind(c.u8())
 	// Apache's writers give the root of an empty file any type.
 	if len(node.entries) > 0 && (node.kind > leafMeasurement || node.kind.ofDevices() != ofDevices) {
 		c.failf("an index node has the type %d", node.kind)
@@ -104,10 +113,12 @@ func (w *indexWalk) read(r indexRange, through *readAhead) (cursor, error) {
 	if r.from <= f.dataEnd || r.to <= r.from || r.to > f.indexEnd {
 		return cursor{}, f.Damaged(f.indexEnd, "an index entry covers offsets %d to %d, outside the index area", r.from, r.to)
 	}
-	if w.unread -= r.to - r.from; w.unread < 0 {
+	w.unread -= r.to - r.from
+	if w.unread < 0 {
 		return cursor{}, f.Damaged(r.from, "the index leads to the same bytes more than once")
 	}
-	through.file, through.end = f, f.indexEnd
+	through.file = f
+	through.end = f.indexEnd
 	data, err := through.from(r.from, int(r.to-r.from))
 	if err != nil {
 		return cursor{}, err
@@ -145,7 +156,8 @@ func (w *indexWalk) visit(node *indexNode, depth int, leaf func(key string, r in
 		if err != nil {
 			return err
 		}
-		if first := child.entries[0].key; first != e.key {
+		first := child.entries[0].key
+		if first != e.key {
 			w.defect(e.offset, "", "the index entry %q leads to a node that starts with %q", e.key, first)
 		}
 		if !w.ofDevices && e.key == "" && len(node.entries) == 1 {
@@ -192,7 +204,8 @@ func (f *File) listDevices() error {
 	f.Defects = w.defects
 	slices.SortFunc(f.devices, func(a, b deviceRef) int { return a.id.Compare(b.id) })
 	for i := 1; i < len(f.devices); i++ {
-		if d := f.devices[i]; d.id == f.devices[i-1].id {
+		d := f.devices[i]
+		if d.id == f.devices[i-1].id {
 			return f.Damaged(d.root.from, "the index lists the device twice").In(d.id.String())
 		}
 	}

@@ -29,7 +29,9 @@ func (w *readAhead) pageHeader(chunk *Place, at int64) (h PageHeader, err error)
 	if err := w.parse(&c, at, MaxPageSize, func() { h.Page, h.BodySize = c.pageHeader(&chunk.ChunkHeader) }); err != nil {
 		return h, err
 	}
-	if h.Offset, h.End = at, at+int64(c.at+h.BodySize); h.End > chunk.End() {
+	h.Offset = at
+	h.End = at + int64(c.at+h.BodySize)
+	if h.End > chunk.End() {
 		c.fail(errShort)
 	}
 	if c.err != nil {

@@ -51,7 +51,8 @@ func (w *readAhead) from(offset int64, n int) ([]byte, error) {
 		w.ahead = minReadAhead
 	}
 	n = int(min(int64(max(n, w.ahead)), w.end-offset))
-	w.start, w.data = offset, slices.Grow(w.data[:0], n)[:n]
+	w.start = offset
+	w.data = slices.Grow(w.data[:0], n)[:n]
 	if err := w.file.ReadFull(w.data, offset); err != nil {
 		w.data = w.data[:0]
 		return nil, err

@@ -41,6 +41,7 @@ const (
 )
 
 // Load reads the pages of spans, which can be of several files, in place of those loaded before.
+// Spans that lie near each other are joined into one read.
 func (r *Reader) Load(spans iter.Seq[*Span]) error {
 	wanted := r.loaded[:0]
 	for s := range spans {
@@ -55,7 +56,8 @@ func (r *Reader) Load(spans iter.Seq[*Span]) error {
 		if len(r.loaded) > 0 {
 			last := &r.loaded[len(r.loaded)-1]
 			gap := next.from - last.to
-			if next.file == last.file && (gap <= 0 || gap <= readThroughGap && size < readThroughLimit) {
+			near := gap <= 0 || gap <= readThroughGap && size < readThroughLimit
+			if next.file == last.file && near {
 				size += int(max(next.to-last.to, 0))
 				last.to = max(last.to, next.to)
 				continue
@@ -149,9 +151,11 @@ func (c *Column) checkExtent() error {
 		} else if p.Stats.Start < found.End {
 			return c.Fault(fault.TimeOrder, p.Offset, "the page starts at time %d, before the page before it ends at %d", p.Stats.Start, found.End).Advise(Restore)
 		}
-		found.Count, found.End = found.Count+p.Stats.Count, p.Stats.End
+		found.Count += p.Stats.Count
+		found.End = p.Stats.End
 	}
-	if wrong := c.Stats.CheckExtent(found.Count, found.Start, found.End); wrong != "" {
+	wrong := c.Stats.CheckExtent(found.Count, found.Start, found.End)
+	if wrong != "" {
 		return c.Fault(fault.Statistics, c.Chunk.Offset, "the index and the chunk's pages disagree: %s", wrong).Advise(Restore)
 	}
 	if found.Count > MaxUndividedRows {
@@ -172,7 +176,8 @@ func (c *Column) readPages(data []byte) error {
 			return c.Fault(fault.ChunkForm, c.Chunk.Offset, "the chunk is marked as one page, but %d of its %d bytes follow that page", in.left(), h.DataSize).Advise(Restore)
 		}
 		p, bodySize := in.pageHeader(h)
-		p.Offset, p.Body = offset, in.bytes(bodySize)
+		p.Offset = offset
+		p.Body = in.bytes(bodySize)
 		if h.OnePage && !p.IsEmpty() {
 			p.Stats = c.Stats
 		}

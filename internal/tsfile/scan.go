@@ -76,7 +76,8 @@ func (f *File) RecordsFrom(offset int64, device DeviceID) iter.Seq2[*Record, err
 				yield(nil, err)
 				return
 			}
-			r.Offset, r.headerSize = at, int32(c.at)
+			r.Offset = at
+			r.headerSize = int32(c.at)
 			switch {
 			case c.err == nil && marker == DataEndMarker && at == f.dataEnd:
 				return
@@ -106,7 +107,8 @@ func (f *File) RecordsFrom(offset int64, device DeviceID) iter.Seq2[*Record, err
 func (c *cursor) record(r *Record, v Version) (marker byte) {
 	r.Place = Place{}
 	if c.left() > 0 && isChunkMarker(c.data[0]) {
-		marker, r.Kind = c.data[0], ChunkRecord
+		marker = c.data[0]
+		r.Kind = ChunkRecord
 		r.ChunkHeader, r.Measurement = c.chunkHeader()
 		if r.Device == "" {
 			c.failf("the chunk is in no chunk group")
@@ -116,9 +118,11 @@ func (c *cursor) record(r *Record, v Version) (marker byte) {
 	marker = c.u8()
 	switch marker {
 	case groupMarker:
-		r.Kind, r.Device = GroupRecord, c.deviceID(v)
+		r.Kind = GroupRecord
+		r.Device = c.deviceID(v)
 	case operationMarker:
-		r.Kind, r.Device = OperationRecord, ""
+		r.Kind = OperationRecord
+		r.Device = ""
 		c.bytes(16)
 	case DataEndMarker:
 	default:
@@ -172,7 +176,8 @@ func (p *Pairer) Add(r *Record) int { return int(p.add(r).time) }
 
 func (p *Pairer) add(r *Record) scannedChunk {
 	if r.Kind != ChunkRecord {
-		p.device, p.times = deviceKey(r.Device), p.times[:0]
+		p.device = deviceKey(r.Device)
+		p.times = p.times[:0]
 		clear(p.seen)
 		return scannedChunk{time: -1}
 	}

@@ -49,6 +49,9 @@ func (w *Writer) Seal(meta Metadata) error {
 	return s.err
 }
 
+// A sealer writes the index area from a Writer's log. For each device in turn it writes the series
+// records and the tree of nodes over them, from the leaves up. Then come the devices' root nodes and
+// the trees over those, whose own roots go into the footer.
 type sealer struct {
 	*Writer
 	footer footer
@@ -102,7 +105,8 @@ func (s *sealer) replay(log []byte) error {
 		chunk := listedChunk{role: Role(tag), dataType: c.dataType()}
 		name := c.vstr()
 		chunk.measurement = unsafe.String(unsafe.SliceData(name), len(name))
-		chunk.offset, chunk.stats = c.i64(), c.statistics(chunk.dataType)
+		chunk.offset = c.i64()
+		chunk.stats = c.statistics(chunk.dataType)
 		s.listed = append(s.listed, chunk)
 	}
 	if c.err != nil {
@@ -117,10 +121,7 @@ func (s *sealer) endDevice() {
 		return
 	}
 	slices.SortFunc(s.listed, func(a, b listedChunk) int {
-		if order := CompareNames(a.measurement, b.measurement); order != 0 {
-			return order
-		}
-		return cmp.Compare(a.offset, b.offset)
+		return cmp.Or(CompareNames(a.measurement, b.measurement), cmp.Compare(a.offset, b.offset))
 	})
 	s.key = append(s.current.appendText(s.key[:0]), '.')
 	var entries []indexEntry
@@ -133,7 +134,8 @@ func (s *sealer) endDevice() {
 		if i%indexDegree == 0 {
 			entries = append(entries, indexEntry{rest[0].measurement, s.position()})
 		}
-		if count := s.writeSeries(rest[:n]); rest[0].role != TimeColumn {
+		count := s.writeSeries(rest[:n])
+		if rest[0].role != TimeColumn {
 			points += count
 		}
 		rest = rest[n:]
@@ -149,7 +151,8 @@ func (s *sealer) endDevice() {
 // writeSeries writes one series record, and returns its number of points.
 func (s *sealer) writeSeries(chunks []listedChunk) int64 {
 	first := &chunks[0]
-	flags, stats := byte(first.role), first.stats
+	flags := byte(first.role)
+	stats := first.stats
 	list := s.scratch[:0]
 	if len(chunks) == 1 {
 		list = appendI64(list, first.offset)
@@ -166,8 +169,12 @@ func (s *sealer) writeSeries(chunks []listedChunk) int64 {
 	if stats.Count > maxSeriesPoints && s.err == nil {
 		s.err = fault.New(fault.Limit, "", "%v.%s has more points than the format can count", s.current, first.measurement).Advise(shorterPartitions)
 	}
-	s.pending = append(appendVstr(append(s.pending, flags), first.measurement), byte(first.dataType))
-	s.pending = append(stats.appendTo(appendSize(s.pending, len(list))), list...)
+	s.pending = append(s.pending, flags)
+	s.pending = appendVstr(s.pending, first.measurement)
+	s.pending = append(s.pending, byte(first.dataType))
+	s.pending = appendSize(s.pending, len(list))
+	s.pending = stats.appendTo(s.pending)
+	s.pending = append(s.pending, list...)
 	s.flush(64 << 10)
 
 	device := len(s.key)
@@ -187,15 +194,15 @@ func (s *sealer) writeTree(entries []indexEntry, kind nodeKind) indexNode {
 		for from := 0; from < len(entries); from += indexDegree {
 			node := indexNode{entries: entries[from:], end: end, kind: kind}
 			if len(node.entries) > indexDegree {
-				node.entries, node.end = node.entries[:indexDegree], node.entries[indexDegree].offset
+				node.end = node.entries[indexDegree].offset
+				node.entries = node.entries[:indexDegree]
 			}
 			parents = append(parents, indexEntry{node.entries[0].key, s.position()})
 			s.pending = node.appendTo(s.pending, s.version)
 		}
-		entries, end = parents, s.position()
-		if kind.isLeaf() {
-			kind--
-		}
+		entries = parents
+		end = s.position()
+		kind = kind.parent()
 	}
 	return indexNode{entries: entries, end: end, kind: kind}
 }

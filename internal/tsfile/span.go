@@ -73,7 +73,8 @@ func (s Segment) ByPage() []Segment {
 		page := make(Segment, len(s))
 		for i := range cursors {
 			var ok bool
-			if page[i], ok = cursors[i].next(); !ok || !page[i].Stats.Within(page.Rows()) {
+			page[i], ok = cursors[i].next()
+			if !ok || !page[i].Stats.Within(page.Rows()) {
 				return nil
 			}
 		}

@@ -77,21 +77,26 @@ func (s Statistics) Summary(t DataType) Summary {
 	c := cursor{data: s.values}
 	switch t {
 	case Boolean:
-		m.First.Bits, m.Last.Bits, m.IntSum = truth(c.u8()), truth(c.u8()), c.i64()
+		m.First.Bits, m.Last.Bits = truth(c.u8()), truth(c.u8())
+		m.IntSum = c.i64()
 	case Int32, Date, Float:
-		m.Min.Bits, m.Max.Bits, m.First.Bits, m.Last.Bits = int64(c.i32()), int64(c.i32()), int64(c.i32()), int64(c.i32())
-		if sum := c.i64(); t == Float {
+		m.Min.Bits, m.Max.Bits = int64(c.i32()), int64(c.i32())
+		m.First.Bits, m.Last.Bits = int64(c.i32()), int64(c.i32())
+		sum := c.i64()
+		if t == Float {
 			m.Sum = math.Float64frombits(uint64(sum))
 		} else {
 			m.IntSum = sum
 		}
 	case Int64, Timestamp, Double:
-		m.Min.Bits, m.Max.Bits, m.First.Bits, m.Last.Bits = c.i64(), c.i64(), c.i64(), c.i64()
+		m.Min.Bits, m.Max.Bits = c.i64(), c.i64()
+		m.First.Bits, m.Last.Bits = c.i64(), c.i64()
 		m.Sum = math.Float64frombits(uint64(c.i64()))
 	case Text:
 		m.First.Bytes, m.Last.Bytes = c.istr(), c.istr()
 	case String:
-		m.First.Bytes, m.Last.Bytes, m.Min.Bytes, m.Max.Bytes = c.istr(), c.istr(), c.istr(), c.istr()
+		m.First.Bytes, m.Last.Bytes = c.istr(), c.istr()
+		m.Min.Bytes, m.Max.Bytes = c.istr(), c.istr()
 	}
 	return m
 }

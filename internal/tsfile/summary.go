@@ -60,7 +60,8 @@ func reduceStrings(refs []int64, data []byte) (least, most []byte) {
 	least = encoding.Deref(data, refs[0])
 	most = least
 	for _, ref := range refs[1:] {
-		if s := encoding.Deref(data, ref); bytes.Compare(s, least) < 0 {
+		s := encoding.Deref(data, ref)
+		if bytes.Compare(s, least) < 0 {
 			least = s
 		} else if bytes.Compare(s, most) > 0 {
 			most = s
@@ -109,7 +110,8 @@ func (s Statistics) CheckExtent(count, start, end int64) string {
 
 // Check compares stored statistics with what was found. It returns what differs, or "".
 func (s Statistics) Check(found *Summary) string {
-	if wrong := s.CheckExtent(found.Count, found.Start, found.End); wrong != "" || s.Count == 0 {
+	wrong := s.CheckExtent(found.Count, found.Start, found.End)
+	if wrong != "" || s.Count == 0 {
 		return wrong
 	}
 	t := found.Type

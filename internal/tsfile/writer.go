@@ -63,7 +63,8 @@ func (w *Writer) WriteChunk(device DeviceID, c *EncodedChunk) error {
 		if err := w.start(); err != nil {
 			return err
 		}
-		w.device, w.log = device, appendVstr(append(w.log, logDevice), device)
+		w.device = device
+		w.log = appendVstr(append(w.log, logDevice), device)
 	}
 	if isNew || c.Role == TimeColumn {
 		w.timePages = c.Pages

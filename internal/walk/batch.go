@@ -71,7 +71,8 @@ func Divide(segment tsfile.Segment) []tsfile.Segment {
 		return []tsfile.Segment{segment}
 	}
 	var parts []tsfile.Segment
-	first, rows := 0, int64(0)
+	first := 0 // page of the part in hand
+	var rows int64
 	for last, page := range pages {
 		rows += page.Rows().Count
 		full := rows >= partRows
@@ -80,7 +81,8 @@ func Divide(segment tsfile.Segment) []tsfile.Segment {
 		}
 		if full || last == len(pages)-1 {
 			parts = append(parts, tsfile.Join(pages[first:last+1]))
-			first, rows = last+1, 0
+			first = last + 1
+			rows = 0
 		}
 	}
 	return parts
@@ -182,7 +184,9 @@ func (b *Batcher) addPart(d *Device, segment tsfile.Segment, within timerange.Ra
 			piece.Time = span
 			pieces = append(pieces, piece)
 		} else {
-			if len(pieces) == 0 || pieces[len(pieces)-1].Device != d || pieces[len(pieces)-1].Within != within {
+			n := len(pieces)
+			joinsLast := n > 0 && pieces[n-1].Device == d && pieces[n-1].Within == within
+			if !joinsLast {
 				pieces = append(pieces, piece)
 			}
 			last := &pieces[len(pieces)-1]

@@ -10,8 +10,8 @@ import (
 	"tsload/internal/tsfile"
 )
 
-// A Device is a device of one file, with what that file's deletions take from it. This file alone
-// decides what they take, and Kept alone takes it.
+// A Device is a device of one file, with what that file's deletions take from it. Deleted is the one
+// place that decides what they take, and Kept the one that takes it.
 type Device struct {
 	*tsfile.Device
 	File *File
@@ -142,7 +142,8 @@ func (w *Walker) CountDeleted(c *Column, within timerange.Range) (deleted int64,
 			if err != nil {
 				return 0, err
 			}
-			present, kept := RowsWithin(page.PresentTimes, within), RowsWithin(page.Times, within)
+			present := RowsWithin(page.PresentTimes, within)
+			kept := RowsWithin(page.Times, within)
 			deleted += int64(present.To - present.From - (kept.To - kept.From))
 		case within.Contains(stats.Start):
 			deleted += stats.Count

@@ -33,9 +33,11 @@ func (w *Walker) Points(d *Device, s *tsfile.Series, sel Selection) iter.Seq2[Po
 		waiting := d.runsOf(s, sel)
 		var active runHeap
 		for len(waiting) > 0 || len(active) > 0 {
-			if len(waiting) > 0 && (len(active) == 0 || waiting[0].start <= active[0].times[0]) {
+			nextIsDue := len(waiting) > 0 && (len(active) == 0 || waiting[0].start <= active[0].times[0])
+			if nextIsDue {
 				next := waiting[0]
-				waiting[0], waiting = nil, waiting[1:]
+				waiting[0] = nil // so that its points can be freed
+				waiting = waiting[1:]
 				if err := w.decodeRun(next, sel); err != nil {
 					yield(Point{}, err)
 					return
@@ -193,6 +195,7 @@ func (h runHeap) Less(i, j int) bool {
 func (h *runHeap) Pop() any {
 	last := len(*h) - 1
 	run := (*h)[last]
-	(*h)[last], *h = nil, (*h)[:last]
+	(*h)[last] = nil
+	*h = (*h)[:last]
 	return run
 }

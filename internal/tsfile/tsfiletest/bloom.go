@@ -24,7 +24,8 @@ func BloomHash(key string, seed uint64) int32 {
 	}
 	var x, y uint64
 	for i, c := range rest {
-		if signed := uint64(int8(c)) << (8 * (i % 8)); i < 8 {
+		signed := uint64(int8(c)) << (8 * (i % 8))
+		if i < 8 {
 			x ^= signed
 		} else {
 			y ^= signed

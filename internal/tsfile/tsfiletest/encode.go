@@ -99,7 +99,8 @@ func (b *buffer) chunk(coder *compression.Coder, c, time *Chunk) (tsfile.Role, s
 				plain = body
 			}
 			pages.uvar(cmp.Or(p.Size, len(plain)))
-			if pages.uvar(len(body)); marker&0x3F == 0x01 {
+			pages.uvar(len(body))
+			if marker&0x3F == 0x01 {
 				pages.statistics(c.Type, stats)
 			}
 			pages.add(body...)
@@ -141,7 +142,8 @@ func (c *Chunk) body(role tsfile.Role, p *Page, points []Point) []byte {
 	}
 	values, data := make([]int64, len(points)), []byte(nil)
 	for i, point := range points {
-		if values[i] = point.Bits; codec.Kind == encoding.Bytes {
+		values[i] = point.Bits
+		if codec.Kind == encoding.Bytes {
 			values[i], data = encoding.Ref(len(data), len(point.Text)), append(data, point.Text...)
 		}
 	}

@@ -156,7 +156,8 @@ func (g *Group) timeChunkOf(i int) *Chunk {
 	}
 	for k := range g.Chunks {
 		if g.Chunks[k].Type == tsfile.Vector {
-			if turn--; turn < 0 {
+			turn--
+			if turn < 0 {
 				return &g.Chunks[k]
 			}
 		}
@@ -195,11 +196,13 @@ func pointOf(t tsfile.DataType, time int64, value any) Point {
 	case int:
 		return pointOf(t, time, int64(v))
 	case int64:
-		if p.Bits = v; t == tsfile.Float || t == tsfile.Double {
+		p.Bits = v
+		if t == tsfile.Float || t == tsfile.Double {
 			return pointOf(t, time, float64(v))
 		}
 	case float64:
-		if p.Bits = int64(math.Float64bits(v)); t == tsfile.Float {
+		p.Bits = int64(math.Float64bits(v))
+		if t == tsfile.Float {
 			p.Bits = int64(int32(math.Float32bits(float32(v))))
 		}
 	default:

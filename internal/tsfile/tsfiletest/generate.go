@@ -122,7 +122,8 @@ func (g generator) pageTimes() [][]int64 {
 		rows, regular := pick(g.t, 3, 1, 2, 7, 8, 9, 17, 60, 135), g.chance(1, 2)
 		for range rows {
 			pages[i] = append(pages[i], at)
-			if at += g.Step; !regular {
+			at += g.Step
+			if !regular {
 				at += pick(g.t, 0, 1-g.Step, 1, 9*g.Step)
 			}
 		}
@@ -132,7 +133,8 @@ func (g generator) pageTimes() [][]int64 {
 
 func (g generator) value(c *Chunk, wild bool) any {
 	small := g.upTo(-4, 12)
-	switch kind := c.Type.Kind(); {
+	kind := c.Type.Kind()
+	switch {
 	case kind == encoding.Bool:
 		return small > 0
 	case kind == encoding.Bytes && wild:
@@ -171,7 +173,8 @@ func (g generator) seriesChunks(columns []Chunk) (chunks []Chunk) {
 }
 
 func (g generator) valueChunk(c Chunk, time *Chunk) Chunk {
-	if c = g.withCodec(c); g.upTo(0, 7) == 5 {
+	c = g.withCodec(c)
+	if g.upTo(0, 7) == 5 {
 		return c
 	}
 	wild := g.chance(1, 2)

@@ -36,7 +36,8 @@ func (b *buffer) record(name string, r *record) {
 	flags := byte(r.role)
 	for i, stats := range r.chunks {
 		total.merge(r.dataType, stats)
-		if list.i64(int64(r.offsets[i])); len(r.chunks) > 1 {
+		list.i64(int64(r.offsets[i]))
+		if len(r.chunks) > 1 {
 			list.statistics(r.dataType, stats)
 			flags |= 0x01
 		}
@@ -65,7 +66,8 @@ func (b *buffer) seal(f *File, x index) {
 		root.vstr(names[0])
 		root.i64(int64(len(*b)))
 		for _, name := range names {
-			if b.record(name, x[device][name]); name == "" || name != f.NotInBloomFilter {
+			b.record(name, x[device][name])
+			if name == "" || name != f.NotInBloomFilter {
 				keys = append(keys, joinSegments(device, "null", func(s string) string { return s })+"."+name)
 			}
 		}
@@ -99,7 +101,8 @@ func (b *buffer) seal(f *File, x index) {
 		footer.schemas(f.Schemas)
 	}
 	footer.i64(int64(dataEnd))
-	if footer.bloomFilter(keys, f.Version); f.Version == tsfile.V4 {
+	footer.bloomFilter(keys, f.Version)
+	if f.Version == tsfile.V4 {
 		footer.properties(f.Properties)
 	}
 	b.add(footer...)
@@ -124,7 +127,8 @@ func (b *buffer) schemas(schemas []tsfile.TableSchema) {
 func (b *buffer) properties(properties []tsfile.Property) {
 	b.svar(len(properties))
 	for _, p := range properties {
-		if b.vstr(p.Key); p.Value == nil {
+		b.vstr(p.Key)
+		if p.Value == nil {
 			b.svar(-1)
 		} else {
 			b.vstr(string(p.Value))
@@ -144,7 +148,8 @@ func (b *buffer) bloomFilter(keys []string, v tsfile.Version) {
 	}
 	filter = bytes.TrimRight(filter, "\x00")
 	b.uvar(len(filter))
-	if b.add(filter...); len(filter) > 0 || v == tsfile.V3 {
+	b.add(filter...)
+	if len(filter) > 0 || v == tsfile.V3 {
 		b.uvar(size)
 		b.uvar(len(seeds))
 	}

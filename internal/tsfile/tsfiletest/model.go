@@ -123,7 +123,8 @@ func (m Model) Merged() Model {
 	merged := Model{}
 	for s, points := range m {
 		for i, p := range points {
-			if last := i+1 == len(points) || points[i+1].Time != p.Time; last && (s.Type != tsfile.Vector || !isTree(s.Device)) {
+			last := i+1 == len(points) || points[i+1].Time != p.Time
+			if last && (s.Type != tsfile.Vector || !isTree(s.Device)) {
 				merged[s] = append(merged[s], p)
 			}
 		}
@@ -148,7 +149,8 @@ func (m Model) Digest() string {
 	for s, points := range m {
 		var b buffer
 		for _, p := range points {
-			switch b.i64(p.Time); {
+			b.i64(p.Time)
+			switch {
 			case s.Type == tsfile.Vector:
 			case s.Type == tsfile.Boolean:
 				b.add(byte(p.Bits))

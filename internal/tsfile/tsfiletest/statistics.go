@@ -77,7 +77,8 @@ func (b *buffer) statistics(t tsfile.DataType, s statistics) {
 		b.i64(sum)
 	case tsfile.Text, tsfile.String:
 		b.istr(s.first.Text)
-		if b.istr(s.last.Text); t == tsfile.String {
+		b.istr(s.last.Text)
+		if t == tsfile.String {
 			b.istr(s.min.Text)
 			b.istr(s.max.Text)
 		}
