@@ -114,9 +114,12 @@ func parseNumbers(fields []string) (deletion, error) {
 	}
 	switch len(fields) {
 	case 2:
-		d.before, d.End = parse("file offset", fields[0]), parse("end time", fields[1])
+		d.before = parse("file offset", fields[0])
+		d.End = parse("end time", fields[1])
 	case 3:
-		d.before, d.Start, d.End = parse("file offset", fields[0]), parse("start time", fields[1]), parse("end time", fields[2])
+		d.before = parse("file offset", fields[0])
+		d.Start = parse("start time", fields[1])
+		d.End = parse("end time", fields[2])
 	default:
 		return d, fmt.Errorf("expected file offset, start time and end time after the path, but found %d field(s)", len(fields))
 	}

@@ -31,7 +31,8 @@ type wildcardEdge struct {
 
 func (t *treeIndex) bucketFor(pattern []string) *bucket {
 	if t.nodes == nil {
-		t.nodes, t.edges = make([]treeNode, 1), map[treeEdge]nodeID{}
+		t.nodes = make([]treeNode, 1)
+		t.edges = map[treeEdge]nodeID{}
 	}
 	var parent, at nodeID
 	for _, name := range pattern {

@@ -56,7 +56,8 @@ func (c *unionCache) remember(key string, result timerange.Set, bytes int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.results == nil || c.bytes+bytes > maxCachedBytes {
-		c.results, c.bytes = map[string]timerange.Set{}, 0
+		c.results = map[string]timerange.Set{}
+		c.bytes = 0
 	}
 	c.results[key] = result
 	c.bytes += bytes

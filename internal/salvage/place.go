@@ -78,7 +78,8 @@ func (s *indexSalvage) loseInDoubt(c *tsfile.Chunk, cause string) {
 
 // place gives a chunk the header that is at its offset, unless that contradicts the index.
 func (s *indexSalvage) place(c *listedChunk, r *tsfile.Record) {
-	device, series := s.file.NewDevice(r.Device), &tsfile.Series{Name: string(r.Measurement), Type: r.Type}
+	device := s.file.NewDevice(r.Device)
+	series := &tsfile.Series{Name: string(r.Measurement), Type: r.Type}
 	sameName := device.ID == c.device.ID && series.Name == c.series.Name
 	// Early C++ writers marked every chunk as non-aligned.
 	roleFits := r.Role == c.series.Role || r.Role == tsfile.NonAligned

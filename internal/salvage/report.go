@@ -132,27 +132,25 @@ func (r *Report) scanLoss() string {
 
 // Findings returns what the user must be told of the file at a path.
 func (r *Report) Findings(path string) (found fault.Findings) {
-	warn := func(format string, args ...any) *fault.Error {
-		e := fault.New(fault.Salvaged, path, format, args...)
-		found.Warnings = append(found.Warnings, e)
-		return e
+	warn := func(offset int64, series, format string, args ...any) {
+		found.Warnings = append(found.Warnings, fault.New(fault.Salvaged, path, format, args...).At(offset).In(series))
 	}
 	if r.ByIndex {
-		warn("recovered %s by the index; %s", counted(r.Chunks, "chunk"), r.Summary())
+		warn(0, "", "recovered %s by the index; %s", counted(r.Chunks, "chunk"), r.Summary())
 	} else {
-		warn("recovered %d chunks; %s", r.Chunks, r.scanLoss()).At(r.LostFrom)
+		warn(r.LostFrom, "", "recovered %d chunks; %s", r.Chunks, r.scanLoss())
 	}
 	for _, c := range r.Lost.First {
-		warn("lost %s: %s", c.describe(), c.Cause).At(c.Offset).In(c.Series)
+		warn(c.Offset, c.Series, "lost %s: %s", c.describe(), c.Cause)
 	}
 	for _, c := range r.TakenAsDecoded.First {
-		warn("took %s, as decoded, and some may be wrong: %s", c.describe(), c.Cause).At(c.Offset).In(c.Series)
+		warn(c.Offset, c.Series, "took %s, as decoded, and some may be wrong: %s", c.describe(), c.Cause)
 	}
 	if r.Superseded > 0 {
-		warn("left out %d chunks of series that later changed type, as Apache's index does", r.Superseded)
+		warn(0, "", "left out %d chunks of series that later changed type, as Apache's index does", r.Superseded)
 	}
 	if r.GuessedRLBE > 0 {
-		warn("read %d chunks of float RLBE as Apache's writers have meant it since 2.1; from an older writer, their values are wrong", r.GuessedRLBE)
+		warn(0, "", "read %d chunks of float RLBE as Apache's writers have meant it since 2.1; from an older writer, their values are wrong", r.GuessedRLBE)
 	}
 	for _, table := range r.MissingSchemas {
 		found.Problems = append(found.Problems, fault.New(fault.Unsealed, path,

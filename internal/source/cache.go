@@ -47,7 +47,7 @@ func (in Input) cacheKey() cacheKey { return cacheKey{in.Path, in.Stamp, in.Salv
 
 func (s *Source) memory() int64 {
 	const perDeletion = 200
-	return s.File.Memory() + int64(len(s.handle.tail)+perDeletion*s.deletions.Len())
+	return s.Memory() + int64(len(s.handle.tail)+perDeletion*s.deletions.Len())
 }
 
 // Identify reads a file whole, and returns its content and its stamp. It parses the file on the way,

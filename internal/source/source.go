@@ -87,7 +87,8 @@ func (s *Source) Close() { s.handle.release() }
 
 // Parse reads the outline of the file: its footer, its list of devices and its chunk headers.
 func (s *Source) Parse(ctx context.Context) (err error) {
-	path, size := s.Input.Path, s.handle.size()
+	path := s.Input.Path
+	size := s.handle.size()
 	var file *walk.File
 	if s.Input.Salvage != nil {
 		file, s.Salvaged, err = salvage.Open(ctx, path, s.handle, size, *s.Input.Salvage)

@@ -319,7 +319,8 @@ func (f *File) Strays(report func(...*fault.Error)) error {
 			continue
 		}
 		if i < len(f.scanned) && !f.scanned[i].listed {
-			d, s := Device{ID: r.Device}, Series{Name: string(r.Measurement), Type: r.Type}
+			d := Device{ID: r.Device}
+			s := Series{Name: string(r.Measurement), Type: r.Type}
 			report(fault.New(fault.StrayChunk, f.Path, "the index does not list this chunk, so it is not data").At(r.Offset).In(d.NameOf(&s)))
 		}
 		i++

@@ -109,7 +109,8 @@ func (s *TableSchema) derivedFromTree() bool {
 
 // Fits reports whether the schema has enough tags for the device, and each of its columns.
 func (s *TableSchema) Fits(d *Device) bool {
-	tags, fields := 0, map[string]DataType{}
+	tags := 0
+	fields := map[string]DataType{}
 	for _, column := range s.Columns {
 		if column.Category == Tag {
 			tags++

@@ -76,7 +76,7 @@ func (w *Walker) open(c *Column, p *Piece, span tsfile.Span) (err error) {
 	if p.Time.Chunk != nil {
 		c.Rows = p.Time.Stats
 	}
-	c.Column, err = w.Reader.Column(span)
+	c.Column, err = w.Column(span)
 	return err
 }
 
