@@ -56,7 +56,8 @@ func (c *unionCache) remember(key string, result timerange.Set, bytes int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.results == nil || c.bytes+bytes > maxCachedBytes {
-		c.results, c.bytes = map[string]timerange.Set{}, 0
+		c.results = map[string]timerange.Set{}
+		c.bytes = 0
 	}
 	c.results[key] = result
 	c.bytes += bytes
@@ -65,7 +66,8 @@ func (c *unionCache) remember(key string, result timerange.Set, bytes int) {
 func merge(buckets []*bucket, chunkOffset int64, size int) timerange.Set {
 	ranges := make([]timerange.Range, 0, size)
 	for _, b := range buckets {
-		if hits := b.hitting(chunkOffset); len(hits) < len(b.deletions) {
+		hits := b.hitting(chunkOffset)
+		if len(hits) < len(b.deletions) {
 			ranges = appendRanges(ranges, hits)
 		} else {
 			ranges = append(ranges, b.all...)

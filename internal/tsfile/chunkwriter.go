@@ -38,7 +38,10 @@ type EncodedChunk struct {
 
 // Reset starts a chunk.
 func (w *ChunkWriter) Reset(format Format, measurement string) {
-	w.format, w.measurement, w.pages, w.arena = format, measurement, w.pages[:0], w.arena[:0]
+	w.format = format
+	w.measurement = measurement
+	w.pages = w.pages[:0]
+	w.arena = w.arena[:0]
 }
 
 // CopyPage adds a page of the same format as it is. Its bytes must stay valid until Finish.
@@ -68,7 +71,8 @@ func (w *ChunkWriter) AddPage(body *Body, m *Summary, compress bool) error {
 	if err != nil {
 		return err
 	}
-	page.Body, w.arena = arena[len(w.arena):], arena
+	page.Body = arena[len(w.arena):]
+	w.arena = arena
 	w.pages = append(w.pages, page)
 	return nil
 }
@@ -89,13 +93,15 @@ func (w *ChunkWriter) EncodePage(times []int64, present Bitmap, values []int64, 
 		values = times
 		fallthrough
 	default:
-		if w.timeStream, err = encoding.Append(w.timeStream[:0], StandardTime, times, nil); err != nil {
+		w.timeStream, err = encoding.Append(w.timeStream[:0], StandardTime, times, nil)
+		if err != nil {
 			return err
 		}
 		body.Times = w.timeStream
 	}
 	if w.format.Role != TimeColumn {
-		if w.valueStream, err = encoding.Append(w.valueStream[:0], w.format.Codec(), values, data); err != nil {
+		w.valueStream, err = encoding.Append(w.valueStream[:0], w.format.Codec(), values, data)
+		if err != nil {
 			return err
 		}
 		body.Values = w.valueStream
@@ -106,12 +112,7 @@ func (w *ChunkWriter) EncodePage(times []int64, present Bitmap, values []int64, 
 
 // Finish appends the chunk to dst. The result views dst, and nothing else.
 func (w *ChunkWriter) Finish(dst []byte) (EncodedChunk, []byte) {
-	total := Summary{Type: w.format.Type}
-	for i := range w.pages {
-		if s := w.pages[i].Stats; s.Count > 0 {
-			total.Merge(s.Summary(w.format.Type))
-		}
-	}
+	total := SummarizePages(w.format.Type, w.pages)
 	pages := w.pages
 	if total.Count == 0 {
 		pages = nil
