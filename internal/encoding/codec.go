@@ -21,6 +21,9 @@ const (
 	Camel      Encoding = 14
 )
 
+// Freq was released in 1.0 and 1.1, and is not read here.
+const Freq Encoding = 10
+
 var encodingNames = [...]string{
 	"PLAIN", "DICTIONARY", "RLE", "DIFF", "TS_2DIFF", "BITMAP", "GORILLA_V1", "REGULAR", "GORILLA", "ZIGZAG", "FREQ",
 	"CHIMP", "SPRINTZ", "RLBE", "CAMEL",

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 
+	"tsload/internal/encoding"
 	"tsload/internal/fault"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
@@ -145,7 +146,9 @@ func (s *indexSalvage) proveBatch(ctx context.Context, b *walk.Batch) error {
 			if err == nil {
 				continue
 			}
-			if !isDamage(ctx, err) {
+			// Such a chunk is likely to be sound, and another reader can still get its points.
+			onlyUnreadable := fault.Of(err).Code == fault.Unsupported && c.Encoding == encoding.Freq
+			if onlyUnreadable || !isDamage(ctx, err) {
 				return err
 			}
 			s.lose(c.Chunk, fault.Of(err).Message)

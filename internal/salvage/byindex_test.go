@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"tsload/internal/encoding"
 	"tsload/internal/fault"
 	"tsload/internal/salvage"
 	"tsload/internal/tsfile"
@@ -163,4 +164,17 @@ func TestSoundFilesOfTheCorpusNeedNoSalvage(t *testing.T) {
 			require.Nil(t, report, c.Name)
 		}
 	}
+}
+
+func TestChunkInAReleasedEncodingIsNotTakenForDamage(t *testing.T) {
+	data := mixedFile().Bytes()
+	// The first chunk's header ends with its type, compression and encoding.
+	at := bytes.Index(data, []byte{byte(tsfile.Int64), 0, byte(encoding.Plain)}) + 2
+	data[at] = byte(encoding.Freq)
+	_, _, err := salvage.Open(t.Context(), "test.tsfile", bytes.NewReader(data), int64(len(data)), salvage.Options{})
+	require.ErrorContains(t, err, "cannot read INT64 in FREQ")
+
+	data[at] = 200
+	kept, _ := open(t, data)
+	require.Equal(t, without(0), kept)
 }

@@ -29,7 +29,7 @@ func Open(ctx context.Context, path string, r io.ReaderAt, size int64, o Options
 	if !o.IgnoreIndex {
 		var err error
 		indexed, err = salvageByIndex(ctx, path, r, size)
-		if err != nil && !isDamage(ctx, err) {
+		if err != nil && (!isDamage(ctx, err) || fault.Of(err).Code == fault.Unsupported) {
 			return nil, nil, err
 		}
 	}
