@@ -8,6 +8,7 @@ import (
 
 	"tsload/internal/iotdb"
 	"tsload/internal/partition"
+	"tsload/internal/readback"
 	"tsload/internal/verify"
 )
 
@@ -15,6 +16,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	var o verify.Options
 	var given partition.Settings
 	var server string
+	var exact bool
 	var connection connectionFlags
 	command := &cobra.Command{
 		Use:   "verify PATH...",
@@ -24,8 +26,10 @@ bloom filter. For a split folder, also check that nothing in its manifest is mis
 and that nothing is extra. Every problem is reported, and the next file is still checked.
 
 With --source, check that the files together hold exactly the source's points, less its deletions.
+For a folder of split --merge, name all its sources; it must hold the points that win among them.
 With --interval, check that each file lies in one partition.
 With --server, read every point back from IoTDB and compare it, later files overwriting earlier ones.
+With --exact too, fail on points that only the server has, in the databases that the files have data in.
 
 ` + exitCodes,
 		Example: `  tsload verify plant.tsfile
@@ -38,19 +42,9 @@ With --server, read every point back from IoTDB and compare it, later files over
 			if _, err := given.Scheme(); err != nil {
 				return err
 			}
-			if changed := command.Flags().Changed; changed("interval") || changed("origin") || changed("precision") {
-				o.Partition = func(s partition.Settings) partition.Settings {
-					if changed("interval") {
-						s.IntervalMS = given.IntervalMS
-					}
-					if changed("origin") {
-						s.OriginMS = given.OriginMS
-					}
-					if changed("precision") {
-						s.Precision = given.Precision
-					}
-					return s
-				}
+			o.Partition = overridingSettings(command, given)
+			if exact && !command.Flags().Changed("server") {
+				return errors.New("--exact needs --server")
 			}
 			var servers []iotdb.Config
 			if command.Flags().Changed("server") {
@@ -58,19 +52,22 @@ With --server, read every point back from IoTDB and compare it, later files over
 					return errors.New("--quick does not go with --server")
 				}
 				var err error
-				if servers, err = a.configure(command.Context(), &connection, "--server", []string{server}); err != nil {
+				servers, err = a.configure(command.Context(), &connection, "--server", []string{server})
+				if err != nil {
 					return err
 				}
 				// Defects that load repairs say nothing about what the server has.
 				o.Lenient = true
 			}
 			bar := a.startProgress("verifying")
-			o.Pool, o.Begin, o.Progress = a.newPool(), bar.total.Store, bar.add
+			o.Pool = a.newPool()
+			o.Begin = bar.total.Store
+			o.Progress = bar.add
 			report, err := verify.Run(command.Context(), paths, o)
 			bar.end()
 			var check *serverCheck
 			if err == nil && len(servers) > 0 {
-				check, err = a.compareWithServer(command.Context(), paths, servers[0], report)
+				check, err = a.compareWithServer(command.Context(), servers[0], readback.Options{Exact: exact, Memory: o.Pool.Memory()}, report)
 			}
 			a.finish(command.Context(), &struct {
 				outcome
@@ -84,8 +81,29 @@ With --server, read every point back from IoTDB and compare it, later files over
 	command.Flags().StringArrayVar(&o.Sources, "source", nil, "`PATH` of the file or directory that was split; can be repeated")
 	command.Flags().BoolVar(&o.Quick, "quick", false, "check checksums and structure, without decoding")
 	command.Flags().StringVar(&server, "server", "", "`URL` of an IoTDB to compare with")
+	command.Flags().BoolVar(&exact, "exact", false, "with --server, also fail on points that only the server has")
 	connection.add(command)
 	return command
+}
+
+// overridingSettings returns what puts the partition flags in place of a manifest's settings, or nil if none was given.
+func overridingSettings(command *cobra.Command, given partition.Settings) func(partition.Settings) partition.Settings {
+	changed := command.Flags().Changed
+	if !changed("interval") && !changed("origin") && !changed("precision") {
+		return nil
+	}
+	return func(s partition.Settings) partition.Settings {
+		if changed("interval") {
+			s.IntervalMS = given.IntervalMS
+		}
+		if changed("origin") {
+			s.OriginMS = given.OriginMS
+		}
+		if changed("precision") {
+			s.Precision = given.Precision
+		}
+		return s
+	}
 }
 
 func (a *app) summarizeVerify(r *verify.Report, server *serverCheck, o outcome) {
@@ -98,24 +116,42 @@ func (a *app) summarizeVerify(r *verify.Report, server *serverCheck, o outcome) 
 		return
 	}
 	a.stdout.printf("OK: %s, in %.2f s", checked, o.Seconds)
-	rows := [][]string{{"pages", "all decoded, and sound"}, {"manifest", "none, so no checksums were compared"}, {"source", "not compared; name it with --source"}}
+	pages := "all decoded, and sound"
 	if r.Quick {
-		rows[0][1] = "headers are sound; not decoded"
+		pages = "headers are sound; not decoded"
+	} else if server != nil {
+		pages = "all decoded"
 	}
+	manifest := "none, so no checksums were compared"
 	if r.Manifests > 0 {
-		rows[1][1] = "nothing missing, extra or altered"
+		manifest = "nothing missing, extra or altered"
 	}
-	switch {
-	case r.SourcesCompared > 0 && r.Quick:
-		rows[2][1] = "same checksum as when split, in " + count(r.SourcesCompared, "file")
-	case r.SourcesCompared > 0:
-		rows[2][1] = "exactly the same points as in " + count(r.SourcesCompared, "file")
-	case r.Manifests == 0:
-		rows = rows[:2]
+	rows := [][]string{{"pages", pages}, {"manifest", manifest}}
+	if r.SourcesCompared > 0 || r.Manifests > 0 {
+		rows = append(rows, []string{"source", describeSources(r)})
+	}
+	for _, s := range r.Salvaged {
+		rows = append(rows, []string{"salvaged", s.Path + ": " + s.Summary})
 	}
 	if server != nil {
-		rows[0][1] = "all decoded"
-		rows = append(rows, []string{"server", fmt.Sprintf("%s has all %s, with the same values", server.Server, count(server.PointsCompared, "point"))})
+		rows = append(rows, []string{"server", server.describe()})
 	}
 	a.stdout.printTable("  ", "ll", rows)
+}
+
+// describeSources says what a comparison that passed has shown.
+func describeSources(r *verify.Report) string {
+	files := count(r.SourcesCompared, "file")
+	switch {
+	case r.SourcesCompared == 0:
+		return "not compared; name it with --source"
+	case r.Quick:
+		return "same checksum as when split, in " + files
+	case len(r.Salvaged) > 0:
+		return fmt.Sprintf("compared with %s, but with only what --salvage made of %d", files, len(r.Salvaged))
+	case r.Merged:
+		return "the same points as in " + files + ", less those that are overwritten"
+	default:
+		return "exactly the same points as in " + files
+	}
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
@@ -17,34 +18,63 @@ type serverCheck struct {
 	Server         string `json:"server"`
 	FilesCompared  int    `json:"files_compared"`
 	PointsCompared int64  `json:"points_compared"`
+	// PointsExtra is how many only the server has. It is nil without --exact.
+	PointsExtra *int64 `json:"points_extra,omitempty"`
 }
 
-// compareWithServer reads the paths' points back, and adds what differs to the report.
-func (a *app) compareWithServer(ctx context.Context, paths []string, config iotdb.Config, report *verify.Report) (*serverCheck, error) {
+// describe is for a check that passed.
+func (c *serverCheck) describe() string {
+	text := fmt.Sprintf("%s has all %s, with the same values", c.Server, count(c.PointsCompared, "point"))
+	if c.PointsExtra != nil {
+		text += ", and no others in their databases"
+	}
+	return text
+}
+
+// compareWithServer reads the view of the report's dataset back, and adds what differs to the report.
+func (a *app) compareWithServer(ctx context.Context, config iotdb.Config, o readback.Options, report *verify.Report) (*serverCheck, error) {
 	check := &serverCheck{Server: load.NameOf(config.URL)}
-	// What cannot be listed has been reported already.
-	inputs, _ := dataset.List(paths).View()
-	bar := a.startProgress("reading back")
-	defer bar.end()
+	inputs, found := report.Dataset.View()
+	report.AddNew(found)
+	if len(inputs) == 0 {
+		return check, nil
+	}
 	files := make([]readback.File, len(inputs))
 	for i, in := range inputs {
 		files[i] = readback.File{Input: in.Input, Database: dataset.TableDatabase(config.URL.Database, in.Database)}
-		bar.total.Add(in.Size)
 	}
+	bar := a.startProgress("reading back")
+	defer bar.end()
+	bar.total.Store(dataset.Size(inputs))
+	o.Progress = bar.add
+
 	conn, err := iotdb.Dial(ctx, config, 0)
-	var result readback.Result
-	if err == nil {
-		defer conn.Close()
-		result, err = readback.Compare(ctx, conn, files, bar.add)
+	if err != nil {
+		return check, check.explain(ctx, err)
 	}
-	check.FilesCompared, check.PointsCompared = result.Files, result.Points
-	report.Add(result.Findings)
-	if _, known := errors.AsType[*fault.Error](err); err == nil || known || ctx.Err() != nil {
-		return check, err
+	defer conn.Close()
+	result, err := readback.Compare(ctx, conn, files, o)
+	check.FilesCompared = result.Files
+	check.PointsCompared = result.Points
+	report.AddNew(result.Findings)
+	if err != nil {
+		return check, check.explain(ctx, err)
+	}
+	if o.Exact {
+		check.PointsExtra = &result.Extra
+	}
+	return check, nil
+}
+
+// explain gives an error of the connection a code and advice.
+func (c *serverCheck) explain(ctx context.Context, err error) error {
+	_, explained := errors.AsType[*fault.Error](err)
+	if explained || ctx.Err() != nil {
+		return err
 	}
 	code := fault.Network
 	if iotdb.Classify(err) == iotdb.Denied {
 		code = fault.Login
 	}
-	return check, fault.New(code, check.Server, "%v", err).Advise("check the address, the user and the password, and run the command again")
+	return fault.New(code, c.Server, "%v", err).Advise("check the address, the user and the password, and run the command again")
 }

@@ -121,9 +121,11 @@ func (c *check) times() {
 		return
 	}
 	const advice = "a TsFile does not record its precision; load it into a server whose timestamp_precision is that of its writer"
-	if doubt := c.precision.Doubt(c.src.Input.Path, c.latest); doubt != nil {
+	doubt := c.precision.Doubt(c.src.Input.Path, c.latest)
+	limits := accepted[c.precision]
+	if doubt != nil {
 		c.reasons.Add(c.reason(fault.Precision, "the server counts time in %s, and %s", c.precision, doubt.Message).Advise(advice))
-	} else if limits := accepted[c.precision]; !limits.Covers(timerange.Of(c.earliest, c.latest)) {
+	} else if !limits.Covers(timerange.Of(c.earliest, c.latest)) {
 		c.reasons.Add(c.reason(fault.Precision, "the times run from %d to %d, and a server that counts in %s takes only %d to %d",
 			c.earliest, c.latest, c.precision, limits.Start, limits.End).Advise(advice))
 	}

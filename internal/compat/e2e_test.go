@@ -42,7 +42,7 @@ func arrives(t *testing.T, node *iotdbtest.Node, src *source.Source) bool {
 		t.Log(err)
 		return false
 	}
-	result, err := readback.Compare(t.Context(), node.Conn, []readback.File{{Input: src.Input, Database: target}}, nil)
+	result, err := readback.Compare(t.Context(), node.Conn, []readback.File{{Input: src.Input, Database: target}}, readback.Options{Memory: 256 << 20})
 	require.NoError(t, err)
 	t.Log(result.Problems)
 	return len(result.Problems) == 0

@@ -107,7 +107,8 @@ func (c *check) tablesOnServer(ctx context.Context) error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.tables)) {
-		if t := c.tables[name]; existing[name] && t.schema != nil {
+		t := c.tables[name]
+		if existing[name] && t.schema != nil {
 			columns, err := c.conn.Columns(ctx, c.database, name)
 			if err != nil {
 				return err
@@ -123,11 +124,13 @@ func (c *check) compareTable(t *table, columns []iotdb.TableColumn) {
 	var tags []string
 	byName := map[string]iotdb.TableColumn{}
 	for _, column := range columns {
-		if byName[column.Name] = column; column.Category == tsfile.Tag.String() {
+		byName[column.Name] = column
+		if column.Category == tsfile.Tag.String() {
 			tags = append(tags, column.Name)
 		}
 	}
-	if n := min(len(tags), len(t.tags)); !slices.Equal(tags[:n], t.tags[:n]) {
+	n := min(len(tags), len(t.tags))
+	if !slices.Equal(tags[:n], t.tags[:n]) {
 		c.reasons.Add(c.reason(fault.Schema, "the table's tags are %q in the file, and %q on the server", t.tags, tags).In(t.schema.Name).Advise(advice))
 	}
 	for _, column := range t.schema.Columns {

@@ -98,8 +98,10 @@ func (c *check) treeOnServer(ctx context.Context) error {
 func (c *check) inDatabases(ctx context.Context) (map[string]bool, error) {
 	databases, byNode := map[string]bool{}, map[string]string{}
 	err := c.conn.EachRow(ctx, iotdb.Tree, "show databases", []string{"Database"}, func(row []string) error {
-		if nodes := treepath.Split(row[0]); len(nodes) > 1 {
-			databases[row[0]], byNode[nodes[1]] = true, row[0]
+		nodes := treepath.Split(row[0])
+		if len(nodes) > 1 {
+			databases[row[0]] = true
+			byNode[nodes[1]] = row[0]
 		}
 		return nil
 	})
@@ -109,7 +111,8 @@ func (c *check) inDatabases(ctx context.Context) (map[string]bool, error) {
 		for path != "" && !databases[path] {
 			path, _ = treepath.Cut(path)
 		}
-		if node := treepath.Split(device)[1]; path != "" {
+		node := treepath.Split(device)[1]
+		if path != "" {
 			devices[device] = true
 		} else if deeper, ok := byNode[node]; ok {
 			c.reasons.Add(c.reason(fault.Schema, "the device is in no database, and root.%s cannot become one as %s is", node, deeper).

@@ -32,7 +32,8 @@ type Lister struct {
 func (l *Lister) List(paths []string, skip ...string) *Dataset {
 	s := &search{earlier: l.manifests, splits: map[string]*SplitFolder{}, seen: map[string]bool{}, fruitful: map[string]bool{}}
 	for _, name := range skip {
-		if info, err := os.Stat(name); err == nil {
+		info, err := os.Stat(name)
+		if err == nil {
 			s.skip = append(s.skip, info)
 		}
 	}

@@ -21,6 +21,8 @@ type SplitFolder struct {
 	named bool
 	// The outputs that one argument yields stand together, at the position of the first.
 	argument, position int
+	// found has the paths of the outputs that are in the dataset.
+	found map[string]bool
 }
 
 // listedOutputs is a folder's manifest, by output.
@@ -51,7 +53,7 @@ func (s *search) splitAt(name, real string) *SplitFolder {
 	}
 	var split *SplitFolder
 	if exists(filepath.Join(real, manifest.FileName)) || exists(filepath.Join(real, manifest.WorkFolder)) {
-		split = &SplitFolder{Path: name, listedOutputs: readOutputs(name, s.earlier[real]), argument: -1}
+		split = &SplitFolder{Path: name, listedOutputs: readOutputs(name, s.earlier[real]), argument: -1, found: map[string]bool{}}
 	}
 	s.splits[real] = split
 	return split
@@ -90,6 +92,7 @@ func (s *SplitFolder) describe(f *File, path string) bool {
 	if s.argument != f.Argument {
 		s.argument, s.position = f.Argument, f.position[0]
 	}
+	s.found[path] = true
 	f.Output = listed.Output
 	f.position[0] = s.position
 	if listed.unit != nil {
@@ -150,9 +153,13 @@ func (s *SplitFolder) missingOutputs() (missing fault.List) {
 	for _, path := range slices.Sorted(maps.Keys(s.byPath)) {
 		name := filepath.Join(s.Path, filepath.FromSlash(path))
 		info, err := os.Stat(name)
-		if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+		switch {
+		case errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular():
 			missing = append(missing, fault.New(fault.Missing, name, "the manifest lists this output, but it is not there").
 				Advise("keep the source, and run the split again"))
+		case err == nil && s.named && !s.found[path]:
+			missing = append(missing, fault.New(fault.Missing, name, "the manifest lists this output, but it is only another name for a file that is already an input").
+				Advise("name the folder by itself; if that fails too, keep the source, and split it again with --force"))
 		}
 	}
 	return missing

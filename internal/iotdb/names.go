@@ -36,10 +36,17 @@ func StoredNode(node string) string {
 // QuoteNode writes a path node for the tree dialect, always in backquotes, so that it is never a
 // keyword or a wildcard. A node that is already well quoted stays as it is.
 func QuoteNode(node string) string {
-	if n := len(node); n > 2 && node[0] == '`' && node[n-1] == '`' && !strings.Contains(strings.ReplaceAll(node[1:n-1], "``", ""), "`") {
+	if isWellQuoted(node) {
 		return node
 	}
 	return quote(node, "`")
+}
+
+// isWellQuoted reports whether a node is a name in backquotes, with each backquote of the name doubled.
+func isWellQuoted(node string) bool {
+	name, opened := strings.CutPrefix(node, "`")
+	name, closed := strings.CutSuffix(name, "`")
+	return opened && closed && name != "" && !strings.Contains(strings.ReplaceAll(name, "``", ""), "`")
 }
 
 // QuotePath writes a path under root for the tree dialect.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"tsload/internal/iotdb"
+	"tsload/internal/plainmerge"
 	"tsload/internal/timerange"
 )
 
@@ -18,100 +19,135 @@ const (
 	pointsPerQuery  = 100_000
 )
 
-// compareSome compares the first of the devices, and those after it that can share its query. It
-// returns how many that is.
-func (c *comparison) compareSome(ctx context.Context, devices []*device) (int, error) {
-	first := devices[0]
-	names := [][]string{c.measurements(ctx, first)}
-	all, points := names[0], first.points
-	for _, d := range devices[1:min(len(devices), devicesPerQuery)] {
-		apart := d.database != first.database || d.database != "" && d.id.Table() != first.id.Table()
-		if points += d.points; apart || points > pointsPerQuery || !first.joinable() || !d.joinable() {
+// nextBatch reads the first of the devices, and those after it that can share its query.
+func (c *comparison) nextBatch(devices []*plainmerge.Device) []*device {
+	first := readDevice(devices[0])
+	batch := []*device{first}
+	measurements := first.measurements
+	points := first.Points
+	for _, next := range devices[1:min(len(devices), c.maxDevices)] {
+		points += next.Points
+		if points > pointsPerQuery || len(measurements) == 0 || !canShareQuery(first.Device, next) {
 			break
 		}
-		own := c.measurements(ctx, d)
-		wider := slices.Compact(slices.Sorted(slices.Values(slices.Concat(all, own))))
-		if len(wider) > columnsPerQuery {
+		d := readDevice(next)
+		measurements = union(measurements, d.measurements)
+		if len(measurements) > c.maxColumns {
 			break
 		}
-		names, all = append(names, own), wider
+		batch = append(batch, d)
 	}
-	devices = devices[:len(names)]
-	if len(devices) > 1 && len(all) > 0 {
-		// A server also refuses this query if the devices give one name several types.
-		if err := c.compareTogether(ctx, devices, names, all); !errors.Is(err, errTooMuch) && !iotdb.Threw(err) {
-			return len(devices), errors.Join(err, ctx.Err())
-		}
+	return batch
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+func canShareQuery(a, b *plainmerge.Device) bool {
+	if a.Table || b.Table {
+		return a.Table == b.Table && a.Database == b.Database && a.ID.Table() == b.ID.Table()
 	}
-	for i, d := range devices {
-		if err := c.compareAlone(ctx, d, names[i]); err != nil {
-			return 0, err
-		}
-	}
-	return len(devices), nil
+	return joinable(a) && joinable(b)
 }
 
 // joinable reports whether several series can be asked for at once. A server never finishes joining
 // tree series whose times reach the ends of int64.
-func (d *device) joinable() bool {
-	return d.database != "" || math.MinInt64 < d.times.Start && d.times.End < math.MaxInt64
+func joinable(d *plainmerge.Device) bool {
+	return d.Table || math.MinInt64 < d.Times.Start && d.Times.End < math.MaxInt64
 }
 
-var errTooMuch = errors.New("the result is too large to hold")
+// errTooManyDevices says that the server found the query of a batch too large, and that nothing of it was compared.
+var errTooManyDevices = errors.New("the server cannot read so many devices at once")
 
-// compareTogether holds the whole result, and compares nothing unless it gets all of it.
-func (c *comparison) compareTogether(ctx context.Context, devices []*device, names [][]string, all []string) error {
-	rows, positions := make([]*slice, len(devices)), map[string]int{}
-	for i, d := range devices {
-		rows[i], positions[d.key()] = newSlice(names[i]), i
-	}
-	size := 0
-	err := c.read(ctx, devices, all, func(r *reply) error {
-		size += 16 * r.block.Rows
-		for row := range r.block.Rows {
-			i, wanted := positions[r.keyAt(row)]
-			if t := r.timeAt(row); wanted && devices[i].times.Start <= t && t <= devices[i].times.End {
-				size -= rows[i].size
-				rows[i].add(r, row, row+1)
-				size += rows[i].size
-			}
+func (c *comparison) compareBatch(ctx context.Context, batch []*device) error {
+	if len(batch) > 1 {
+		err := c.compareTogether(ctx, batch)
+		if iotdb.AskedTooMuch(err) {
+			return errTooManyDevices
 		}
-		if size > 2*sliceBytes {
-			return errTooMuch
-		}
-		return nil
-	})
-	for i, d := range devices {
-		if err == nil {
-			c.compareSlice(ctx, d, rows[i], d.times)
+		// A server also refuses this query if the devices give one name several types.
+		if !errors.Is(err, errTooLarge) && !iotdb.Threw(err) {
+			return errors.Join(err, ctx.Err())
 		}
 	}
-	return err
-}
-
-func (c *comparison) compareAlone(ctx context.Context, d *device, names []string) error {
-	width := columnsPerQuery
-	if !d.joinable() {
-		width = 1
-	}
-	for part := range slices.Chunk(names, width) {
-		err := c.stream(ctx, d, part)
+	for _, d := range batch {
+		err := c.compareAlone(ctx, d, d.measurements, d.Times)
 		if iotdb.Threw(err) {
-			c.differences.Add(unreadable(d.holders[len(d.holders)-1].Input.Path, d.id.String(), err))
-			break
-		}
-		if err != nil {
+			c.differences.Add(unreadable(d.parts[len(d.parts)-1].File.Path, d.ID.String(), err))
+		} else if err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
 }
 
-// stream compares the server's rows a slice at a time.
-func (c *comparison) stream(ctx context.Context, d *device, names []string) error {
-	rows, rest := newSlice(names), d.times
-	err := c.read(ctx, []*device{d}, names, func(r *reply) error {
-		if next := r.timeAt(0); rows.full() && next > rows.times[len(rows.times)-1] {
+var errTooLarge = errors.New("the result is too large to hold")
+
+// compareTogether holds the whole result, and compares nothing unless it gets all of it.
+func (c *comparison) compareTogether(ctx context.Context, batch []*device) error {
+	rows := make([]*slice, len(batch))
+	positions := map[string]int{}
+	var measurements []string
+	times := timerange.None
+	for i, d := range batch {
+		rows[i] = newSlice(d.measurements)
+		positions[d.key()] = i
+		measurements = union(measurements, d.measurements)
+		times = times.Union(d.Times)
+	}
+	size := 0
+	err := c.read(ctx, batch, measurements, times, func(r *reply) error {
+		size += 16 * r.block.Rows
+		for row := range r.block.Rows {
+			i, wanted := positions[r.keyAt(row)]
+			if wanted && batch[i].Times.Contains(r.timeAt(row)) {
+				size += rows[i].add(r, row, row+1)
+			}
+		}
+		if size > 2*sliceBytes {
+			return errTooLarge
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for i, d := range batch {
+		c.compareSlice(ctx, d, rows[i], d.Times)
+	}
+	return nil
+}
+
+// compareAlone compares some measurements of one device. If the server finds a query too large, it goes
+// on from where that one stopped with fewer columns.
+func (c *comparison) compareAlone(ctx context.Context, d *device, measurements []string, times timerange.Range) error {
+	for len(measurements) > 0 {
+		width := min(len(measurements), c.maxColumns)
+		if !joinable(d.Device) {
+			width = 1
+		}
+		asked := measurements[:width]
+		measurements = measurements[width:]
+		uncompared, err := c.stream(ctx, d, asked, times)
+		if iotdb.AskedTooMuch(err) && width > 1 {
+			c.maxColumns = width / 2
+			err = c.compareAlone(ctx, d, asked, uncompared)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stream compares the server's rows a slice at a time. With an error it returns the times that it did not get to.
+func (c *comparison) stream(ctx context.Context, d *device, measurements []string, times timerange.Range) (timerange.Range, error) {
+	rows := newSlice(measurements)
+	rest := times
+	err := c.read(ctx, []*device{d}, measurements, times, func(r *reply) error {
+		next := r.timeAt(0)
+		if rows.full() && next > rows.times[len(rows.times)-1] {
 			c.compareSlice(ctx, d, rows, timerange.Of(rest.Start, next-1))
 			rest.Start = next
 			rows.reset()
@@ -119,8 +155,9 @@ func (c *comparison) stream(ctx context.Context, d *device, names []string) erro
 		rows.add(r, 0, r.block.Rows)
 		return nil
 	})
-	if err == nil {
-		c.compareSlice(ctx, d, rows, rest)
+	if err != nil {
+		return rest, err
 	}
-	return err
+	c.compareSlice(ctx, d, rows, rest)
+	return timerange.None, nil
 }

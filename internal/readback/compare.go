@@ -2,15 +2,16 @@ package readback
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
+	"tsload/internal/plainmerge"
 	"tsload/internal/source"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
-	"tsload/internal/walk"
 )
 
 const maxDifferences = 1000
@@ -21,85 +22,91 @@ type File struct {
 	Database string
 }
 
+// Options say how to compare.
+type Options struct {
+	// Exact also fails on points that only the server has, in the databases that the files have data in.
+	Exact bool
+	// Memory is the budget of the process.
+	Memory int64
+	// Progress, if not nil, is called with amounts that add up to the size of the files.
+	Progress func(bytes int64)
+}
+
 // A Result says how many files could be read, and how many of their points the server has as they are.
 type Result struct {
 	Files  int
 	Points int64
+	// Extra is how many points only the server has. It is counted only for Options.Exact.
+	Extra int64
 	fault.Findings
 }
 
-// A device is one device's part of a window, over all files.
+// A device is one whose index has been read from each file that has it.
 type device struct {
-	id       tsfile.DeviceID
-	database string // "" in the tree model
-	schema   *tsfile.TableSchema
-	times    timerange.Range
-	// points is an upper bound.
-	points int64
-	// holders are in load order.
-	holders []holder
+	*plainmerge.Device
+	parts []plainmerge.Part
+	// measurements are sorted. The name "" stands for a table's rows.
+	measurements []string
 }
 
-type holder struct {
-	*member
-	id    tsfile.DeviceID // V3 and V4 write the same path differently
-	times timerange.Range
+type seriesName struct {
+	device      plainmerge.Name
+	measurement string
 }
 
 type comparison struct {
 	conn    *iotdb.Conn
 	catalog *catalog
-	shelf   shelf
-	walker  walk.Walker
+	reader  plainmerge.Reader
+	// maxDevices and maxColumns bound one query. They fall when the server finds one too large.
+	maxDevices, maxColumns int
 
-	points, extra int64
-	firstExtra    string
-	differing     map[string]bool
-	differences   fault.Tally
-	unreadable    fault.List
+	// anyCompared says that the files had a point or a row to look for.
+	anyCompared bool
+	points      int64
+	differing   map[seriesName]bool
+	differences fault.Tally
+	// extra counts the points that only the server has, of those that it returned.
+	extra      int64
+	firstExtra string
+	// shared is nil unless the comparison is exact.
+	shared map[seriesName]sharedPoints
 }
 
-// Compare reads every point of the files back from the server. The files are in load order: at equal
-// timestamps the later file wins, and within a file the later chunk. If progress is not nil, it is
-// called with amounts that add up to the size of the files.
-func Compare(ctx context.Context, conn *iotdb.Conn, files []File, progress func(bytes int64)) (Result, error) {
-	c := comparison{conn: conn, catalog: newCatalog(conn), differing: map[string]bool{}, differences: fault.Tally{Keep: maxDifferences}}
-	defer c.shelf.closeAll()
-	meter := newMeter(progress)
-	members := make([]*member, len(files))
-	for i, file := range files {
-		m := &member{File: file, times: timerange.None}
-		members[i] = m
-		c.eachDevice(ctx, m, func(_ *walk.Device, times timerange.Range) { m.times = m.times.Union(times) })
+// Compare reads every point of the files back from the server. The files are in the order of overwrites:
+// at equal timestamps the later file wins, and within a file the later chunk.
+func Compare(ctx context.Context, conn *iotdb.Conn, files []File, o Options) (Result, error) {
+	c := comparison{
+		conn: conn, catalog: newCatalog(conn), reader: plainmerge.Reader{Memory: o.Memory / 8},
+		maxDevices: devicesPerQuery, maxColumns: columnsPerQuery,
+		differing: map[seriesName]bool{}, differences: fault.Tally{Keep: maxDifferences},
 	}
-	for _, window := range windows(members) {
-		devices := c.devicesIn(ctx, members, window)
-		var size float64
-		for _, m := range members {
-			if !m.times.IsEmpty() && window.Start <= m.times.End && m.times.End <= window.End {
-				size += float64(m.Input.Size)
-			}
-		}
-		for rest := devices; len(rest) > 0; {
-			n, err := c.compareSome(ctx, rest)
-			if err != nil {
-				return Result{}, err
-			}
-			meter.add(size * float64(n) / float64(len(devices)))
-			rest = rest[n:]
+	if o.Exact {
+		c.shared = map[seriesName]sharedPoints{}
+	}
+	inputs := make([]*plainmerge.File, len(files))
+	var size int64
+	for i, f := range files {
+		inputs[i] = &plainmerge.File{Input: f.Input, TableDatabase: strings.ToLower(f.Database)}
+		size += f.Input.Size
+	}
+	meter := newMeter(o.Progress)
+	merge := plainmerge.New(ctx, inputs, source.NewCache(o.Memory/8))
+	for window := range merge.Windows(ctx, timerange.All) {
+		if err := c.compareWindow(ctx, window, meter); err != nil {
+			return Result{}, err
 		}
 	}
 	if ctx.Err() != nil {
 		return Result{}, ctx.Err()
 	}
-	result := Result{Points: c.points, Findings: fault.Findings{Problems: append(c.unreadable, c.differences.Faults()...)}}
-	var size int64
-	for _, m := range members {
-		if size += m.Input.Size; !m.failed {
-			result.Files++
-		}
-	}
 	meter.finish(size)
+
+	result := c.result(inputs)
+	if o.Exact {
+		err := c.findExtras(ctx, &result)
+		return result, err
+	}
 	if c.extra > 0 {
 		result.Warnings = append(result.Warnings, fault.New(fault.Extra, "", "the server has %d more points in these series and times, the first in %s", c.extra, c.firstExtra).
 			Advise("that is as expected if other data was loaded too"))
@@ -107,88 +114,62 @@ func Compare(ctx context.Context, conn *iotdb.Conn, files []File, progress func(
 	return result, nil
 }
 
-// giveUp reports a file that cannot be read, and leaves it out from here on.
-func (c *comparison) giveUp(m *member, err error) {
-	m.failed = true
-	c.unreadable = append(c.unreadable, fault.Of(err))
-	c.shelf.close(m)
+func (c *comparison) result(inputs []*plainmerge.File) Result {
+	result := Result{Points: c.points}
+	for _, f := range inputs {
+		failure := f.Failure()
+		if failure == nil {
+			result.Files++
+		} else {
+			result.Problems = append(result.Problems, failure)
+		}
+	}
+	result.Problems = append(result.Problems, c.differences.Faults()...)
+	if !c.anyCompared && len(result.Problems) == 0 {
+		result.Problems = append(result.Problems, fault.New(fault.NoInput, "", "nothing was compared with the server, as the files have no points, or only deleted ones").
+			Advise("check the paths"))
+	}
+	return result
 }
 
-func (c *comparison) eachDevice(ctx context.Context, m *member, visit func(*walk.Device, timerange.Range)) {
-	if m.failed || ctx.Err() != nil {
-		return
-	}
-	if err := c.shelf.take(ctx, m); err != nil {
-		c.giveUp(m, err)
-		return
-	}
-	for d, err := range m.src.Devices() {
-		if err == nil && d.Table && m.Database == "" {
-			err = fault.New(fault.Schema, m.Input.Path, "the file has tables, and does not say which database they belong to").Advise("end the URL with /DATABASE")
+func (c *comparison) compareWindow(ctx context.Context, window plainmerge.Window, meter *meter) error {
+	for rest := window.Devices; len(rest) > 0; {
+		batch := c.nextBatch(rest)
+		err := c.compareBatch(ctx, batch)
+		if errors.Is(err, errTooManyDevices) {
+			c.maxDevices = len(batch) / 2
+			continue
 		}
 		if err != nil {
-			c.giveUp(m, err)
-			return
+			return err
 		}
-		visit(d, d.Extent().Times())
+		meter.add(float64(window.Size) * float64(len(batch)) / float64(len(window.Devices)))
+		rest = rest[len(batch):]
 	}
+	return nil
 }
 
-func (c *comparison) devicesIn(ctx context.Context, members []*member, window timerange.Range) (devices []*device) {
-	byName := map[[2]string]*device{}
-	for _, m := range members {
-		if m.times.Intersect(window).IsEmpty() {
-			c.shelf.close(m)
-			continue
+// readDevice fails the files that have a table in no database, and leaves nothing of it to compare.
+func readDevice(listed *plainmerge.Device) *device {
+	d := &device{Device: listed, parts: listed.Parts()}
+	if d.Table && d.Database == "" {
+		for _, part := range d.parts {
+			part.Owner.Fail(fault.New(fault.Schema, part.File.Path, "the file has tables, and does not say which database they belong to").Advise("end the URL with /DATABASE"))
 		}
-		c.eachDevice(ctx, m, func(found *walk.Device, times timerange.Range) {
-			if times = times.Intersect(window); times.IsEmpty() {
-				return
-			}
-			key := [2]string{"", found.ID.String()}
-			if found.Table {
-				key = [2]string{strings.ToLower(m.Database), string(found.ID)}
-			}
-			d := byName[key]
-			if d == nil {
-				d = &device{id: found.ID, database: key[0], times: timerange.None}
-				byName[key], devices = d, append(devices, d)
-			}
-			if found.Table {
-				d.schema = m.src.Schema(found.ID.Table())
-			}
-			for i := range found.Series {
-				d.points += found.Series[i].Stats.Count
-			}
-			d.times, d.holders = d.times.Union(times), append(d.holders, holder{m, found.ID, times})
-		})
+		return d
 	}
-	return devices
+	d.measurements = plainmerge.Measurements(d.parts)
+	if !d.Table {
+		// Nothing can read a tree device's rows apart from its values.
+		d.measurements = slices.DeleteFunc(d.measurements, func(name string) bool { return name == "" })
+	}
+	return d
 }
 
-// measurements returns the sorted names of a device's series. The name "" stands for a table's rows.
-func (c *comparison) measurements(ctx context.Context, d *device) []string {
-	var names []string
-	for _, h := range d.holders {
-		if !c.seek(ctx, h) {
-			continue
-		}
-		for i := range h.device.Series {
-			if s := &h.device.Series[i]; (s.Name != "" || h.device.Table) && !h.device.Erases(s) {
-				names = append(names, s.Name)
-			}
-		}
-		slices.Sort(names)
-		names = slices.Compact(names)
+// schema returns that of a table's device in its last file, or nil.
+func (d *device) schema() *tsfile.TableSchema {
+	if len(d.parts) == 0 {
+		return nil
 	}
-	return names
-}
-
-func (c *comparison) seek(ctx context.Context, h holder) bool {
-	if !h.failed {
-		if err := c.shelf.seek(ctx, h.member, h.id); err != nil {
-			c.giveUp(h.member, err)
-		}
-	}
-	return !h.failed
+	return d.parts[len(d.parts)-1].Schema()
 }

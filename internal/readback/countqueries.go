@@ -48,6 +48,9 @@ func (c *counter) askTree(ctx context.Context, g *group) error {
 func (c *counter) askTable(ctx context.Context, g *group) error {
 	name := g.tallies[0].id.Table()
 	table, err := c.catalog.table(ctx, c.database, name)
+	if err != nil {
+		return err
+	}
 	byID := map[tsfile.DeviceID]*tally{}
 	for _, t := range g.tallies {
 		if table.holds(c.schemas[name], t.id) {
@@ -55,7 +58,7 @@ func (c *counter) askTable(ctx context.Context, g *group) error {
 		}
 	}
 	if len(byID) == 0 {
-		return err
+		return nil
 	}
 	fields := slices.DeleteFunc(g.measurements(), func(name string) bool { return !table.fields[name] })
 	tags := quoteAll(table.tags, iotdb.QuoteName)

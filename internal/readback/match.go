@@ -4,125 +4,107 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	"tsload/internal/fault"
+	"tsload/internal/plainmerge"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
-	"tsload/internal/walk"
 )
 
-// A difference is a point that the server does not have as it is.
-type difference struct {
-	time int64
-	*fault.Error
-}
-
-// compareSlice compares all that the files have in a span with the rows, which are all that the server
-// has in it. Later files go first, so the first point to reach a cell is the one that wins.
+// compareSlice compares what the files have within some times with the rows, which are all that the
+// server has in them.
 func (c *comparison) compareSlice(ctx context.Context, d *device, rows *slice, times timerange.Range) {
-	earliest := make([]*difference, len(rows.columns))
-	for _, h := range slices.Backward(d.holders) {
-		if h.times.Intersect(times).IsEmpty() {
-			continue
-		}
-		for i := 0; i < len(rows.columns) && ctx.Err() == nil && c.seek(ctx, h); i++ {
-			if s := h.device.Named(rows.columns[i].name); s != nil {
-				m := matcher{comparison: c, holder: h, series: s, times: rows.times, column: &rows.columns[i], earliest: &earliest[i]}
-				if err := m.run(times); err != nil {
-					c.giveUp(h.member, err)
-				}
-			}
-		}
-	}
 	for i := range rows.columns {
 		column := &rows.columns[i]
-		if key := d.database + "/" + d.id.String() + "/" + column.name; earliest[i] != nil && !c.differing[key] {
-			c.differing[key] = true
-			c.differences.Add(earliest[i].Error)
-		}
-		for row, state := range column.cells {
-			if state == unclaimed && column.name != "" {
-				if c.extra++; c.extra == 1 {
-					c.firstExtra = fmt.Sprintf("%s.%s at time %d", d.id, column.name, rows.times[row])
-				}
-			}
-		}
+		m := matcher{comparison: c, name: seriesName{d.Name, column.name}, times: rows.times, column: column}
+		m.run(c.reader.Open(ctx, d.parts, column.name, times))
 	}
 }
 
-// A matcher walks one file's series along one column of a slice.
+// A matcher goes through the files' series and one column of a slice side by side.
 type matcher struct {
 	*comparison
-	holder   holder
-	series   *tsfile.Series
-	times    []int64
-	column   *column
-	earliest **difference
+	name   seriesName
+	times  []int64
+	column *column
 
-	row      int
-	sameType bool
+	row   int
+	found sharedPoints
 }
 
-func (m *matcher) run(times timerange.Range) error {
-	h := m.holder
-	m.row, _ = slices.BinarySearch(m.times, h.times.Start)
-	m.sameType = m.column.typeName == m.series.Type.String()
-	var held walk.Point
-	holding := false
-	for p, err := range m.walker.Points(h.device, m.series, walk.Selection{Times: times}) {
-		if err != nil {
-			return err
+func (m *matcher) run(files *plainmerge.Cursor) {
+	m.found = m.shared[m.name]
+	for p, ok := files.NextWinner(); ok; p, ok = files.NextWinner() {
+		m.anyCompared = true
+		for m.row < len(m.times) && m.times[m.row] < p.Time {
+			m.passExtra()
 		}
-		if holding && p.Time != held.Time {
-			m.match(held)
-		}
-		held, holding = p, true
+		m.match(p)
 	}
-	if holding {
-		m.match(held)
+	for m.row < len(m.times) {
+		m.passExtra()
 	}
-	return nil
+	if m.shared != nil {
+		m.shared[m.name] = m.found
+	}
 }
 
-func (m *matcher) match(p walk.Point) {
+// passExtra passes a row at whose time the files have nothing.
+func (m *matcher) passExtra() {
+	row := m.row
+	m.row++
+	if !m.column.present[row] {
+		return
+	}
+	if m.found.extraTime == nil {
+		m.found.extraTime = new(m.times[row])
+	}
+	if m.column.name == "" {
+		return
+	}
+	if m.extra == 0 {
+		m.firstExtra = fmt.Sprintf("%s.%s at time %d", m.name.device.ID, m.column.name, m.times[row])
+	}
+	m.extra++
+}
+
+// match compares a point with the server's, and passes the rows of its time.
+func (m *matcher) match(p plainmerge.Point) {
 	// Where one page has a timestamp twice, a server returns both rows. The later one counts.
-	for m.row < len(m.times) && (m.times[m.row] < p.Time || m.row+1 < len(m.times) && m.times[m.row+1] == p.Time) {
-		m.row++
-	}
-	t := m.series.Type
-	if m.row == len(m.times) || m.times[m.row] != p.Time || m.column.cells[m.row] == null {
-		if m.isEarliest(p) {
-			m.report(p, fault.NotArrived, "nothing", missingAdvice)
+	row := -1
+	for ; m.row < len(m.times) && m.times[m.row] == p.Time; m.row++ {
+		if m.column.present[m.row] {
+			row = m.row
+			m.found.count++
 		}
-		return
 	}
-	if m.column.cells[m.row] == claimed {
-		return
-	}
-	m.column.cells[m.row] = claimed
-	const advice = "see whether something else wrote to the series; loading the file again overwrites it"
-	switch theirs := m.column.value(m.row); {
-	case m.sameType && same(t, p.Value, theirs):
-		if t != tsfile.Vector {
-			m.points++
-		}
-	case !m.isEarliest(p):
-	case m.sameType:
-		m.report(p, fault.Different, t.Describe(theirs), advice)
-	default:
-		m.report(p, fault.Different, fmt.Sprintf("a value of type %s, not %v", m.column.typeName, t), "load into a server on which the series has the file's type")
+	t := p.From.Type
+	switch {
+	case row < 0:
+		m.report(p, fault.NotArrived, missingAdvice, func() string { return "nothing" })
+	case m.column.typeName != t.String():
+		m.report(p, fault.Different, typeAdvice, func() string { return fmt.Sprintf("a value of type %s, not %v", m.column.typeName, t) })
+	case !same(t, p.Value, m.column.value(row)):
+		m.report(p, fault.Different, valueAdvice, func() string { return t.Describe(m.column.value(row)) })
+	case t != tsfile.Vector:
+		m.points++
 	}
 }
 
-func (m *matcher) isEarliest(p walk.Point) bool {
-	return *m.earliest == nil || p.Time < (*m.earliest).time
-}
+const (
+	typeAdvice  = "load into a server on which the series has the file's type"
+	valueAdvice = "see whether something else wrote to the series; loading the file again overwrites it"
+)
 
-func (m *matcher) report(p walk.Point, code fault.Code, theirs, advice string) {
-	problem := fault.New(code, m.holder.Input.Path, "at time %d the file has %s, and the server has %s", p.Time, m.series.Type.Describe(p.Value), theirs).
-		In(m.holder.device.NameOf(m.series)).Advise("%s", advice)
-	*m.earliest = &difference{p.Time, problem}
+// report keeps only the first difference of a series, and describes the server's side only for that one.
+func (m *matcher) report(p plainmerge.Point, code fault.Code, advice string, describeTheirs func() string) {
+	if m.differing[m.name] {
+		return
+	}
+	m.differing[m.name] = true
+	part := p.From.Part
+	problem := fault.New(code, part.File.Path, "at time %d the file has %s, and the server has %s", p.Time, p.From.Type.Describe(p.Value), describeTheirs())
+	m.differences.Add(problem.In(part.NameOf(p.From.Series)).Advise("%s", advice))
 }
 
 // same takes all NaNs as equal, since SQL returns only the canonical one.

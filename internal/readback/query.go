@@ -30,23 +30,19 @@ func (r *reply) timeAt(row int) int64 {
 
 // key tells a device from the others of its model and database, in either format version.
 func (d *device) key() string {
-	if d.database == "" {
-		return d.id.String()
+	if d.Table {
+		return string(d.ID)
 	}
-	return string(d.id)
+	return d.ID.String()
 }
 
 // read streams some measurements of devices, which are all of the tree or all of one table. Each device's
 // rows come in time order. Rows of other devices and times may come too, unless there is only one device.
-func (c *comparison) read(ctx context.Context, devices []*device, names []string, visit func(*reply) error) error {
-	times := timerange.None
-	for _, d := range devices {
-		times = times.Union(d.times)
+func (c *comparison) read(ctx context.Context, devices []*device, names []string, times timerange.Range, visit func(*reply) error) error {
+	if devices[0].Table {
+		return c.readTable(ctx, devices, names, times, visit)
 	}
-	if devices[0].database == "" {
-		return c.readTree(ctx, devices, names, times, visit)
-	}
-	return c.readTable(ctx, devices, names, times, visit)
+	return c.readTree(ctx, devices, names, times, visit)
 }
 
 func (c *comparison) readTree(ctx context.Context, devices []*device, names []string, times timerange.Range, visit func(*reply) error) error {
@@ -58,7 +54,8 @@ func (c *comparison) readTree(ctx context.Context, devices []*device, names []st
 	// The columns are full paths, or with "align by device" the device and then measurements.
 	first := 0
 	if len(devices) > 1 {
-		sql, first = sql+" align by device", 1
+		sql += " align by device"
+		first = 1
 	}
 	return c.conn.Query(ctx, iotdb.Tree, sql, func(h *iotdb.Header, b *iotdb.Block) error {
 		if len(b.Columns) < first {
@@ -77,19 +74,23 @@ func (c *comparison) readTree(ctx context.Context, devices []*device, names []st
 }
 
 func (c *comparison) readTable(ctx context.Context, devices []*device, names []string, times timerange.Range, visit func(*reply) error) error {
-	name := devices[0].id.Table()
-	table, err := c.catalog.table(ctx, devices[0].database, name)
+	name := devices[0].ID.Table()
+	table, err := c.catalog.table(ctx, devices[0].Database, name)
+	if err != nil {
+		return err
+	}
 	held := map[tsfile.DeviceID]bool{}
 	for _, d := range devices {
-		if table.holds(d.schema, d.id) {
-			held[d.id] = true
+		if table.holds(d.schema(), d.ID) {
+			held[d.ID] = true
 		}
 	}
 	ids := slices.Collect(maps.Keys(held))
 	if len(ids) == 0 {
-		return err
+		return nil
 	}
-	tags, conditions := quoteAll(table.tags, iotdb.QuoteName), []string{condition(table.time, times)}
+	tags := quoteAll(table.tags, iotdb.QuoteName)
+	conditions := []string{condition(table.time, times)}
 	if len(devices) > 1 && len(tags) > 0 {
 		conditions = append(conditions, narrowest(tags, ids))
 	} else {
@@ -99,10 +100,12 @@ func (c *comparison) readTable(ctx context.Context, devices []*device, names []s
 		tags = nil
 	}
 	order := append(slices.Clone(tags), table.time)
-	selected, columns := slices.Clone(order), map[string]int{}
+	selected := slices.Clone(order)
+	columns := map[string]int{}
 	for _, field := range names {
 		if table.fields[field] {
-			columns[field], selected = len(selected), append(selected, iotdb.QuoteName(field))
+			columns[field] = len(selected)
+			selected = append(selected, iotdb.QuoteName(field))
 		}
 	}
 	sql := "select " + strings.Join(selected, ",") + " from " + table.name + " where " + strings.Join(conditions, " and ") + " order by " + strings.Join(order, ",")
@@ -111,7 +114,8 @@ func (c *comparison) readTable(ctx context.Context, devices []*device, names []s
 			return errColumns
 		}
 		return visit(&reply{header: h, block: b, time: &b.Columns[len(tags)], columns: columns, keyAt: func(row int) string {
-			if id := deviceAt(name, b.Columns[:len(tags)], row); held[id] {
+			id := deviceAt(name, b.Columns[:len(tags)], row)
+			if held[id] {
 				return string(id)
 			}
 			return ""

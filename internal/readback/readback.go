@@ -14,11 +14,10 @@ const problemsOfEachKind = 20
 
 // condition is a range in SQL. It leaves out a bound at the end of int64, which servers do not parse.
 func condition(time string, s timerange.Range) string {
-	upper := fmt.Sprintf("%s <= %d", time, s.End)
 	if s.Start == math.MinInt64 {
 		return fmt.Sprintf("%s <= %d", time, max(s.End, s.Start+1))
 	}
-	return fmt.Sprintf("%s >= %d and %s", time, s.Start, upper)
+	return fmt.Sprintf("%s >= %d and %s <= %d", time, s.Start, time, s.End)
 }
 
 var errColumns = errors.New("the server's result does not have the columns that were asked for")

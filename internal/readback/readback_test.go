@@ -9,9 +9,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
+	"tsload/internal/iotdb"
 	"tsload/internal/iotdb/iotdbtest"
 	"tsload/internal/source"
 	"tsload/internal/timerange"
@@ -20,9 +21,9 @@ import (
 )
 
 func fileAt(t *testing.T, path string) File {
-	inputs, problems := source.Find([]string{path})
-	require.Empty(t, problems)
-	return File{Input: inputs[0], Database: "readback"}
+	data := dataset.List([]string{path})
+	require.Empty(t, data.Problems)
+	return File{Input: data.Files[0].Input, Database: "readback"}
 }
 
 func write(t *testing.T, f tsfiletest.File) File {
@@ -49,46 +50,16 @@ func v3(groups ...tsfiletest.Group) tsfiletest.File {
 	return tsfiletest.File{Version: tsfile.V3, Groups: groups}
 }
 
-func TestDistinctTimesAgreeWithDecoding(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "a.tsfile")
-	tsfiletest.Check(t, func(rt *rapid.T) {
-		f := tsfiletest.Files(tsfiletest.Shape{Step: 3}).Draw(rt, "file")
-		f.Write(rt, path)
-		from := rapid.Int64Range(-100, 100).Draw(rt, "deleted from")
-		tsfiletest.WriteFile(rt, path+".mods", fmt.Appendf(nil, "DELETION,root.**,%d,%d,%d\n", math.MaxInt32, from, from+40))
-		src, err := source.Read(t.Context(), source.Input{Path: path, Real: path})
-		require.NoError(rt, err)
-		defer src.Close()
-		c, model := counter{src: src}, f.Model().Merged()
-		for d, err := range src.Devices() {
-			require.NoError(rt, err)
-			deletions, columns := src.DeletionsOf(d), d.Columns()
-			for i, s := range columns {
-				var want int64
-				for _, p := range model[tsfiletest.SeriesOf(d.ID, s.Name, s.Type)] {
-					if d.Table || p.Time < from || p.Time > from+40 {
-						want++
-					}
-				}
-				got, err := c.distinctTimes(d, &deletions, &columns[i])
-				require.NoError(rt, err)
-				require.Equal(rt, want, got, d.NameOf(&s))
-			}
-		}
-	})
-}
-
 func TestCountsBatchesItsQueries(t *testing.T) {
 	var groups []tsfiletest.Group
 	for i := range 5000 {
 		groups = append(groups, points(fmt.Sprint("d", i), 0, 1, 2))
 	}
-	fake := iotdbtest.NewFake(t, iotdbtest.Options{})
-	total, problems, err := Counts(t.Context(), iotdbtest.Dial(t, fake.Config()), open(t, write(t, v3(groups...))), "")
-	require.NoError(t, err)
+	fake, node := newFake(t, iotdbtest.Options{})
+	total, problems := count(t, node, write(t, v3(groups...)))
 	assert.EqualValues(t, 10_000, total)
 	require.Len(t, problems, problemsOfEachKind)
-	assert.Equal(t, "the file has 2 points from time 1 to 2, and the server only 0 (and 4980 more like it)", problems[len(problems)-1].Message)
+	assert.Equal(t, "the files have 2 points from time 1 to 2, and the server only 0 (and 4980 more like it)", problems[len(problems)-1].Message)
 	assert.Equal(t, 3, fake.Seen(iotdbtest.Statement))
 }
 
@@ -101,10 +72,10 @@ func TestAQueryThatThrowsIsAProblemAndALostOneAnError(t *testing.T) {
 			}
 			return iotdbtest.Answer{Code: 301, Message: "cannot decode", Drop: lost}
 		}})
-		_, counted, countErr := Counts(t.Context(), iotdbtest.Dial(t, fake.Config()), open(t, file), "")
-		compared, compareErr := Compare(t.Context(), iotdbtest.Dial(t, fake.Config()), []File{file}, nil)
+		counted, countErr := countsOf(t, file).Check(t.Context(), iotdbtest.Dial(t, fake.Config()))
+		compared, compareErr := Compare(t.Context(), iotdbtest.Dial(t, fake.Config()), []File{file}, Options{Memory: memory})
 		assert.Equal(t, []bool{lost, lost}, []bool{countErr != nil, compareErr != nil})
-		for _, problems := range [][]*fault.Error{counted, compared.Problems} {
+		for _, problems := range [][]*fault.Error{counted.Problems, compared.Problems} {
 			if !lost {
 				require.Len(t, problems, 3)
 				assert.Equal(t, fault.NotArrived, problems[1].Code)
@@ -118,7 +89,7 @@ func TestCompareGoesOnAfterAnUnreadableFile(t *testing.T) {
 	files := []File{fileAt(t, tsfiletest.Corpus("v3-unsealed")), write(t, v3(points("d", 7, 5, 6)))}
 	var reported int64
 	conn := iotdbtest.Dial(t, iotdbtest.NewFake(t, iotdbtest.Options{}).Config())
-	result, err := Compare(t.Context(), conn, files, func(n int64) { reported += n })
+	result, err := Compare(t.Context(), conn, files, Options{Memory: memory, Progress: func(n int64) { reported += n }})
 	require.NoError(t, err)
 	assert.Equal(t, 1, result.Files)
 	require.Len(t, result.Problems, 2)
@@ -132,30 +103,7 @@ func TestGroupByTimeKeepsDistantDevicesApart(t *testing.T) {
 	for _, g := range groupByTime([]*tally{{times: timerange.Of(0, 1000)}, {times: timerange.Of(5000, 6000)}, {times: timerange.Of(10, 1010)}}) {
 		got = append(got, g.times)
 	}
-	assert.Equal(t, []timerange.Range{{0, 1010}, {5000, 6000}}, got)
-}
-
-func TestWindowsCoverAllTimesOnce(t *testing.T) {
-	members := []*member{{times: timerange.None}}
-	for i := range int64(120) {
-		members = append(members, &member{times: timerange.Of(10*i, 10*i+15)})
-	}
-	assert.Equal(t, []timerange.Range{{0, 499}, {500, 999}, {1000, 1205}}, windows(members))
-}
-
-func TestShelfBoundsOpenFiles(t *testing.T) {
-	file := write(t, v3(points("d", 0, 1)))
-	var s shelf
-	defer s.closeAll()
-	members := make([]member, maxOpenFiles+1)
-	for i := range members {
-		members[i].File = file
-		require.NoError(t, s.take(t.Context(), &members[i]))
-		require.NoError(t, s.take(t.Context(), &members[0]))
-	}
-	assert.Len(t, s.open, maxOpenFiles)
-	assert.NotNil(t, members[0].src)
-	assert.Nil(t, members[1].src)
+	assert.Equal(t, []timerange.Range{timerange.Of(0, 1010), timerange.Of(5000, 6000)}, got)
 }
 
 func TestSeriesAtTheEndsOfTimeAreAskedForSingly(t *testing.T) {
@@ -163,7 +111,121 @@ func TestSeriesAtTheEndsOfTimeAreAskedForSingly(t *testing.T) {
 	second.Chunks[0].Name = "u"
 	file := write(t, v3(points("a", 0, 1), second, points("b", 0, 1)))
 	fake := iotdbtest.NewFake(t, iotdbtest.Options{})
-	_, err := Compare(t.Context(), iotdbtest.Dial(t, fake.Config()), []File{file}, nil)
+	_, err := Compare(t.Context(), iotdbtest.Dial(t, fake.Config()), []File{file}, Options{Memory: memory})
 	require.NoError(t, err)
 	assert.Equal(t, 3, fake.Seen(iotdbtest.Statement))
+}
+
+func TestCountFailsWhenInterleavedFilesHaveLostPoints(t *testing.T) {
+	fake, node := newFake(t, iotdbtest.Options{})
+	counts := NewCounts("")
+	for first := range int64(2) {
+		file := write(t, v3(points("d", 1, tsfiletest.Times(first, 2, 100)...)))
+		load(t, node, file)
+		require.NoError(t, counts.AddFile(open(t, file).File.File))
+	}
+	counted, err := counts.Check(t.Context(), node.Conn)
+	require.NoError(t, err)
+	assert.Equal(t, Counted{Points: 200}, counted)
+
+	fake.Delete(func(_, _, _ string, time int64) bool { return 50 <= time && time < 140 })
+	counted, err = counts.Check(t.Context(), node.Conn)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"not-arrived root.readback.d.s: the files have 200 points from time 0 to 199, and the server only 110"}, summary(counted.Problems))
+}
+
+func TestQueriesThatAreTooLargeAreAskedInParts(t *testing.T) {
+	fake, node := newFake(t, iotdbtest.Options{MaxCountColumns: 40})
+	checkWideDevices(t, node)
+	// Each of the 8 passes over 2,000 columns settles at about 31 of them in a query.
+	assert.Less(t, fake.Seen(iotdbtest.Statement), 8*80)
+}
+
+func TestBatchOfDevicesThatIsTooLargeIsHalved(t *testing.T) {
+	var groups []tsfiletest.Group
+	for i := range 100 {
+		groups = append(groups, points(fmt.Sprint("d", i), i, 1, 2))
+	}
+	fake, node := newFake(t, iotdbtest.Options{Hook: func(r iotdbtest.Request) iotdbtest.Answer {
+		if strings.Count(r.SQL, "root.") > 30 {
+			return iotdbtest.Answer{Code: 719}
+		}
+		return iotdbtest.Answer{}
+	}})
+	file := write(t, v3(groups...))
+	load(t, node, file)
+	assert.Equal(t, Result{Files: 1, Points: 200}, compare(t, node, file))
+	assert.Equal(t, 2+4, fake.Seen(iotdbtest.Statement))
+}
+
+func TestServerWithNoMemoryForOneSeriesIsAnError(t *testing.T) {
+	file := write(t, v3(wideRows(tsfiletest.Device("root.readback.wide"), 8), points("d", 1, 1)))
+	_, node := newFake(t, iotdbtest.Options{Hook: func(r iotdbtest.Request) iotdbtest.Answer {
+		if r.Kind == iotdbtest.Statement {
+			return iotdbtest.Answer{Code: 719}
+		}
+		return iotdbtest.Answer{}
+	}})
+	_, err := countsOf(t, file).Check(t.Context(), node.Conn)
+	assert.True(t, iotdb.AskedTooMuch(err), err)
+	_, err = Compare(t.Context(), node.Conn, []File{file}, Options{Memory: memory})
+	assert.True(t, iotdb.AskedTooMuch(err), err)
+}
+
+func TestBytesReadGrowEvenlyWithOverlappingFiles(t *testing.T) {
+	_, node := newFake(t, iotdbtest.Options{})
+	var files []File
+	for i := range int64(202) {
+		var groups []tsfiletest.Group
+		for d := range 10 {
+			groups = append(groups, points(fmt.Sprint("d", d), i, tsfiletest.Times(i, 1000, 5)...))
+		}
+		files = append(files, write(t, v3(groups...)))
+	}
+	load(t, node, files...)
+	readPerFile := func(n int) float64 {
+		before := source.BytesRead()
+		result := compare(t, node, files[:n]...)
+		require.Empty(t, result.Problems)
+		require.EqualValues(t, 50*n, result.Points)
+		return float64(source.BytesRead()-before) / float64(n)
+	}
+	few := readPerFile(10)
+	for _, n := range []int{100, 101, 202} {
+		assert.InEpsilon(t, few, readPerFile(n), 0.05, "%d files", n)
+	}
+}
+
+func TestComparingNothingFails(t *testing.T) {
+	_, node := newFake(t, iotdbtest.Options{})
+	deleted := write(t, v3(points("d", 1, 1, 5)))
+	tsfiletest.WriteFile(t, deleted.Input.Path+".mods", []byte("DELETION,root.readback.d.s,99999,1,1\nDELETION,root.readback.d.s,99999,5,5\n"))
+	for _, files := range [][]File{nil, {write(t, v3())}, {deleted}} {
+		problems := compare(t, node, files...).Problems
+		require.Len(t, problems, 1)
+		assert.Equal(t, fault.NoInput, problems[0].Code)
+	}
+}
+
+func TestTablesInNoDatabaseFail(t *testing.T) {
+	_, node := newFake(t, iotdbtest.Options{})
+	file := write(t, tableFile(textRows(tsfiletest.Device("t", "a"), "s", "x"), textRows(tsfiletest.Device("t", "b"), "s", "x")))
+	file.Database = ""
+	result := compare(t, node, file)
+	assert.Zero(t, result.Files)
+	assert.Equal(t, []string{"schema : the file has tables, and does not say which database they belong to"}, summary(result.Problems))
+}
+
+func TestExactFailsIfTheServerHidesItsDatabases(t *testing.T) {
+	_, node := newFake(t, iotdbtest.Options{Hook: func(r iotdbtest.Request) iotdbtest.Answer {
+		if r.SQL == "show databases" {
+			return iotdbtest.Answer{Columns: []string{"Database"}}
+		}
+		return iotdbtest.Answer{}
+	}})
+	file := write(t, v3(points("d", 1, 1)))
+	load(t, node, file)
+	problems := compareExactly(t, node, file).Problems
+	require.Len(t, problems, 1)
+	assert.ErrorContains(t, problems[0], "it cannot be told what only it has")
 }

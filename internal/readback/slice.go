@@ -15,21 +15,14 @@ type slice struct {
 	size    int
 }
 
+// A column has an element for each row, except that texts ends at the last byte string.
 type column struct {
 	name     string
 	typeName string
-	cells    []cell
+	present  []bool
 	bits     []int64
-	texts    [][]byte // for each row, or empty until the first byte string
+	texts    [][]byte
 }
-
-type cell uint8
-
-const (
-	null cell = iota
-	unclaimed
-	claimed // by the point that wins at its time
-)
 
 func newSlice(names []string) *slice {
 	s := &slice{columns: make([]column, len(names))}
@@ -42,46 +35,53 @@ func newSlice(names []string) *slice {
 func (s *slice) full() bool { return s.size >= sliceBytes }
 
 func (s *slice) reset() {
-	s.times, s.size = s.times[:0], 0
-	for i := range s.columns {
-		c := &s.columns[i]
-		c.cells, c.bits, c.texts = c.cells[:0], c.bits[:0], nil
+	s.times = s.times[:0]
+	s.size = 0
+	for i, c := range s.columns {
+		s.columns[i] = column{name: c.name, present: c.present[:0], bits: c.bits[:0]}
 	}
 }
 
-// add appends the rows of a block from first up to end.
-func (s *slice) add(r *reply, first, end int) {
+// add appends the rows of a block from first up to end, and returns the memory that they take.
+func (s *slice) add(r *reply, first, end int) (size int) {
 	for row := first; row < end; row++ {
 		s.times = append(s.times, r.timeAt(row))
 	}
 	n := end - first
-	s.size += n * (8 + 9*len(s.columns))
+	size = n * (8 + 9*len(s.columns))
 	for i := range s.columns {
 		c := &s.columns[i]
-		from := len(c.cells)
-		c.cells, c.bits = append(c.cells, make([]cell, n)...), append(c.bits, make([]int64, n)...)
+		from := len(c.present)
+		c.present = append(c.present, make([]bool, n)...)
+		c.bits = append(c.bits, make([]int64, n)...)
 		if at, ok := r.columns[c.name]; ok {
 			c.typeName = r.header.Types[at]
-			s.size += c.fill(from, &r.block.Columns[at], first)
+			size += c.fill(from, &r.block.Columns[at], first)
 		} else if c.name == "" {
 			c.typeName = tsfile.Vector.String()
-			for row := from; row < len(c.cells); row++ {
-				c.cells[row] = unclaimed
+			for row := from; row < len(c.present); row++ {
+				c.present[row] = true
 			}
 		}
 	}
+	s.size += size
+	return size
 }
 
 // fill sets the rows that were added last, and returns the memory of their byte strings.
 func (c *column) fill(from int, values *iotdb.Column, first int) (size int) {
-	for row := from; row < len(c.cells); row++ {
+	for row := from; row < len(c.present); row++ {
 		v, ok := values.At(first + row - from)
 		if !ok {
 			continue
 		}
-		if c.cells[row], c.bits[row] = unclaimed, v.Bits; len(v.Bytes) > 0 {
-			gap := row - len(c.texts)
-			c.texts, size = append(append(c.texts, make([][]byte, gap)...), v.Bytes), size+24*(gap+1)+len(v.Bytes)
+		c.present[row] = true
+		c.bits[row] = v.Bits
+		if len(v.Bytes) > 0 {
+			added := row + 1 - len(c.texts)
+			c.texts = append(c.texts, make([][]byte, added)...)
+			c.texts[row] = v.Bytes
+			size += 24*added + len(v.Bytes)
 		}
 	}
 	return size

@@ -30,14 +30,19 @@ func newCatalog(conn *iotdb.Conn) *catalog {
 }
 
 // table returns nil if the server has no such table.
-func (c *catalog) table(ctx context.Context, database, name string) (_ *table, err error) {
+func (c *catalog) table(ctx context.Context, database, name string) (*table, error) {
 	if c.names[database] == nil {
-		if c.names[database], err = c.conn.Tables(ctx, database); err != nil {
+		names, err := c.conn.Tables(ctx, database)
+		if err != nil {
 			return nil, err
 		}
+		c.names[database] = names
+	}
+	if !c.names[database][name] {
+		return nil, nil
 	}
 	key := [2]string{database, name}
-	if t := c.tables[key]; t != nil || !c.names[database][name] {
+	if t, ok := c.tables[key]; ok {
 		return t, nil
 	}
 	columns, err := c.conn.Columns(ctx, database, name)
@@ -64,19 +69,15 @@ func (t *table) holds(schema *tsfile.TableSchema, id tsfile.DeviceID) bool {
 	if t == nil || schema == nil {
 		return false
 	}
-	var tags []string
-	for _, column := range schema.Columns {
-		if column.Category == tsfile.Tag {
-			tags = append(tags, column.Name)
-		}
-	}
+	tags := schema.Tags()
 	n := len(id.Segments()) - 1
 	return n <= len(tags) && n <= len(t.tags) && slices.Equal(tags[:n], t.tags[:n])
 }
 
 // tagOf returns the value of a device's tag, or nil for null.
 func tagOf(id tsfile.DeviceID, tag int) *string {
-	if segments := id.Segments(); tag+1 < len(segments) {
+	segments := id.Segments()
+	if tag+1 < len(segments) {
 		return segments[tag+1]
 	}
 	return nil
@@ -100,7 +101,8 @@ func narrowest(tags []string, ids []tsfile.DeviceID) (condition string) {
 		values := map[string]bool{}
 		var tests []string
 		for _, id := range ids {
-			if value := tagOf(id, i); value != nil {
+			value := tagOf(id, i)
+			if value != nil {
 				values[iotdb.QuoteText(*value)] = true
 			} else {
 				tests = []string{tag + " is null"}
@@ -110,7 +112,8 @@ func narrowest(tags []string, ids []tsfile.DeviceID) (condition string) {
 			tests = append(tests, tag+" in ("+strings.Join(slices.Sorted(maps.Keys(values)), ",")+")")
 		}
 		if len(values) > most {
-			most, condition = len(values), "("+strings.Join(tests, " or ")+")"
+			most = len(values)
+			condition = "(" + strings.Join(tests, " or ") + ")"
 		}
 	}
 	return condition

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sort"
 
 	"tsload/internal/fault"
 	"tsload/internal/timerange"
@@ -13,7 +14,25 @@ import (
 // A comparison is sources, and the outputs that must together hold exactly their points.
 type comparison struct {
 	sources, outputs []*file
+	// merged says that the outputs hold only the point that wins at each time. The sources are then in the order of overwrites.
+	merged bool
 	fault.Findings
+}
+
+// newComparison is for outputs that are not merged.
+func newComparison(sources, outputs []*file) *comparison {
+	for _, f := range slices.Concat(sources, outputs) {
+		f.needsDigests = true
+	}
+	return &comparison{sources: sources, outputs: outputs}
+}
+
+// size returns how many bytes the comparison reads.
+func (c *comparison) size() int64 {
+	if c.merged {
+		return 2*sizeOf(c.sources) + sizeOf(c.outputs)
+	}
+	return sizeOf(c.sources)
 }
 
 // windowStarts divides time between the outputs, joining those that overlap. It uses no partition
@@ -32,6 +51,11 @@ func windowStarts(outputs []*file) []int64 {
 	return starts
 }
 
+// windowAt returns the number of the window that has a time.
+func windowAt(starts []int64, time int64) int {
+	return sort.Search(len(starts), func(i int) bool { return starts[i] > time })
+}
+
 func windowOf(starts []int64, i int) timerange.Range {
 	window := timerange.All
 	if i > 0 {
@@ -43,43 +67,67 @@ func windowOf(starts []int64, i int) timerange.Range {
 	return window
 }
 
-// compare runs after the outputs have been checked, and have their digests.
+// compare runs after the outputs have been checked.
 func (v *verifier) compare(ctx context.Context, c *comparison) {
-	starts := windowStarts(c.outputs)
+	var starts []int64
+	if !c.merged {
+		starts = windowStarts(c.outputs)
+	}
+	v.eachFile(ctx, c.sources, func(f *file) { v.check(ctx, f, starts) })
+	for _, f := range c.sources {
+		c.Add(f.Findings)
+	}
+	if len(c.Problems) > 0 || ctx.Err() != nil {
+		return
+	}
+
+	// Digests cannot tell which points are overwritten, so a merge is always compared point by point.
+	windows, progress := []timerange.Range{timerange.All}, v.Progress
+	if !c.merged {
+		c.compareMetadata()
+		windows, progress = c.differingWindows(starts), func(int64) {}
+	}
+	if len(windows) == 0 {
+		return
+	}
+	d := v.newDiffer(ctx, c)
+	for _, window := range windows {
+		d.compareTimes(ctx, window, progress)
+	}
+	c.Problems = append(c.Problems, d.problems()...)
+}
+
+// compareMetadata is for the outputs that a manifest lists, which have one source.
+func (c *comparison) compareMetadata() {
+	src := c.sources[0]
+	for _, f := range c.outputs {
+		parsed := f.metadata != ""
+		if f.listed != nil && parsed && (f.metadata != src.metadata || f.version != src.version) {
+			c.Problems = append(c.Problems, fault.New(fault.Different, f.Path,
+				"its format version, table schemas or properties are not those of %s", src.Path).Advise(splitAgain))
+		}
+	}
+}
+
+// differingWindows returns those in which the digests of the two sides do not add up to the same.
+func (c *comparison) differingWindows(starts []int64) (windows []timerange.Range) {
 	balance := make([]uint64, len(starts)+1)
 	for _, f := range c.sources {
-		v.check(ctx, f, starts)
-		if c.Add(f.Findings); len(f.Problems) > 0 || ctx.Err() != nil {
-			return
-		}
 		for i, sum := range f.digests {
 			balance[i] += sum
 		}
 	}
 	for _, f := range c.outputs {
 		if len(f.digests) > 0 {
-			i, found := slices.BinarySearch(starts, f.extent.MinTime)
-			if found {
-				i++
-			}
-			balance[i] -= f.digests[0]
-		}
-		if f.listed != nil && f.metadata != "" && (f.metadata != c.sources[0].metadata || f.version != c.sources[0].version) {
-			c.Problems = append(c.Problems, fault.New(fault.Different, f.Path,
-				"its format version, table schemas or properties are not those of %s", c.sources[0].Path).Advise(splitAgain))
+			balance[windowAt(starts, f.extent.MinTime)] -= f.digests[0]
 		}
 	}
-	differences := fault.Tally{Keep: faultsKept}
 	for i, sum := range balance {
-		if sum == 0 {
-			continue
-		}
-		if err := comparePoints(ctx, c, windowOf(starts, i), differences.Add); err != nil {
-			differences.Add(fault.Of(err))
-			break
+		if sum != 0 {
+			windows = append(windows, windowOf(starts, i))
 		}
 	}
-	c.Problems = append(c.Problems, differences.Faults()...)
+	return windows
 }
 
 const splitAgain = "keep the source, and split it again with --force"

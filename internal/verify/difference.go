@@ -3,200 +3,186 @@ package verify
 import (
 	"context"
 	"fmt"
-	"iter"
-	"maps"
 	"slices"
+	"sync"
 
 	"tsload/internal/fault"
-	"tsload/internal/source"
+	"tsload/internal/pipeline"
+	"tsload/internal/plainmerge"
 	"tsload/internal/timerange"
-	"tsload/internal/tsfile"
-	"tsload/internal/walk"
 )
 
-// A side is the files on one side of a comparison that have points in a window.
-type side []*sideFile
-
-type sideFile struct {
-	*source.Source
-	damaged bool // it has problems that are already reported
-	ids     map[string]tsfile.DeviceID
-	walker  walk.Walker
-	device  *walk.Device
+// A differ compares the two sides of a comparison point by point, and finds the first difference of each series.
+type differ struct {
+	*comparison
+	pool  *pipeline.Pool
+	merge *plainmerge.Merge
+	// inputs are the sources and then the outputs, as the merge has them.
+	inputs      []*plainmerge.File
+	isOutput    map[*plainmerge.File]bool
+	differences fault.Tally
 }
 
-func openSide(ctx context.Context, files []*file, window timerange.Range) (side, error) {
-	var s side
-	for _, f := range files {
-		if !window.Overlaps(f.extent.Times()) {
-			continue
+func (v *verifier) newDiffer(ctx context.Context, c *comparison) *differ {
+	d := &differ{comparison: c, pool: v.Pool, isOutput: map[*plainmerge.File]bool{}, differences: fault.Tally{Keep: faultsKept}}
+	for i, f := range slices.Concat(c.sources, c.outputs) {
+		input := &plainmerge.File{Input: f.Input, TableDatabase: f.tableDatabase}
+		d.inputs = append(d.inputs, input)
+		d.isOutput[input] = i >= len(c.sources)
+	}
+	d.merge = plainmerge.New(ctx, d.inputs, v.cache)
+	return d
+}
+
+// problems returns the files that could not be read, unless their own check has said so, and the differences.
+func (d *differ) problems() (problems fault.List) {
+	for i, f := range slices.Concat(d.sources, d.outputs) {
+		failure := d.inputs[i].Failure()
+		if failure != nil && len(f.Problems) == 0 {
+			problems = append(problems, failure)
 		}
-		src, err := f.open(ctx)
+	}
+	return append(problems, d.differences.Faults()...)
+}
+
+// A deviceJob is the comparison of one device, with the memory that its two cursors may take.
+type deviceJob struct {
+	*plainmerge.Device
+	memory int64
+}
+
+func (j deviceJob) Cost() int64 { return j.memory }
+
+// compareTimes tells progress the size of the files that it is done with.
+func (d *differ) compareTimes(ctx context.Context, times timerange.Range, progress func(bytes int64)) {
+	memory := d.pool.Memory() / 8 / int64(d.pool.Workers())
+	for window := range d.merge.Windows(ctx, times) {
+		jobs := func(yield func(deviceJob, error) bool) {
+			for _, device := range window.Devices {
+				if !yield(deviceJob{device, memory}, nil) {
+					return
+				}
+			}
+		}
+		compare := func(j deviceJob) (fault.List, error) { return d.compareDevice(ctx, j), nil }
+		err := pipeline.Run(ctx, d.pool, jobs, compare, func(found fault.List) error {
+			d.differences.Add(found...)
+			progress(window.Size / int64(len(window.Devices)))
+			return nil
+		})
 		if err != nil {
-			return s, err
+			d.differences.Add(fault.Of(err))
+			return
 		}
-		// By name, since a tree device has different ids in V3 and V4.
-		ids := map[string]tsfile.DeviceID{}
-		for _, id := range src.DeviceIDs() {
-			// Under a table named root, different ids can read alike. The index lists them in a fixed order.
-			name := id.String()
-			for ids[name] != "" {
-				name += "\x00"
-			}
-			ids[name] = id
-		}
-		s = append(s, &sideFile{Source: src, damaged: len(f.Problems) > 0, ids: ids})
-	}
-	return s, nil
-}
-
-func (s side) close() {
-	for _, f := range s {
-		f.Close()
 	}
 }
 
-// comparePoints reports the first difference of each series that has one in the window.
-func comparePoints(ctx context.Context, c *comparison, window timerange.Range, report func(...*fault.Error)) error {
-	want, err := openSide(ctx, c.sources, window)
-	defer want.close()
-	if err != nil {
-		return err
-	}
-	got, err := openSide(ctx, c.outputs, window)
-	defer got.close()
-	if err != nil {
-		return err
-	}
-	both := slices.Concat(want, got)
-	devices := map[string]tsfile.DeviceID{}
-	for _, f := range both {
-		maps.Copy(devices, f.ids)
-	}
-	for _, device := range slices.Sorted(maps.Keys(devices)) {
-		measurements := map[string]bool{}
-		for _, f := range both {
-			if err := f.turnTo(device, measurements); err != nil && !f.damaged {
-				return err
-			}
+var readers = sync.Pool{New: func() any { return new(plainmerge.Reader) }}
+
+func (d *differ) compareDevice(ctx context.Context, device deviceJob) (found fault.List) {
+	reader := readers.Get().(*plainmerge.Reader)
+	defer readers.Put(reader)
+	reader.Memory = device.memory / 2
+
+	parts := device.Parts()
+	var sources, outputs []plainmerge.Part
+	for _, part := range parts {
+		if d.isOutput[part.Owner] {
+			outputs = append(outputs, part)
+		} else {
+			sources = append(sources, part)
 		}
-		for _, measurement := range slices.Sorted(maps.Keys(measurements)) {
-			difference, err := firstDifference(ctx, want.points(measurement, window), got.points(measurement, window))
-			if err != nil {
-				return err
-			}
-			if difference != nil {
-				report(difference)
-			}
+	}
+	if d.merged && device.Table {
+		found = compareTags(sources, outputs)
+	}
+	for _, measurement := range plainmerge.Measurements(parts) {
+		want := reader.Open(ctx, sources, measurement, device.Times)
+		got := reader.Open(ctx, outputs, measurement, device.Times)
+		difference := d.firstDifference(want, got)
+		if difference != nil {
+			found = append(found, difference)
+		}
+	}
+	return found
+}
+
+// compareTags checks that the segments of a device's id mean in each output what they mean in its last
+// source. A merge may add tags at the end.
+func compareTags(sources, outputs []plainmerge.Part) fault.List {
+	if len(sources) == 0 {
+		return nil
+	}
+	src := sources[len(sources)-1]
+	want := tagsOf(src)
+	for _, output := range outputs {
+		got := tagsOf(output)
+		if len(got) < len(want) || !slices.Equal(got[:len(want)], want) {
+			return fault.List{fault.New(fault.Different, output.File.Path, "the table's tags are %q, but in %s they are %q", got, src.File.Path, want).
+				In(output.ID.String()).Advise(splitAgain)}
 		}
 	}
 	return nil
 }
 
-func (f *sideFile) turnTo(device string, measurements map[string]bool) (err error) {
-	f.device = nil
-	if id, ok := f.ids[device]; ok {
-		f.device, err = f.Device(id)
-	}
-	if f.device != nil {
-		for _, s := range f.device.Series {
-			measurements[s.Name] = true
-		}
-	}
-	return err
-}
-
-// A stream is one series of one file, with its next point at hand.
-type stream struct {
-	file   *sideFile
-	series *tsfile.Series
-	next   func() (walk.Point, error, bool)
-	stop   func()
-	point  walk.Point
-	ended  bool
-}
-
-type streams []*stream
-
-func (s side) points(measurement string, window timerange.Range) streams {
-	var all streams
-	for _, f := range s {
-		if f.device == nil {
-			continue
-		}
-		i, found := slices.BinarySearchFunc(f.device.Series, measurement, func(s tsfile.Series, name string) int { return tsfile.CompareNames(s.Name, name) })
-		if found {
-			one := &stream{file: f, series: &f.device.Series[i]}
-			one.next, one.stop = iter.Pull2(f.walker.Points(f.device, one.series, walk.Selection{Times: window}))
-			all = append(all, one)
-		}
-	}
-	return all
-}
-
-// earliest returns the stream whose point is next, or nil.
-func (all streams) earliest() (first *stream) {
-	for _, s := range all {
-		if !s.ended && (first == nil || s.point.Time < first.point.Time) {
-			first = s
-		}
-	}
-	return first
-}
-
-func (s *stream) advance() (err error) {
-	var more bool
-	s.point, err, more = s.next()
-	s.ended = !more || err != nil
-	if s.file.damaged {
+func tagsOf(part plainmerge.Part) []string {
+	schema := part.Schema()
+	if schema == nil {
 		return nil
 	}
-	return err
+	return schema.Tags()
 }
 
-func (s *stream) describe() string { return s.series.Type.Describe(s.point.Value) }
-
-func firstDifference(ctx context.Context, want, got streams) (*fault.Error, error) {
-	for _, s := range slices.Concat(want, got) {
-		defer s.stop()
-		if err := s.advance(); err != nil {
-			return nil, err
-		}
+// firstDifference returns nil if the outputs' series is the sources'.
+func (d *differ) firstDifference(sources, outputs *plainmerge.Cursor) *fault.Error {
+	nextWanted := sources.Next
+	if d.merged {
+		nextWanted = sources.NextWinner
 	}
-	for ctx.Err() == nil {
-		w, g := want.earliest(), got.earliest()
+	var previous plainmerge.Point
+	for {
+		want, wanted := nextWanted()
+		got, present := outputs.Next()
+		repeated := present && previous.From != nil && got.Time == previous.Time
 		switch {
-		case w == nil && g == nil:
-			return nil, nil
-		case g == nil || w != nil && w.point.Time < g.point.Time:
-			return w.differs("the source has %s, but the outputs have nothing", w.describe()), nil
-		case w == nil || g.point.Time < w.point.Time:
-			return g.differs("the output has %s, but the source has nothing", g.describe()), nil
-		case w.series.Type != g.series.Type || w.series.Role != g.series.Role:
-			return g.differs("the output has the %s, but the source has the %s", g.describeFully(), w.describeFully()), nil
-		case !w.point.Equal(g.point.Value):
-			return g.differs("the output has %s, but the source has %s", g.describe(), w.describe()), nil
+		case !wanted && !present:
+			return nil
+		case repeated && d.merged:
+			return differsAt(got, "the outputs have a second point, though a merge keeps one for each time")
+		case !present || wanted && want.Time < got.Time:
+			return differsAt(want, "the source has %s, but the outputs have nothing", describe(want))
+		case !wanted || got.Time < want.Time:
+			return differsAt(got, "the output has %s, but the source has nothing", describe(got))
+		case want.From.Type != got.From.Type || want.From.Role != got.From.Role:
+			return differsAt(got, "the output has the %s, but %s has the %s", describeFully(got), d.nameSource(want), describeFully(want))
+		case !want.Equal(got.Value):
+			return differsAt(got, "the output has %s, but %s has %s", describe(got), d.nameSource(want), describe(want))
 		}
-		if err := w.advance(); err != nil {
-			return nil, err
-		}
-		if err := g.advance(); err != nil {
-			return nil, err
-		}
+		previous = got
 	}
-	return nil, context.Cause(ctx)
 }
 
-func (s *stream) describeFully() string {
-	return fmt.Sprintf("%v %v %s", s.series.Role, s.series.Type, s.describe())
+func (d *differ) nameSource(p plainmerge.Point) string {
+	if d.merged {
+		return "the source that wins, " + p.From.Part.File.Path + ","
+	}
+	return "the source"
 }
 
-// differs blames the chunk that holds the stream's point.
-func (s *stream) differs(format string, args ...any) *fault.Error {
-	t := s.point.Time
-	e := fault.New(fault.Different, s.file.Path, "at time %d %s", t, fmt.Sprintf(format, args...)).In(s.file.device.NameOf(s.series)).Advise(splitAgain)
-	if i := slices.IndexFunc(s.series.Chunks, func(c tsfile.Chunk) bool { return c.Stats.Start <= t && t <= c.Stats.End }); i >= 0 {
-		e.Offset = s.series.Chunks[i].Offset
+func describe(p plainmerge.Point) string { return p.From.Type.Describe(p.Value) }
+
+func describeFully(p plainmerge.Point) string {
+	return fmt.Sprintf("%v %v %s", p.From.Role, p.From.Type, describe(p))
+}
+
+// differsAt blames the chunk that holds a point.
+func differsAt(p plainmerge.Point, format string, args ...any) *fault.Error {
+	part := p.From.Part
+	e := fault.New(fault.Different, part.File.Path, "at time %d %s", p.Time, fmt.Sprintf(format, args...)).In(part.NameOf(p.From.Series)).Advise(splitAgain)
+	for _, chunk := range p.From.Chunks {
+		if chunk.Stats.Times().Contains(p.Time) {
+			return e.At(chunk.Offset)
+		}
 	}
 	return e
 }

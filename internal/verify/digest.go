@@ -5,7 +5,6 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"slices"
-	"sort"
 
 	"tsload/internal/encoding"
 	"tsload/internal/tsfile"
@@ -69,12 +68,14 @@ func (c *checker) digestPage(col *walk.Column, page *walk.Page) {
 	}
 	starts := c.digests.starts
 	for len(times) > 0 {
-		window, n := sort.Search(len(starts), func(i int) bool { return starts[i] > times[0] }), len(times)
+		window := windowAt(starts, times[0])
+		n := len(times)
 		if window < len(starts) {
 			n, _ = slices.BinarySearch(times, starts[window])
 		}
 		key := seriesWindow{col.Series, window}
-		if last := len(c.out.digests) - 1; last < 0 || c.out.digests[last].seriesWindow != key {
+		last := len(c.out.digests) - 1
+		if last < 0 || c.out.digests[last].seriesWindow != key {
 			c.out.digests = append(c.out.digests, spanDigest{device: col.Device, seriesWindow: key})
 		}
 		c.out.digests[len(c.out.digests)-1].add(times[:n], values[:n])

@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"tsload/internal/checksum"
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
-	"tsload/internal/manifest"
 	"tsload/internal/partition"
 	"tsload/internal/source"
 	"tsload/internal/tsfile"
@@ -16,18 +16,19 @@ import (
 // A file is one to be checked, or a source to compare with.
 type file struct {
 	source.Input
-	folder string
-	// listed is the manifest's word on an output.
-	listed *manifest.Output
+	strictness strictness
+	// listed is nil unless the file is an output in a split folder that is checked as a whole.
+	listed *dataset.File
 	// settings, if not nil, have a partition that must hold all of the file.
 	settings *partition.Settings
-	isSource bool
-	// compared says that the points are needed for a comparison.
-	compared bool
-	// salvaged is the listing of a crashed source, whose outputs have the schemas that it lost.
-	salvaged *listing
+	// needsDigests says that a comparison goes by them.
+	needsDigests bool
+	// tableDatabase is set only in a merge, which keeps the tables of two databases apart.
+	tableDatabase string
 
+	// The rest is what reading it has shown.
 	fault.Findings
+	content  source.Content
 	checked  bool
 	extent   tsfile.Extent
 	version  tsfile.Version
@@ -35,34 +36,25 @@ type file struct {
 	digests  []uint64
 }
 
-func (f *file) problem(err error) { f.Problems = append(f.Problems, fault.Of(err)) }
-
-func (f *file) open(ctx context.Context) (*source.Source, error) {
-	src, err := source.Open(f.Input)
-	if err != nil {
-		return nil, err
+func sizeOf(files []*file) (size int64) {
+	for _, f := range files {
+		size += f.Size
 	}
-	if err = f.parse(ctx, src); err != nil {
-		src.Close()
-		return nil, err
-	}
-	return src, nil
+	return size
 }
 
-func (f *file) parse(ctx context.Context, src *source.Source) error {
-	if f.salvaged == nil {
-		return src.Parse(ctx)
-	}
-	var schemas []tsfile.TableSchema
+func (f *file) problem(err error) { f.Problems = append(f.Problems, fault.Of(err)) }
+
+// identify takes the content of a source, and the stamp that it must keep.
+func (f *file) identify(ctx context.Context) {
 	var err error
-	if outputs := f.salvaged.outputs; len(outputs) > 0 {
-		schemas, err = source.ReadSchemas(ctx, outputs[0].Path)
+	f.Stamp, err = source.StampOf(f.Path)
+	if err == nil {
+		f.content, err = source.ContentOf(ctx, f.Input)
 	}
 	if err != nil {
-		return err
+		f.problem(err)
 	}
-	src.Input.Salvage = f.salvaged.Salvage.Repeat(schemas)
-	return src.Parse(ctx)
 }
 
 // check reads the file, and takes its digests in the windows that begin at starts.
@@ -77,54 +69,52 @@ func (v *verifier) check(ctx context.Context, f *file, starts []int64) {
 	defer src.Close()
 
 	var hashing sync.WaitGroup
-	var content source.Content
 	var hashErr error
 	if f.listed != nil {
-		hashing.Go(func() { v.Pool.Do(func() { content, hashErr = src.Content(ctx) }) })
+		hashing.Go(func() { v.Pool.Do(func() { f.content, hashErr = src.Content(ctx) }) })
 	}
-	s := &scan{lenient: f.isSource || v.Lenient, quick: v.Quick}
-	if f.compared {
+	s := &scan{strictness: f.strictness, quick: v.Quick}
+	if f.needsDigests {
 		s.digests = newFileDigests(starts)
 	}
 	var found fault.Findings
-	if err = f.parse(ctx, src); err == nil {
+	err = src.Parse(ctx)
+	if err == nil {
 		s.source = src.File
-		f.version, f.metadata = src.Version, src.Checksum()
+		f.version = src.Version
+		f.metadata = src.Checksum()
 		found, err = s.run(ctx, v.Pool, func(n int64) {
 			reported += n
 			v.Progress(n)
 		})
 	}
-	if hashing.Wait(); ctx.Err() != nil {
+	hashing.Wait()
+	if ctx.Err() != nil {
 		return
 	}
+
 	if f.listed != nil && hashErr == nil {
-		f.checkContent(content)
+		if err := f.listed.CheckListed(f.content); err != nil {
+			f.problem(err)
+		}
 	}
 	f.Add(found)
-	if f.checked, f.extent = true, s.extent; f.compared {
+	f.checked = true
+	f.extent = s.extent
+	if f.needsDigests {
 		f.digests = s.digests.totals
 	}
-	if err = src.CheckUnchanged(cmp.Or(hashErr, err)); err != nil {
+	if err := src.CheckUnchanged(cmp.Or(hashErr, err)); err != nil {
 		f.problem(err)
 		return
 	}
 	f.checkExtent()
 }
 
-func (f *file) checkContent(found source.Content) {
-	switch {
-	case found.Size != f.listed.Size:
-		f.problem(fault.New(fault.Altered, f.Path, "the file has %d bytes, but the manifest says %d", found.Size, f.listed.Size).Advise(splitAgain))
-	case found.Checksum != f.listed.Checksum:
-		f.problem(fault.New(fault.Altered, f.Path, "the checksum is %s, but the manifest says %s", found.Checksum, f.listed.Checksum).Advise(splitAgain))
-	}
-}
-
 func (f *file) checkExtent() {
 	e := f.extent
-	if f.listed != nil && len(f.Problems) == 0 && e != f.listed.Extent {
-		f.problem(fault.New(fault.Manifest, f.Path, "the file holds %+v, but the manifest says %+v", e, f.listed.Extent).Advise(splitAgain))
+	if f.listed != nil && len(f.Problems) == 0 && e != f.listed.Output.Extent {
+		f.problem(fault.New(fault.Manifest, f.Path, "the file holds %+v, but the manifest says %+v", e, f.listed.Output.Extent).Advise(splitAgain))
 	}
 	if f.settings == nil {
 		return
@@ -132,7 +122,10 @@ func (f *file) checkExtent() {
 	scheme, err := f.settings.Scheme()
 	if err != nil {
 		f.problem(fault.New(fault.BadUsage, f.Path, "%v", err))
-	} else if first, last := scheme.ID(e.MinTime), scheme.ID(e.MaxTime); first.Cmp(last) != 0 {
+		return
+	}
+	first, last := scheme.ID(e.MinTime), scheme.ID(e.MaxTime)
+	if first.Cmp(last) != 0 {
 		f.problem(fault.New(fault.Partition, f.Path, "the times %d to %d span the partitions %v to %v at %v", e.MinTime, e.MaxTime, first, last, f.settings).
 			Advise("cut it with `tsload split`"))
 	}

@@ -92,13 +92,18 @@ func TestFolderThatIsNotWhatItsManifestSaysIsRejected(t *testing.T) {
 		spoil func(t *testing.T)
 	}{
 		"a.tsfile: the manifest lists this output, but it is not there": {fault.Missing, func(t *testing.T) { require.NoError(t, os.Remove("out/1/a.tsfile")) }},
-		"b.tsfile: the manifest does not list":                          {fault.Extra, func(t *testing.T) { tt.WriteFile(t, "out/7/b.tsfile", nil) }},
+		"b.tsfile: the manifest of out does not list":                   {fault.Extra, func(t *testing.T) { tt.WriteFile(t, "out/7/b.tsfile", nil) }},
 		"a.tsfile.mods2: the manifest does not list":                    {fault.Extra, func(t *testing.T) { tt.WriteFile(t, "out/1/a.tsfile.mods2", nil) }},
 		"copy.bak: the manifest does not list":                          {fault.Extra, func(t *testing.T) { tt.File{}.Write(t, "out/copy.bak") }},
 		"running or was interrupted":                                    {fault.Unfinished, func(t *testing.T) { tt.WriteFile(t, "out/.tsload-work/0-0.part", nil) }},
 		"cannot read the manifest":                                      {fault.Manifest, func(t *testing.T) { tt.WriteFile(t, "out/manifest.json", []byte("{")) }},
 		"but the manifest says {Points:3": {fault.Manifest, func(t *testing.T) {
 			editManifest(t, func(m *manifest.Manifest) { m.Sources[0].Points, m.Sources[0].Outputs[1].Points = 4, 3 })
+		}},
+		"out has nothing of this source: it was empty": {fault.Missing, func(t *testing.T) {
+			editManifest(t, func(m *manifest.Manifest) {
+				m.Failed = []*manifest.Failure{{Path: "/in/b.tsfile", Order: 2, Code: fault.NotTsFile, Message: "it was empty"}}
+			})
 		}},
 		"lists no source": {fault.Unfinished, func(t *testing.T) {
 			editManifest(t, func(m *manifest.Manifest) { m.Sources = nil })

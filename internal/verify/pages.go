@@ -20,24 +20,24 @@ func (c *checker) piece(p *walk.Piece) {
 	for col, err := range c.walker.Columns(p) {
 		c.silent = col.Again
 		// Without their times, the columns cannot be checked.
-		if !c.column(col, err) && col.Series.Role == tsfile.TimeColumn {
+		whole := c.column(col, err)
+		if !whole && col.Series.Role == tsfile.TimeColumn {
 			return
 		}
 	}
 }
 
 // unreadable reports a fault that hides points.
-func (c *checker) unreadable(err error) bool {
+func (c *checker) unreadable(err error) {
 	if !c.silent {
 		c.out.Problems = append(c.out.Problems, fault.Of(err))
 	}
-	return false
 }
 
 // unsound reports a fault that does not.
 func (c *checker) unsound(e *fault.Error) {
 	switch {
-	case e == nil || c.silent || c.lenient:
+	case e == nil || c.silent || c.strictness < everything:
 	case e.Code == fault.PlainTime || e.Code == fault.OldRLBE || e.Code == fault.GorillaNaN || e.Code == fault.WideSprintz:
 		// The file is as its writer meant it, though today's readers take it otherwise.
 		c.out.Warnings = append(c.out.Warnings, e)
@@ -46,10 +46,18 @@ func (c *checker) unsound(e *fault.Error) {
 	}
 }
 
+// misstated reports statistics that do not fit the values.
+func (c *checker) misstated(e *fault.Error) {
+	if e != nil && !c.silent && c.strictness >= trueValues {
+		c.out.Problems = append(c.out.Problems, e)
+	}
+}
+
 // column reports whether all of it could be read.
 func (c *checker) column(col *walk.Column, err error) bool {
 	if err != nil {
-		return c.unreadable(err)
+		c.unreadable(err)
+		return false
 	}
 	c.checkHeaders(col)
 	var repaired walk.Repair
@@ -58,7 +66,7 @@ func (c *checker) column(col *walk.Column, err error) bool {
 	} else {
 		repaired, err = c.walker.Repair(col, nil)
 	}
-	c.unsound(repaired.Misstated)
+	c.misstated(repaired.Misstated)
 	for _, defect := range repaired.Defects {
 		if err == nil {
 			defect.Advise("`tsload split` rewrites it where that is certain")
@@ -66,25 +74,28 @@ func (c *checker) column(col *walk.Column, err error) bool {
 		c.unsound(defect)
 	}
 	if err != nil {
-		return c.unreadable(err)
+		c.unreadable(err)
+		return false
 	}
-	readable := true
+	whole := true
 	for i := range col.Pages {
 		if c.quick || c.silent || col.Pages[i].IsEmpty() {
 			continue
 		}
 		if err := c.page(col, i); err != nil {
-			readable = c.unreadable(err)
+			c.unreadable(err)
+			whole = false
 		}
 	}
-	return readable
+	return whole
 }
 
 func (c *checker) checkHeaders(col *walk.Column) {
 	if col.Chunk == nil {
 		return
 	}
-	switch at := col.Chunk.Offset; {
+	at := col.Chunk.Offset
+	switch {
 	case len(col.Pages) == 0 && col.Role != tsfile.ValueColumn:
 		c.unsound(col.Fault(fault.ChunkForm, at, "a %v chunk has no pages, for which Apache's reader takes the file for crashed", col.Role).Advise("`tsload split` leaves it out"))
 	case len(col.Pages) <= 1 && !col.Chunk.OnePage && col.IsWhole():
@@ -101,8 +112,9 @@ func (c *checker) checkHeaders(col *walk.Column) {
 		}
 		total.Merge(page.Stats.Summary(col.Type))
 	}
-	if wrong := col.Stats.Check(&total); wrong != "" {
-		c.unsound(col.Fault(fault.Statistics, col.Chunk.Offset, "the index and the chunk's pages disagree: %s", wrong).Advise("compare the file with another copy"))
+	wrong := col.Stats.Check(&total)
+	if wrong != "" && !c.source.TakenAsDecoded[at] {
+		c.misstated(col.Fault(fault.Statistics, at, "the index and the chunk's pages disagree: %s", wrong).Advise("compare the file with another copy"))
 	}
 }
 
@@ -114,8 +126,8 @@ func (c *checker) page(col *walk.Column, i int) error {
 	if page.Stored.Repeats {
 		c.unsound(col.RepeatedTime(page.Stored.Page))
 	}
-	if !c.lenient {
-		c.unsound(page.Check())
+	if c.strictness >= trueValues {
+		c.misstated(page.Check())
 	}
 	if c.digests != nil {
 		c.digestPage(col, page)

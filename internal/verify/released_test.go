@@ -1,6 +1,7 @@
 package verify_test
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
@@ -9,6 +10,7 @@ import (
 
 	"tsload/internal/manifest"
 	"tsload/internal/pipeline"
+	"tsload/internal/source"
 	tt "tsload/internal/tsfile/tsfiletest"
 	"tsload/internal/verify"
 )
@@ -24,7 +26,20 @@ func TestSplitFolderOfFormatVersion1(t *testing.T) {
 
 	m, err := manifest.Read(folder)
 	require.NoError(t, err)
-	again, err := m.Encode()
+	require.Equal(t, []int{1, 2}, []int{m.Sources[0].Order, m.Sources[1].Order})
+	require.Equal(t, []source.Rank{{2, 2801, 1, 1798172241367}, {}}, []source.Rank{m.Sources[0].Rank, m.Sources[1].Rank})
+	encoded, err := m.Encode()
+	require.NoError(t, err)
+
+	// Without what version 2 adds, it is what was stored.
+	var fields map[string]any
+	require.NoError(t, json.Unmarshal(encoded, &fields))
+	fields["format_version"] = 1
+	for _, entry := range fields["sources"].([]any) {
+		delete(entry.(map[string]any), "order")
+		delete(entry.(map[string]any), "rank")
+	}
+	again, err := json.Marshal(fields)
 	require.NoError(t, err)
 	stored, err := os.ReadFile(filepath.Join(folder, manifest.FileName))
 	require.NoError(t, err)

@@ -15,12 +15,24 @@ import (
 // faultsKept is how many faults of each kind are reported for one file before the rest are counted.
 const faultsKept = 100
 
+// Strictness says what a file must be, for a scan to find no problem. Each level includes those before it.
+type strictness int
+
+const (
+	// readable asks only that every point can be read.
+	readable strictness = iota
+	// trueValues asks that values fit the statistics of their page and chunk, which is all that shows a
+	// flipped bit. It is for sources, whose other faults a split repairs or passes on to the outputs.
+	trueValues
+	// everything asks that Apache's readers find every point too.
+	everything
+)
+
 // A scan reads one file from end to end.
 type scan struct {
-	source *walk.File
-	// lenient reads a source for its points: only what prevents that is a problem.
-	lenient bool
-	quick   bool
+	source     *walk.File
+	strictness strictness
+	quick      bool
 	// digests is nil unless the points are to be compared.
 	digests *fileDigests
 
@@ -59,10 +71,11 @@ func (s *scan) run(ctx context.Context, pool *pipeline.Pool, progress func(int64
 // devices checks the index as it goes, and leaves out the devices that it cannot read.
 func (s *scan) devices() iter.Seq2[*walk.Device, error] {
 	return func(yield func(*walk.Device, error) bool) {
-		if !s.lenient {
+		if s.strictness == everything {
 			s.index.problems.Add(repairable(s.source.Defects)...)
 		}
-		tablePoints, whole := map[string]int64{}, true
+		tablePoints := map[string]int64{}
+		whole := true
 		for d, err := range s.source.Devices() {
 			if err != nil && fault.Of(err).Code.Class() == fault.Data {
 				s.index.problems.Add(fault.Of(err))
@@ -76,7 +89,7 @@ func (s *scan) devices() iter.Seq2[*walk.Device, error] {
 				return
 			}
 		}
-		if s.lenient || !whole {
+		if s.strictness < everything || !whole {
 			return
 		}
 		s.checkPointCounts(tablePoints)
@@ -99,10 +112,11 @@ func (s *scan) checkDevice(d *walk.Device) int64 {
 			total.Merge(stats.Summary(series.Type))
 			s.extent.Add(tsfile.ExtentOf(series.Role, stats))
 		}
-		if s.lenient {
+		if s.strictness < everything {
 			continue
 		}
-		if wrong := series.Stats.Check(&total); wrong != "" {
+		wrong := series.Stats.Check(&total)
+		if wrong != "" {
 			s.index.problems.Add(fault.New(fault.Statistics, s.source.Path, "for the whole series %s", wrong).
 				At(series.Offset).In(d.NameOf(series)).Advise(resplit))
 		}
@@ -111,7 +125,7 @@ func (s *scan) checkDevice(d *walk.Device) int64 {
 				At(series.Offset).In(d.NameOf(series)).Advise(resplit))
 		}
 	}
-	if !s.lenient {
+	if s.strictness == everything {
 		s.index.problems.Add(repairable(d.Defects)...)
 		s.index.warnings.Add(d.ObjectWarnings()...)
 	}
@@ -120,7 +134,8 @@ func (s *scan) checkDevice(d *walk.Device) int64 {
 
 func (s *scan) checkPointCounts(points map[string]int64) {
 	for _, p := range s.source.Properties {
-		if table, ok := p.PointCountOf(); ok && string(p.Value) != strconv.FormatInt(points[table], 10) {
+		table, ok := p.PointCountOf()
+		if ok && string(p.Value) != strconv.FormatInt(points[table], 10) {
 			s.index.problems.Add(fault.New(fault.Statistics, s.source.Path, "the property %q is %q, but the table has %d points", p.Key, p.Value, points[table]).Advise(resplit))
 		}
 	}
@@ -138,10 +153,12 @@ var (
 )
 
 func (s *scan) checkBatch(b *walk.Batch) (*checkedBatch, error) {
-	c, out := checkers.Get().(*checker), checkedBatches.Get().(*checkedBatch)
+	c := checkers.Get().(*checker)
 	defer checkers.Put(c)
+	out := checkedBatches.Get().(*checkedBatch)
 	*out = checkedBatch{digests: out.digests[:0], size: b.Size}
-	c.scan, c.out = s, out
+	c.scan = s
+	c.out = out
 	if err := c.walker.Load(b.Pieces...); err != nil {
 		return nil, err
 	}

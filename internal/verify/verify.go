@@ -1,11 +1,10 @@
 // Package verify reads TsFiles and split folders again, and compares them with their sources. It
-// shares no cutting logic with package split.
+// shares no cutting or merging with package split.
 package verify
 
 import (
 	"context"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 
@@ -43,16 +42,29 @@ type Report struct {
 	Bytes           int64 `json:"bytes"`
 	Points          int64 `json:"points"`
 	Rows            int64 `json:"rows"`
+	// Merged says that a folder was written by `split --merge`, and so lacks the overwritten points of its sources.
+	Merged bool `json:"merged,omitempty"`
+	// Salvaged has the sources of which the outputs hold only what `split --salvage` made of them.
+	Salvaged []Salvaged `json:"salvaged,omitempty"`
 	fault.Findings
+
+	// Dataset is what the paths held, for checks that follow.
+	Dataset *dataset.Dataset `json:"-"`
+}
+
+// Salvaged says what a salvage lost or took of one source.
+type Salvaged struct {
+	Path    string `json:"path"`
+	Summary string `json:"summary"`
 }
 
 type verifier struct {
 	Options
-	report   Report
-	seen     map[string]bool
-	folders  []string
-	listings []*listing
-	files    []*file
+	report Report
+	// files are those to check, and outputs has by path those that each split folder lists.
+	files   []*file
+	outputs map[*dataset.SplitFolder]map[string]*file
+	cache   *source.Cache
 }
 
 func (v *verifier) problem(err error) { v.report.Problems = append(v.report.Problems, fault.Of(err)) }
@@ -60,122 +72,75 @@ func (v *verifier) problem(err error) { v.report.Problems = append(v.report.Prob
 // Run checks files, directories of them, and split folders. It reports every problem and goes on.
 // The error is only ever that of ctx; the report is valid even then.
 func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
-	v := &verifier{Options: o, report: Report{Quick: o.Quick}, seen: map[string]bool{}}
+	v := &verifier{Options: o, report: Report{Quick: o.Quick}, cache: source.NewCache(o.Pool.Memory() / 8)}
 	if v.Begin == nil {
 		v.Begin = func(int64) {}
 	}
 	if v.Progress == nil {
 		v.Progress = func(int64) {}
 	}
-	for _, name := range paths {
-		v.addPath(name)
-	}
+	v.addDataset(dataset.List(foldersForManifests(paths)))
 	comparisons := v.plan(ctx)
-	var total int64
-	for _, f := range v.files {
-		total += f.Size
-	}
+	total := sizeOf(v.files)
 	for _, c := range comparisons {
 		total += c.size()
-		for _, f := range c.outputs {
-			f.compared = true
-		}
 	}
 	v.Begin(total)
 
-	_ = v.Pool.EachFile(ctx, len(v.files), func(i int) int64 { return v.files[i].Size }, func(i int, _ float64) { v.check(ctx, v.files[i], nil) })
+	v.eachFile(ctx, v.files, func(f *file) { v.check(ctx, f, nil) })
 	for _, f := range v.files {
-		if v.report.Add(f.Findings); f.checked {
-			v.report.Files++
-			v.report.Bytes += f.Size
-			v.report.Points += f.extent.Points
-			v.report.Rows += f.extent.Rows
+		v.report.addFile(f)
+	}
+	size := func(i int) int64 { return comparisons[i].size() }
+	err := v.Pool.EachFile(ctx, len(comparisons), size, func(i int, _ float64) { v.compare(ctx, comparisons[i]) })
+	if err != nil {
+		return &v.report, err
+	}
+	for _, c := range comparisons {
+		v.report.Add(c.Findings)
+		v.report.SourcesCompared += len(c.sources)
+	}
+	return &v.report, nil
+}
+
+// eachFile stops early if ctx ends.
+func (v *verifier) eachFile(ctx context.Context, files []*file, do func(*file)) {
+	_ = v.Pool.EachFile(ctx, len(files), func(i int) int64 { return files[i].Size }, func(i int, _ float64) { do(files[i]) })
+}
+
+func (r *Report) addFile(f *file) {
+	r.Add(f.Findings)
+	if f.checked {
+		r.Files++
+		r.Bytes += f.Size
+		r.Points += f.extent.Points
+		r.Rows += f.extent.Rows
+	}
+}
+
+// AddNew adds the findings of a further check of the dataset, except those that the report has already.
+func (r *Report) AddNew(found fault.Findings) {
+	known := map[string]bool{}
+	for _, e := range slices.Concat(r.Problems, r.Warnings) {
+		known[e.Error()] = true
+	}
+	unknown := func(list fault.List) fault.List {
+		return slices.DeleteFunc(slices.Clone(list), func(e *fault.Error) bool { return known[e.Error()] })
+	}
+	r.Add(fault.Findings{Problems: unknown(found.Problems), Warnings: unknown(found.Warnings)})
+}
+
+// foldersForManifests lets a manifest stand for its folder.
+func foldersForManifests(paths []string) []string {
+	paths = slices.Clone(paths)
+	for i, name := range paths {
+		if filepath.Base(name) != manifest.FileName {
+			continue
+		}
+		info, err := os.Stat(name)
+		if err == nil && !info.IsDir() {
+			paths[i] = filepath.Dir(name)
 		}
 	}
-	err := v.Pool.EachFile(ctx, len(comparisons), func(i int) int64 { return comparisons[i].size() }, func(i int, _ float64) { v.compare(ctx, comparisons[i]) })
-	if err == nil {
-		for _, c := range comparisons {
-			v.report.Add(c.Findings)
-			v.report.SourcesCompared += len(c.sources)
-		}
-	}
-	return &v.report, err
-}
-
-func (c *comparison) size() (size int64) {
-	for _, f := range c.sources {
-		size += f.Size
-	}
-	return size
-}
-
-func (v *verifier) addPath(name string) {
-	info, err := os.Stat(name)
-	switch {
-	case err == nil && info.IsDir() && isSplitFolder(name):
-		v.addFolder(name)
-		return
-	case err == nil && !info.IsDir() && filepath.Base(name) == manifest.FileName:
-		v.addFolder(filepath.Dir(name))
-		return
-	}
-	data := dataset.List([]string{name})
-	v.report.Problems = append(v.report.Problems, data.Problems...)
-	for _, in := range data.Files {
-		if dir := splitFolderAbove(name, in.Folder); dir != "" {
-			v.addFolder(dir)
-		} else if !v.seen[in.Real] {
-			v.seen[in.Real] = true
-			v.addFile(in.Input, partition.Default)
-		}
-	}
-}
-
-// splitFolderAbove returns the split folder below root that holds a folder, or "".
-func splitFolderAbove(root, folder string) string {
-	for ; folder != "" && folder != "."; folder = path.Dir(folder) {
-		if dir := filepath.Join(root, filepath.FromSlash(folder)); isSplitFolder(dir) {
-			return dir
-		}
-	}
-	return ""
-}
-
-func (v *verifier) addFile(in source.Input, settings partition.Settings) *file {
-	f := &file{Input: in}
-	if v.Partition != nil {
-		settings = v.Partition(settings)
-		f.settings = &settings
-	}
-	v.files = append(v.files, f)
-	return f
-}
-
-// plan decides what to compare with what. Manifests tell which outputs come from which source;
-// without one, all files are compared with all sources.
-func (v *verifier) plan(ctx context.Context) []*comparison {
-	if len(v.Sources) == 0 {
-		return nil
-	}
-	data := dataset.List(v.Sources, v.folders...)
-	inputs, problems := data.Files, data.Problems
-	if v.report.Problems = append(v.report.Problems, problems...); len(inputs) == 0 {
-		return nil
-	}
-	var sources []*file
-	for _, in := range inputs {
-		sources = append(sources, &file{Input: in.Input, folder: in.Folder, isSource: true, compared: true})
-	}
-	loose := slices.ContainsFunc(v.files, func(f *file) bool { return f.listed == nil })
-	switch {
-	case len(v.folders) > 0 && !loose:
-		return v.matchSources(ctx, sources)
-	case len(v.folders) > 0:
-		v.problem(fault.New(fault.BadUsage, "", "--source cannot be compared with split folders and other files at once").Advise("verify them separately"))
-	case v.Quick:
-		v.problem(fault.New(fault.BadUsage, "", "--quick compares sources by the checksums in a manifest, and there is none").Advise("leave out --quick"))
-	default:
-		return []*comparison{{sources: sources, outputs: v.files}}
-	}
-	return nil
+	return paths
 }

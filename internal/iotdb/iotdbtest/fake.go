@@ -83,7 +83,9 @@ type Fake struct {
 
 // NewFake starts a Fake, which stops when the test ends.
 func NewFake(t testing.TB, o Options) *Fake {
-	o.Version, o.ClusterID, o.Password = cmp.Or(o.Version, "2.0.8"), cmp.Or(o.ClusterID, "fake-cluster"), cmp.Or(o.Password, "root")
+	o.Version = cmp.Or(o.Version, "2.0.8")
+	o.ClusterID = cmp.Or(o.ClusterID, "fake-cluster")
+	o.Password = cmp.Or(o.Password, "root")
 	o.Settings.IntervalMS = cmp.Or(o.Settings.IntervalMS, partition.Default.IntervalMS)
 	o.Settings.Precision = cmp.Or(o.Settings.Precision, partition.Default.Precision)
 	o.FrameLimit = cmp.Or(o.FrameLimit, 64<<20)
@@ -164,7 +166,11 @@ func (f *Fake) serve(client net.Conn) {
 		if answer.Code == 0 {
 			reply = s.handle(call, request, answer, &fields{body})
 		}
-		if answer.DropAfter || wire.Write(client, wire.Message{Name: call.Name, Kind: thrift.REPLY, Sequence: call.Sequence, Body: wire.Struct{0: reply}}) != nil {
+		if answer.DropAfter {
+			return
+		}
+		message := wire.Message{Name: call.Name, Kind: thrift.REPLY, Sequence: call.Sequence, Body: wire.Struct{0: reply}}
+		if err := wire.Write(client, message); err != nil {
 			return
 		}
 	}
@@ -194,12 +200,15 @@ func (s *fakeSession) handle(call wire.Message, request Request, answer Answer, 
 		return s.fetch(int(wire.Get[int32](arguments, 3)))
 	case request.Kind == Handshake:
 		settings := body.pairs()
-		if s.shaken = settings["password"] == o.Password && settings["timestampPrecision"] == string(o.Settings.Precision); !s.shaken {
+		s.shaken = settings["password"] == o.Password && settings["timestampPrecision"] == string(o.Settings.Precision)
+		if !s.shaken {
 			return statusReply(1802, "wrong password or timestamp precision")
 		}
 	case request.Kind == Piece:
-		if name := body.str(); name != s.name {
-			s.name, s.data = name, nil
+		name := body.str()
+		if name != s.name {
+			s.name = name
+			s.data = nil
 		}
 		if !s.shaken || body.i64() != int64(len(s.data)) {
 			return statusReply(1803, "wrong offset, or no handshake")
@@ -211,7 +220,9 @@ func (s *fakeSession) handle(call wire.Message, request Request, answer Answer, 
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.uploads, s.name, s.data = append(s.uploads, request.Upload), "", nil
+		s.uploads = append(s.uploads, request.Upload)
+		s.name = ""
+		s.data = nil
 	}
 	return statusReply(codeSuccess, "")
 }

@@ -12,6 +12,7 @@ import (
 	"tsload/internal/iotdb"
 	"tsload/internal/iotdb/iotdbtest"
 	"tsload/internal/readback"
+	"tsload/internal/sink"
 	"tsload/internal/source"
 	"tsload/internal/tsfile"
 	"tsload/internal/tsfile/tsfiletest"
@@ -151,6 +152,27 @@ func TestStatementsAreAnsweredFromTheUploads(t *testing.T) {
 	assertStatus(t, conn, iotdb.Tree, "select f from root.db.a where f > 1", 701)
 }
 
+// countsOf counts each time of a series once, in a file whose devices are all of one model.
+func countsOf(t *testing.T, file *tsfile.File) *readback.Counts {
+	counts := readback.NewCounts("")
+	if file.IsTable(file.DeviceIDs()[0]) {
+		counts = readback.NewCounts("db")
+	}
+	counts.AddSchemas(file.Schemas)
+	model := tsfiletest.Model{}
+	require.NoError(t, model.AddFile(file))
+	model = model.Merged()
+	for d, err := range file.Devices() {
+		require.NoError(t, err)
+		for _, s := range d.Series {
+			stats := s.Stats
+			stats.Count = int64(len(model[tsfiletest.SeriesOf(d.ID, s.Name, s.Type)]))
+			require.NoError(t, counts.Add(&sink.Chunk{EncodedChunk: tsfile.EncodedChunk{Measurement: s.Name, Role: s.Role, Stats: stats}, Device: d.ID}))
+		}
+	}
+	return counts
+}
+
 func TestCorpusComesBack(t *testing.T) {
 	for _, name := range []string{
 		"v3-tree-plain", "v3-tree-aligned", "v4-tree-plain", "v4-tree-aligned", "v3-strings", "v4-float-special", "v3-duplicates",
@@ -158,29 +180,28 @@ func TestCorpusComesBack(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := tsfiletest.Corpus(name)
-			inputs, problems := source.Find([]string{path})
-			require.Empty(t, problems)
-			files := []readback.File{{Input: inputs[0], Database: "db"}}
+			input := source.Input{Path: path, Real: path}
+			files := []readback.File{{Input: input, Database: "db"}}
+			o := readback.Options{Memory: 64 << 20}
 			fake, conn := start(t, iotdbtest.Options{})
-			upload(t, conn, "db", tsfiletest.ReadFile(t, path))
-			src, err := source.Read(t.Context(), inputs[0])
-			require.NoError(t, err)
-			defer src.Close()
+			data := tsfiletest.ReadFile(t, path)
+			upload(t, conn, "db", data)
+			counts := countsOf(t, tsfiletest.Open(t, data))
 
-			_, problems, err = readback.Counts(t.Context(), conn, src, "db")
+			counted, err := counts.Check(t.Context(), conn)
 			require.NoError(t, err)
-			assert.Empty(t, problems)
-			compared, err := readback.Compare(t.Context(), conn, files, nil)
+			assert.Empty(t, counted.Problems)
+			compared, err := readback.Compare(t.Context(), conn, files, o)
 			require.NoError(t, err)
 			assert.Empty(t, compared.Problems)
 			assert.Empty(t, compared.Warnings)
 			assert.Equal(t, tsfiletest.Read(t, path).Merged().Points(), compared.Points)
 
 			fake.Delete(func(_, _, _ string, _ int64) bool { return true })
-			_, problems, err = readback.Counts(t.Context(), conn, src, "db")
+			counted, err = counts.Check(t.Context(), conn)
 			require.NoError(t, err)
-			assert.NotEmpty(t, problems)
-			compared, err = readback.Compare(t.Context(), conn, files, nil)
+			assert.NotEmpty(t, counted.Problems)
+			compared, err = readback.Compare(t.Context(), conn, files, o)
 			require.NoError(t, err)
 			assert.NotEmpty(t, compared.Problems)
 			assert.Zero(t, compared.Points)

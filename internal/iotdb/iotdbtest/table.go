@@ -41,7 +41,8 @@ type record func(column string) cell
 // is a single record. A count is of the group, and any other item is of its first record.
 func (t *table) selectRows(q *query) (result, *refusal) {
 	items := t.expand(q.items)
-	if refused := t.check(q, items); refused != nil {
+	refused := t.check(q, items)
+	if refused != nil {
 		return result{}, refused
 	}
 	var r result

@@ -1,0 +1,108 @@
+package plainmerge
+
+import (
+	"slices"
+
+	"tsload/internal/fault"
+	"tsload/internal/timerange"
+	"tsload/internal/tsfile"
+	"tsload/internal/walk"
+)
+
+// A Name tells a device from all others.
+type Name struct {
+	// Table is true in the table model, and only then can there be a Database.
+	Table    bool
+	Database string
+	// ID has V3's form for a tree device, whichever form its files have.
+	ID tsfile.DeviceID
+}
+
+// TreeName returns the name of the tree device at a path.
+func TreeName(path string) Name { return Name{ID: tsfile.TreeDeviceID(path, tsfile.V3)} }
+
+// A Device is one device within a window, over all files.
+type Device struct {
+	Name
+	Times timerange.Range
+	// Points is an upper bound.
+	Points int64
+	places []place
+}
+
+// A place is where a file has a device.
+type place struct {
+	owner *File
+	file  *walk.File
+	id    tsfile.DeviceID
+}
+
+// A deviceList gathers the devices of a window.
+type deviceList struct {
+	times   timerange.Range
+	devices []*Device
+	byName  map[Name]*Device
+}
+
+func (l *deviceList) add(f *File, stored *walk.Device) {
+	extent := stored.Extent()
+	times := extent.Times().Intersect(l.times)
+	if times.IsEmpty() {
+		return
+	}
+	name := Name{Table: true, Database: f.TableDatabase, ID: stored.ID}
+	if !stored.Table {
+		name = TreeName(stored.ID.String())
+	}
+	d := l.byName[name]
+	if d == nil {
+		d = &Device{Name: name, Times: timerange.None}
+		l.byName[name] = d
+		l.devices = append(l.devices, d)
+	}
+	d.Times = d.Times.Union(times)
+	d.Points += extent.Points + extent.Rows
+	d.places = append(d.places, place{owner: f, file: stored.File, id: stored.ID})
+}
+
+// A Part is what one file has of a device.
+type Part struct {
+	*walk.Device
+	Owner *File
+}
+
+// Parts reads the device from the index of each file that has it, in the order of overwrites.
+func (d *Device) Parts() (parts []Part) {
+	for _, p := range d.places {
+		if p.owner.Failure() != nil {
+			continue
+		}
+		stored, err := p.file.Device(p.id)
+		switch {
+		case err != nil:
+			p.owner.Fail(err)
+		case stored == nil:
+			p.owner.Fail(fault.Bug("%s lists the device %s, which then cannot be found", p.file.Path, p.id))
+		default:
+			parts = append(parts, Part{Device: stored, Owner: p.owner})
+		}
+	}
+	return parts
+}
+
+// Measurements returns the sorted names of the series that deletions leave. The name "" stands for the
+// rows of an aligned device.
+func Measurements(parts []Part) []string {
+	var names []string
+	seen := map[string]bool{}
+	for _, p := range parts {
+		for i, s := range p.Series {
+			if !seen[s.Name] && !p.Erases(&p.Series[i]) {
+				seen[s.Name] = true
+				names = append(names, s.Name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
+}

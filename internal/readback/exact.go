@@ -1,0 +1,211 @@
+package readback
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"tsload/internal/fault"
+	"tsload/internal/iotdb"
+	"tsload/internal/plainmerge"
+	"tsload/internal/timerange"
+	"tsload/internal/treepath"
+	"tsload/internal/tsfile"
+)
+
+// sharedPoints is what reading a series back showed.
+type sharedPoints struct {
+	// count is how many of the server's points lie at times that the files have too.
+	count int64
+	// extraTime is that of a point that only the server has, if one was returned.
+	extraTime *int64
+}
+
+// An extraSearch finds the points that only the server has, without reading them. It lists every series
+// of the databases that the files have data in, and has the server count each over all times. Whatever a
+// count has beyond the points that the series shares with the files is extra.
+type extraSearch struct {
+	*comparison
+	// uncounted has the series of the files that the search has not come to yet.
+	uncounted map[seriesName]sharedPoints
+
+	extraPoints, extraRows int64
+	examples               fault.Tally
+}
+
+// findExtras adds to the result of a comparison that has read everything back.
+func (c *comparison) findExtras(ctx context.Context, result *Result) error {
+	s := &extraSearch{comparison: c, uncounted: c.shared, examples: fault.Tally{Keep: problemsOfEachKind}}
+	treeDevices, tableDatabases := map[string]bool{}, map[string]bool{}
+	for name := range c.shared {
+		if name.device.Table {
+			tableDatabases[name.device.Database] = true
+		} else {
+			treeDevices[name.device.ID.String()] = true
+		}
+	}
+	if err := s.searchTree(ctx, treeDevices); err != nil {
+		return err
+	}
+	for _, database := range slices.Sorted(maps.Keys(tableDatabases)) {
+		if err := s.searchTables(ctx, database); err != nil {
+			return err
+		}
+	}
+	for name, shared := range s.uncounted {
+		s.judgeSeries(name, shared, 0)
+	}
+
+	const advice = "if other data belongs in these databases, leave out --exact; if not, name all the files that were loaded, or delete it"
+	result.Extra = s.extraPoints
+	if s.extraPoints > 0 {
+		result.Problems = append(result.Problems, fault.New(fault.Extra, "", "in all, the server has %d points that the files lack", s.extraPoints).Advise(advice))
+	}
+	if s.extraRows > 0 {
+		result.Problems = append(result.Problems, fault.New(fault.Extra, "", "in all, the server's tables have %d rows that the files lack", s.extraRows).Advise(advice))
+	}
+	result.Problems = append(result.Problems, s.examples.Faults()...)
+	return nil
+}
+
+// searchTree searches the databases that have any of the devices.
+func (s *extraSearch) searchTree(ctx context.Context, devices map[string]bool) error {
+	if len(devices) == 0 {
+		return nil
+	}
+	paths := map[string]bool{}
+	for path := range devices {
+		for ; path != "" && !paths[path]; path, _ = treepath.Cut(path) {
+			paths[path] = true
+		}
+	}
+	var databases []string
+	err := s.conn.EachRow(ctx, iotdb.Tree, "show databases", []string{"Database"}, func(row []string) error {
+		if paths[row[0]] {
+			databases = append(databases, row[0])
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	slices.Sort(databases)
+	for _, database := range databases {
+		counts, err := s.listSeries(ctx, database)
+		if err != nil {
+			return err
+		}
+		if err := s.count(ctx, counts); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// listSeries leaves out views, which have no points of their own.
+func (s *extraSearch) listSeries(ctx context.Context, database string) (*Counts, error) {
+	counts := NewCounts("")
+	statement := "show timeseries " + iotdb.QuotePath(database) + ".**"
+	err := s.conn.EachRow(ctx, iotdb.Tree, statement, []string{"Timeseries", "ViewType"}, func(row []string) error {
+		if !strings.EqualFold(row[1], "VIEW") {
+			device, measurement := treepath.Cut(row[0])
+			counts.add(plainmerge.TreeName(device).ID, measurement, 0, timerange.All)
+		}
+		return nil
+	})
+	return counts, err
+}
+
+func (s *extraSearch) searchTables(ctx context.Context, database string) error {
+	names, err := s.conn.Tables(ctx, database)
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		counts, err := s.listColumns(ctx, database, name)
+		if err != nil {
+			return err
+		}
+		if err := s.count(ctx, counts); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// listColumns lists the rows and each field of every device of a table.
+func (s *extraSearch) listColumns(ctx context.Context, database, name string) (*Counts, error) {
+	counts := NewCounts(database)
+	table, err := s.catalog.table(ctx, database, name)
+	if table == nil {
+		return counts, err
+	}
+	schema := tsfile.TableSchema{Name: name}
+	for _, tag := range table.tags {
+		schema.Columns = append(schema.Columns, tsfile.ColumnSchema{Name: tag, Category: tsfile.Tag})
+	}
+	counts.AddSchemas([]tsfile.TableSchema{schema})
+
+	tags := quoteAll(table.tags, iotdb.QuoteName)
+	sql := "select " + strings.Join(slices.Concat(tags, []string{"count(*)"}), ",") + " from " + table.name
+	if len(tags) > 0 {
+		sql += " group by " + strings.Join(tags, ",")
+	}
+	measurements := append([]string{""}, slices.Sorted(maps.Keys(table.fields))...)
+	err = s.conn.Query(ctx, iotdb.Table, sql, func(_ *iotdb.Header, b *iotdb.Block) error {
+		if len(b.Columns) != len(tags)+1 {
+			return errColumns
+		}
+		for row := range b.Rows {
+			id := deviceAt(name, b.Columns[:len(tags)], row)
+			for _, measurement := range measurements {
+				counts.add(id, measurement, 0, timerange.All)
+			}
+		}
+		return nil
+	})
+	return counts, err
+}
+
+func (s *extraSearch) count(ctx context.Context, counts *Counts) error {
+	k := newCounter(counts, s.catalog)
+	k.judge = func(t *tally) {
+		for _, series := range t.series {
+			name := seriesName{plainmerge.Name{Table: counts.database != "", Database: counts.database, ID: t.id}, series.name}
+			s.judgeSeries(name, s.uncounted[name], series.got)
+			delete(s.uncounted, name)
+		}
+	}
+	err := k.run(ctx)
+	s.examples.Add(k.problems.Faults()...)
+	return err
+}
+
+func (s *extraSearch) judgeSeries(name seriesName, shared sharedPoints, counted int64) {
+	what, in := describeSeries(name.device.ID, name.measurement)
+	if name.device.Table {
+		in = name.device.Database + "." + in
+	}
+	extra := counted - shared.count
+	switch {
+	case extra == 0 && shared.extraTime == nil:
+		return
+	case extra <= 0:
+		s.examples.Add(fault.New(fault.Different, "", "the server counts %d %s, which is fewer than it returned, so it cannot be told what only it has", counted, what).
+			In(in).Advise("stop whatever deletes from it, check that the user may list its databases and series, and run the command again"))
+		return
+	case name.measurement == "":
+		s.extraRows += extra
+	default:
+		s.extraPoints += extra
+	}
+	switch {
+	case shared.extraTime != nil:
+		s.examples.Add(fault.New(fault.Extra, "", "the server has %d %s that the files lack, one at time %d", extra, what, *shared.extraTime).In(in))
+	case shared.count > 0:
+		s.examples.Add(fault.New(fault.Extra, "", "the server has %d %s outside the times of the files", extra, what).In(in))
+	default:
+		s.examples.Add(fault.New(fault.Extra, "", "the server has %d %s, and the files none of them", extra, what).In(in))
+	}
+}

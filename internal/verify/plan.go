@@ -1,0 +1,259 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"os"
+	"slices"
+
+	"tsload/internal/dataset"
+	"tsload/internal/fault"
+	"tsload/internal/manifest"
+	"tsload/internal/source"
+	"tsload/internal/tsfile"
+)
+
+// plan decides what to compare with what. Manifests tell which outputs come from which sources;
+// without one, all files are compared with all sources.
+func (v *verifier) plan(ctx context.Context) []*comparison {
+	if len(v.Sources) == 0 {
+		return nil
+	}
+	sources := v.listSources()
+	if len(sources) == 0 || v.reportSharedFiles(sources) {
+		return nil
+	}
+	hasFolders := len(v.report.Dataset.Splits) > 0
+	hasOtherFiles := slices.ContainsFunc(v.files, func(f *file) bool { return f.listed == nil })
+	switch {
+	case hasFolders && hasOtherFiles:
+		v.problem(fault.New(fault.BadUsage, "", "--source cannot be compared with split folders and other files at once").Advise("verify them separately"))
+	case hasFolders:
+		return v.planByManifests(ctx, sources)
+	case v.Quick:
+		v.problem(fault.New(fault.BadUsage, "", "--quick compares sources by the checksums in a manifest, and there is none").Advise("leave out --quick"))
+	default:
+		var files []*file
+		for _, in := range sources {
+			files = append(files, newSource(in))
+		}
+		return []*comparison{newComparison(files, v.files)}
+	}
+	return nil
+}
+
+func newSource(in *dataset.File) *file { return &file{Input: in.Input, strictness: trueValues} }
+
+// listSources lists the sources as the split did. A merge leaves out what is not in their view.
+func (v *verifier) listSources() []*dataset.File {
+	var folders []string
+	onlyMerges := v.report.Merged
+	for _, split := range v.report.Dataset.Splits {
+		folders = append(folders, split.Path)
+		onlyMerges = onlyMerges && isMerged(split)
+	}
+	data := dataset.List(v.Sources, folders...)
+	if !onlyMerges {
+		v.report.Problems = append(v.report.Problems, data.Problems...)
+		return data.Files
+	}
+	files, found := data.View()
+	v.report.Add(found)
+	return files
+}
+
+// reportSharedFiles reports whether a source is also a file to check, under any name.
+func (v *verifier) reportSharedFiles(sources []*dataset.File) bool {
+	type looks struct{ size, modified int64 }
+	type namedFile struct {
+		path string
+		info fs.FileInfo
+	}
+	// A file that cannot be looked at is reported when it is opened.
+	alike := map[looks][]namedFile{}
+	for _, f := range v.files {
+		info, err := os.Stat(f.Path)
+		if err == nil {
+			key := looks{info.Size(), info.ModTime().UnixNano()}
+			alike[key] = append(alike[key], namedFile{f.Path, info})
+		}
+	}
+	shared := fault.Tally{Keep: faultsKept}
+	for _, src := range sources {
+		info, err := os.Stat(src.Path)
+		if err != nil {
+			continue
+		}
+		for _, other := range alike[looks{info.Size(), info.ModTime().UnixNano()}] {
+			if os.SameFile(info, other.info) {
+				shared.Add(fault.New(fault.BadUsage, src.Path, "this source is the same file as %s, and comparing a file with itself proves nothing", other.path).
+					Advise("name the outputs as the path, and what they were made from with --source"))
+			}
+		}
+	}
+	v.report.Problems = append(v.report.Problems, shared.Faults()...)
+	return len(shared.Faults()) > 0
+}
+
+// A givenSource is the file that the user named for an entry of a manifest.
+type givenSource struct {
+	*file
+	changed bool
+}
+
+func (v *verifier) planByManifests(ctx context.Context, sources []*dataset.File) (comparisons []*comparison) {
+	splits := slices.DeleteFunc(slices.Clone(v.report.Dataset.Splits), func(s *dataset.SplitFolder) bool { return s.Manifest == nil })
+	var entries []*manifest.Source
+	for _, split := range splits {
+		entries = append(entries, split.Manifest.Sources...)
+	}
+	given := v.matchSources(ctx, sources, entries)
+	if ctx.Err() != nil {
+		return nil
+	}
+	for _, split := range splits {
+		unchanged := v.countUnchanged(split, given)
+		switch {
+		case v.Quick:
+			v.report.SourcesCompared += unchanged
+		case !isMerged(split):
+			comparisons = append(comparisons, v.planSplit(ctx, split, given)...)
+		case unchanged == len(split.Manifest.Sources):
+			comparisons = append(comparisons, v.planMerge(ctx, split, given))
+		}
+	}
+	return comparisons
+}
+
+// matchSources finds the entry of each source, and reports the sources that have none or have changed.
+func (v *verifier) matchSources(ctx context.Context, sources []*dataset.File, entries []*manifest.Source) map[*manifest.Source]givenSource {
+	files := make([]*file, len(sources))
+	for i, in := range sources {
+		files[i] = newSource(in)
+	}
+	v.eachFile(ctx, files, func(f *file) { f.identify(ctx) })
+	if ctx.Err() != nil {
+		return nil
+	}
+	candidates := make([]dataset.Candidate, len(sources))
+	for i, in := range sources {
+		candidates[i] = dataset.Candidate{File: in, Content: files[i].content}
+	}
+	matches := dataset.Match(candidates, entries)
+	// One that was renamed and changed is still compared, to show its first difference.
+	if len(sources) == 1 && len(entries) == 1 {
+		matches = entries
+	}
+
+	given := map[*manifest.Source]givenSource{}
+	for i, f := range files {
+		entry := matches[i]
+		changed := entry == nil || !f.content.Equal(entry.Content)
+		given[entry] = givenSource{file: f, changed: changed}
+		switch {
+		case len(f.Problems) > 0:
+			v.report.Add(f.Findings)
+		case entry == nil:
+			v.problem(fault.New(fault.Missing, f.Path, "the manifest has no outputs of this source").Advise("keep it, and run the split again"))
+		case changed:
+			v.problem(fault.New(fault.Different, f.Path, "the file or its deletions are not those that were split into %q", entry.Name).Advise(splitAgain))
+		}
+	}
+	return given
+}
+
+// countUnchanged counts the folder's sources that were given as they were split, and reports those that were not given.
+func (v *verifier) countUnchanged(split *dataset.SplitFolder, given map[*manifest.Source]givenSource) (unchanged int) {
+	absent := fault.Tally{Keep: faultsKept}
+	for _, entry := range split.Manifest.Sources {
+		src, isGiven := given[entry]
+		switch {
+		case isGiven && !src.changed:
+			unchanged++
+		case isGiven:
+		case isMerged(split):
+			absent.Add(fault.New(fault.Extra, split.Path, "the merge has the data of %s, which is not among the sources given", entry.Path).Advise(nameEverySource))
+		default:
+			absent.Add(fault.New(fault.Extra, split.Path, "the outputs named %q come from %s, which is not among the sources given", entry.Name, entry.Path).Advise(nameEverySource))
+		}
+	}
+	v.report.Problems = append(v.report.Problems, absent.Faults()...)
+	return unchanged
+}
+
+const nameEverySource = "name every source with --source"
+
+// planSplit compares each source with its own outputs.
+func (v *verifier) planSplit(ctx context.Context, split *dataset.SplitFolder, given map[*manifest.Source]givenSource) (comparisons []*comparison) {
+	for _, entry := range split.Manifest.Sources {
+		src := given[entry].file
+		if src == nil || len(src.Problems) > 0 {
+			continue
+		}
+		outputs := v.presentOutputs(split, entry.Outputs)
+		if entry.Salvage != nil {
+			// Each has all the schemas.
+			src.Salvage = entry.Salvage.Repeat(schemasOf(ctx, outputs[:min(1, len(outputs))]))
+		}
+		comparisons = append(comparisons, newComparison([]*file{src}, outputs))
+	}
+	return comparisons
+}
+
+// planMerge compares all sources with all outputs.
+func (v *verifier) planMerge(ctx context.Context, split *dataset.SplitFolder, given map[*manifest.Source]givenSource) *comparison {
+	c := &comparison{merged: true}
+	tableOutputs := map[string][]*file{}
+	for _, unit := range split.Manifest.Units() {
+		for _, output := range v.presentOutputs(split, unit.Outputs) {
+			c.outputs = append(c.outputs, output)
+			output.tableDatabase = dataset.TableDatabase("", unit.Database)
+			if unit.Model == manifest.TableModel {
+				tableOutputs[unit.Database] = append(tableOutputs[unit.Database], output)
+			}
+		}
+	}
+	entries := slices.SortedFunc(slices.Values(split.Manifest.Sources), func(a, b *manifest.Source) int {
+		return cmp.Or(a.Rank.Compare(b.Rank), cmp.Compare(a.Order, b.Order))
+	})
+	for _, entry := range entries {
+		src := given[entry].file
+		database := entry.Database
+		if entry.IoTDB != nil {
+			database = entry.IoTDB.Database
+		}
+		src.tableDatabase = dataset.TableDatabase("", database)
+		if entry.Salvage != nil {
+			src.Salvage = entry.Salvage.Repeat(schemasOf(ctx, tableOutputs[src.tableDatabase]))
+		}
+		c.sources = append(c.sources, src)
+	}
+	return c
+}
+
+// presentOutputs leaves out the missing ones, which have been reported.
+func (v *verifier) presentOutputs(split *dataset.SplitFolder, listed []manifest.Output) (files []*file) {
+	for _, output := range listed {
+		if f, ok := v.outputs[split][output.Path]; ok {
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
+// schemasOf returns one schema for each table of some outputs, since a crashed source has lost its own.
+func schemasOf(ctx context.Context, outputs []*file) (schemas []tsfile.TableSchema) {
+	seen := map[string]bool{}
+	for _, f := range outputs {
+		// An output that cannot be read fails its own check.
+		own, _ := source.ReadSchemas(ctx, f.Path)
+		for _, schema := range own {
+			if !seen[schema.Name] {
+				seen[schema.Name] = true
+				schemas = append(schemas, schema)
+			}
+		}
+	}
+	return schemas
+}
