@@ -47,6 +47,8 @@ type device struct {
 	parts []plainmerge.Part
 	// measurements are sorted. The name "" stands for a table's rows.
 	measurements []string
+	// schema is that of a table's device in its last file.
+	schema *tsfile.TableSchema
 }
 
 type seriesName struct {
@@ -158,18 +160,13 @@ func readDevice(listed *plainmerge.Device) *device {
 		}
 		return d
 	}
+	for _, part := range d.parts {
+		d.schema = part.Schema()
+	}
 	d.measurements = plainmerge.Measurements(d.parts)
 	if !d.Table {
 		// Nothing can read a tree device's rows apart from its values.
 		d.measurements = slices.DeleteFunc(d.measurements, func(name string) bool { return name == "" })
 	}
 	return d
-}
-
-// schema returns that of a table's device in its last file, or nil.
-func (d *device) schema() *tsfile.TableSchema {
-	if len(d.parts) == 0 {
-		return nil
-	}
-	return d.parts[len(d.parts)-1].Schema()
 }

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
-
 	"tsload/internal/iotdb"
 	"tsload/internal/iotdb/iotdbtest"
 )
@@ -27,15 +25,4 @@ func init() {
 		}
 		return server{Conn: node.Conn, readsV4: node.HasTables(), deletePoint: deletePoint}
 	}
-}
-
-func TestViewsAreNotExtra(t *testing.T) {
-	node := newServer(t, "root.readback")
-	file := write(t, v3(points("d", 1, 1, 2)))
-	load(t, node, file)
-	err := node.Exec(t.Context(), iotdb.Tree, "create view root.readback.alias.s as root.readback.d.s")
-	if err != nil {
-		t.Skip("the node has no views: ", err)
-	}
-	assert.Equal(t, Result{Files: 1, Points: 2}, compareExactly(t, node, file))
 }

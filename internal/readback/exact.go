@@ -22,7 +22,7 @@ type sharedPoints struct {
 	extraTime *int64
 }
 
-// An extraSearch finds the points that only the server has, without reading them. It lists every series
+// An extraSearch finds the points that only the server has. It lists every series
 // of the databases that the files have data in, and has the server count each over all times. Whatever a
 // count has beyond the points that the series shares with the files is extra.
 type extraSearch struct {
@@ -31,6 +31,7 @@ type extraSearch struct {
 	uncounted map[seriesName]sharedPoints
 
 	extraPoints, extraRows int64
+	seriesWithExtras       int
 	examples               fault.Tally
 }
 
@@ -168,18 +169,60 @@ func (s *extraSearch) listColumns(ctx context.Context, database, name string) (*
 	return counts, err
 }
 
+// count judges each series by the server's count.
+//
+// A server counts by statistics where it can, so it counts a time twice that two chunks of one file have.
+// A count that shows more than is shared is therefore confirmed by reading the series, until there are
+// examples enough.
 func (s *extraSearch) count(ctx context.Context, counts *Counts) error {
+	var tallies []*tally
 	k := newCounter(counts, s.catalog)
-	k.judge = func(t *tally) {
+	k.judge = func(t *tally) { tallies = append(tallies, t) }
+	if err := k.run(ctx); err != nil {
+		return err
+	}
+	s.examples.Add(k.problems.Faults()...)
+	for _, t := range tallies {
+		name := plainmerge.Name{Table: counts.database != "", Database: counts.database, ID: t.id}
+		d := &device{Device: &plainmerge.Device{Name: name}, schema: counts.schemas[t.id.Table()]}
 		for _, series := range t.series {
-			name := seriesName{plainmerge.Name{Table: counts.database != "", Database: counts.database, ID: t.id}, series.name}
-			s.judgeSeries(name, s.uncounted[name], series.got)
-			delete(s.uncounted, name)
+			if err := s.settle(ctx, d, series.name, series.got); err != nil {
+				return err
+			}
 		}
 	}
-	err := k.run(ctx)
-	s.examples.Add(k.problems.Faults()...)
-	return err
+	return nil
+}
+
+func (s *extraSearch) settle(ctx context.Context, d *device, measurement string, counted int64) (err error) {
+	name := seriesName{d.Name, measurement}
+	shared := s.uncounted[name]
+	delete(s.uncounted, name)
+	inDoubt := shared.count > 0 && counted > shared.count
+	if inDoubt && s.seriesWithExtras < problemsOfEachKind {
+		counted, err = s.countByReading(ctx, d, measurement)
+		if err != nil {
+			return err
+		}
+	}
+	s.judgeSeries(name, shared, counted)
+	return nil
+}
+
+func (s *extraSearch) countByReading(ctx context.Context, d *device, measurement string) (n int64, err error) {
+	measurements := []string{measurement}
+	rows := newSlice(measurements)
+	err = s.read(ctx, []*device{d}, measurements, timerange.All, func(r *reply) error {
+		rows.reset()
+		rows.add(r, 0, r.block.Rows)
+		for _, present := range rows.columns[0].present {
+			if present {
+				n++
+			}
+		}
+		return nil
+	})
+	return n, err
 }
 
 func (s *extraSearch) judgeSeries(name seriesName, shared sharedPoints, counted int64) {
@@ -200,6 +243,7 @@ func (s *extraSearch) judgeSeries(name seriesName, shared sharedPoints, counted 
 	default:
 		s.extraPoints += extra
 	}
+	s.seriesWithExtras++
 	switch {
 	case shared.extraTime != nil:
 		s.examples.Add(fault.New(fault.Extra, "", "the server has %d %s that the files lack, one at time %d", extra, what, *shared.extraTime).In(in))

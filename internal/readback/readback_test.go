@@ -229,3 +229,14 @@ func TestExactFailsIfTheServerHidesItsDatabases(t *testing.T) {
 	require.Len(t, problems, 1)
 	assert.ErrorContains(t, problems[0], "it cannot be told what only it has")
 }
+
+func TestExactLeavesOutViews(t *testing.T) {
+	_, node := newFake(t, iotdbtest.Options{Hook: func(r iotdbtest.Request) iotdbtest.Answer {
+		if strings.HasPrefix(r.SQL, "show timeseries") {
+			return iotdbtest.Answer{Columns: []string{"Timeseries", "ViewType"}, Rows: [][]string{{"root.readback.d.s", "BASE"}, {"root.readback.alias.s", "VIEW"}}}
+		}
+		return iotdbtest.Answer{}
+	}})
+	load(t, node, write(t, v3(points("d", 1, 1), points("alias", 1, 1))))
+	assert.Equal(t, Result{Files: 1, Points: 1}, compareExactly(t, node, write(t, v3(points("d", 1, 1)))))
+}

@@ -1,6 +1,7 @@
 package verify_test
 
 import (
+	"cmp"
 	"os"
 	"testing"
 
@@ -28,16 +29,23 @@ var (
 	withSource = verify.Options{Sources: []string{"in"}}
 )
 
+// runSplit splits into "out", by seconds unless the options have settings.
+func runSplit(t *testing.T, o split.Options, paths ...string) *split.Report {
+	o.Settings = cmp.Or(o.Settings, partition.Settings{IntervalMS: 1000, Precision: partition.Millisecond})
+	o.Out = "out"
+	o.MaxPartitions = 1000
+	o.Pool = pipeline.NewPool(1, 64<<20)
+	o.FS = &vfstest.FS{}
+	report, err := split.Run(t.Context(), dataset.List(paths), o)
+	require.NoError(t, err)
+	return report
+}
+
 // splitSample leaves in/a.tsfile and its split, out, in a new working directory.
 func splitSample(t *testing.T) {
 	t.Chdir(t.TempDir())
 	tt.OneDevice(rows([]int64{1, 1001, 1002, 1003}, 1, 0.0, nil, 3)...).Write(t, "in/a.tsfile")
-	inputs := dataset.List([]string{"in"})
-	_, err := split.Run(t.Context(), inputs, split.Options{
-		Settings: partition.Settings{IntervalMS: 1000, Precision: partition.Millisecond},
-		Out:      "out", MaxPartitions: 10, Pool: pipeline.NewPool(1, 64<<20), FS: &vfstest.FS{},
-	})
-	require.NoError(t, err)
+	require.Empty(t, runSplit(t, split.Options{}, "in").Problems)
 	report := run(t, withSource, "out")
 	require.Empty(t, report.Problems)
 	require.Equal(t, []int{2, 1, 1}, []int{report.Files, report.Manifests, report.SourcesCompared})
@@ -52,20 +60,25 @@ func editManifest(t *testing.T, edit func(*manifest.Manifest)) {
 	tt.WriteFile(t, "out/manifest.json", data)
 }
 
+// replaceOutput writes a file in the place of an output, and makes the manifest's word on it true.
+func replaceOutput(t *testing.T, o *manifest.Output, f tt.File) {
+	data := tt.ReadFile(t, f.Write(t, "out/"+o.Path))
+	o.Size = int64(len(data))
+	o.Checksum = checksum.Of(data)
+	o.Extent = tsfile.Extent{}
+	for d, err := range tt.Open(t, data).Devices() {
+		require.NoError(t, err)
+		o.Add(d.Extent())
+	}
+}
+
 // forge puts a sound file in the place of the second output, with a manifest to match, as a bug in split would.
 func forge(t *testing.T, f tt.File) {
-	data := tt.ReadFile(t, f.Write(t, "out/1/a.tsfile"))
 	editManifest(t, func(m *manifest.Manifest) {
-		s, o := m.Sources[0], &m.Sources[0].Outputs[1]
-		o.Size, o.Checksum, o.Extent = int64(len(data)), checksum.Of(data), tsfile.Extent{}
-		for d, err := range tt.Open(t, data).Devices() {
-			require.NoError(t, err)
-			for _, series := range d.Series {
-				o.Add(tsfile.ExtentOf(series.Role, series.Stats))
-			}
-		}
+		s := m.Sources[0]
+		replaceOutput(t, &s.Outputs[1], f)
 		s.Extent = s.Outputs[0].Extent
-		s.Add(o.Extent)
+		s.Add(s.Outputs[1].Extent)
 	})
 	require.Empty(t, run(t, verify.Options{}, "out").Problems)
 }

@@ -102,8 +102,12 @@ type givenSource struct {
 	changed bool
 }
 
+func (v *verifier) foldersWithManifests() []*dataset.SplitFolder {
+	return slices.DeleteFunc(slices.Clone(v.report.Dataset.Splits), func(s *dataset.SplitFolder) bool { return s.Manifest == nil })
+}
+
 func (v *verifier) planByManifests(ctx context.Context, sources []*dataset.File) (comparisons []*comparison) {
-	splits := slices.DeleteFunc(slices.Clone(v.report.Dataset.Splits), func(s *dataset.SplitFolder) bool { return s.Manifest == nil })
+	splits := v.foldersWithManifests()
 	var entries []*manifest.Source
 	for _, split := range splits {
 		entries = append(entries, split.Manifest.Sources...)
@@ -146,14 +150,19 @@ func (v *verifier) matchSources(ctx context.Context, sources []*dataset.File, en
 		matches = entries
 	}
 
+	failed := v.failedSources()
 	given := map[*manifest.Source]givenSource{}
 	for i, f := range files {
 		entry := matches[i]
 		changed := entry == nil || !f.content.Equal(entry.Content)
-		given[entry] = givenSource{file: f, changed: changed}
+		if entry != nil {
+			given[entry] = givenSource{file: f, changed: changed}
+		}
 		switch {
 		case len(f.Problems) > 0:
 			v.report.Add(f.Findings)
+		case entry == nil && failed[source.ValidName(f.Real)]:
+			// Its folder's problems say why.
 		case entry == nil:
 			v.problem(fault.New(fault.Missing, f.Path, "the manifest has no outputs of this source").Advise("keep it, and run the split again"))
 		case changed:
@@ -161,6 +170,17 @@ func (v *verifier) matchSources(ctx context.Context, sources []*dataset.File, en
 		}
 	}
 	return given
+}
+
+// failedSources returns the real paths of those that a manifest lists as failed.
+func (v *verifier) failedSources() map[string]bool {
+	failed := map[string]bool{}
+	for _, split := range v.foldersWithManifests() {
+		for _, failure := range split.Manifest.Failed {
+			failed[failure.Path] = true
+		}
+	}
+	return failed
 }
 
 // countUnchanged counts the folder's sources that were given as they were split, and reports those that were not given.
