@@ -45,7 +45,8 @@ func arrives(t *testing.T, node *iotdbtest.Node, src *source.Source) bool {
 	result, err := readback.Compare(t.Context(), node.Conn, []readback.File{{Input: src.Input, Database: target}}, readback.Options{Memory: 256 << 20})
 	require.NoError(t, err)
 	t.Log(result.Problems)
-	return len(result.Problems) == 0
+	// Of a file with no points, none is missing.
+	return !slices.ContainsFunc(result.Problems, func(e *fault.Error) bool { return e.Code != fault.NoInput })
 }
 
 // predict wants Check to refuse exactly the files that do not arrive.

@@ -1,12 +1,8 @@
 package plainmerge
 
 import (
-	"bytes"
-	"cmp"
 	"container/heap"
 	"context"
-	"slices"
-	"unsafe"
 
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
@@ -52,8 +48,8 @@ func (r *Reader) Open(ctx context.Context, parts []Part, measurement string, wit
 		if s == nil {
 			continue
 		}
-		next := &run{series: Series{Series: s, Part: part}, order: order, unread: stretchesOf(s, within)}
-		if len(next.unread) > 0 {
+		next := newRun(Series{Series: s, Part: part}, order, within)
+		if !next.isEnded() {
 			c.runs = append(c.runs, next)
 		}
 	}
@@ -67,8 +63,7 @@ func (c *Cursor) Next() (Point, bool) {
 	if first == nil {
 		return Point{}, false
 	}
-	p := first.ahead[0]
-	first.ahead = first.ahead[1:]
+	p := first.take()
 	c.reorder()
 	return p, true
 }
@@ -90,7 +85,7 @@ func (c *Cursor) NextWinner() (Point, bool) {
 func (c *Cursor) earliest() *run {
 	for len(c.runs) > 0 {
 		first := c.runs[0]
-		if len(first.ahead) > 0 {
+		if first.hasDecoded() {
 			return first
 		}
 		if c.ctx.Err() != nil {
@@ -104,8 +99,7 @@ func (c *Cursor) earliest() *run {
 
 // reorder follows a change to the first run.
 func (c *Cursor) reorder() {
-	first := c.runs[0]
-	if len(first.ahead) == 0 && len(first.unread) == 0 {
+	if c.runs[0].isEnded() {
 		heap.Pop(&c.runs)
 	} else if len(c.runs) > 1 {
 		heap.Fix(&c.runs, 0)
@@ -124,74 +118,6 @@ func (c *Cursor) shareOf(r *run) int64 {
 	return max(c.reader.Memory/needed, leastShare)
 }
 
-type run struct {
-	series Series
-	// order is the file's place in the order of overwrites.
-	order int
-	// ahead has the points that are decoded, and lies in buffer. unread has the times of the others.
-	ahead, buffer []Point
-	unread        []timerange.Range
-}
-
-// stretchPoints is about how many points of small chunks are decoded together.
-const stretchPoints = 1 << 14
-
-// stretchesOf divides the times of a series at gaps between its chunks, so that no chunk is read twice.
-func stretchesOf(s *tsfile.Series, within timerange.Range) (stretches []timerange.Range) {
-	var chunks []*tsfile.Statistics
-	for i := range s.Chunks {
-		stats := &s.Chunks[i].Stats
-		if stats.Times().Overlaps(within) {
-			chunks = append(chunks, stats)
-		}
-	}
-	slices.SortFunc(chunks, func(a, b *tsfile.Statistics) int { return cmp.Compare(a.Start, b.Start) })
-	var points int64
-	for _, chunk := range chunks {
-		times := chunk.Times().Intersect(within)
-		last := len(stretches) - 1
-		if last < 0 || points >= stretchPoints && times.Start > stretches[last].End {
-			stretches = append(stretches, times)
-			points = chunk.Count
-		} else {
-			stretches[last] = stretches[last].Union(times)
-			points += chunk.Count
-		}
-	}
-	return stretches
-}
-
-// decode reads the next stretch, or as much of it as fits in about that many bytes.
-func (r *run) decode(walker *walk.Walker, room int64) {
-	part := r.series.Part
-	r.ahead = r.buffer[:0]
-	defer func() { r.buffer = r.ahead }()
-	for p, err := range walker.Points(part.Device, r.series.Series, walk.Selection{Times: r.unread[0]}) {
-		if err != nil {
-			part.Owner.Fail(err)
-			r.unread = nil
-			return
-		}
-		if room <= 0 && p.Time != r.ahead[len(r.ahead)-1].Time {
-			r.unread[0].Start = p.Time
-			return
-		}
-		// A copy does not keep the rest of the chunk in memory.
-		p.Bytes = bytes.Clone(p.Bytes)
-		r.ahead = append(r.ahead, Point{Time: p.Time, Value: p.Value, From: &r.series})
-		room -= int64(unsafe.Sizeof(Point{})) + int64(len(p.Bytes))
-	}
-	r.unread = r.unread[1:]
-}
-
-// nextTime returns the time of the run's next point, or if that is not decoded a time that is no later.
-func (r *run) nextTime() int64 {
-	if len(r.ahead) > 0 {
-		return r.ahead[0].Time
-	}
-	return r.unread[0].Start
-}
-
 type runHeap []*run
 
 func (h runHeap) Len() int      { return len(h) }
@@ -206,6 +132,7 @@ func (h runHeap) Less(i, j int) bool {
 func (h *runHeap) Pop() any {
 	ended := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]
-	ended.ahead, ended.buffer = nil, nil
+	ended.decoded = nil
+	ended.data = nil
 	return ended
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -85,7 +87,7 @@ func TestWinnersAreThoseOfAMap(t *testing.T) {
 }
 
 func TestManyOverlappingFilesTakeLittleMemoryAndFewDescriptors(t *testing.T) {
-	const n, points = 120, 2000
+	const n, points = 120, 5000
 	dir := t.TempDir()
 	var files []*File
 	for i := range n {
@@ -95,20 +97,38 @@ func TestManyOverlappingFilesTakeLittleMemoryAndFewDescriptors(t *testing.T) {
 	before, _ := os.ReadDir("/proc/self/fd")
 	var next int64
 	eachWinner(t, files, func(c *Cursor, p Point) {
-		require.Equal(t, []int64{next, next + 1}, []int64{p.Time, p.Bits})
+		if p.Time != next || p.Bits != next+1 {
+			t.Fatalf("point %d is %+v", next, p)
+		}
 		next++
 		if p.Time != n {
 			return
 		}
 		decoded := 0
 		for _, r := range c.runs {
-			decoded += len(r.buffer)
+			decoded += len(r.decoded)
 		}
 		assert.Less(t, decoded, n*points/4)
 		during, _ := os.ReadDir("/proc/self/fd")
 		assert.Less(t, len(during)-len(before), n/2)
 	})
 	assert.EqualValues(t, n*points, next)
+}
+
+func TestSeriesOfUnevenTimesAndSizesIsReadInParts(t *testing.T) {
+	times := slices.Concat([]int64{math.MinInt64}, tt.Times(0, 1, 300), tt.Times(1e15, 1e9, 300), []int64{math.MaxInt64})
+	text := func(i int) string { return strings.Repeat(fmt.Sprint(i), i%200) }
+	chunk := tt.Chunk{Name: "s", Type: tsfile.Text, Pages: []tt.Page{{Times: times}}}
+	for i := range times {
+		chunk.Pages[0].Values = append(chunk.Pages[0].Values, text(i))
+	}
+	var got []Point
+	eachWinner(t, []*File{write(t, t.TempDir(), 0, tt.OneDevice(chunk, chunk))}, func(_ *Cursor, p Point) { got = append(got, p) })
+	require.Len(t, got, len(times))
+	for i, p := range got {
+		require.Equal(t, times[i], p.Time)
+		require.Equal(t, text(i), string(p.Bytes))
+	}
 }
 
 func TestFilesThatFollowOneAnotherComeInWindows(t *testing.T) {

@@ -39,9 +39,9 @@ func mergeSample(t *testing.T) {
 	require.True(t, report.Merged)
 }
 
-// forgeUnit puts a sound file in the place of a unit's output, with a manifest to match.
-func forgeUnit(t *testing.T, unit int, f tt.File) {
-	editManifest(t, func(m *manifest.Manifest) { replaceOutput(t, &m.Merge.Units[unit].Outputs[0], f) })
+// forgeUnit puts a sound file in the place of the first unit's output, with a manifest to match.
+func forgeUnit(t *testing.T, f tt.File) {
+	editManifest(t, func(m *manifest.Manifest) { replaceOutput(t, &m.Merge.Units[0].Outputs[0], f) })
 	require.Empty(t, run(t, verify.Options{}, "out").Problems)
 }
 
@@ -49,7 +49,7 @@ func TestForgedMergeIsCaught(t *testing.T) {
 	times := []int64{1, 2, 3, 4, 5}
 	right := rows(times, 1, 20, nil, 4, 50)
 	mergeSample(t)
-	forgeUnit(t, 0, tt.OneDevice(right...))
+	forgeUnit(t, tt.OneDevice(right...))
 	require.Empty(t, run(t, withSource, "out").Problems)
 
 	otherDevice := tt.OneDevice(right...)
@@ -63,7 +63,7 @@ func TestForgedMergeIsCaught(t *testing.T) {
 		"d.v: at time 5 the outputs have a second point":                                                 tt.OneDevice(slices.Concat(right, rows([]int64{5}, 50))...),
 		"root.db.e.v: at time 1 the output has 1":                                                        otherDevice,
 	} {
-		forgeUnit(t, 0, f)
+		forgeUnit(t, f)
 		report := run(t, withSource, "out")
 		requireOnly(t, report, fault.Different, "")
 		require.ErrorContains(t, report.Problems[len(report.Problems)-1], filepath.FromSlash(reason))
@@ -114,9 +114,9 @@ func TestMergeOfADataDirectoryGoesByDatabaseAndRank(t *testing.T) {
 	require.Equal(t, 3, report.SourcesCompared)
 	require.ErrorContains(t, report.Warnings[0], "left out, as root.__system")
 
-	forgeUnit(t, 0, tableFile("k", 1))
+	forgeUnit(t, tableFile("k", 1))
 	requireOnly(t, run(t, withSource, "out"), fault.Different, "the output has 1")
-	forgeUnit(t, 0, tableFile("renamed", 3))
+	forgeUnit(t, tableFile("renamed", 3))
 	requireOnly(t, run(t, withSource, "out"), fault.Different, `the table's tags are ["renamed"]`)
 }
 

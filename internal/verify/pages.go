@@ -69,7 +69,7 @@ func (c *checker) column(col *walk.Column, err error) bool {
 	c.misstated(repaired.Misstated)
 	for _, defect := range repaired.Defects {
 		if err == nil {
-			defect.Advise("`tsload split` rewrites it where that is certain")
+			defect.Advice = "`tsload split` rewrites it where that is certain"
 		}
 		c.unsound(defect)
 	}

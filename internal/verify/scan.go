@@ -171,7 +171,7 @@ func (s *scan) checkBatch(b *walk.Batch) (*checkedBatch, error) {
 // repairable adds to the defects of an index what can be done about them.
 func repairable(defects []*fault.Error) []*fault.Error {
 	for _, defect := range defects {
-		defect.Advise("`tsload split` repairs this")
+		defect.Advice = "`tsload split` repairs this"
 	}
 	return defects
 }
