@@ -2,7 +2,6 @@ package compat
 
 import (
 	"context"
-	"math"
 
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
@@ -23,7 +22,8 @@ type check struct {
 	database string
 	reasons  fault.Tally
 
-	earliest, latest int64
+	// times covers what is sent.
+	times timerange.Range
 	// devices are the tree devices with legal names, by path.
 	devices map[string]tsfile.DeviceID
 	last    sentDevice
@@ -36,7 +36,7 @@ type check struct {
 func (p Profile) Check(ctx context.Context, conn *iotdb.Conn, src *source.Source, database string) ([]*fault.Error, error) {
 	c := check{
 		Profile: p, conn: conn, src: src, database: database, reasons: fault.Tally{Keep: reasonsOfEachKind},
-		earliest: math.MaxInt64, latest: math.MinInt64, devices: map[string]tsfile.DeviceID{}, tables: map[string]*table{},
+		times: timerange.None, devices: map[string]tsfile.DeviceID{}, tables: map[string]*table{},
 	}
 	if src.Version == tsfile.V4 && !p.readsV4 {
 		c.reasons.Add(c.reason(fault.Incompatible, "the file has format V4, and IoTDB %s reads only V3", p.version).Advise("load it into IoTDB 2.0 or later"))
@@ -51,18 +51,28 @@ func (p Profile) Check(ctx context.Context, conn *iotdb.Conn, src *source.Source
 		}
 		c.device(d)
 	}
-	c.times()
-	err := c.treeInItself()
-	if err == nil && conn != nil {
-		err = c.treeOnServer(ctx)
-	}
-	if err == nil && c.checkDatabase() && conn != nil {
-		err = c.tablesOnServer(ctx)
-	}
-	if err != nil {
+	c.checkTimes()
+	if err := c.checkSchemas(ctx); err != nil {
 		return nil, err
 	}
 	return c.reasons.Faults(), nil
+}
+
+// checkSchemas runs once every device has been seen.
+func (c *check) checkSchemas(ctx context.Context) error {
+	if err := c.treeInItself(); err != nil {
+		return err
+	}
+	if c.conn != nil {
+		if err := c.treeOnServer(ctx); err != nil {
+			return err
+		}
+	}
+	tablesCanGo := c.checkDatabase()
+	if !tablesCanGo || c.conn == nil {
+		return nil
+	}
+	return c.tablesOnServer(ctx)
 }
 
 func (c *check) reason(code fault.Code, format string, args ...any) *fault.Error {
@@ -103,7 +113,7 @@ func (c *check) device(d *walk.Device) {
 func (c *check) noteTimes(stats tsfile.Statistics, deleted timerange.Set) {
 	for _, t := range [...]int64{stats.Start, stats.End} {
 		if stats.Count > 0 && !deleted.Contains(t) {
-			c.earliest, c.latest = min(c.earliest, t), max(c.latest, t)
+			c.times = c.times.Union(timerange.Of(t, t))
 		}
 	}
 }
@@ -116,17 +126,17 @@ var accepted = map[partition.Precision]timerange.Range{
 	partition.Nanosecond:  timerange.All,
 }
 
-func (c *check) times() {
-	if c.earliest > c.latest {
+func (c *check) checkTimes() {
+	if c.times.IsEmpty() {
 		return
 	}
 	const advice = "a TsFile does not record its precision; load it into a server whose timestamp_precision is that of its writer"
-	doubt := c.precision.Doubt(c.src.Input.Path, c.latest)
+	doubt := c.precision.Doubt(c.src.Input.Path, c.times.End)
 	limits := accepted[c.precision]
 	if doubt != nil {
 		c.reasons.Add(c.reason(fault.Precision, "the server counts time in %s, and %s", c.precision, doubt.Message).Advise(advice))
-	} else if !limits.Covers(timerange.Of(c.earliest, c.latest)) {
+	} else if !limits.Covers(c.times) {
 		c.reasons.Add(c.reason(fault.Precision, "the times run from %d to %d, and a server that counts in %s takes only %d to %d",
-			c.earliest, c.latest, c.precision, limits.Start, limits.End).Advise(advice))
+			c.times.Start, c.times.End, c.precision, limits.Start, limits.End).Advise(advice))
 	}
 }

@@ -51,9 +51,11 @@ func For(s iotdb.Server) Profile {
 		release[i], _ = strconv.Atoi(match[i+1])
 	}
 	since := func(first ...int) bool { return slices.Compare(release, first) >= 0 }
-	p.readsNewTypes, p.readsRareCodecs = since(1, 3, 3), since(1, 3, 3)
+	p.readsNewTypes = since(1, 3, 3)
+	p.readsRareCodecs = since(1, 3, 3)
 	p.readsV4 = since(2, 0, 0)
-	p.ReadsFloatOverflow, p.readsFloatRLBE = since(2, 0, 5), since(2, 0, 5)
+	p.ReadsFloatOverflow = since(2, 0, 5)
+	p.readsFloatRLBE = since(2, 0, 5)
 	p.readsCamel = since(2, 0, 6)
 	p.readsTimeName = since(2, 0, 8)
 	return p
@@ -80,7 +82,7 @@ func (p Profile) readsEncoding(t tsfile.DataType, e encoding.Encoding) bool {
 	case encoding.Sprintz:
 		return p.readsRareCodecs
 	case encoding.RLBE:
-		return p.readsRareCodecs && (p.readsFloatRLBE || t != tsfile.Float && t != tsfile.Double)
+		return p.readsRareCodecs && (p.readsFloatRLBE || !t.IsFloat())
 	case encoding.Camel:
 		return p.readsCamel
 	default:
@@ -106,7 +108,8 @@ func (p Profile) Adapt(m tsfile.Metadata) (adapted tsfile.Metadata, changes []st
 			// Device ids hold tags as text whatever the schema says, and a file has no attribute values.
 			if (c.Category == tsfile.Tag || c.Category == tsfile.Attribute) && c.Type != tsfile.String {
 				changes = append(changes, fmt.Sprintf("the schema of table %q gives the %v %q the type STRING instead of %v", schema.Name, c.Category, c.Name, c.Type))
-				c.Type, c.Encoding = tsfile.String, encoding.Plain
+				c.Type = tsfile.String
+				c.Encoding = encoding.Plain
 			}
 			columns = append(columns, c)
 		}

@@ -62,7 +62,8 @@ func (c *check) newTable(name string) *table {
 	for _, column := range t.schema.Columns {
 		in := name + "." + column.Name
 		c.legalName(column.Name, in)
-		if seen[column.Name] || column.Name == "time" && column.Category != tsfile.Time && !timeIsNamed {
+		clashesWithTime := column.Name == "time" && column.Category != tsfile.Time && !timeIsNamed
+		if seen[column.Name] || clashesWithTime {
 			c.reasons.Add(c.reason(fault.IllegalName, "the table would have two columns of this name").In(in).Advise(renameAdvice))
 		}
 		seen[column.Name] = true

@@ -34,7 +34,8 @@ func (c *check) lookUp(path string) (*sentDevice, error) {
 	if err != nil {
 		return nil, fault.Of(err)
 	}
-	c.last.aligned, c.last.types = d.Aligned(), map[string]tsfile.DataType{}
+	c.last.aligned = d.Aligned()
+	c.last.types = map[string]tsfile.DataType{}
 	for _, s := range d.LiveColumns() {
 		c.last.types[s.Name] = s.Type
 	}
@@ -146,20 +147,26 @@ func (c *check) noServerSeriesAbove(ctx context.Context, devices, existing map[s
 
 const schemaAdvice = "delete what the server has under this name, or load into another server"
 
-var alignments = map[bool]string{true: "aligned", false: "not aligned"}
+func alignment(aligned bool) string {
+	if aligned {
+		return "aligned"
+	}
+	return "not aligned"
+}
 
 // compareDevices returns those of the devices that the server has.
 func (c *check) compareDevices(ctx context.Context, devices map[string]bool) (map[string]bool, error) {
 	existing := map[string]bool{}
 	visit := func(row []string) error {
-		path, aligned := row[0], row[1] == "true"
+		path := row[0]
+		aligned := row[1] == "true"
 		if !devices[path] {
 			return c.noSeriesAbove(path, "the server")
 		}
 		existing[path] = true
 		d, err := c.lookUp(path)
 		if err == nil && d.aligned != aligned && row[1] != "null" {
-			c.reasons.Add(c.reason(fault.Schema, "the device is %s in the file, and %s on the server", alignments[d.aligned], alignments[aligned]).In(path).Advise(schemaAdvice))
+			c.reasons.Add(c.reason(fault.Schema, "the device is %s in the file, and %s on the server", alignment(d.aligned), alignment(aligned)).In(path).Advise(schemaAdvice))
 		}
 		return err
 	}
@@ -185,7 +192,8 @@ func (c *check) compareSeries(ctx context.Context, devices map[string]bool) erro
 			if err != nil {
 				return err
 			}
-			switch t, sent := d.types[name]; {
+			t, sent := d.types[name]
+			switch {
 			case sent && row[2] == "VIEW":
 				c.reasons.Add(c.reason(fault.Schema, "the series is a view on the server").In(row[0]).Advise(schemaAdvice))
 			case sent && t.String() != row[1]:
