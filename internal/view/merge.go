@@ -8,21 +8,9 @@ import (
 
 	"tsload/internal/cut"
 	"tsload/internal/encoding"
-	"tsload/internal/fault"
 	"tsload/internal/rows"
 	"tsload/internal/timerange"
-	"tsload/internal/tsfile"
 	"tsload/internal/walk"
-)
-
-// Bounds on a slice. They are constants, because they shape the outputs.
-const (
-	sliceRows = 1 << 18
-	// sliceBytes is about the most that a slice may encode to, and sliceText the most text that it may hold at once.
-	sliceBytes = 4 << 20
-	sliceText  = 8 << 20
-	// blockCells is how many cells are in memory at once.
-	blockCells = 1 << 19
 )
 
 // A merger works through an overlap, a slice of time after another.
@@ -61,7 +49,10 @@ func (r *Reader) newMerger(o *overlap) *merger {
 }
 
 func (m *merger) release() {
-	m.Reader, m.overlap, m.byAge, m.out = nil, nil, nil, nil
+	m.Reader = nil
+	m.overlap = nil
+	m.byAge = nil
+	m.out = nil
 	mergers.Put(m)
 }
 
@@ -136,7 +127,7 @@ func (m *merger) visit(piece walk.Piece, do func(*walk.Column, walk.Repair) erro
 // rowLimit is how many rows a slice may have. Each slice of an oversized overlap decodes most of its
 // pages again, so those are as large as the memory allows.
 func (m *merger) rowLimit() int {
-	rows, bytes := int64(sliceRows), int64(sliceBytes)
+	rows, bytes := m.view.limits.sliceRows, m.view.limits.sliceBytes
 	if m.overlap.oversized {
 		rows = max(rows, m.view.Pool.Memory()/256)
 		bytes = max(bytes, m.view.Pool.Memory()/32)
@@ -195,7 +186,7 @@ func (m *merger) mergeSlice(ctx context.Context, times []int64, slice timerange.
 	if err := m.writer.Begin(device); err != nil {
 		return err
 	}
-	width := max(blockCells/max(len(times), 1), 1)
+	width := max(m.view.limits.blockCells/max(len(times), 1), 1)
 	// A device with no column still has rows, and so one block.
 	for first := 0; first == 0 || first < len(device.Series); first += width {
 		columns := encoding.Range{From: first, To: min(first+width, len(device.Series))}
@@ -211,167 +202,4 @@ func (m *merger) mergeSlice(ctx context.Context, times []int64, slice timerange.
 	}
 	m.writer.End()
 	return nil
-}
-
-// fillBlock leaves some columns of the slice in m.block.
-func (m *merger) fillBlock(ctx context.Context, columns encoding.Range, times []int64, slice timerange.Range) error {
-	series := m.overlap.device.Series[columns.From:columns.To]
-	m.resetBlock(series, len(times))
-	for _, in := range m.byAge {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if !in.times.Overlaps(slice) {
-			continue
-		}
-		piece := walk.PieceOf(in.device, in.segment)
-		piece.Columns = piece.Columns[columns.From:columns.To]
-		position := 0
-		err := m.visit(piece, func(c *walk.Column, repaired walk.Repair) error {
-			if slice.Contains(in.times.Start) && (c.Role != tsfile.TimeColumn || columns.From == 0) {
-				m.account(c, repaired)
-			}
-			if c.Role == tsfile.TimeColumn {
-				return nil
-			}
-			position++
-			return m.fillColumn(position-1, c, in.file, times, slice)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (m *merger) resetBlock(series []rows.Series, height int) {
-	// Columns that were tall for one device must not all stay so for a wide one.
-	cells := 0
-	for _, c := range m.block[:cap(m.block)] {
-		cells += cap(c.Values)
-	}
-	if cells > 2*max(blockCells, height) {
-		m.block = nil
-	}
-	m.block = slices.Grow(m.block[:0], len(series))[:len(series)]
-	for i, s := range series {
-		m.block[i].Reset(s.Name, s.Format.Type, height)
-	}
-	if m.separate {
-		m.winners = slices.Grow(m.winners[:0], len(series)*height)[:len(series)*height]
-	}
-}
-
-// account notes the work on a column, which may be visited many times, once.
-func (m *merger) account(c *walk.Column, repaired walk.Repair) {
-	pages, bytes := cut.CountPages(c.Pages)
-	m.out.Work.PagesCut += pages
-	m.out.Work.BytesReencoded += bytes
-	m.out.SourceBytes += c.Size()
-	for _, defect := range repaired.Defects {
-		m.out.Warnings = append(m.out.Warnings, defect.Advise(cut.Rewritten))
-	}
-}
-
-// fillColumn puts the points of one file's column in the block's column at a position.
-func (m *merger) fillColumn(position int, c *walk.Column, file int, times []int64, slice timerange.Range) error {
-	deleted, err := m.walker.CountDeleted(c, slice)
-	if err != nil {
-		return err
-	}
-	m.out.PointsDeleted += deleted
-	for i := range c.Pages {
-		stated := c.Pages[i].Stats.Times()
-		if !stated.Overlaps(slice) || c.Deleted.Covers(stated) {
-			continue
-		}
-		page, err := m.walker.Decode(c, i)
-		if err != nil {
-			return err
-		}
-		if err := cut.RefuseMisstated(page.Check()); err != nil {
-			return err
-		}
-		if err := m.fillCells(position, page, file, times, slice); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (m *merger) fillCells(position int, page *walk.Page, file int, times []int64, slice timerange.Range) error {
-	column := &m.block[position]
-	var winners []int32
-	if m.separate {
-		winners = m.winners[position*len(times):]
-	}
-	isText := column.Type.Kind() == encoding.Bytes
-	textLeft := sliceText
-	for i := range m.block {
-		textLeft -= len(m.block[i].Data)
-	}
-	textLimit := len(column.Data) + textLeft
-
-	wanted := walk.RowsWithin(page.Times, slice)
-	row := 0
-	for k := wanted.From; k < wanted.To; k++ {
-		row = seek(times, row, page.Times[k])
-		if row == len(times) || times[row] != page.Times[k] {
-			return fault.Bug("time %d of %v.%s was not among the times of its slice", page.Times[k], m.overlap.device.ID, column.Name)
-		}
-		switch {
-		case column.Present.Has(row):
-			m.out.figures.Overwritten++
-			if winners != nil {
-				m.noteConflict(column, row, int(winners[row]), page, k, file)
-			}
-			continue
-		case !isText:
-			column.Present.Set(row)
-			column.Values[row] = page.Values[k]
-		case len(column.Data) > textLimit && len(times) > 1:
-			return errTooMuchText
-		default:
-			column.Set(row, page.Values[k], page.Data)
-		}
-		if winners != nil {
-			winners[row] = int32(file)
-		}
-	}
-	return nil
-}
-
-// seek returns the first position from from on whose time is at least t. It is quick if that is near.
-func seek(times []int64, from int, t int64) int {
-	for end := min(from+8, len(times)); from < end; from++ {
-		if times[from] >= t {
-			return from
-		}
-	}
-	return seekFar(times, from, t)
-}
-
-func seekFar(times []int64, from int, t int64) int {
-	step := 8
-	for from+step < len(times) && times[from+step] < t {
-		from += step
-		step *= 2
-	}
-	offset, _ := slices.BinarySearch(times[from:min(from+step, len(times))], t)
-	return from + offset
-}
-
-// noteConflict compares the cell at a row, which the file winner filled, with point k of the loser's page.
-func (m *merger) noteConflict(column *rows.Column, row, winner int, page *walk.Page, k, loser int) {
-	if m.files[winner].Argument == m.files[loser].Argument || column.At(row).Equal(column.Type.ValueOf(page.Values[k], page.Data)) {
-		return
-	}
-	figures := &m.out.figures
-	figures.Conflicts++
-	if figures.FirstConflict == nil {
-		figures.FirstConflict = &Conflict{
-			Series: m.overlap.device.ID.String() + "." + column.Name, Time: page.Times[k],
-			Loser: m.files[loser].Input.Path, Winner: m.files[winner].Input.Path,
-		}
-	}
 }

@@ -7,8 +7,28 @@ import (
 	"tsload/internal/timerange"
 )
 
+// limits bound the work on overlaps. They do not depend on the workers, because they shape the outputs.
+type limits struct {
+	// job is large enough that few pages are decoded by two jobs, and small enough that each worker can have one.
+	job size
+	// A slice has up to sliceRows rows, encodes to about sliceBytes at most, and holds up to sliceText of text at once.
+	sliceRows, sliceBytes int64
+	sliceText             int
+	// blockCells is how many cells are in memory at once.
+	blockCells int
+}
+
+var defaultLimits = limits{
+	job:        size{rows: 1 << 17, points: 1 << 20, bytes: 2 << 20},
+	sliceRows:  1 << 18,
+	sliceBytes: 4 << 20,
+	sliceText:  8 << 20,
+	blockCells: 1 << 19,
+}
+
 // An overlap is pages of one timeline that must be merged, within some times.
 type overlap struct {
+	limits *limits
 	device rows.Device
 	// inputs are in the order of their first times.
 	inputs []input
@@ -30,11 +50,10 @@ func (s *size) add(in input) {
 	}
 }
 
-// inJobs returns how many jobs' worth the size is. A job is large enough that few pages are decoded by
-// two of them, and small enough that each worker can have one.
-func (s size) inJobs() float64 {
-	const rows, points, bytes = 1 << 17, 1 << 20, 2 << 20
-	return max(float64(s.rows)/rows, float64(s.points)/points, float64(s.bytes)/bytes)
+// inJobs returns how many jobs' worth the overlap is.
+func (o *overlap) inJobs() float64 {
+	s, job := o.size, o.limits.job
+	return max(float64(s.rows)/float64(job.rows), float64(s.points)/float64(job.points), float64(s.bytes)/float64(job.bytes))
 }
 
 // maxJobsAtOnce is the size above which an overlap is oversized.
@@ -42,19 +61,19 @@ const maxJobsAtOnce = 4
 
 // cost counts the pages as read and as written, the merged times, and a block of cells.
 func (o *overlap) cost() int64 {
-	return 2*o.size.bytes + 24*min(o.size.rows, sliceRows) + 8*min(o.size.points, blockCells)
+	return 2*o.size.bytes + 24*min(o.size.rows, o.limits.sliceRows) + 8*min(o.size.points, int64(o.limits.blockCells))
 }
 
 // divideOverlap cuts pages, which are in the order of their first times, into overlaps of about one job
 // each. A page that crosses a cut is in both. So a cut is made only where more has ended than goes on, and
 // pages that all overlap each other stay together however many they are.
-func divideOverlap(pages []input) iter.Seq[*overlap] {
+func divideOverlap(pages []input, l *limits) iter.Seq[*overlap] {
 	return func(yield func(*overlap) bool) {
-		o := &overlap{times: pages[0].times}
+		o := &overlap{limits: l, times: pages[0].times}
 		nextTry := 1.0
 		for _, page := range pages {
-			if o.size.inJobs() >= nextTry {
-				nextTry = 1.25 * o.size.inJobs()
+			if o.inJobs() >= nextTry {
+				nextTry = 1.25 * o.inJobs()
 				rest := o.cutAt(page.times.Start)
 				if rest != nil {
 					if !yield(o) {
@@ -73,13 +92,13 @@ func (o *overlap) add(in input) {
 	o.inputs = append(o.inputs, in)
 	o.times.End = max(o.times.End, in.times.End)
 	o.size.add(in)
-	o.oversized = o.size.inJobs() > maxJobsAtOnce
+	o.oversized = o.inJobs() > maxJobsAtOnce
 }
 
 // cutAt ends the overlap before a time, and returns the one that goes on from there. It returns nil if
 // that is a bad place.
 func (o *overlap) cutAt(t int64) *overlap {
-	rest := &overlap{times: timerange.Of(t, t)}
+	rest := &overlap{limits: o.limits, times: timerange.Of(t, t)}
 	for _, in := range o.inputs {
 		if in.times.End >= t {
 			rest.add(in)

@@ -310,7 +310,7 @@ func (p *planner) planOverlaps(pages []input, series []*tsfile.Series) bool {
 		return false
 	}
 	device := p.rowsDevice(pages[0].device.ID, series)
-	for o := range divideOverlap(pages) {
+	for o := range divideOverlap(pages, &p.view.limits) {
 		o.device = device
 		if !p.yield(&job{overlap: o}, nil) {
 			return false

@@ -35,6 +35,7 @@ type Options struct {
 // A View is the files that have been admitted to it. One goroutine surveys and admits, and any may read.
 type View struct {
 	Options
+	limits limits
 	// catalogLock keeps Admit and Open apart.
 	catalogLock sync.Mutex
 	catalog     catalog
@@ -43,7 +44,7 @@ type View struct {
 // New returns a view of no files.
 func New(o Options) *View {
 	o.RefuseRepeats = true
-	return &View{Options: o, catalog: newCatalog()}
+	return &View{Options: o, limits: defaultLimits, catalog: newCatalog()}
 }
 
 // A Space is the devices of one model in one database. Devices of two spaces never meet.

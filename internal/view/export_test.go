@@ -1,0 +1,12 @@
+package view
+
+// ShrinkLimits makes that many rows a job's worth, so that small files are merged as large ones are.
+func (v *View) ShrinkLimits(rows int64) {
+	v.limits = limits{
+		job:        size{rows: rows, points: 4 * rows, bytes: 64 * rows},
+		sliceRows:  2 * rows,
+		sliceBytes: 128 * rows,
+		sliceText:  int(4 * rows),
+		blockCells: int(4 * rows),
+	}
+}
