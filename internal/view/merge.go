@@ -28,11 +28,12 @@ type merger struct {
 	loaded bool
 	out    *result
 
-	walker walk.Walker
-	writer rows.Writer
-	union  union
-	kept   []encoding.Range
-	block  []rows.Column
+	walker  walk.Walker
+	writer  rows.Writer
+	union   union
+	locator locator
+	kept    []encoding.Range
+	block   []rows.Column
 	// winners has, for each cell of the block, the file that filled it. Only conflicts need it.
 	winners []int32
 }
