@@ -3,6 +3,7 @@ package view
 import (
 	"context"
 	"slices"
+	"sort"
 
 	"tsload/internal/cut"
 	"tsload/internal/encoding"
@@ -25,17 +26,24 @@ func (m *merger) fillBlock(ctx context.Context, columns encoding.Range, times []
 			continue
 		}
 		piece := walk.PieceOf(in.device, in.segment)
-		piece.Columns = piece.Columns[columns.From:columns.To]
+		piece.Columns = spansAmong(piece.Columns, series)
+		isFirstBlock := columns.From == 0
+		if len(piece.Columns) == 0 && !isFirstBlock {
+			continue
+		}
 		position := 0
 		err := m.visit(piece, func(c *walk.Column, repaired walk.Repair) error {
-			if slice.Contains(in.times.Start) && (c.Role != tsfile.TimeColumn || columns.From == 0) {
+			isTime := c.Role == tsfile.TimeColumn
+			if slice.Contains(in.times.Start) && (isFirstBlock || !isTime) {
 				m.account(c, repaired)
 			}
-			if c.Role == tsfile.TimeColumn {
+			if isTime {
 				return nil
 			}
-			position++
-			return m.fillColumn(position-1, c, in.file, times, slice)
+			for series[position].Name != c.Series.Name {
+				position++
+			}
+			return m.fillColumn(position, c, in.file, times, slice)
 		})
 		if err != nil {
 			return err
@@ -44,19 +52,31 @@ func (m *merger) fillBlock(ctx context.Context, columns encoding.Range, times []
 	return nil
 }
 
+// spansAmong returns those of an input's columns that are among some consecutive ones of its timeline.
+func spansAmong(spans []tsfile.Span, series []rows.Series) []tsfile.Span {
+	if len(series) == 0 {
+		return nil
+	}
+	first, last := series[0].Name, series[len(series)-1].Name
+	from := sort.Search(len(spans), func(i int) bool { return tsfile.CompareNames(spans[i].Series.Name, first) >= 0 })
+	to := sort.Search(len(spans), func(i int) bool { return tsfile.CompareNames(spans[i].Series.Name, last) > 0 })
+	return spans[from:to]
+}
+
 func (m *merger) resetBlock(series []rows.Series, height int) {
 	// Columns that were tall for one device must not all stay so for a wide one.
 	cells := 0
 	for _, c := range m.block[:cap(m.block)] {
 		cells += cap(c.Values)
 	}
-	if cells > 2*max(m.view.limits.blockCells, height) {
+	if cells > 2*max(m.cellLimit(), height) {
 		m.block = nil
 	}
 	m.block = slices.Grow(m.block[:0], len(series))[:len(series)]
 	for i, s := range series {
 		m.block[i].Reset(s.Name, s.Format.Type, height)
 	}
+	m.blockText = 0
 	if m.separate {
 		m.winners = slices.Grow(m.winners[:0], len(series)*height)[:len(series)*height]
 	}
@@ -106,11 +126,6 @@ func (m *merger) fillCells(position int, page *walk.Page, file int, times []int6
 		winners = m.winners[position*len(times):]
 	}
 	isText := column.Type.Kind() == encoding.Bytes
-	textLeft := m.view.limits.sliceText
-	for i := range m.block {
-		textLeft -= len(m.block[i].Data)
-	}
-	textLimit := len(column.Data) + textLeft
 
 	wanted := walk.RowsWithin(page.Times, slice)
 	located, found := m.locator.locate(times, page.Times[wanted.From:wanted.To])
@@ -122,7 +137,8 @@ func (m *merger) fillCells(position int, page *walk.Page, file int, times []int6
 		return nil
 	}
 	for i, at := range located {
-		k, row := wanted.From+i, int(at)
+		k := wanted.From + i
+		row := int(at)
 		switch {
 		case column.Present.Has(row):
 			m.out.figures.Overwritten++
@@ -130,10 +146,12 @@ func (m *merger) fillCells(position int, page *walk.Page, file int, times []int6
 				m.noteConflict(column, row, int(winners[row]), page, k, file)
 			}
 			continue
-		case len(column.Data) > textLimit && len(times) > 1:
+		case m.blockText > m.view.limits.sliceText && len(times) > 1:
 			return errTooMuchText
 		default:
+			before := len(column.Data)
 			column.Set(row, page.Values[k], page.Data)
+			m.blockText += len(column.Data) - before
 		}
 		if winners != nil {
 			winners[row] = int32(file)
@@ -159,7 +177,8 @@ func fillNumbers(column *rows.Column, located []int32, values []int64) (overwrit
 
 // noteConflict compares the cell at a row, which the file winner filled, with point k of the loser's page.
 func (m *merger) noteConflict(column *rows.Column, row, winner int, page *walk.Page, k, loser int) {
-	if m.files[winner].Argument == m.files[loser].Argument || column.At(row).Equal(column.Type.ValueOf(page.Values[k], page.Data)) {
+	namedTogether := m.files[winner].Argument == m.files[loser].Argument
+	if namedTogether || column.At(row).Equal(column.Type.ValueOf(page.Values[k], page.Data)) {
 		return
 	}
 	figures := &m.out.figures

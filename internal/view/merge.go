@@ -34,6 +34,8 @@ type merger struct {
 	locator locator
 	kept    []encoding.Range
 	block   []rows.Column
+	// blockText is the bytes of all texts in the block.
+	blockText int
 	// winners has, for each cell of the block, the file that filled it. Only conflicts need it.
 	winners []int32
 }
@@ -131,12 +133,20 @@ func (m *merger) rowLimit() int {
 	rows, bytes := m.view.limits.sliceRows, m.view.limits.sliceBytes
 	if m.overlap.oversized {
 		rows = max(rows, m.view.Pool.Memory()/256)
-		bytes = max(bytes, m.view.Pool.Memory()/32)
+		bytes = max(bytes, m.view.Pool.Memory()/16)
 	}
 	for _, in := range m.overlap.inputs {
 		rows = min(rows, bytes*in.segment.Rows().Count/max(in.segment.Size(), 1))
 	}
 	return int(max(rows, 1))
+}
+
+// cellLimit is how many cells a block may have. Each block of an oversized overlap reads its inputs again.
+func (m *merger) cellLimit() int {
+	if m.overlap.oversized {
+		return max(m.view.limits.blockCells, int(m.view.Pool.Memory()/128))
+	}
+	return m.view.limits.blockCells
 }
 
 // findTimes returns the first times at which any input has a row or a point, and the range that they are all of.
@@ -187,7 +197,7 @@ func (m *merger) mergeSlice(ctx context.Context, times []int64, slice timerange.
 	if err := m.writer.Begin(device); err != nil {
 		return err
 	}
-	width := max(m.view.limits.blockCells/max(len(times), 1), 1)
+	width := max(m.cellLimit()/max(len(times), 1), 1)
 	// A device with no column still has rows, and so one block.
 	for first := 0; first == 0 || first < len(device.Series); first += width {
 		columns := encoding.Range{From: first, To: min(first+width, len(device.Series))}

@@ -79,7 +79,8 @@ func divideOverlap(pages []input, l *limits) iter.Seq[*overlap] {
 					if !yield(o) {
 						return
 					}
-					o, nextTry = rest, 1
+					o = rest
+					nextTry = 1
 				}
 			}
 			o.add(page)

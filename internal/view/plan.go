@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"tsload/internal/repair"
-	"tsload/internal/rows"
 	"tsload/internal/sink"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
@@ -32,13 +30,16 @@ type planner struct {
 	yield   func(*job, error) bool
 	batcher walk.Batcher
 	stated  []sink.Chunk
+	// timeline has the series in hand, in index order, each as the latest file that has it describes it.
+	timeline []*tsfile.Series
 	// deleted counts the points of chunks that are deleted whole, and so are in no job.
 	deleted int64
 }
 
 // An input is some of a timeline in one file: a chunk with its columns, or pages of one.
 type input struct {
-	device  *walk.Device
+	device *walk.Device
+	// segment has only the columns that its own file has.
 	segment tsfile.Segment
 	// file is a position in the Reader's files.
 	file int
@@ -56,9 +57,6 @@ type holder struct {
 	*walk.Device
 	file int
 }
-
-// statedPerJob bounds the memory of a count.
-const statedPerJob = 4096
 
 func (p *planner) jobs(yield func(*job, error) bool) {
 	p.yield = yield
@@ -78,7 +76,9 @@ func (p *planner) jobs(yield func(*job, error) bool) {
 		}
 		rest = rest[n:]
 	}
-	_ = p.batcher.Flush() && p.flushStated()
+	if p.batcher.Flush() {
+		p.flushStated()
+	}
 }
 
 // readDevice returns the files that have something left of the device, and counts what is erased.
@@ -142,32 +142,25 @@ func (p *planner) planDevice(holders []holder) bool {
 	return true
 }
 
-// chunksOf returns a timeline's chunks in the scope, as segments with one span for each of the series.
-// A file that lacks an aligned column gets spans of no pages for it.
-func (p *planner) chunksOf(holders []holder, series []*tsfile.Series) (chunks []input) {
-	own := make([]*tsfile.Series, len(series))
+// chunksOf returns the timeline's chunks in the scope.
+func (p *planner) chunksOf(holders []holder) (chunks []input) {
 	for _, h := range holders {
-		for i, s := range series {
-			own[i] = h.Named(s.Name)
-			if own[i] != nil && h.Erases(own[i]) {
-				own[i] = nil
-			}
-		}
-		if own[0] == nil {
+		lead := h.Named(p.timeline[0].Name)
+		if lead == nil || h.Erases(lead) {
 			continue
 		}
-		for ordinal := range own[0].Chunks {
-			times := own[0].Chunks[ordinal].Stats.Times().Intersect(p.scope.Times)
+		var columns []*tsfile.Series
+		if h.Aligned() {
+			columns = h.LiveColumns()
+		}
+		for ordinal := range lead.Chunks {
+			times := lead.Chunks[ordinal].Stats.Times().Intersect(p.scope.Times)
 			if times.IsEmpty() {
 				continue
 			}
-			segment := make(tsfile.Segment, len(series))
-			for i, s := range own {
-				if s == nil {
-					segment[i] = h.Whole(series[i], nil)
-				} else {
-					segment[i] = h.Whole(s, s.ChunkFor(ordinal))
-				}
+			segment := append(make(tsfile.Segment, 0, 1+len(columns)), h.Whole(lead, &lead.Chunks[ordinal]))
+			for _, s := range columns {
+				segment = append(segment, h.Whole(s, s.ChunkFor(ordinal)))
 			}
 			if !isDeletedWhole(h.Device, segment) {
 				chunks = append(chunks, input{h.Device, segment, h.file, times})
@@ -182,7 +175,8 @@ func clusters(inputs []input) iter.Seq[[]input] {
 	slices.SortFunc(inputs, func(a, b input) int { return cmp.Or(cmp.Compare(a.times.Start, b.times.Start), compareAge(a, b)) })
 	return func(yield func([]input) bool) {
 		for rest := inputs; len(rest) > 0; {
-			n, end := 1, rest[0].times.End
+			n := 1
+			end := rest[0].times.End
 			for ; n < len(rest) && rest[n].times.Start <= end; n++ {
 				end = max(end, rest[n].times.End)
 			}
@@ -195,19 +189,20 @@ func clusters(inputs []input) iter.Seq[[]input] {
 }
 
 func (p *planner) planTimeline(holders []holder, series []*tsfile.Series) bool {
+	p.timeline = series
 	// Overlaps that follow each other are merged together, so that they do not leave many small chunks.
 	var overlapping []input
-	for cluster := range clusters(p.chunksOf(holders, series)) {
+	for cluster := range clusters(p.chunksOf(holders)) {
 		if len(cluster) > 1 {
 			overlapping = append(overlapping, cluster...)
 			continue
 		}
-		if !p.planPages(overlapping, series) || !p.planLoneChunk(cluster[0]) {
+		if !p.planPages(overlapping) || !p.planLoneChunk(cluster[0]) {
 			return false
 		}
 		overlapping = nil
 	}
-	return p.planPages(overlapping, series)
+	return p.planPages(overlapping)
 }
 
 // planLoneChunk takes the parts that start in the window, with all that they have in the scope.
@@ -225,10 +220,10 @@ func (p *planner) planLoneChunk(chunk input) bool {
 }
 
 // planPages takes what chunks that overlap have within the window.
-func (p *planner) planPages(chunks []input, series []*tsfile.Series) bool {
+func (p *planner) planPages(chunks []input) bool {
 	var lone, overlapping []input
 	flush := func() bool {
-		ok := p.passOnPages(lone) && p.planOverlaps(overlapping, series)
+		ok := p.passOnPages(lone) && p.planOverlaps(overlapping)
 		lone, overlapping = nil, nil
 		return ok
 	}
@@ -266,73 +261,4 @@ func (p *planner) pagesOf(chunks []input) (pages []input) {
 		}
 	}
 	return pages
-}
-
-// passOnPages takes consecutive pages of one chunk.
-func (p *planner) passOnPages(pages []input) bool {
-	if len(pages) == 0 {
-		return true
-	}
-	segments := make([]tsfile.Segment, len(pages))
-	for i, page := range pages {
-		segments[i] = page.segment
-	}
-	return p.passOn(pages[0].device, tsfile.Join(segments), p.window)
-}
-
-// passOn hands a segment that overlaps nothing to the cutter.
-func (p *planner) passOn(d *walk.Device, segment tsfile.Segment, within timerange.Range) bool {
-	if !p.OnlyCount || !within.Covers(segment.Rows().Times()) || meetsDeletion(d, segment) {
-		return p.batcher.Add(d, segment, within)
-	}
-	for _, span := range segment {
-		chunk := tsfile.EncodedChunk{Measurement: span.Series.Name, Role: span.Series.Role, Type: span.Series.Type, Stats: span.Stats}
-		p.stated = append(p.stated, sink.Chunk{EncodedChunk: chunk, Device: d.ID, Partition: within})
-	}
-	return len(p.stated) < statedPerJob || p.flushStated()
-}
-
-func meetsDeletion(d *walk.Device, segment tsfile.Segment) bool {
-	return slices.ContainsFunc(segment, func(s tsfile.Span) bool { return d.Deleted(s.Series, s.Chunk).Overlaps(s.Stats.Times()) })
-}
-
-func (p *planner) flushStated() bool {
-	stated := p.stated
-	p.stated = nil
-	return len(stated) == 0 || p.yield(&job{stated: stated}, nil)
-}
-
-func (p *planner) planOverlaps(pages []input, series []*tsfile.Series) bool {
-	if len(pages) == 0 {
-		return true
-	}
-	if !p.batcher.Flush() {
-		return false
-	}
-	device := p.rowsDevice(pages[0].device.ID, series)
-	for o := range divideOverlap(pages, &p.view.limits) {
-		o.device = device
-		if !p.yield(&job{overlap: o}, nil) {
-			return false
-		}
-	}
-	return true
-}
-
-// rowsDevice chooses the formats of merged pages.
-func (p *planner) rowsDevice(id tsfile.DeviceID, series []*tsfile.Series) rows.Device {
-	d := rows.Device{ID: id}
-	for _, s := range series {
-		format := repair.ExactFormat(s.Chunks[len(s.Chunks)-1].Format)
-		target := p.view.Target
-		if target != nil && !target.Reads(format) {
-			format = target.Common(format)
-		}
-		if s.Role == tsfile.TimeColumn {
-			d.Time = &format
-		} else {
-			d.Series = append(d.Series, rows.Series{Name: s.Name, Format: format})
-		}
-	}
-	return d
 }

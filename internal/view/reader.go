@@ -98,7 +98,8 @@ func (r *Reader) Close() {
 	for _, src := range r.sources {
 		r.view.Cache.Put(src)
 	}
-	r.pass, r.sources = nil, nil
+	r.pass = nil
+	r.sources = nil
 }
 
 func (r *Reader) listDevices() {
@@ -195,10 +196,14 @@ func (r *Reader) jobsUpTo(size int64) iter.Seq2[*job, error] {
 					yield(nil, r.blame(err))
 					return
 				}
-				p.waiting, p.ended = planned, !more
+				p.waiting = planned
+				p.ended = !more
 			}
 			j := p.waiting
-			if j == nil || j.isOversized() || weight >= size && !j.continues() {
+			if j == nil || j.isOversized() {
+				return
+			}
+			if weight >= size && !j.continues() {
 				return
 			}
 			p.waiting = nil
@@ -214,11 +219,13 @@ func (r *Reader) jobsUpTo(size int64) iter.Seq2[*job, error] {
 func (r *Reader) stepOversized(ctx context.Context, out sink.Sink) (err error) {
 	o := r.pass.waiting.overlap
 	var done *result
+	r.view.oversizedLock.Lock()
 	r.view.Pool.Do(func() {
 		m := r.newMerger(o)
 		defer m.release()
 		done, err = m.nextSlice(ctx)
 	})
+	r.view.oversizedLock.Unlock()
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), r.blame(err))
 	}
@@ -271,28 +278,5 @@ func (r *Reader) CheckUnchanged() error {
 			return &FileError{r.files[i], err}
 		}
 	}
-	return nil
-}
-
-// An orderCheck is the last guard of the view's promise: it fails unless each series' chunks follow
-// each other in time.
-type orderCheck struct {
-	device tsfile.DeviceID
-	ends   map[string]int64
-}
-
-func (o *orderCheck) check(c *sink.Chunk) error {
-	if c.Device != o.device {
-		o.device = c.Device
-		o.ends = map[string]int64{}
-	}
-	if !c.StartsSegment() {
-		return nil
-	}
-	end, seen := o.ends[c.Measurement]
-	if seen && c.Stats.Start <= end {
-		return fault.Bug("a chunk of %v.%s starts at time %d, and the one before ends at %d", c.Device, c.Measurement, c.Stats.Start, end)
-	}
-	o.ends[c.Measurement] = c.Stats.End
 	return nil
 }

@@ -9,6 +9,7 @@ package view
 
 import (
 	"cmp"
+	"slices"
 	"sort"
 	"strings"
 	"sync"
@@ -36,6 +37,8 @@ type Options struct {
 type View struct {
 	Options
 	limits limits
+	// oversizedLock has readers take turns at oversized overlaps, whose slices each take much of the memory.
+	oversizedLock sync.Mutex
 	// catalogLock keeps Admit and Open apart.
 	catalogLock sync.Mutex
 	catalog     catalog
@@ -109,6 +112,17 @@ func (f *File) sharesWithin(space Space, times timerange.Range) []share {
 	from := sort.Search(len(shares), func(i int) bool { return shares[i].partition.End >= times.Start })
 	to := sort.Search(len(shares), func(i int) bool { return shares[i].partition.Start > times.End })
 	return shares[from:to]
+}
+
+// TreeDatabases returns, sorted, the databases in which the file has tree devices.
+func (f *File) TreeDatabases() (databases []string) {
+	for space := range f.footprint {
+		if !space.Table {
+			databases = append(databases, space.Database)
+		}
+	}
+	slices.Sort(databases)
+	return databases
 }
 
 // Touches reports whether the file has data of a space in some whole partitions.
