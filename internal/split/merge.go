@@ -5,17 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"tsload/internal/checksum"
-	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/sink/folder"
-	"tsload/internal/source"
-	"tsload/internal/treepath"
 	"tsload/internal/view"
 )
 
@@ -40,6 +35,9 @@ type merge struct {
 	// written has the scopes that this run has merged, and intact the units of earlier runs that it has checked.
 	written []writtenScope
 	intact  map[*manifest.Unit]bool
+	// dropsData says that Force was needed, to let go of a source that has changed or is gone. It then
+	// leaves the other sources' units alone, where otherwise it has everything written again.
+	dropsData bool
 }
 
 type stagedUnit struct {
@@ -83,88 +81,6 @@ func (r *run) merge(ctx context.Context) error {
 		return err
 	}
 	m.reportMerge()
-	return nil
-}
-
-func (m *merge) admitSources(ctx context.Context) error {
-	cache := source.NewCache(m.Pool.Memory() / 8)
-	err := m.eachJob(ctx, func(j *job, _ float64) (err error) {
-		if j.content, j.input.Stamp, err = cache.Identify(ctx, j.input); err != nil {
-			return err
-		}
-		return j.file.CheckListed(j.content)
-	})
-	if err != nil {
-		return err
-	}
-	nameNew(m.jobs, map[string]bool{})
-	m.view = view.New(view.Options{Options: m.cutting, Pool: m.Pool, Cache: cache, TreeDatabase: m.treeDatabases()})
-	for i, j := range m.inOrder {
-		if j.status == Failed {
-			continue
-		}
-		f := &view.File{Input: j.input, Order: i, Argument: j.file.Argument, TableDatabase: dataset.TableDatabase("", j.file.Database)}
-		survey, err := m.view.Survey(ctx, f)
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if err != nil {
-			j.fail(err)
-			continue
-		}
-		survey.Admit()
-		j.entry = j.newEntry(f.Salvaged)
-		j.Findings = m.sourceFindings(j, f.Salvaged, f.Extent)
-		j.Warnings = append(j.Warnings, f.Warnings...)
-		m.files = append(m.files, f)
-		m.jobOf[f] = j
-	}
-	return nil
-}
-
-// treeDatabases puts a device in the database that the dataset names above it, whichever file has the
-// device, so that a loose file still meets the data directory's files that it overlaps.
-func (m *merge) treeDatabases() func(device string) string {
-	named := map[string]bool{}
-	for _, j := range m.jobs {
-		if strings.HasPrefix(j.file.Database, "root.") {
-			named[j.file.Database] = true
-		}
-	}
-	return func(device string) string {
-		for len(named) > 0 && device != "" {
-			if named[device] {
-				return device
-			}
-			device, _ = treepath.Cut(device)
-		}
-		return ""
-	}
-}
-
-// checkNothingIsLost fails unless the sources can give all that the folder holds. An output has the data
-// of many sources, which may have been deleted since.
-func (m *merge) checkNothingIsLost() error {
-	sound, failed := map[checksum.Sum]bool{}, map[string]bool{}
-	for _, j := range m.jobs {
-		if j.status == Failed {
-			failed[source.ValidName(j.input.Real)] = true
-		} else {
-			sound[j.content.Key()] = true
-		}
-	}
-	wasWhole := m.earlier.Merge == nil || m.earlier.Merge.Complete
-	for _, e := range m.earlier.Sources {
-		switch {
-		case sound[e.Key()]:
-		case failed[e.Path] && wasWhole:
-			return fault.New(fault.Exists, m.report.Out, "the folder holds the data of %s, which can no longer be read", e.Path).
-				Advise("mend that source, or name another folder with --out; to drop its data, leave it out and use --force")
-		case !failed[e.Path] && !m.Force:
-			return fault.New(fault.Exists, m.report.Out, "the folder holds the data of %s, which has changed or is not among the sources", e.Path).
-				Advise("name it too, or another folder with --out; to drop what only the folder has, use --force")
-		}
-	}
 	return nil
 }
 
@@ -231,6 +147,8 @@ func (m *merge) describe(u view.Unit) *manifest.Unit {
 	var inputs checksum.Hash
 	for _, f := range u.Files {
 		inputs.Add([]byte(m.jobOf[f].content.Key()))
+		// Other sources can name a database, and so move some of this one's devices to another unit.
+		inputs.Add(fmt.Appendf(nil, "%q", f.TreeDatabases()))
 		if f.Salvaged != nil {
 			inputs.Add(fmt.Appendf(nil, "salvaged %d", f.Salvaged.Chunks))
 		}
@@ -247,9 +165,14 @@ func (m *merge) isWritten(ctx context.Context, want *manifest.Unit) (done bool, 
 		return false, nil
 	}
 	done, known := m.intact[have]
-	if !known && !m.Force {
-		done, err = m.folder.Holds(ctx, have.Outputs)
-		m.intact[have] = done
+	redoAll := m.Force && !m.dropsData
+	if known || redoAll {
+		return done, nil
+	}
+	done, err = m.folder.Holds(ctx, have.Outputs)
+	m.intact[have] = done
+	if err != nil && m.Force && fault.Of(err).Code == fault.Altered {
+		return false, nil
 	}
 	return done, err
 }
@@ -304,60 +227,6 @@ func (m *merge) checkFigures(units []view.Unit) error {
 		return fault.Bug("the sources have %d points, but the merge accounts for %d", listed, read)
 	}
 	return nil
-}
-
-// publishSoFar gives the staged units their places, in a manifest that says that the merge is not complete.
-func (m *merge) publishSoFar() error {
-	if len(m.staged) == 0 {
-		return nil
-	}
-	return m.publishUnits(func(string) bool { return true }, false)
-}
-
-// publishAll also removes the units that the view no longer has.
-func (m *merge) publishAll(units []view.Unit) error {
-	wanted := map[string]bool{}
-	for _, u := range units {
-		wanted[m.describe(u).OutputPath(0)] = true
-	}
-	return m.publishUnits(func(path string) bool { return wanted[path] }, true)
-}
-
-func (m *merge) publishUnits(isWanted func(path string) bool, complete bool) error {
-	change := folder.Change{Leaving: slices.Clone(m.outdatedOutputs)}
-	staying := maps.Clone(m.published)
-	for path, u := range m.published {
-		_, replaced := m.staged[path]
-		if replaced || !isWanted(path) {
-			change.Leaving = append(change.Leaving, u.Outputs...)
-			delete(staying, path)
-		}
-	}
-	change.Meanwhile = m.manifestWith(staying, false)
-	for _, path := range slices.Sorted(maps.Keys(m.staged)) {
-		change.Arriving = append(change.Arriving, m.staged[path].outputs...)
-		staying[path] = m.staged[path].Unit
-	}
-	change.After = m.manifestWith(staying, complete)
-
-	if err := m.folder.CheckRoom(change.Arriving, manifest.PathsOf(change.Leaving)); err != nil {
-		return err
-	}
-	if err := m.publish(change); err != nil {
-		return err
-	}
-	m.published = staying
-	clear(m.staged)
-	return nil
-}
-
-func (m *merge) manifestWith(units map[string]*manifest.Unit, complete bool) *manifest.Manifest {
-	listed := m.manifestOf(func(j *job) *manifest.Source { return j.entry })
-	listed.Merge = &manifest.Merge{Complete: complete, Units: slices.AppendSeq([]*manifest.Unit{}, maps.Values(units))}
-	slices.SortFunc(listed.Merge.Units, func(a, b *manifest.Unit) int {
-		return cmp.Or(strings.Compare(a.Database, b.Database), a.Partition.Cmp(b.Partition), strings.Compare(a.Model, b.Model))
-	})
-	return listed
 }
 
 // reportMerge takes a source for split if this run read it or listed it for the first time.

@@ -42,10 +42,12 @@ func forced(c *command) *command {
 	return c
 }
 
+const moreSources = "more sources, published scope by scope"
+
 // mergeSetups each return a command, after preparing its output folder.
 var mergeSetups = map[string]func(t *testing.T) *command{
 	"new folder": func(*testing.T) *command { return newMerge("old", "new") },
-	"more sources, published scope by scope": func(t *testing.T) *command {
+	moreSources: func(t *testing.T) *command {
 		newMerge("old").run(t)
 		return slowed(newMerge("old", "new"))
 	},
@@ -75,11 +77,12 @@ func failingAt(at int, mode string, interrupt func()) *vfstest.FS {
 }
 
 func TestEveryStepOfAMergeCanFailAndTheSameCommandFinishes(t *testing.T) {
-	modes := []string{"crash", "once", "interrupt"}
-	if testing.Short() {
-		modes = modes[:1]
-	}
 	for name, setup := range mergeSetups {
+		// A crash leaves the most behind. The milder failures take one setup that has every kind of step.
+		modes := []string{"crash"}
+		if name == moreSources && !testing.Short() {
+			modes = append(modes, "once", "interrupt")
+		}
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				writeTwoDatabases(t)

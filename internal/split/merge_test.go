@@ -177,12 +177,20 @@ func TestMergeRedoesOnlyTheUnitsThatChanged(t *testing.T) {
 	}
 }
 
-// requireSameAsFresh compares the folder with what the same command makes of a new one.
+// requireSameAsFresh compares the folder with what the same command makes of a new one. The bytes of a
+// unit may differ, since they depend on which others were read with it.
 func requireSameAsFresh(t *testing.T, c *command) {
 	fresh := *c
 	fresh.Out = filepath.Join(t.TempDir(), "fresh")
 	fresh.try(t.Context())
-	require.Equal(t, snapshot(t, fresh.Out), snapshot(t, c.Out))
+	require.Equal(t, namesIn(t, fresh.Out), namesIn(t, c.Out))
+	want, got := fresh.manifest(t), c.manifest(t)
+	require.Equal(t, want.Sources, got.Sources)
+	require.Equal(t, want.Failed, got.Failed)
+	require.Len(t, got.Units(), len(want.Units()))
+	for path := range want.Paths() {
+		require.Equal(t, tt.Read(t, fresh.output(path)), tt.Read(t, c.output(path)), path)
+	}
 }
 
 func TestMergeWithForceAndTheSameSourcesRedoesEverything(t *testing.T) {

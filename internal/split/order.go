@@ -24,7 +24,8 @@ func (r *run) manifestOf(entryOf func(*job) *manifest.Source) *manifest.Manifest
 	m := &manifest.Manifest{Settings: r.Settings}
 	for i, l := range r.listings() {
 		if l.job != nil {
-			l.source, l.failure = entryOf(l.job), l.job.failure()
+			l.source = entryOf(l.job)
+			l.failure = l.job.failure()
 		}
 		if l.source != nil {
 			entry := *l.source
@@ -93,8 +94,10 @@ func (r *run) earlierListings() (listings []listing) {
 	for _, f := range r.current().Failed {
 		j, named := byPath[f.Path]
 		_, err := os.Stat(f.Path)
+		triedAgain := j != nil && j.replaces == nil
 		// The user gives up on a source by removing it, or with --force.
-		if named && j != nil && j.replaces == nil || !named && err == nil && !r.Force {
+		stillWanted := !named && err == nil && !r.Force
+		if triedAgain || stillWanted {
 			listings = append(listings, listing{failure: f, job: j})
 		}
 		if named {

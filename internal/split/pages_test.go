@@ -15,8 +15,8 @@ import (
 	"tsload/internal/pipeline"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
-	"tsload/internal/walk"
 	"tsload/internal/vfs/vfstest"
+	"tsload/internal/walk"
 )
 
 func TestCopiedChunksAndPagesAreNotDecoded(t *testing.T) {

@@ -45,10 +45,18 @@ func (r *run) matchEarlier(ctx context.Context) error {
 	for i, j := range r.jobs {
 		candidates[i] = j.candidate()
 	}
+	failedBefore := map[string]bool{}
+	for _, f := range r.current().Failed {
+		failedBefore[f.Path] = true
+	}
 	for i, e := range dataset.Match(candidates, earlier) {
-		if e != nil {
-			r.jobs[i].replaces, r.jobs[i].name = e, e.Name
+		j := r.jobs[i]
+		// A source that failed has no entry, so one that has only its name is another source's.
+		if e == nil || failedBefore[source.ValidName(j.input.Real)] && !j.candidate().IsSameAs(e) {
+			continue
 		}
+		j.replaces = e
+		j.name = e.Name
 	}
 	nameNew(r.jobs, taken)
 	return nil

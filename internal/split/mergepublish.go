@@ -1,0 +1,66 @@
+package split
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"tsload/internal/manifest"
+	"tsload/internal/sink/folder"
+	"tsload/internal/view"
+)
+
+// publishSoFar gives the staged units their places, in a manifest that says that the merge is not complete.
+func (m *merge) publishSoFar() error {
+	if len(m.staged) == 0 {
+		return nil
+	}
+	return m.publishUnits(func(string) bool { return true }, false)
+}
+
+// publishAll also removes the units that the view no longer has.
+func (m *merge) publishAll(units []view.Unit) error {
+	wanted := map[string]bool{}
+	for _, u := range units {
+		wanted[m.describe(u).OutputPath(0)] = true
+	}
+	return m.publishUnits(func(path string) bool { return wanted[path] }, true)
+}
+
+func (m *merge) publishUnits(isWanted func(path string) bool, complete bool) error {
+	change := folder.Change{Leaving: slices.Clone(m.outdatedOutputs)}
+	staying := maps.Clone(m.published)
+	for path, u := range m.published {
+		_, replaced := m.staged[path]
+		if replaced || !isWanted(path) {
+			change.Leaving = append(change.Leaving, u.Outputs...)
+			delete(staying, path)
+		}
+	}
+	change.Meanwhile = m.manifestWith(staying, false)
+	for _, path := range slices.Sorted(maps.Keys(m.staged)) {
+		change.Arriving = append(change.Arriving, m.staged[path].outputs...)
+		staying[path] = m.staged[path].Unit
+	}
+	change.After = m.manifestWith(staying, complete)
+
+	if err := m.folder.CheckRoom(change.Arriving, manifest.PathsOf(change.Leaving)); err != nil {
+		return err
+	}
+	if err := m.publish(change); err != nil {
+		return err
+	}
+	m.published = staying
+	clear(m.staged)
+	return nil
+}
+
+func (m *merge) manifestWith(units map[string]*manifest.Unit, complete bool) *manifest.Manifest {
+	listed := m.manifestOf(func(j *job) *manifest.Source { return j.entry })
+	listed.Merge = &manifest.Merge{Complete: complete, Units: slices.AppendSeq([]*manifest.Unit{}, maps.Values(units))}
+	slices.SortFunc(listed.Merge.Units, func(a, b *manifest.Unit) int {
+		return cmp.Or(strings.Compare(a.Database, b.Database), a.Partition.Cmp(b.Partition), strings.Compare(a.Model, b.Model))
+	})
+	return listed
+}

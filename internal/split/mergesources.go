@@ -1,0 +1,102 @@
+package split
+
+import (
+	"context"
+	"strings"
+
+	"tsload/internal/checksum"
+	"tsload/internal/dataset"
+	"tsload/internal/fault"
+	"tsload/internal/source"
+	"tsload/internal/treepath"
+	"tsload/internal/view"
+)
+
+// admitSources identifies and surveys the sources, and makes the view of those that do not fail.
+func (m *merge) admitSources(ctx context.Context) error {
+	cache := source.NewCache(m.Pool.Memory() / 8)
+	err := m.eachJob(ctx, func(j *job, _ float64) (err error) {
+		if j.content, j.input.Stamp, err = cache.Identify(ctx, j.input); err != nil {
+			return err
+		}
+		return j.file.CheckListed(j.content)
+	})
+	if err != nil {
+		return err
+	}
+	nameNew(m.jobs, map[string]bool{})
+	m.view = view.New(view.Options{Options: m.cutting, Pool: m.Pool, Cache: cache, TreeDatabase: m.treeDatabases()})
+	for i, j := range m.inOrder {
+		if j.status == Failed {
+			continue
+		}
+		f := &view.File{Input: j.input, Order: i, Argument: j.file.Argument, TableDatabase: dataset.TableDatabase("", j.file.Database)}
+		survey, err := m.view.Survey(ctx, f)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err != nil {
+			j.fail(err)
+			continue
+		}
+		survey.Admit()
+		j.entry = j.newEntry(f.Salvaged)
+		j.Findings = m.sourceFindings(j, f.Salvaged, f.Extent)
+		j.Warnings = append(j.Warnings, f.Warnings...)
+		m.files = append(m.files, f)
+		m.jobOf[f] = j
+	}
+	return nil
+}
+
+// treeDatabases puts a device in the database that the dataset names above it, whichever file has the
+// device, so that a loose file still meets the data directory's files that it overlaps.
+func (m *merge) treeDatabases() func(device string) string {
+	named := map[string]bool{}
+	for _, j := range m.jobs {
+		if strings.HasPrefix(j.file.Database, "root.") {
+			named[j.file.Database] = true
+		}
+	}
+	return func(device string) string {
+		for len(named) > 0 && device != "" {
+			if named[device] {
+				return device
+			}
+			device, _ = treepath.Cut(device)
+		}
+		return ""
+	}
+}
+
+// checkNothingIsLost fails unless the sources can give all that the folder holds. An output has the data
+// of many sources, which may have been deleted since.
+func (m *merge) checkNothingIsLost() error {
+	sound := map[checksum.Sum]bool{}
+	failed := map[string]*job{}
+	for _, j := range m.jobs {
+		if j.status == Failed {
+			failed[source.ValidName(j.input.Real)] = j
+		} else {
+			sound[j.content.Key()] = true
+		}
+	}
+	wasComplete := m.earlier.Merge == nil || m.earlier.Merge.Complete
+	for _, e := range m.earlier.Sources {
+		bad := failed[e.Path]
+		switch {
+		case sound[e.Key()]:
+		case bad != nil && !wasComplete && bad.content.Equal(e.Content):
+			// It was bad all along, and the earlier run ended before it found out.
+		case bad != nil:
+			return fault.New(fault.Exists, m.report.Out, "the folder holds the data of %s, which can no longer be read", e.Path).
+				Advise("mend that source, or name another folder with --out; to drop its data, leave it out and use --force")
+		case m.Force:
+			m.dropsData = true
+		default:
+			return fault.New(fault.Exists, m.report.Out, "the folder holds the data of %s, which has changed or is not among the sources", e.Path).
+				Advise("name it too, or another folder with --out; to drop what only the folder has, use --force")
+		}
+	}
+	return nil
+}
