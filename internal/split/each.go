@@ -72,7 +72,8 @@ type sourceSplit struct {
 }
 
 func (s *sourceSplit) stageOutputs(ctx context.Context, share float64) (err error) {
-	if s.source, err = source.Open(s.job.input); err != nil {
+	s.source, err = source.Open(s.job.input)
+	if err != nil {
 		return err
 	}
 	defer s.source.Close()
@@ -107,7 +108,8 @@ func (s *sourceSplit) fillStage(ctx context.Context) (err error) {
 		return err
 	}
 	slog.Debug("cut", "source", s.job.input.Path)
-	if s.staged, err = s.stage.Seal(ctx, s.source.Metadata); err != nil {
+	s.staged, err = s.stage.Seal(ctx, s.source.Metadata)
+	if err != nil {
 		return err
 	}
 	hashing.Wait()

@@ -16,7 +16,8 @@ import (
 func (m *merge) admitSources(ctx context.Context) error {
 	cache := source.NewCache(m.Pool.Memory() / 8)
 	err := m.eachJob(ctx, func(j *job, _ float64) (err error) {
-		if j.content, j.input.Stamp, err = cache.Identify(ctx, j.input); err != nil {
+		j.content, j.input.Stamp, err = cache.Identify(ctx, j.input)
+		if err != nil {
 			return err
 		}
 		return j.file.CheckListed(j.content)

@@ -124,14 +124,16 @@ func (r *run) makeJobs(data *dataset.Dataset) {
 }
 
 func (r *run) run(ctx context.Context, data *dataset.Dataset) (err error) {
-	if r.cutting, err = cut.NewOptions(r.Settings, r.MaxPartitions); err != nil || len(r.jobs) == 0 {
+	r.cutting, err = cut.NewOptions(r.Settings, r.MaxPartitions)
+	if err != nil || len(r.jobs) == 0 {
 		return err
 	}
 	var inputs []source.Input
 	for _, f := range data.Files {
 		inputs = append(inputs, f.Input)
 	}
-	if r.folder, err = folder.Open(folder.Options{Path: r.Out, DryRun: r.DryRun, FS: r.FS, Pool: r.Pool}, inputs); err != nil {
+	r.folder, err = folder.Open(folder.Options{Path: r.Out, DryRun: r.DryRun, FS: r.FS, Pool: r.Pool}, inputs)
+	if err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, r.folder.Close(ctx)) }()

@@ -42,8 +42,9 @@ func (f *Folder) readPending() ([]pendingFile, error) {
 		return nil, err
 	}
 	var list pendingList
-	if json.Unmarshal(data, &list) != nil || list.FormatVersion != pendingVersion ||
-		slices.ContainsFunc(list.Files, func(p pendingFile) bool { return !manifest.IsLocal(p.Path) }) {
+	err = json.Unmarshal(data, &list)
+	leadsOutside := slices.ContainsFunc(list.Files, func(p pendingFile) bool { return !manifest.IsLocal(p.Path) })
+	if err != nil || list.FormatVersion != pendingVersion || leadsOutside {
 		return nil, fault.New(fault.Manifest, name, "cannot read what an interrupted run left").Advise("split into a new folder")
 	}
 	return list.Files, nil
@@ -139,10 +140,12 @@ func (f *Folder) removeOutputs(paths []string) error {
 
 // removeIfEmpty also leaves a link and a mount point.
 func (f *Folder) removeIfEmpty(dir string) (stays bool, err error) {
-	if info, err := os.Lstat(dir); err == nil && !info.IsDir() {
+	info, err := os.Lstat(dir)
+	if err == nil && !info.IsDir() {
 		return true, nil
 	}
-	if err = vfs.RemoveIfPresent(f.fs, dir); errors.Is(err, fs.ErrExist) || errors.Is(err, syscall.EBUSY) {
+	err = vfs.RemoveIfPresent(f.fs, dir)
+	if errors.Is(err, fs.ErrExist) || errors.Is(err, syscall.EBUSY) {
 		return true, nil
 	}
 	return false, err

@@ -91,7 +91,8 @@ func Open(o Options, inputs []source.Input) (*Folder, error) {
 }
 
 func (f *Folder) open(inputs []source.Input) (err error) {
-	if info, err := os.Stat(f.path); err == nil && !info.IsDir() {
+	info, err := os.Stat(f.path)
+	if err == nil && !info.IsDir() {
 		return fault.New(fault.BadUsage, f.path, "the output folder is a file").Advise("name another folder with --out")
 	}
 	if !f.dryRun {
@@ -102,7 +103,8 @@ func (f *Folder) open(inputs []source.Input) (err error) {
 	if err := f.checkWorkFolder(); err != nil {
 		return err
 	}
-	if f.Manifest, err = manifest.Read(f.path); err != nil {
+	f.Manifest, err = manifest.Read(f.path)
+	if err != nil {
 		return err
 	}
 	return f.refuseOwnFiles(inputs)
@@ -155,10 +157,12 @@ func (f *Folder) tempName(name string) string { return f.nameOf(path.Join(manife
 
 // take makes the folder if need be, and locks it.
 func (f *Folder) take() (err error) {
-	if f.made, err = vfs.MkdirAll(f.fs, f.path); err != nil {
+	f.made, err = vfs.MkdirAll(f.fs, f.path)
+	if err != nil {
 		return err
 	}
-	if f.lock, err = vfs.Lock(f.path); errors.Is(err, vfs.ErrLocked) {
+	f.lock, err = vfs.Lock(f.path)
+	if errors.Is(err, vfs.ErrLocked) {
 		f.made = nil
 		return fault.New(fault.Locked, f.path, "another tsload is writing to this folder").Advise("wait for it, or name another folder with --out")
 	}
@@ -167,7 +171,8 @@ func (f *Folder) take() (err error) {
 
 // checkWorkFolder refuses a link, since clearing up would empty whatever it leads to.
 func (f *Folder) checkWorkFolder() error {
-	if info, err := os.Lstat(f.tempName("")); err == nil && !info.IsDir() {
+	info, err := os.Lstat(f.tempName(""))
+	if err == nil && !info.IsDir() {
 		return fault.New(fault.Exists, f.tempName(""), "tsload needs this name for its work folder").Advise("move it away, or name another folder with --out")
 	}
 	return nil
@@ -192,7 +197,8 @@ func (f *Folder) refuseOwnFiles(inputs []source.Input) error {
 	// By identity, since an output or its folder can be a link to anywhere.
 	bySize := map[int64][]fs.FileInfo{}
 	for relative := range listed {
-		if info, err := os.Stat(f.nameOf(relative)); err == nil {
+		info, err := os.Stat(f.nameOf(relative))
+		if err == nil {
 			bySize[info.Size()] = append(bySize[info.Size()], info)
 		}
 	}
@@ -216,11 +222,9 @@ func (f *Folder) release() {
 	if f.lock == nil {
 		return
 	}
-	if len(f.made) > 0 {
-		for _, dir := range slices.Backward(f.made) {
-			if f.fs.Remove(dir) != nil {
-				break
-			}
+	for _, dir := range slices.Backward(f.made) {
+		if err := f.fs.Remove(dir); err != nil {
+			break
 		}
 	}
 	f.lock.Close()

@@ -137,11 +137,13 @@ func (s *Stage) spoolInTemp() error {
 
 func (s *Stage) spill(log []byte) (load func() ([]byte, error), err error) {
 	if s.spool == nil {
-		if s.spool, err = s.folder.fs.Create(s.spoolName()); err != nil {
+		s.spool, err = s.folder.fs.Create(s.spoolName())
+		if err != nil {
 			return nil, err
 		}
 	}
-	offset, size := s.spoolSize, len(log)
+	offset := s.spoolSize
+	size := len(log)
 	s.spoolSize += int64(size)
 	_, err = s.spool.Write(log)
 	return func() ([]byte, error) {
@@ -170,7 +172,8 @@ func (s *Stage) Seal(ctx context.Context, meta tsfile.Metadata) ([]*Staged, erro
 
 func (s *Stage) seal(ctx context.Context, meta tsfile.Metadata) (err error) {
 	if s.spool != nil {
-		if s.spoolReader, err = os.Open(s.spoolName()); err != nil {
+		s.spoolReader, err = os.Open(s.spoolName())
+		if err != nil {
 			return err
 		}
 		defer s.spoolReader.Close()
@@ -178,7 +181,7 @@ func (s *Stage) seal(ctx context.Context, meta tsfile.Metadata) (err error) {
 	s.free = nil
 	group, sealing := errgroup.WithContext(ctx)
 	for _, o := range s.outputs {
-		if s.folder.syncs.Acquire(sealing, 1) != nil {
+		if err := s.folder.syncs.Acquire(sealing, 1); err != nil {
 			break
 		}
 		group.Go(func() (err error) {

@@ -47,6 +47,11 @@ type heldChunks struct {
 	size      int64
 }
 
+// isLargerThan takes the earlier of two equals, so that the files do not depend on a map's order.
+func (h *heldChunks) isLargerThan(other *heldChunks) bool {
+	return cmp.Or(cmp.Compare(h.size, other.size), cmp.Compare(other.partition.Start, h.partition.Start)) > 0
+}
+
 // chunkOverhead stands for a held chunk's own fields, and later its part of the index.
 const chunkOverhead = 200
 
@@ -82,7 +87,7 @@ func (s *Sink) Take(unfinished timerange.Range) (*File, error) {
 		if earliest == nil || h.partition.Start < earliest.partition.Start {
 			earliest = h
 		}
-		if largest == nil || cmp.Or(cmp.Compare(h.size, largest.size), cmp.Compare(largest.partition.Start, h.partition.Start)) > 0 {
+		if largest == nil || h.isLargerThan(largest) {
 			largest = h
 		}
 	}
