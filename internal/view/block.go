@@ -69,7 +69,7 @@ func (m *merger) resetBlock(series []rows.Series, height int) {
 	for _, c := range m.block[:cap(m.block)] {
 		cells += cap(c.Values)
 	}
-	if cells > 2*max(m.cellLimit(), height) {
+	if cells > 2*max(m.view.limits.blockCells, height) {
 		m.block = nil
 	}
 	m.block = slices.Grow(m.block[:0], len(series))[:len(series)]

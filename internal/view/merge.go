@@ -133,20 +133,12 @@ func (m *merger) rowLimit() int {
 	rows, bytes := m.view.limits.sliceRows, m.view.limits.sliceBytes
 	if m.overlap.oversized {
 		rows = max(rows, m.view.Pool.Memory()/256)
-		bytes = max(bytes, m.view.Pool.Memory()/16)
+		bytes = max(bytes, m.view.Pool.Memory()/32)
 	}
 	for _, in := range m.overlap.inputs {
 		rows = min(rows, bytes*in.segment.Rows().Count/max(in.segment.Size(), 1))
 	}
 	return int(max(rows, 1))
-}
-
-// cellLimit is how many cells a block may have. Each block of an oversized overlap reads its inputs again.
-func (m *merger) cellLimit() int {
-	if m.overlap.oversized {
-		return max(m.view.limits.blockCells, int(m.view.Pool.Memory()/128))
-	}
-	return m.view.limits.blockCells
 }
 
 // findTimes returns the first times at which any input has a row or a point, and the range that they are all of.
@@ -197,7 +189,7 @@ func (m *merger) mergeSlice(ctx context.Context, times []int64, slice timerange.
 	if err := m.writer.Begin(device); err != nil {
 		return err
 	}
-	width := max(m.cellLimit()/max(len(times), 1), 1)
+	width := max(m.view.limits.blockCells/max(len(times), 1), 1)
 	// A device with no column still has rows, and so one block.
 	for first := 0; first == 0 || first < len(device.Series); first += width {
 		columns := encoding.Range{From: first, To: min(first+width, len(device.Series))}
