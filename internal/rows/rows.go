@@ -13,8 +13,8 @@ type Rows struct {
 	// Times rise strictly.
 	Times   []int64
 	Columns []Column
-	// Continues says that these are further columns for the times of the batch before, so that a wide
-	// device need not be in memory all at once.
+	// Continues says that these are further columns for the batch before, so that a wide device need
+	// not be in memory all at once. Times is then the same slice as in that batch.
 	Continues bool
 }
 

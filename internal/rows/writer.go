@@ -33,8 +33,9 @@ type Writer struct {
 	// batch counts the batches of the device, and lastRow is the time of its last aligned row.
 	batch   int
 	lastRow timerange.Range
-	// chunks is how the rows of the batch in hand are divided.
-	chunks []chunkRows
+	// batchTimes are those of the batch in hand, and chunks is how they are divided.
+	batchTimes []int64
+	chunks     []chunkRows
 
 	chunk   tsfile.ChunkWriter
 	coder   compression.Coder
@@ -76,6 +77,7 @@ func (w *Writer) Begin(d Device) error {
 	w.device = d
 	w.batch = 0
 	w.lastRow = timerange.None
+	w.batchTimes = nil
 	w.chunks = nil
 	w.series = make(map[string]*seriesState, len(d.Series))
 	for _, s := range d.Series {
@@ -94,6 +96,9 @@ func (w *Writer) Write(r *Rows) error {
 			return err
 		}
 	}
+	if !isSameSlice(r.Times, w.batchTimes) {
+		return fault.Bug("further columns of device %v do not have the times of their batch", w.device.ID)
+	}
 	for i := range r.Columns {
 		if err := w.checkColumn(&r.Columns[i], r.Times); err != nil {
 			return err
@@ -105,6 +110,8 @@ func (w *Writer) Write(r *Rows) error {
 	return nil
 }
 
+func isSameSlice(a, b []int64) bool { return len(a) == len(b) && len(a) > 0 && &a[0] == &b[0] }
+
 // End finishes the device.
 func (w *Writer) End() { w.padBatch() }
 
@@ -114,6 +121,7 @@ func (w *Writer) beginBatch(r *Rows) error {
 	}
 	w.padBatch()
 	w.batch++
+	w.batchTimes = r.Times
 	w.divide(r)
 	if w.device.Time == nil {
 		return nil
@@ -180,7 +188,7 @@ func (w *Writer) checkColumn(c *Column, times []int64) error {
 		return fault.Bug("device %v was begun without its column %q", w.device.ID, c.Name)
 	case c.Type != s.format.Type:
 		return fault.Bug("%v.%s is %v, and is given %v values", w.device.ID, c.Name, s.format.Type, c.Type)
-	case len(w.chunks) == 0 || len(times) != w.batchRows() || len(c.Values) != len(times):
+	case len(c.Values) != len(times):
 		return fault.Bug("%v.%s does not have one cell for each row", w.device.ID, c.Name)
 	case !follows(timesOf(times), s.written):
 		return fault.Bug("%v.%s is given time %d after a later one", w.device.ID, c.Name, times[0])
@@ -188,11 +196,6 @@ func (w *Writer) checkColumn(c *Column, times []int64) error {
 	s.written = timesOf(times)
 	s.batch = w.batch
 	return nil
-}
-
-func (w *Writer) batchRows() int {
-	pages := w.chunks[len(w.chunks)-1].pages
-	return pages[len(pages)-1].To
 }
 
 func (w *Writer) writeColumn(c *Column, times []int64) error {
