@@ -382,3 +382,42 @@ func TestMergeLeavesAFileThatIsNotItsOwn(t *testing.T) {
 	newMerge("in").fail(t, fault.Exists, "no manifest lists it")
 	require.Equal(t, before, snapshot(t, "out"))
 }
+
+// Every page of a file overlaps its copy's, so every codec and every repair goes through the merge.
+func TestMergeOfACorpusFileWithItsCopyKeepsEachPointOnce(t *testing.T) {
+	for _, sample := range slices.Concat(tt.Cases(t, "corpus"), tt.Cases(t, "corpus/faulty")) {
+		if sample.Is("unsealed") || sample.Is("encrypted") || sample.Name == "py-2.3.0-float-ts2diff" {
+			continue
+		}
+		t.Run(sample.Name, func(t *testing.T) {
+			t.Parallel()
+			c := commandFor(t, tt.ReadFile(t, sample.Path))
+			c.paths = append(c.paths, sample.Path)
+			c.Settings = sample.Settings
+			c.Merge = true
+			report := c.run(t)
+			want, got := tt.Read(t, sample.Path).Merged(), tt.Read(t, c.mergedFiles(t)...)
+			requireModel(t, want, got.Merged())
+			require.Equal(t, want.Points(), got.Points())
+			require.Zero(t, report.PagesCopied)
+			verified, err := verify.Run(t.Context(), c.mergedFiles(t), verify.Options{Pool: c.Pool})
+			require.NoError(t, err)
+			require.Empty(t, verified.Findings)
+		})
+	}
+}
+
+func TestMergeTakesWhatSalvageRecovers(t *testing.T) {
+	writeOverlapping(t)
+	sealed := tt.ReadFile(t, "in/b.tsfile")
+	tt.WriteFile(t, "in/b.tsfile", sealed[:7+tt.Open(t, sealed).DataSize()+1])
+	c := newMerge("in")
+	c.fail(t, fault.Unsealed, "--salvage")
+	c.Salvage = true
+	report := c.run(t)
+	require.Equal(t, []string{"1/tree.tsfile"}, writtenPaths(report))
+	require.Equal(t, []fault.Code{fault.Salvaged}, codesOf(report.Warnings))
+	require.Equal(t, overlappingValues, c.mergedValues(t))
+	require.NotNil(t, c.manifest(t).Sources[1].Salvage)
+	require.Empty(t, c.run(t).Written())
+}

@@ -121,27 +121,26 @@ func TestPropertyViewIsWhatAPlainMapGives(t *testing.T) {
 
 		tune.workers = pick(t, "other workers", 4, 1)
 		require.Equal(t, got, s.read(t, tune), "the bytes depend on the workers")
+
+		apart := s.readInTwoRounds(t, tune)
+		require.Equal(t, got.model(t), apart.model(t), "a unit depends on those read with it")
+		require.Equal(t, countsOf(got.figures), countsOf(apart.figures))
 	})
 }
 
-// Load and a repeated merge leave out the units that are done.
-func TestPropertyUnitsCanBeReadInAnyCompany(t *testing.T) {
-	forScenarios(t, func(t *rapid.T, s *scenario) {
-		tune := drawTuning(t)
-		v, units := s.admit(t, tune)
-		var rounds [2][]view.Unit
-		for _, u := range units {
-			round := pick(t, "round", 0, 1)
-			rounds[round] = append(rounds[round], u)
+// readInTwoRounds leaves some units for later, as a load or a merge does with those that are done.
+func (s *scenario) readInTwoRounds(t *rapid.T, tune tuning) *outcome {
+	v, units := s.admit(t, tune)
+	var rounds [2][]view.Unit
+	for _, u := range units {
+		round := pick(t, "round", 0, 1)
+		rounds[round] = append(rounds[round], u)
+	}
+	got := new(outcome)
+	for _, round := range rounds {
+		for _, scope := range view.Scopes(round, tune.scopeSize) {
+			require.NoError(t, got.addScope(v, scope, tune))
 		}
-		got := new(outcome)
-		for _, round := range rounds {
-			for _, scope := range view.Scopes(round, tune.scopeSize) {
-				require.NoError(t, got.addScope(v, scope, tune))
-			}
-		}
-		want, wantCounts := expect(s.inputs)
-		require.Equal(t, want.Digest(), got.model(t).Digest())
-		require.Equal(t, wantCounts, countsOf(got.figures))
-	})
+	}
+	return got
 }

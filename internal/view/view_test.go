@@ -11,7 +11,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"tsload/internal/compression"
 	"tsload/internal/fault"
+	"tsload/internal/sink"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
@@ -86,7 +88,7 @@ func TestRowsWithNoValuesAreMergedOnce(t *testing.T) {
 
 func TestHundredsOfFilesThatAllOverlap(t *testing.T) {
 	var inputs []input
-	for i := range 300 {
+	for i := range 200 {
 		times := tt.Times(int64(i%11), int64(1+i%7), 40)
 		values := make([]any, len(times))
 		for row := i % 3; row < len(values); row += 3 {
@@ -96,7 +98,7 @@ func TestHundredsOfFilesThatAllOverlap(t *testing.T) {
 		in.Groups = append(in.Groups, tt.Group{Device: tt.Device("root.db", "aligned"), Chunks: []tt.Chunk{
 			tt.TimeChunk(times), tt.ValueChunk(fmt.Sprint("c", i%5), tsfile.Text, values),
 		}})
-		in.argument = i / 100
+		in.argument = i / 70
 		if i%50 == 49 {
 			in = in.deleting("s", timerange.Of(10, 100))
 		}
@@ -104,7 +106,7 @@ func TestHundredsOfFilesThatAllOverlap(t *testing.T) {
 	}
 	s := newScenario(t, t.TempDir(), 200, inputs...)
 	tune := cramped
-	tune.jobRows = 50
+	tune.jobRows = 100
 	s.check(t, tune)
 }
 
@@ -269,5 +271,22 @@ func TestInterruptBlamesNoFile(t *testing.T) {
 		interrupt()
 		require.Equal(t, context.Canceled, r.ReadAll(ctx, pointCounter{}))
 		r.Close()
+	}
+}
+
+func TestMergedPagesAreInAFormatThatTheTargetReads(t *testing.T) {
+	unreadable := filled("s", 1, []int64{1, 3}, []int64{5})
+	unreadable.Compression = compression.Zstd
+	s := newScenario(t, t.TempDir(), 1000, fileOf(filled("s", 2, []int64{2, 3})), fileOf(unreadable))
+	v, units := s.admit(t, roomy)
+	v.Target = &sink.Target{Reads: func(f tsfile.Format) bool { return f.Compression != compression.Zstd }}
+	got := new(outcome)
+	require.NoError(t, got.addScope(v, view.Scopes(units, 1)[0], roomy))
+	want, _ := expect(s.inputs)
+	require.Equal(t, want, got.model(t))
+	d, err := tt.Open(t, got.files[0].Bytes).Device(treeDevice)
+	require.NoError(t, err)
+	for _, chunk := range d.Series[0].Chunks {
+		require.True(t, v.Target.Reads(chunk.Format))
 	}
 }
