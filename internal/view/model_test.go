@@ -174,7 +174,9 @@ func countLonePages(inputs []input, scheme partition.Scheme) (lone int64) {
 				isLone = isLone && (k == i || !other.times.Overlaps(p.times))
 			}
 			for _, d := range p.in.deletions {
-				isLone = isLone && (!d.reaches(s.Device) || !d.times.Overlaps(p.times))
+				// A tree device whose values are all deleted loses its other rows too.
+				isNear := d.times.Overlaps(p.times) || s.Type == tsfile.Vector && !isTable(s.Device)
+				isLone = isLone && (!d.reaches(s.Device) || !isNear)
 			}
 			if isLone {
 				lone++
