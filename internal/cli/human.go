@@ -52,5 +52,12 @@ func describePoints(deleted, overwritten, kept int64, verb string) string {
 	if deleted+overwritten == 0 {
 		return commas(kept)
 	}
-	return fmt.Sprintf("%s read, %s deleted, %s overwritten, %s %s", commas(deleted+overwritten+kept), commas(deleted), commas(overwritten), commas(kept), verb)
+	text := commas(deleted+overwritten+kept) + " read, "
+	if deleted > 0 {
+		text += commas(deleted) + " deleted, "
+	}
+	if overwritten > 0 {
+		text += commas(overwritten) + " overwritten, "
+	}
+	return text + commas(kept) + " " + verb
 }

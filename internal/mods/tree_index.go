@@ -31,7 +31,8 @@ type wildcardEdge struct {
 
 func (t *treeIndex) bucketFor(pattern []string) *bucket {
 	if t.nodes == nil {
-		t.nodes, t.edges = make([]treeNode, 1), map[treeEdge]nodeID{}
+		t.nodes = make([]treeNode, 1)
+		t.edges = map[treeEdge]nodeID{}
 	}
 	var parent, at nodeID
 	for _, name := range pattern {
@@ -53,7 +54,8 @@ func (t *treeIndex) child(parent nodeID, name string) nodeID {
 	id := nodeID(len(t.nodes))
 	t.edges[edge] = id
 	t.nodes = append(t.nodes, treeNode{repeats: name == anyNodes})
-	switch from := &t.nodes[parent]; {
+	from := &t.nodes[parent]
+	switch {
 	case name == anyNode || name == anyNodes:
 		from.wildcards = append(from.wildcards, wildcardEdge{to: id})
 	case isPartialWildcard(name):

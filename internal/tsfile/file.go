@@ -43,6 +43,19 @@ func newFile(path string, r io.ReaderAt, size int64) *File {
 // Open reads the outline of a sealed file: its footer, the headers of its chunks, and its list of
 // devices. The path is for messages.
 func Open(ctx context.Context, path string, r io.ReaderAt, size int64) (*File, error) {
+	f, err := OpenIndex(path, r, size)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.scanChunks(ctx); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// OpenIndex is Open without a look at the data area, which may be damaged. Until SetIndex, the file's
+// devices can be read only with UnplacedDevices.
+func OpenIndex(path string, r io.ReaderAt, size int64) (*File, error) {
 	f := newFile(path, r, size)
 	if err := f.readHead(); err != nil {
 		return nil, err
@@ -53,11 +66,11 @@ func Open(ctx context.Context, path string, r io.ReaderAt, size int64) (*File, e
 	if err := f.listDevices(); err != nil {
 		return nil, err
 	}
-	if err := f.scanChunks(ctx); err != nil {
-		return nil, err
-	}
 	return f, nil
 }
+
+// DataEnd returns the offset of the marker that ends the data area.
+func (f *File) DataEnd() int64 { return f.dataEnd }
 
 // DataSize returns the size of the data area.
 func (f *File) DataSize() int64 { return f.dataEnd - int64(HeadSize) }
@@ -85,7 +98,8 @@ func (f *File) readHead() error {
 		return fault.New(fault.Version, f.Path, "format V%c is not supported, only V3 and V4", version[5]).
 			Advise("upgrade the file with IoTDB 0.12, which writes V3")
 	}
-	if f.Version = Version(version[0]); f.Version != V3 && f.Version != V4 {
+	f.Version = Version(version[0])
+	if f.Version != V3 && f.Version != V4 {
 		return fault.New(fault.Version, f.Path, "unknown format version %d: only V3 and V4 are supported", f.Version).
 			At(int64(len(magic))).Advise("look for a newer tsload")
 	}
@@ -104,7 +118,8 @@ func (f *File) readFooter() error {
 		return fault.New(fault.Unsealed, f.Path, "the file is unsealed: it is still being written, or was cut off").At(f.Size)
 	}
 	size := int64(binary.BigEndian.Uint32(tail))
-	if f.indexEnd = tailAt - size; f.indexEnd <= int64(HeadSize) || size > MaxPageSize {
+	f.indexEnd = tailAt - size
+	if f.indexEnd <= int64(HeadSize) || size > MaxPageSize {
 		return f.Damaged(tailAt, "the file metadata claims %d bytes", size)
 	}
 	c := cursor{data: make([]byte, size)}
@@ -113,7 +128,8 @@ func (f *File) readFooter() error {
 	}
 	f.footer = c.footer(f.Version)
 	const decrypt = "export the data without encryption from the system that holds the key"
-	switch level := f.property("encryptLevel"); {
+	level := f.property("encryptLevel")
+	switch {
 	case c.err != nil:
 		return f.Damaged(f.indexEnd+int64(c.at), "cannot read the file metadata: %v", c.err)
 	case level != nil && string(level) != "0":
