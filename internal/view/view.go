@@ -9,6 +9,7 @@ package view
 
 import (
 	"cmp"
+	"slices"
 	"sort"
 	"strings"
 	"sync"
@@ -35,6 +36,9 @@ type Options struct {
 // A View is the files that have been admitted to it. One goroutine surveys and admits, and any may read.
 type View struct {
 	Options
+	limits limits
+	// oversizedLock has readers take turns at oversized overlaps, whose slices each take much of the memory.
+	oversizedLock sync.Mutex
 	// catalogLock keeps Admit and Open apart.
 	catalogLock sync.Mutex
 	catalog     catalog
@@ -43,7 +47,7 @@ type View struct {
 // New returns a view of no files.
 func New(o Options) *View {
 	o.RefuseRepeats = true
-	return &View{Options: o, catalog: newCatalog()}
+	return &View{Options: o, limits: defaultLimits, catalog: newCatalog()}
 }
 
 // A Space is the devices of one model in one database. Devices of two spaces never meet.
@@ -108,6 +112,17 @@ func (f *File) sharesWithin(space Space, times timerange.Range) []share {
 	from := sort.Search(len(shares), func(i int) bool { return shares[i].partition.End >= times.Start })
 	to := sort.Search(len(shares), func(i int) bool { return shares[i].partition.Start > times.End })
 	return shares[from:to]
+}
+
+// TreeDatabases returns, sorted, the databases in which the file has tree devices.
+func (f *File) TreeDatabases() (databases []string) {
+	for space := range f.footprint {
+		if !space.Table {
+			databases = append(databases, space.Database)
+		}
+	}
+	slices.Sort(databases)
+	return databases
 }
 
 // Touches reports whether the file has data of a space in some whole partitions.
