@@ -158,7 +158,7 @@ func (r *recorder) deliverySettled(d *delivery) {
 	to.PointsOverwritten += d.Figures.Overwritten
 	to.PointsCounted += d.counted.Points
 	to.PointsExtra += d.counted.Extra
-	to.Work.Add(d.Figures.Work)
+	to.Add(d.Figures.Work)
 	r.conflicts.Add(d.counted.figures)
 	arrived := map[*plan.Unit]bool{}
 	for _, u := range d.arrived {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"tsload/internal/fault"
@@ -133,7 +134,7 @@ func (q *queue) count(ctx context.Context, n int, d *delivery) error {
 		return err
 	}
 	for _, e := range d.counted.Problems {
-		e.Advise("if the points were not deleted on purpose, or by a TTL, send them again with --replay-from %d", files[0].Seq)
+		e.Advice = fmt.Sprintf("if the points were not deleted on purpose, or by a TTL, send them again with --replay-from %d", files[0].Seq)
 	}
 	return problemList(d.counted.Problems)
 }

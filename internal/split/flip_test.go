@@ -124,9 +124,7 @@ func TestSalvageTakesAFlippedValueAsDecoded(t *testing.T) {
 				c.Salvage = true
 				report := c.run(t)
 				require.Empty(t, c.problemsInOutputs(t))
-				if !merge {
-					require.Empty(t, c.verify(t).Problems)
-				}
+				require.Empty(t, c.verify(t).Problems)
 				require.EqualValues(t, len(times), report.Points)
 
 				series := tt.Series{Device: "root.db.d", Measurement: "s", Type: tsfile.Int64}

@@ -101,20 +101,20 @@ func (c *checker) checkHeaders(col *walk.Column) {
 	case len(col.Pages) <= 1 && !col.Chunk.OnePage && col.IsWhole():
 		c.unsound(col.Fault(fault.ChunkForm, at, "the chunk is marked as many pages, but has %d", len(col.Pages)).Advise(resplit))
 	}
-	total := tsfile.Summary{Type: col.Type}
+	var before *tsfile.Page
 	for i := range col.Pages {
 		page := &col.Pages[i]
 		if page.Stats.Count == 0 {
 			continue
 		}
-		if total.Count > 0 && page.Stats.Start == total.End {
+		if before != nil && page.Stats.Start == before.Stats.End {
 			c.unsound(col.RepeatedTime(page))
 		}
-		total.Merge(page.Stats.Summary(col.Type))
+		before = page
 	}
-	wrong := col.Stats.Check(&total)
-	if wrong != "" && !c.source.TakenAsDecoded[at] {
-		c.misstated(col.Fault(fault.Statistics, at, "the index and the chunk's pages disagree: %s", wrong).Advise("compare the file with another copy"))
+	if !c.source.TakenAsDecoded[at] {
+		total := tsfile.SummarizePages(col.Type, col.Pages)
+		c.misstated(col.CheckIndexed(&total))
 	}
 }
 

@@ -12,7 +12,8 @@ var ErrNotRegular = errors.New("not a regular file")
 
 // OpenRegular opens a file for reading. It refuses anything else, since opening a pipe waits for ever.
 func OpenRegular(name string) (*os.File, error) {
-	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+	info, err := os.Stat(name)
+	if err == nil && !info.Mode().IsRegular() {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: ErrNotRegular}
 	}
 	return os.Open(name)

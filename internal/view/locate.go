@@ -26,10 +26,16 @@ func (l *locator) locate(all, some []int64) ([]int32, bool) {
 	}
 }
 
+// locateBySearch doubles its stride until it has passed each time, which keeps the search near the last row found.
 func locateBySearch(rows []int32, all, some []int64) bool {
 	row := 0
 	for i, t := range some {
-		skipped, found := slices.BinarySearch(all[row:], t)
+		stride := 16
+		for row+stride < len(all) && all[row+stride] < t {
+			row += stride
+			stride *= 2
+		}
+		skipped, found := slices.BinarySearch(all[row:min(row+stride+1, len(all))], t)
 		if !found {
 			return false
 		}
