@@ -119,18 +119,19 @@ func (c *checker) checkHeaders(col *walk.Column) {
 }
 
 func (c *checker) page(col *walk.Column, i int) error {
-	page, err := c.walker.Decode(col, i)
+	// Only a digest needs the times of the values, which take long to pick from among nulls.
+	stored, values, err := c.walker.Reader.Decode(col.Column, i)
 	if err != nil {
 		return err
 	}
-	if page.Stored.Repeats {
-		c.unsound(col.RepeatedTime(page.Stored.Page))
+	if stored.Repeats {
+		c.unsound(col.RepeatedTime(stored.Page))
 	}
 	if c.strictness >= trueValues {
-		c.misstated(page.Check())
+		c.misstated(col.CheckValues(stored.Page, values))
 	}
 	if c.digests != nil {
-		c.digestPage(col, page)
+		c.digestPage(col, c.walker.PointsOf(col, stored, values))
 	}
 	return nil
 }

@@ -128,7 +128,7 @@ func (m *merger) fillCells(position int, page *walk.Page, file int, times []int6
 	isText := column.Type.Kind() == encoding.Bytes
 
 	wanted := walk.RowsWithin(page.Times, slice)
-	located, found := m.locator.locate(times, page.Times[wanted.From:wanted.To])
+	located, found := m.locator.locate(page.Times[wanted.From:wanted.To])
 	if !found {
 		return fault.Bug("a time of %v.%s was not among the times of its slice", m.overlap.device.ID, column.Name)
 	}

@@ -2,29 +2,51 @@ package view
 
 import "slices"
 
-// A locator finds the rows of a slice that a page's points belong in, and reuses its buffer.
-type locator struct{ rows []int32 }
+// A locator finds the rows of a slice that a page's points belong in.
+type locator struct {
+	all []int64
+	// The columns of an aligned page mostly have the same times, so the last answer is kept.
+	times []int64
+	rows  []int32
+}
 
-// locate returns the position in all of each of some times, or false if one is not there. Both lists
-// rise strictly. The result is valid until the next call.
-func (l *locator) locate(all, some []int64) ([]int32, bool) {
-	l.rows = slices.Grow(l.rows[:0], len(some))[:len(some)]
-	if len(some) == 0 {
+// reset takes the times of a slice's rows.
+func (l *locator) reset(all []int64) {
+	l.all = all
+	l.times = l.times[:0]
+	l.rows = l.rows[:0]
+}
+
+// locate returns the row of each of some times, which rise strictly, or false if one has none. The
+// result is valid until the next call.
+func (l *locator) locate(some []int64) ([]int32, bool) {
+	if slices.Equal(some, l.times) {
 		return l.rows, true
 	}
+	l.times = append(l.times[:0], some...)
+	l.rows = slices.Grow(l.rows[:0], len(some))[:len(some)]
+	if len(some) > 0 && !locateAll(l.rows, l.all, some) {
+		l.reset(l.all)
+		return nil, false
+	}
+	return l.rows, true
+}
+
+func locateAll(rows []int32, all, some []int64) bool {
 	first, _ := slices.BinarySearch(all, some[0])
 	last, found := slices.BinarySearch(all, some[len(some)-1])
 	// Stepping through the rows is quicker unless the points are far apart.
 	const sparse = 16
 	switch {
 	case !found:
-		return nil, false
+		return false
 	case last-first > sparse*len(some):
-		return l.rows, locateBySearch(l.rows, all, some)
+		return locateBySearch(rows, all, some)
 	default:
-		return l.rows, locateByStepping(l.rows, all[:last+1], first, some)
+		return locateByStepping(rows, all[:last+1], first, some)
 	}
 }
+
 
 // locateBySearch doubles its stride until it has passed each time, which keeps the search near the last row found.
 func locateBySearch(rows []int32, all, some []int64) bool {

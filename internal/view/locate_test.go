@@ -28,14 +28,19 @@ func TestPropertyLocateFindsWhatASearchDoes(t *testing.T) {
 	tsfiletest.Check(t, func(t *rapid.T) {
 		some := risingTimes(t, rapid.SampledFrom([]int{3, 100}).Draw(t, "most"))
 		all := mergeTimes(nil, some, tsfiletest.Times(-200, rapid.Int64Range(1, 9).Draw(t, "step"), 300))
-		rows, found := new(locator).locate(all, some)
+		var l locator
+		l.reset(all)
+		l.locate(some[:len(some)/2])
+		l.locate(some)
+		rows, found := l.locate(some)
 		require.True(t, found)
 		require.Len(t, rows, len(some))
 		for i, row := range rows {
 			require.Equal(t, some[i], all[row])
 		}
-		for _, row := range rows {
-			_, found = new(locator).locate(slices.Delete(slices.Clone(all), int(row), int(row)+1), some)
+		for _, row := range slices.Clone(rows) {
+			l.reset(slices.Delete(slices.Clone(all), int(row), int(row)+1))
+			_, found = l.locate(some)
 			require.False(t, found)
 		}
 	})

@@ -71,7 +71,7 @@ func (m *merger) nextSlice(ctx context.Context) (*result, error) {
 		return nil, err
 	}
 	for {
-		m.out = &result{Result: cut.NewResult(0)}
+		m.out = &result{Result: cut.NewResult(min(2*m.overlap.size.bytes, m.view.limits.sliceBytes))}
 		err = m.mergeSlice(ctx, times, slice)
 		if !errors.Is(err, errTooMuchText) {
 			break
@@ -185,6 +185,7 @@ func (m *merger) addTimes(c *walk.Column, _ walk.Repair) error {
 
 func (m *merger) mergeSlice(ctx context.Context, times []int64, slice timerange.Range) error {
 	device := m.overlap.device
+	m.locator.reset(times)
 	m.writer.Reset(&m.out.Buffer, m.view.Scheme, m.Version)
 	if err := m.writer.Begin(device); err != nil {
 		return err

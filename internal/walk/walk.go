@@ -132,6 +132,11 @@ func (w *Walker) Decode(c *Column, i int) (*Page, error) {
 	if err != nil {
 		return nil, err
 	}
+	return w.PointsOf(c, stored, stream), nil
+}
+
+// PointsOf is the second half of Decode, for a page that the Reader has decoded.
+func (w *Walker) PointsOf(c *Column, stored *tsfile.OpenPage, stream *encoding.Stream) *Page {
 	present := stored.Times
 	if len(stream.Values) < len(present) {
 		w.times = stored.Bitmap.Select(w.times[:0], stored.Times)
@@ -141,7 +146,7 @@ func (w *Walker) Decode(c *Column, i int) (*Page, error) {
 	if len(present) > 0 && c.Deleted.Overlaps(stored.Stats.Times()) {
 		w.dropDeleted(&w.page)
 	}
-	return &w.page, nil
+	return &w.page
 }
 
 func (w *Walker) dropDeleted(p *Page) {
