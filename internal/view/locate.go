@@ -43,7 +43,7 @@ func locateAll(rows []int32, all, some []int64) bool {
 	case last-first > sparse*len(some):
 		return locateBySearch(rows, all, some)
 	default:
-		return locateByStepping(rows, all[:last+1], first, some)
+		return locateByStepping(rows, all, first, last, some)
 	}
 }
 
@@ -68,14 +68,20 @@ func locateBySearch(rows []int32, all, some []int64) bool {
 }
 
 // locateByStepping has no branch on the times: it gives each row to the next point, and moves on to
-// the point after that only if the row was the right one.
-func locateByStepping(rows []int32, all []int64, first int, some []int64) bool {
-	i := 0
-	for row := first; row < len(all) && i < len(some); row++ {
-		rows[i] = int32(row)
-		i += oneIf(all[row] == some[i])
+// the point after that only if the row was the right one. Each step waits for the one before, so it
+// works from both ends at once. The points lie in the rows from low to high.
+func locateByStepping(rows []int32, all []int64, low, high int, some []int64) bool {
+	front, back := 0, len(some)-1
+	for front < back && low < high {
+		rows[front] = int32(low)
+		rows[back] = int32(high)
+		front += oneIf(all[low] == some[front])
+		back -= oneIf(all[high] == some[back])
+		low++
+		high--
 	}
-	return i == len(some)
+	// At most one point is left, unless some have no row.
+	return locateBySearch(rows[front:back+1], all, some[front:back+1])
 }
 
 // oneIf compiles to no branch.
