@@ -66,7 +66,6 @@ const (
 	Schema       Code = "schema"
 	IllegalName  Code = "illegal-name"
 	Refused      Code = "refused"
-	Blocked      Code = "blocked" // it must come after a file that failed
 	Adapted      Code = "adapted"
 	NotArrived   Code = "not-arrived"
 	Network      Code = "network"
