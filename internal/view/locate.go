@@ -47,7 +47,6 @@ func locateAll(rows []int32, all, some []int64) bool {
 	}
 }
 
-
 // locateBySearch doubles its stride until it has passed each time, which keeps the search near the last row found.
 func locateBySearch(rows []int32, all, some []int64) bool {
 	row := 0
