@@ -51,6 +51,27 @@ func (b *bench) measureLoadOfOneFile(s subject) error {
 	return nil
 }
 
+func (b *bench) measureLoadWithOverlap(s subject) error {
+	log.Printf("%s, into IoTDB", s.name)
+	merged, err := b.checker.ofInput(mergedPoints, s.small)
+	if err != nil {
+		return err
+	}
+	// A server counts a point once, though both files have it.
+	in := s.small
+	in.points = merged.Points
+
+	ours := b.tsloadJob(in)
+	statement := b.statementJob(in)
+	if err := b.interleaveLoads(in, day, ours, statement); err != nil {
+		return err
+	}
+	detail := fmt.Sprintf("%d files, daily partitions", len(in.files))
+	b.table.addTime(beatOverlapLoad, s.name, detail, &ours.timing, statement.median())
+	b.addCostsOfLoad(s, ours)
+	return nil
+}
+
 func (b *bench) measureLoadOfSmallFiles(s subject) error {
 	log.Printf("%s, into IoTDB", s.name)
 	in := s.small

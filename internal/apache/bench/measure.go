@@ -61,6 +61,7 @@ func (b *bench) measureShape(s subject) error {
 		measure func(subject) error
 	}{
 		{withLoad && s.shape == mixed, b.measureLoadOfOneFile},
+		{withLoad && s.shape == overlap, b.measureLoadWithOverlap},
 		{withLoad && s.shape == year, b.measureLoadOfSmallFiles},
 		{!b.skipSplit && s.isOneFile(), b.measureSplitAndVerify},
 		{!b.skipMerge && s.shape == mixed, b.measureMergeWithoutOverlap},

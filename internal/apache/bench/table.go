@@ -30,6 +30,7 @@ var (
 	beatLoad          = &target{"load against the server's `LOAD`", 3.5, true}
 	nearUpload        = &target{"load against a bare upload of ready-cut files", 0, false}
 	beatFolderLoad    = &target{"load of small files against `LOAD` of their folder", 1.5, true}
+	beatOverlapLoad   = &target{"load of overlapping files against `LOAD`, which does not merge them", 0, true}
 	bytesRead         = &target{"bytes that load reads against the source", 2, false}
 	mergeNoOverlap    = &target{"split --merge against plain split, nothing overlaps", 1.3, false}
 	mergeAllOverlap   = &target{"split --merge against plain split, everything overlaps", 3, false}
@@ -37,7 +38,7 @@ var (
 
 	targets = []*target{
 		nearCopy, beatSplitterMixed, beatSplitter, beatReader, secondWorker, peakMemory, linearTime, manyPartitions, outputSize,
-		mergeNoOverlap, mergeAllOverlap, beatLoad, nearUpload, beatFolderLoad, bytesRead,
+		mergeNoOverlap, mergeAllOverlap, beatLoad, nearUpload, beatFolderLoad, beatOverlapLoad, bytesRead,
 	}
 )
 
