@@ -55,7 +55,7 @@ func parseFlags() options {
 	flag.IntVar(&o.runs, "runs", 5, "timed runs of tsload and of the copy at 200 MB")
 	flag.IntVar(&o.peerRuns, "peer-runs", 1, "timed runs of each Java peer, after two to warm it up")
 	flag.IntVar(&o.largeRuns, "large-runs", 1, "timed runs at 2 GB and with 5,000 partitions")
-	flag.IntVar(&o.loadRuns, "load-runs", 1, "timed loads of the shapes mixed, overlap and year, each into a fresh IoTDB; 0 leaves them out")
+	flag.IntVar(&o.loadRuns, "load-runs", 3, "timed loads of the shapes mixed, overlap and year, each into a fresh IoTDB; 0 leaves them out")
 	flag.BoolVar(&o.skipSplit, "skip-split", false, "leave out plain split and verify")
 	flag.BoolVar(&o.skipMerge, "skip-merge", false, "leave out split --merge, of the shapes mixed and overlap")
 	flag.BoolVar(&o.skipLarge, "skip-large", false, "leave out the 2 GB inputs")
