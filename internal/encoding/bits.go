@@ -111,10 +111,21 @@ func appendBits(dst, src []byte, from, to uint) []byte {
 
 // appendPacked appends values as fields of size bits, padded to a byte boundary.
 func appendPacked(dst []byte, values []int64, size uint) []byte {
+	if size == 0 {
+		return dst
+	}
 	w := bitWriter{buf: dst}
 	mask := uint64(1)<<size - 1
-	for _, v := range values {
-		w.write(uint64(v)&mask, size)
+	// As many fields as fit in a word are written as one.
+	perWord := int(64 / size)
+	for len(values) > 0 {
+		group := values[:min(len(values), perWord)]
+		values = values[len(group):]
+		var word uint64
+		for _, v := range group {
+			word = word<<(size&63) | uint64(v)&mask
+		}
+		w.write(word, size*uint(len(group)))
 	}
 	return w.finish()
 }

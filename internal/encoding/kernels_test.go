@@ -55,6 +55,33 @@ func TestBitsAt(t *testing.T) {
 	}
 }
 
+func TestAppendPacked(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	for size := range uint(65) {
+		for count := range 70 {
+			values := make([]int64, count)
+			plain := bitWriter{buf: []byte{7}}
+			for i := range values {
+				values[i] = int64(rng.Uint64())
+				for bit := size; bit > 0; bit-- {
+					plain.write(uint64(values[i])>>(bit-1)&1, 1)
+				}
+			}
+			require.Equal(t, plain.finish(), appendPacked([]byte{7}, values, size))
+		}
+	}
+}
+
+func TestSurelyHoldsAgreesWithCheckValue(t *testing.T) {
+	edges := []int64{0, 1, 2, -1, math.MaxInt32, math.MaxInt32 + 1, math.MinInt32, math.MinInt32 - 1, math.MinInt64}
+	for _, kind := range []Kind{Bool, Int32, Int64, Float32, Float64} {
+		c := Codec{Encoding: Plain, Kind: kind}
+		for _, v := range edges {
+			require.Equal(t, checkValue(c, v, nil) == nil, surelyHolds(c, []int64{0, v, 1}), "%v, %d", c, v)
+		}
+	}
+}
+
 func TestCopyBits(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 0))
 	for range 3000 {

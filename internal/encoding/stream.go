@@ -210,8 +210,7 @@ func Append(dst []byte, c Codec, values []int64, data []byte) ([]byte, error) {
 }
 
 func checkValues(c Codec, values []int64, data []byte) error {
-	isNumber := c.Kind != Bytes && c.Kind != Bool
-	if isNumber && c.Encoding != GorillaV1 && allFit(values, c.Kind.width()) {
+	if surelyHolds(c, values) {
 		return nil
 	}
 	for i, v := range values {
@@ -222,13 +221,20 @@ func checkValues(c Codec, values []int64, data []byte) error {
 	return nil
 }
 
-func allFit(values []int64, w width) bool {
-	if w == 64 {
-		return true
-	}
+// surelyHolds spares most streams a call of checkValue for each value.
+func surelyHolds(c Codec, values []int64) bool {
 	var lost int64
-	for _, v := range values {
-		lost |= v ^ int64(int32(v))
+	switch {
+	case c.Kind == Bytes, c.Encoding == GorillaV1:
+		return false
+	case c.Kind == Bool:
+		for _, v := range values {
+			lost |= v &^ 1
+		}
+	case c.Kind.width() == 32:
+		for _, v := range values {
+			lost |= v ^ int64(int32(v))
+		}
 	}
 	return lost == 0
 }

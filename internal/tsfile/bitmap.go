@@ -11,10 +11,10 @@ import (
 type Bitmap []byte
 
 // Has reports whether row i has a value.
-func (b Bitmap) Has(i int) bool { return b[i/8]&(0x80>>(i%8)) != 0 }
+func (b Bitmap) Has(i int) bool { return b[i>>3]&(0x80>>(i&7)) != 0 }
 
 // Set marks row i as having a value.
-func (b Bitmap) Set(i int) { b[i/8] |= 0x80 >> (i % 8) }
+func (b Bitmap) Set(i int) { b[i>>3] |= 0x80 >> (i & 7) }
 
 // wordBits is how many rows fit in a 64-bit load from any bit position.
 const wordBits = 56
