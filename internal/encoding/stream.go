@@ -223,20 +223,24 @@ func checkValues(c Codec, values []int64, data []byte) error {
 
 // surelyHolds spares most streams a call of checkValue for each value.
 func surelyHolds(c Codec, values []int64) bool {
-	var lost int64
 	switch {
 	case c.Kind == Bytes, c.Encoding == GorillaV1:
 		return false
 	case c.Kind == Bool:
+		var all int64
 		for _, v := range values {
-			lost |= v &^ 1
+			all |= v
 		}
+		return isBoolean(all)
 	case c.Kind.width() == 32:
+		var lost int64
 		for _, v := range values {
 			lost |= v ^ int64(int32(v))
 		}
+		return lost == 0
+	default:
+		return true
 	}
-	return lost == 0
 }
 
 // checkValue says why the codec cannot hold v, if it cannot.
