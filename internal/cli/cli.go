@@ -19,9 +19,6 @@ import (
 	"tsload/internal/pipeline"
 )
 
-// version is set by the linker.
-var version = "0.1.0-dev"
-
 const exitInterrupted = 130
 
 const exitCodes = `Exit codes:
@@ -84,7 +81,7 @@ them into a running IoTDB. It never modifies an input.
   tsload split plant.tsfile --interval 7d
   tsload verify plant.split --source plant.tsfile
   tsload load plant.tsfile --to iotdb://root@127.0.0.1:6667`,
-		Version:       version,
+		Version:       describeVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(*cobra.Command, []string) error {
