@@ -60,6 +60,13 @@ const (
 	Overwritten Code = "overwritten"
 )
 
+// Faults in a server's folders.
+const (
+	Replicas   Code = "replicas"
+	Compaction Code = "compaction"
+	Excluded   Code = "excluded"
+)
+
 // Faults between a file and a server.
 const (
 	Incompatible Code = "incompatible" // the server would misread it, and it cannot be repaired
@@ -67,6 +74,9 @@ const (
 	IllegalName  Code = "illegal-name"
 	Refused      Code = "refused"
 	Adapted      Code = "adapted"
+	NotCarried   Code = "not-carried"
+	Expired      Code = "expired"
+	Privilege    Code = "privilege"
 	NotArrived   Code = "not-arrived"
 	Network      Code = "network"
 	Login        Code = "login"
@@ -99,7 +109,7 @@ func (c Code) Class() Class {
 	switch c {
 	case BadUsage, Exists:
 		return Usage
-	case IO, Locked, Changed, Network, Login, State, Internal:
+	case IO, Locked, Changed, Network, Login, Privilege, State, Internal:
 		return Environment
 	default:
 		return Data
