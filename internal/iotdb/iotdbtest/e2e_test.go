@@ -13,6 +13,7 @@ func TestARealServerAnswersAsTheFakeDoes(t *testing.T) {
 	if !node.HasTables() {
 		t.Skip("the node has no tables")
 	}
-	node.DropAtEnd(t, "root.db", "db", "other")
+	node.DropAtEnd(t, "root.db", "db", "other", "root.site.north", "site")
 	checkStatements(t, node.Conn)
+	checkDatabases(t, node.Conn)
 }

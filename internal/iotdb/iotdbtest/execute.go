@@ -10,14 +10,17 @@ import (
 
 // A server's status codes.
 const (
-	codeSuccess      = 200
-	codeNoDatabase   = 500
-	codeNoTable      = 550
-	codeNoColumn     = 616
-	codeSyntax       = 700
-	codeSemantic     = 701
-	codeNoMemory     = 719
-	codeNoPermission = 803
+	codeSuccess          = 200
+	codeNoDatabase       = 500
+	codeDatabaseExists   = 501
+	codeIllegalPath      = 509
+	codeDatabaseConflict = 529
+	codeNoTable          = 550
+	codeNoColumn         = 616
+	codeSyntax           = 700
+	codeSemantic         = 701
+	codeNoMemory         = 719
+	codeNoPermission     = 803
 )
 
 // A refusal is the status of a statement that failed.
@@ -72,6 +75,8 @@ func (s *fakeSession) run(sql string, answer Answer) (result, *refusal) {
 	switch {
 	case q.verb == showClusterID:
 		return textResult([]string{"ClusterId"}, [][]string{{o.ClusterID}}), nil
+	case q.verb == showTemplates:
+		return result{}, nil
 	case q.verb == showVariables && o.HideSettings:
 		return result{}, refuse(codeNoPermission, "No permissions for this operation, please add privilege MAINTAIN")
 	case q.verb == showVariables:
@@ -92,7 +97,7 @@ func (s *fakeSession) query(q *query) (result, *refusal) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.dialect == iotdb.Table {
-		return s.currentStore().queryTables(q)
+		return s.currentStore().queryTables(q, s.options.Settings)
 	}
-	return s.currentStore().queryTree(q)
+	return s.currentStore().queryTree(q, s.options.Settings)
 }

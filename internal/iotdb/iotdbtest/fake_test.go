@@ -140,11 +140,40 @@ func checkStatements(t *testing.T, conn *iotdb.Conn) {
 	}
 }
 
+// column returns a text column of a result.
+func column(t *testing.T, conn *iotdb.Conn, dialect iotdb.Dialect, sql, name string) (texts []string) {
+	require.NoError(t, conn.EachRow(t.Context(), dialect, sql, []string{name}, func(row []string) error {
+		texts = append(texts, row[0])
+		return nil
+	}), sql)
+	return texts
+}
+
+// checkDatabases holds for a Fake and for a real server, after checkStatements.
+func checkDatabases(t *testing.T, conn *iotdb.Conn) {
+	require.NoError(t, conn.Exec(t.Context(), iotdb.Tree, "create database root.`site`.`north`"))
+	assertStatus(t, conn, iotdb.Tree, "create database root.db", 501)
+	assertStatus(t, conn, iotdb.Tree, "create database root.site.north.hall", 501)
+	assertStatus(t, conn, iotdb.Tree, "create database root.site", 529)
+	assertStatus(t, conn, iotdb.Tree, "create database root.`é`", 509)
+	upload(t, conn, "", treeFile("root.site.north.pump", 1))
+	assert.Subset(t, column(t, conn, iotdb.Tree, "show databases details", "Database"), []string{"root.db", "root.site.north"})
+	assert.Equal(t, []string{"root.site.north"}, column(t, conn, iotdb.Tree, "show databases root.site.**", "Database"))
+	assert.Equal(t, []string{"root.site.north"}, column(t, conn, iotdb.Tree, "show timeseries root.site.**", "Database"))
+	assert.Empty(t, ask(t, conn, iotdb.Tree, "show device templates"))
+
+	require.NoError(t, conn.Exec(t.Context(), iotdb.Table, `create database "Site"`))
+	require.NoError(t, conn.Exec(t.Context(), iotdb.Table, "create database if not exists site"))
+	assertStatus(t, conn, iotdb.Table, "create database site", 501)
+	assert.Subset(t, column(t, conn, iotdb.Table, "show databases details", "Database"), []string{"db", "other", "site"})
+	assert.Empty(t, ask(t, conn, iotdb.Table, "show tables from site"))
+}
+
 func TestStatementsAreAnsweredFromTheUploads(t *testing.T) {
 	_, conn := start(t, iotdbtest.Options{})
 	upload(t, conn, "", []byte("not a TsFile"))
 	checkStatements(t, conn)
-	assert.Equal(t, "Database; root.db", ask(t, conn, iotdb.Tree, "show databases"))
+	checkDatabases(t, conn)
 	assert.Equal(t, "Device IsAligned; root.db.a true", ask(t, conn, iotdb.Tree, "show devices root.db.*"))
 	assert.Equal(t, "Timeseries Database DataType ViewType; root.db.a.f root.db INT64 BASE", ask(t, conn, iotdb.Tree, "show timeseries root.*.*.f"))
 	assertStatus(t, conn, iotdb.Tree, "select avg(f) from root.db.a", 700)

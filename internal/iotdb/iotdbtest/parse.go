@@ -18,15 +18,19 @@ const (
 	showDevices
 	showTimeseries
 	showTables
+	showTemplates
 	describeTable
+	createDatabase
 )
 
 // A query is a parsed statement:
 //
-//	both:   show clusterid | show variables | show databases
-//	tree:   show devices [path] | show timeseries [path]
+//	both:   show clusterid | show variables
+//	tree:   show databases [details] [path] | create database path | show devices [path] | show timeseries [path]
+//	        show device templates | show paths set device template name | show nodes in device template name
 //	        select item,... from path,... [where condition] [align by device]
-//	table:  show tables from name | describe name.name
+//	table:  show databases [details] | create database [if not exists] name
+//	        show tables from name | describe name.name
 //	        select item,... from name.name [where condition] [group by name,...] [order by name,...]
 //
 //	item:       column | count(column)           where a column is a path or a name, or *
@@ -43,6 +47,7 @@ type query struct {
 	tested           []string
 	groupBy, orderBy []string
 	alignByDevice    bool
+	ifNotExists      bool
 }
 
 // A path has its nodes in the form in which a server keeps them, so that only a wildcard is * or **.
@@ -87,6 +92,22 @@ func (p *parser) statement() {
 		p.verb = showVariables
 	case p.accept("show", "databases"):
 		p.verb = showDatabases
+		p.accept("details")
+		if p.tree {
+			p.from = []path{p.optionalPattern()}
+		}
+	case p.tree && p.accept("create", "database"):
+		p.verb = createDatabase
+		p.from = []path{p.pattern()}
+	case !p.tree && p.accept("create", "database"):
+		p.verb = createDatabase
+		p.ifNotExists = p.accept("if", "not", "exists")
+		p.from = []path{{p.name()}}
+	case p.tree && p.accept("show", "device", "templates"):
+		p.verb = showTemplates
+	case p.tree && (p.accept("show", "paths", "set", "device", "template") || p.accept("show", "nodes", "in", "device", "template")):
+		p.verb = showTemplates
+		p.node()
 	case p.tree && p.accept("show", "devices"):
 		p.verb = showDevices
 		p.from = []path{p.optionalPattern()}

@@ -63,6 +63,8 @@ func (r *result) addColumn(name string, t tsfile.DataType) {
 	r.types = append(r.types, t)
 }
 
+func (r *result) addRow(cells ...cell) { r.rows = append(r.rows, row{cells: cells}) }
+
 func textResult(names []string, rows [][]string) result {
 	var r result
 	for _, name := range names {
@@ -73,7 +75,7 @@ func textResult(names []string, rows [][]string) result {
 		for _, text := range texts {
 			cells = append(cells, textCell(text))
 		}
-		r.rows = append(r.rows, row{cells: cells})
+		r.addRow(cells...)
 	}
 	return r
 }

@@ -19,6 +19,8 @@ type store struct {
 	// tree has the devices by path, and databases the tables by database and name.
 	tree      map[string]*device
 	databases map[string]map[string]*table
+	// treeDatabases has those that were created, by a statement or by an upload.
+	treeDatabases map[string]bool
 }
 
 type table struct {
@@ -40,7 +42,7 @@ type series struct {
 }
 
 func newStore() *store {
-	return &store{tree: map[string]*device{}, databases: map[string]map[string]*table{}}
+	return &store{tree: map[string]*device{}, databases: map[string]map[string]*table{}, treeDatabases: map[string]bool{}}
 }
 
 // decode returns what a file holds.
@@ -82,6 +84,7 @@ func (s *store) add(upload Upload) {
 		switch {
 		case !d.inTable:
 			delete(d.series, "")
+			s.ensureDatabase(d.id.String())
 			overwrite(s.tree, d)
 		case schema != nil && upload.Database != "":
 			overwrite(s.ensureTable(strings.ToLower(upload.Database), schema).devices, d)

@@ -5,14 +5,18 @@ import (
 	"slices"
 	"strconv"
 
+	"tsload/internal/partition"
 	"tsload/internal/tsfile"
 )
 
-func (s *store) queryTables(q *query) (result, *refusal) {
+func (s *store) queryTables(q *query, settings partition.Settings) (result, *refusal) {
 	if q.verb == showDatabases {
-		return namesResult("Database", s.databases), nil
+		return s.showTableDatabases(settings), nil
 	}
 	name := q.from[0]
+	if q.verb == createDatabase {
+		return result{}, s.createTableDatabase(name[0], q.ifNotExists)
+	}
 	tables := s.databases[name[0]]
 	if tables == nil {
 		return result{}, refuse(codeNoDatabase, "Unknown database %s", name[0])

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"tsload/internal/partition"
 	"tsload/internal/treepath"
 	"tsload/internal/tsfile"
 )
@@ -17,15 +18,13 @@ type match struct {
 
 func (m match) path() string { return m.device + "." + m.measurement }
 
-func (s *store) queryTree(q *query) (result, *refusal) {
+func (s *store) queryTree(q *query, settings partition.Settings) (result, *refusal) {
 	var rows [][]string
 	switch q.verb {
 	case showDatabases:
-		databases := map[string]bool{}
-		for name := range s.tree {
-			databases[databaseOf(name)] = true
-		}
-		return namesResult("Database", databases), nil
+		return s.showTreeDatabases(q.from[0], settings), nil
+	case createDatabase:
+		return result{}, s.createTreeDatabase(q.from[0])
 	case showDevices:
 		for _, name := range s.devicesLike(q.from[0]) {
 			rows = append(rows, []string{name, strconv.FormatBool(s.tree[name].aligned)})
@@ -33,17 +32,11 @@ func (s *store) queryTree(q *query) (result, *refusal) {
 		return textResult([]string{"Device", "IsAligned"}, rows), nil
 	case showTimeseries:
 		for _, m := range s.seriesLike(q.from[0]) {
-			rows = append(rows, []string{m.path(), databaseOf(m.device), m.dataType.String(), "BASE"})
+			rows = append(rows, []string{m.path(), s.databaseAbove(m.device), m.dataType.String(), "BASE"})
 		}
 		return textResult([]string{"Timeseries", "Database", "DataType", "ViewType"}, rows), nil
 	}
 	return s.selectTree(q)
-}
-
-// databaseOf returns the database that an upload creates for a device.
-func databaseOf(device string) string {
-	nodes := treepath.Split(device)
-	return strings.Join(nodes[:min(2, len(nodes))], ".")
 }
 
 // matches reports whether the nodes fit a pattern, in which * is one node and ** is one or more.
