@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tsload/internal/cut"
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/load"
 	"tsload/internal/partition"
@@ -76,6 +77,7 @@ TSLOAD_PASSWORD, --password-file or a prompt.
 	flags.IntVar(&f.Retries, "retries", 7, "how often to try a call again, with growing waits; --follow never gives up")
 	flags.Var(flagOf(&f.Rate, "SIZE", "", parseRate), "rate", "most bytes a second to send to each destination, such as 20MB")
 	flags.IntVar(&f.MaxPartitions, "max-partitions", cut.DefaultMaxPartitions, "refuse a file with more partitions than this")
+	addDatasetFlags(command, &f.Dataset)
 	f.connection.add(command)
 	addPartitionFlags(command, &f.given, "")
 	for _, name := range []string{"interval", "origin", "precision"} {
@@ -154,7 +156,7 @@ func (a *app) load(ctx context.Context, paths []string, o load.Options) {
 	endBar := func() {}
 	if !o.Follow {
 		bar := a.startProgress("loading")
-		o.Begin, o.Progress, endBar = bar.total.Store, bar.add, bar.end
+		o.Begin, o.Progress, endBar = bar.expect, bar.add, bar.end
 	}
 	report, err := load.Run(ctx, paths, o)
 	endBar()
@@ -172,12 +174,12 @@ func (a *app) load(ctx context.Context, paths []string, o load.Options) {
 		*load.Report
 	}{Report: report}, &report.Findings, err, func(result outcome) {
 		for _, to := range report.Destinations {
-			a.summarizeLoad(to, &o, result)
+			a.summarizeLoad(to, report.Inputs, &o, result)
 		}
 	})
 }
 
-func (a *app) summarizeLoad(r *load.DestinationReport, o *load.Options, result outcome) {
+func (a *app) summarizeLoad(r *load.DestinationReport, inputs dataset.Summary, o *load.Options, result outcome) {
 	if r.Settings == nil {
 		return
 	}
@@ -204,6 +206,7 @@ func (a *app) summarizeLoad(r *load.DestinationReport, o *load.Options, result o
 	add(r.FilesUnfinished > 0, "unfinished", "%s; run the same command again", count(r.FilesUnfinished, "file"))
 	add(r.PointsCounted > 0, "counted", "%s", describeCount(r, o))
 	add(o.SkipCount && !o.DryRun, "counted", "nothing, because of --skip-count")
+	rows = append(rows, datasetRows(inputs)...)
 	add(r.Queue.Retries > 0, "retried", "%s", count(r.Queue.Retries, "call"))
 	add(true, "time", "%.2f s", result.Seconds)
 	a.stdout.printTable("  ", "ll", rows)

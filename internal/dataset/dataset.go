@@ -21,6 +21,10 @@ type Dataset struct {
 	Splits []*SplitFolder
 	// Problems are what could not be listed.
 	Problems fault.List
+
+	summary   Summary
+	settings  ServerSettings
+	databases []Database
 }
 
 // A File is one input of a dataset.

@@ -25,6 +25,7 @@ func List(paths []string, skip ...string) *Dataset { return new(Lister).List(pat
 
 // A Lister lists again and again, and reads a manifest only when it has changed. The zero value is ready.
 type Lister struct {
+	Options
 	manifests map[string]*listedOutputs // by the folder's real path
 }
 

@@ -24,6 +24,7 @@ import (
 	"tsload/internal/journal"
 	"tsload/internal/load/feed"
 	"tsload/internal/pipeline"
+	"tsload/internal/replica"
 	"tsload/internal/source"
 	"tsload/internal/vfs"
 )
@@ -32,6 +33,7 @@ import (
 type Options struct {
 	Destinations []iotdb.Config
 	Given        Given
+	Dataset      dataset.Options
 	// State is the folder of the journal.
 	State string
 	// DryRun asks the servers, and does all the work but the sending.
@@ -53,7 +55,7 @@ type Options struct {
 	Language Language
 	Pool     *pipeline.Pool
 	FS       vfs.FS
-	// Begin is told how many bytes there are to deal with, and Progress of each stretch done. Both may be nil.
+	// Begin is told how many more bytes there are to deal with, and Progress of each stretch done. Both may be nil.
 	Begin, Progress func(bytes int64)
 }
 
@@ -94,11 +96,20 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	if r.Progress == nil {
 		r.Begin, r.Progress = func(int64) {}, func(int64) {}
 	}
-	files, found := dataset.List(paths).View()
-	if o.Follow {
-		// The rest may pass, and is logged at the first look.
-		found = fault.Findings{Problems: slices.DeleteFunc(found.Problems, func(e *fault.Error) bool { return e.Code != fault.BadUsage })}
+	data := o.Dataset.List(paths)
+	// A follower chooses anew at each look.
+	if !o.Follow {
+		if err := replica.Choose(ctx, data, replica.Options{Pool: r.Pool, Begin: r.Begin, Progress: r.Progress}); err != nil {
+			return &r.report, err
+		}
 	}
+	files, found := data.View()
+	if o.Follow {
+		// These are logged at the first look.
+		mayPass := func(e *fault.Error) bool { return e.Code != fault.BadUsage && e.Code != fault.Precision }
+		found = fault.Findings{Problems: slices.DeleteFunc(found.Problems, mayPass)}
+	}
+	r.report.Inputs = data.Summary()
 	r.report.Findings = found
 	if o.Follow && len(found.Problems) > 0 || !o.Follow && len(files) == 0 {
 		return &r.report, nil
@@ -114,7 +125,7 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	// Each file is read once for what identifies it, and then once for each destination.
 	r.Begin(dataset.Size(files) * int64(1+len(r.queues)))
 
-	feeder := &feed.Feeder{Journal: r.journal, Cache: r.cache, Pool: r.Pool, Warn: r.warn, Progress: r.Progress}
+	feeder := &feed.Feeder{Dataset: r.Dataset, Journal: r.journal, Cache: r.cache, Pool: r.Pool, Warn: r.warn, Progress: r.Progress}
 	if o.Follow {
 		err = r.work(ctx, func(ctx context.Context) error { return feeder.Follow(ctx, paths, r.Poll) })
 	} else {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"tsload/internal/cut"
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/load/plan"
 	"tsload/internal/partition"
@@ -22,6 +23,7 @@ type Report struct {
 	State        string               `json:"state"`
 	Destinations []*DestinationReport `json:"destinations"`
 	Memory       MemoryStats          `json:"memory"`
+	Inputs       dataset.Summary      `json:"inputs,omitzero"`
 	// With Follow, findings about single files are logged as they come, and not kept.
 	fault.Findings
 }

@@ -47,7 +47,7 @@ type watchedFile struct {
 // Follow looks at the paths every poll, until ctx ends or the journal fails.
 func (f *Feeder) Follow(ctx context.Context, paths []string, poll time.Duration) error {
 	f.lastArrival = f.Journal.LastArrival()
-	w := &follower{Feeder: f, paths: paths, poll: poll, watched: map[string]*watchedFile{}, gone: map[journal.Path]bool{}}
+	w := &follower{Feeder: f, paths: paths, poll: poll, lister: dataset.Lister{Options: f.Dataset}, watched: map[string]*watchedFile{}, gone: map[journal.Path]bool{}}
 	for {
 		if err := w.look(ctx); err != nil {
 			return err

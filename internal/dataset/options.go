@@ -1,0 +1,15 @@
+package dataset
+
+// Options are what the user says about which files count.
+type Options struct {
+	// Exclude has patterns of files and folders to leave out.
+	Exclude []string
+	// Prefer has the folders that win where replicas differ. The earlier wins.
+	Prefer []string
+}
+
+// List is the function of that name, with these options.
+func (o Options) List(paths []string, skip ...string) *Dataset {
+	lister := Lister{Options: o}
+	return lister.List(paths, skip...)
+}
