@@ -21,6 +21,8 @@ type Dataset struct {
 	Splits []*SplitFolder
 	// Problems are what could not be listed.
 	Problems fault.List
+	// Warnings are about what was left out, and what may be missing.
+	Warnings fault.List
 
 	summary   Summary
 	settings  ServerSettings
