@@ -25,14 +25,19 @@ type URL struct {
 
 var hostName = regexp.MustCompile(`^[\w.-]+$`)
 
-// ParseURL reads iotdb[s]://[user@]host[:port][,host[:port]...][/database]. Its errors quote nothing
+// ParseURL reads [iotdb[s]://][user@]host[:port][,host[:port]...][/database]. Its errors quote nothing
 // of the text, since any part of a malformed URL may be a password.
 func ParseURL(text string) (URL, error) {
 	scheme, rest, found := strings.Cut(text, "://")
+	if !found {
+		scheme, rest = "iotdb", text
+	}
 	u := URL{TLS: strings.EqualFold(scheme, "iotdbs"), User: defaultUser}
 	knownScheme := u.TLS || strings.EqualFold(scheme, "iotdb")
-	if !found || !knownScheme {
-		return URL{}, errors.New("the URL must start with iotdb://, or iotdbs:// for TLS")
+	// A lone word is more likely a misplaced path or password than a host.
+	loneWord := !found && !strings.ContainsAny(text, ":@")
+	if !knownScheme || loneWord {
+		return URL{}, errors.New("the URL must be host:port, or start with iotdb://, or iotdbs:// for TLS")
 	}
 	at := strings.LastIndexByte(rest, '@')
 	if at >= 0 {

@@ -8,6 +8,8 @@ import (
 )
 
 var goodURLs = map[string]string{
+	"db:6668":                             "iotdb://root@db:6668",
+	"ann@db:1,[::1]:2/plant":              "iotdb://ann@db:1,[::1]:2/plant",
 	"iotdb://db":                          "iotdb://root@db:6667",
 	"IOTDBS://ann@db:1/":                  "iotdbs://ann@db:1",
 	"iotdb://a,b:07,10.0.0.1/Plant-1":     "iotdb://root@a:6667,b:7,10.0.0.1:6667/plant-1",
@@ -17,7 +19,7 @@ var goodURLs = map[string]string{
 }
 
 var badURLs = []string{
-	"", "db:6667", "http://root:secret@db", "iotdb://", "iotdb://a,,b", "iotdb://@db", "iotdb://::1", "iotdb://[secret]", "iotdb://[10.0.0.1]",
+	"", "secret", "root:secret", "root:secret@db:1", "root:secret://x@db:1", "iotdb:/secret", "http://root:secret@db", "iotdb://", "iotdb://a,,b", "iotdb://@db", "iotdb://::1", "iotdb://[secret]", "iotdb://[10.0.0.1]",
 	"iotdb://db:0", "iotdb://db:65536", "iotdb://db:", "iotdb://db/root.secret", "iotdb://db/a/secret", "iotdb://db?password=secret",
 	"iotdb://root:secret@db", "iotdb://root:secret", "iotdb://root:se/secret@db", "iotdb://root:secret@secret@db", "iotdb://root:1#secret@db",
 }
