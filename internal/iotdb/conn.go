@@ -4,7 +4,7 @@ package iotdb
 
 import (
 	"context"
-	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"net"
 	"time"
@@ -17,8 +17,9 @@ import (
 type Config struct {
 	URL      URL
 	Password string
-	// TLS is for an iotdbs URL. If it is nil, the system's authorities are trusted.
-	TLS *tls.Config
+	// Trusted is for an iotdbs URL, and has authorities or servers' own certificates. If it is empty, the
+	// system's authorities are trusted.
+	Trusted []*x509.Certificate
 	// Timeout limits connecting, and each call that LoadTimeout does not.
 	Timeout time.Duration
 	// LoadTimeout limits a seal, and each call of a statement.
@@ -37,7 +38,7 @@ type Conn struct {
 	sessions map[Dialect]*link
 	uploads  *link
 
-	// What the server said at login:
+	// What the server said when it was greeted:
 	version    string
 	precision  partition.Precision
 	frameLimit int // the most bytes in a request, or 0 if it did not say
@@ -48,47 +49,35 @@ type Conn struct {
 // Dial connects and logs in to URL.Hosts[first % n], or failing that to the next that answers.
 func Dial(ctx context.Context, config Config, first int) (*Conn, error) {
 	hosts := config.URL.Hosts
-	err := errors.New("the URL has no host")
+	failure := errors.New("the URL has no host")
 	for i := range hosts {
 		c := &Conn{config: config, host: hosts[(first+i)%len(hosts)], sessions: map[Dialect]*link{}}
-		if err = c.open(ctx); err == nil {
+		err := c.open(ctx)
+		if err == nil {
 			return c, nil
 		}
 		c.Close()
 		// Trying a bad password on every node would lock the account.
 		if ctx.Err() != nil || Classify(err) != Retry {
-			break
+			return nil, err
+		}
+		// A node that answered says more than one that is not there.
+		if i == 0 || !MayBeWrongAddress(err) {
+			failure = err
 		}
 	}
-	return nil, err
+	return nil, failure
 }
 
-// open logs in and reads
-//
-//	ServerProperties{1: version, 3: precision, 5: i32 frame limit}
 func (c *Conn) open(ctx context.Context) error {
-	l, err := c.session(ctx, Tree)
+	l, err := c.greet(ctx)
 	if err != nil {
 		return err
 	}
-	result, err := c.call(ctx, l, c.config.Timeout, "getProperties", wire.Struct{})
-	if err != nil {
-		return err
-	}
-	properties, _ := result.(wire.Struct)
-	c.version = oneLine(properties.Text(1))
-	c.frameLimit = int(wire.Get[int32](properties, 5))
-	c.precision, err = partition.ParsePrecision(properties.Text(3))
-	if err != nil {
-		return c.fail(ctx, "it states no known timestamp precision", errUnsupported)
-	}
-	return nil
+	return c.logIn(ctx, l, Tree)
 }
 
-// session returns the link for a dialect, and logs in on its first use:
-//
-//	TSOpenSessionReq{1: i32 protocol, 2: zone, 3: user, 4: password, 5: options}
-//	TSOpenSessionResp{1: status, 3: i64 session}
+// session returns the link for a dialect, and logs in on its first use.
 func (c *Conn) session(ctx context.Context, dialect Dialect) (*link, error) {
 	if l, ok := c.sessions[dialect]; ok {
 		return l, nil
@@ -97,6 +86,14 @@ func (c *Conn) session(ctx context.Context, dialect Dialect) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
+	return l, c.logIn(ctx, l, dialect)
+}
+
+// logIn makes a link that of a dialect:
+//
+//	TSOpenSessionReq{1: i32 protocol, 2: zone, 3: user, 4: password, 5: options}
+//	TSOpenSessionResp{1: status, 3: i64 session}
+func (c *Conn) logIn(ctx context.Context, l *link, dialect Dialect) error {
 	const protocolV3 = int32(2)
 	reply, err := c.request(ctx, l, stepLogin, "openSession", wire.Struct{1: wire.Struct{
 		1: protocolV3, 2: "UTC", 3: c.config.URL.User, 4: c.config.Password,
@@ -104,11 +101,11 @@ func (c *Conn) session(ctx context.Context, dialect Dialect) (*link, error) {
 	}})
 	if err != nil {
 		c.disconnect(l)
-		return nil, err
+		return err
 	}
 	l.session = wire.Get[int64](reply, 3)
 	c.sessions[dialect] = l
-	return l, nil
+	return nil
 }
 
 // request makes a call whose result has a status as its first field, and checks that.

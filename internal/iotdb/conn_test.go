@@ -187,7 +187,7 @@ func TestTLS(t *testing.T) {
 	assert.Len(t, secure.Uploads(), 1)
 
 	config := other.Config()
-	config.TLS = secure.Config().TLS
+	config.Trusted = secure.Config().Trusted
 	_, err := iotdb.Dial(t.Context(), config, 0)
 	require.ErrorContains(t, err, "certificate")
 	assert.Equal(t, iotdb.Denied, iotdb.Classify(err))

@@ -2,10 +2,8 @@ package iotdb
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"regexp"
 	"strings"
 	"unicode"
@@ -152,20 +150,21 @@ func verdictOf(code int, during step, reason string) Verdict {
 	}
 }
 
-// errUnsupported marks a server that tsload cannot talk to.
-var errUnsupported = errors.New("this is not the client port of IoTDB 1.3.2 or later")
+// These mark a server that tsload cannot talk to.
+var (
+	errUnsupported = oldServer.because(errors.New("it does not answer as IoTDB 1.3.2 and later do"))
+	errUnknownCall = errors.New("the service on this port does not know the call")
+)
 
 // Classify judges an error of this package, or one that compat or readback passed on.
 func Classify(err error) Verdict {
 	if status, ok := errors.AsType[*StatusError](err); ok {
 		return status.verdict
 	}
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	op, _ := errors.AsType[*net.OpError](err)
-	alert := op != nil && op.Op == "remote error"
-	tlsMismatch := untrusted || notTLS || alert || errors.Is(err, wire.ErrTLS)
-	if tlsMismatch || errors.Is(err, errUnsupported) {
+	if blocked, ok := errors.AsType[*obstacleError](err); ok {
+		return blocked.verdict
+	}
+	if errors.Is(err, errUnknownCall) {
 		return Denied
 	}
 	return Retry

@@ -2,7 +2,6 @@ package iotdb
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -31,40 +30,37 @@ func (c *Conn) connect(ctx context.Context) (*link, error) {
 	if c.broken != nil {
 		return nil, c.broken
 	}
-	if c.config.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, c.config.Timeout, noAnswer(c.config.Timeout))
-		defer cancel()
-	}
+	ctx, cancel := withTimeout(ctx, c.config.Timeout)
+	defer cancel()
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", c.host)
 	if err != nil {
-		return nil, c.fail(ctx, "cannot connect", err)
+		return nil, withDialObstacle(c.fail(ctx, "cannot connect", err))
 	}
 	l := &link{socket: socket, stream: socket}
 	c.links = append(c.links, l)
-	if !c.config.URL.TLS {
-		return l, nil
+	if c.config.URL.TLS {
+		if err := c.startTLS(ctx, l); err != nil {
+			return nil, err
+		}
 	}
-	settings := new(tls.Config)
-	if c.config.TLS != nil {
-		settings = c.config.TLS.Clone()
-	}
-	if settings.ServerName == "" {
-		settings.ServerName, _, _ = net.SplitHostPort(c.host)
-	}
-	secure := tls.Client(socket, settings)
-	if err := secure.HandshakeContext(ctx); err != nil {
-		return nil, c.fail(ctx, "cannot start TLS", err)
-	}
-	l.stream = secure
 	return l, nil
+}
+
+// withTimeout takes a timeout of 0 as none.
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeoutCause(ctx, timeout, noAnswer(timeout))
 }
 
 // noAnswer is the error of a time-out of that length.
 type noAnswer time.Duration
 
-func (d noAnswer) Error() string { return fmt.Sprintf("no answer within %v", time.Duration(d)) }
-func (noAnswer) Unwrap() error   { return os.ErrDeadlineExceeded }
+func (d noAnswer) Error() string {
+	return fmt.Sprintf("no answer within %v", time.Duration(d).Round(time.Millisecond))
+}
+func (noAnswer) Unwrap() error { return os.ErrDeadlineExceeded }
 
 // fail ends the Conn after a transport error, since the state of the server's side is unknown.
 func (c *Conn) fail(ctx context.Context, doing string, err error) error {
@@ -83,11 +79,8 @@ func (c *Conn) call(ctx context.Context, l *link, timeout time.Duration, name st
 	if c.broken != nil {
 		return nil, c.broken
 	}
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, noAnswer(timeout))
-		defer cancel()
-	}
+	ctx, cancel := withTimeout(ctx, timeout)
+	defer cancel()
 	if ctx.Err() != nil {
 		return nil, c.fail(ctx, name, ctx.Err())
 	}
@@ -117,7 +110,7 @@ func (l *link) exchange(name string, arguments wire.Struct) (any, error) {
 	if reply.Kind == thrift.EXCEPTION {
 		exception := wire.Get[int32](reply.Body, 2)
 		if exception == thrift.UNKNOWN_METHOD {
-			return nil, errUnsupported
+			return nil, errUnknownCall
 		}
 		return nil, fmt.Errorf("the server failed with Thrift exception %d; see its log", exception)
 	}

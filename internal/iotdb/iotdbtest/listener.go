@@ -28,7 +28,7 @@ type listener struct {
 	// CAFile is a PEM file of the authority that signed the certificate, or "" without TLS.
 	CAFile string
 
-	roots   *x509.CertPool
+	trusted []*x509.Certificate
 	socket  net.Listener
 	ctx     context.Context
 	running sync.WaitGroup
@@ -62,10 +62,12 @@ func (l *listener) certify(t testing.TB) tls.Certificate {
 		return der
 	}
 	authority := &x509.Certificate{Subject: pkix.Name{CommonName: "tsload test authority"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign}
-	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: sign(authority, authority)})
-	l.CAFile, l.roots = filepath.Join(t.TempDir(), "ca.pem"), x509.NewCertPool()
+	signed := sign(authority, authority)
+	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})
+	l.CAFile = filepath.Join(t.TempDir(), "ca.pem")
 	require.NoError(t, os.WriteFile(l.CAFile, text, 0o600))
-	l.roots.AppendCertsFromPEM(text)
+	l.trusted, err = x509.ParseCertificates(signed)
+	require.NoError(t, err)
 	leaf := &x509.Certificate{Subject: pkix.Name{CommonName: "tsload test server"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
 	return tls.Certificate{Certificate: [][]byte{sign(leaf, authority)}, PrivateKey: key}
 }
@@ -103,9 +105,7 @@ func (l *listener) Seen(kind Kind) int {
 // Config returns what reaches the listener as root, with the password root.
 func (l *listener) Config() iotdb.Config {
 	c := configFor(l.Addr)
-	if l.roots != nil {
-		c.URL.TLS, c.TLS = true, &tls.Config{RootCAs: l.roots}
-	}
+	c.URL.TLS, c.Trusted = l.trusted != nil, l.trusted
 	return c
 }
 

@@ -29,6 +29,21 @@ const (
 // ErrTLS means that the peer answered with a TLS alert.
 var ErrTLS = errors.New("the server expects TLS")
 
+// A ForeignError means that the peer answered in another protocol.
+type ForeignError struct {
+	Start []byte // at least 4 bytes
+}
+
+func (e ForeignError) Error() string {
+	return fmt.Sprintf("the answer is not Thrift: it starts with %q", e.Start)
+}
+
+// IsHTTP reports whether the answer starts as HTTP/1 does, or with the SETTINGS frame of HTTP/2.
+func (e ForeignError) IsHTTP() bool {
+	const settings = 4
+	return bytes.HasPrefix(e.Start, []byte("HTTP")) || e.Start[0] == 0 && e.Start[1] == 0 && e.Start[3] == settings
+}
+
 // A Struct holds fields by id. A value is a bool, int8, int16, int32, int64, []byte, Struct, List or
 // Map, or when written also a string or Buffers.
 type Struct map[int16]any
@@ -182,6 +197,9 @@ func Read(r io.Reader) (m Message, err error) {
 	return m, nil
 }
 
+// messageStart is the version of the binary protocol, with which every message starts.
+const messageStart = "\x80\x01"
+
 // readFrame allocates as bytes arrive, whatever size the frame claims.
 func readFrame(r io.Reader) ([]byte, error) {
 	var head [4]byte
@@ -193,11 +211,18 @@ func readFrame(r io.Reader) ([]byte, error) {
 	switch {
 	case isTLSAlert:
 		return nil, ErrTLS
-	case size > maxFrame:
-		return nil, fmt.Errorf("not a Thrift frame: it starts with %q", head[:])
+	case size > maxFrame || size < uint32(len(messageStart)):
+		return nil, ForeignError{head[:]}
 	}
-	var frame []byte
-	for have := 0; have < int(size); have = len(frame) {
+	// This is checked before the rest is waited for, which another protocol may never send.
+	frame := make([]byte, len(messageStart))
+	if _, err := io.ReadFull(r, frame); err != nil {
+		return nil, err
+	}
+	if string(frame) != messageStart {
+		return nil, ForeignError{append(head[:], frame...)}
+	}
+	for have := len(frame); have < int(size); have = len(frame) {
 		more := min(int(size)-have, max(have, 4<<20))
 		frame = slices.Grow(frame, more)[:have+more]
 		if _, err := io.ReadFull(r, frame[have:]); err != nil {

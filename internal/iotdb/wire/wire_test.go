@@ -41,9 +41,9 @@ func TestReadRefuses(t *testing.T) {
 		deep = Struct{1: deep}
 	}
 	for input, want := range map[string]string{
-		"HTTP/1.1 400":                             "not a Thrift frame",
+		"HTTP/1.1 400":                             "is not Thrift",
 		"\x15\x03\x03\x00\x02":                     ErrTLS.Error(),
-		"\x0f\xff\xff\xffabc":                      io.ErrUnexpectedEOF.Error(),
+		"\x0f\xff\xff\xff\x80\x01c":                io.ErrUnexpectedEOF.Error(),
 		framed("\x0b\x00\x01\x7f\xff\xff\xff"):     "not a Thrift message",
 		framed("\x0f\x00\x01\x0a\x7f\xff\xff\xff"): "not a Thrift message",
 		string(encode(deep)):                       "nested too deeply",
