@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"tsload/internal/catalog"
 	"tsload/internal/fault"
 	"tsload/internal/source"
 	"tsload/internal/tsfile"
@@ -97,8 +98,6 @@ var casesOnEmptyServer = []namedCase{
 	{"quotes in a table", tableFile(`a"; drop table b --`, `k"' or '1'='1\`, `select,*,s" from`), ""},
 	{"table without tags", tableFile("bare", "", "s"), ""},
 	{"rows without fields", changed(tableFile("rows", "k", "s"), func(f *tsfiletest.File) { f.Groups[0].Chunks = f.Groups[0].Chunks[:1] }), ""},
-	{"field not in the schema", changed(tableFile("short", "k", "s"), func(f *tsfiletest.File) { f.Groups[0].Chunks[1].Name = "x" }), fault.Schema},
-	{"field of another type", changed(tableFile("typed", "k", "s"), func(f *tsfiletest.File) { retyped(f.Groups[0], tsfile.Double) }), fault.Schema},
 	{"unaligned table", changed(tableFile("loose", "", "s"), func(f *tsfiletest.File) { f.Groups[0] = series("loose", "s") }), fault.Schema},
 	{"upper-case field", tableFile("upper", "k", "S"), fault.IllegalName},
 	{"field called time", tableFile("clock", "k", "time"), fault.IllegalName},
@@ -113,6 +112,17 @@ func openPath(t *testing.T, path string) *source.Source {
 	require.NoError(t, err)
 	t.Cleanup(src.Close)
 	return src
+}
+
+// alone returns a file as the only one of its dataset.
+func alone(t *testing.T, src *source.Source, database string) Input {
+	entry := catalog.New(catalog.Options{}).Begin(&catalog.File{Path: src.Path, TableDatabase: database})
+	for d, err := range src.Devices() {
+		require.NoError(t, err)
+		entry.Add(d)
+	}
+	require.NoError(t, entry.Finish())
+	return Input{Source: src, Planned: entry, Database: database}
 }
 
 // requireReason wants reasons of one code only, or none if that is "".

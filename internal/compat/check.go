@@ -3,6 +3,7 @@ package compat
 import (
 	"context"
 
+	"tsload/internal/catalog"
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/partition"
@@ -12,15 +13,23 @@ import (
 	"tsload/internal/walk"
 )
 
-const reasonsOfEachKind = 5
+const reasonsOfEachKind = 20
+
+// An Input is a file to check.
+type Input struct {
+	*source.Source
+	// Planned is the file's part of the dataset's schema, which is what a server is sent.
+	Planned *catalog.Entry
+	// Database is where its tables go.
+	Database string
+}
 
 // A check is the work on one source.
 type check struct {
 	Profile
-	conn     *iotdb.Conn
-	src      *source.Source
-	database string
-	reasons  fault.Tally
+	Input
+	conn    *iotdb.Conn
+	reasons fault.Tally
 
 	// times covers what is sent.
 	times timerange.Range
@@ -30,19 +39,14 @@ type check struct {
 	tables  map[string]*table
 }
 
-// Check returns every reason not to send a source, from its index and the server's schema, or with
-// no connection from its index alone. The database is where its tables go.
-// What deletions erase is not sent, and so does not count.
-func (p Profile) Check(ctx context.Context, conn *iotdb.Conn, src *source.Source, database string) ([]*fault.Error, error) {
+// Check returns every reason not to send a file, from its index, the rest of the dataset and the server's
+// schema. With no connection it leaves out the last. What deletions erase is not sent, and so does not count.
+func (p Profile) Check(ctx context.Context, conn *iotdb.Conn, in Input) ([]*fault.Error, error) {
 	c := check{
-		Profile: p, conn: conn, src: src, database: database, reasons: fault.Tally{Keep: reasonsOfEachKind},
+		Profile: p, Input: in, conn: conn, reasons: fault.Tally{Keep: reasonsOfEachKind},
 		times: timerange.None, devices: map[string]tsfile.DeviceID{}, tables: map[string]*table{},
 	}
-	if src.Version == tsfile.V4 && !p.readsV4 {
-		c.reasons.Add(c.reason(fault.Incompatible, "the file has format V4, and IoTDB %s reads only V3", p.version).Advise("load it into IoTDB 2.0 or later"))
-		return c.reasons.Faults(), nil
-	}
-	for d, err := range src.Devices() {
+	for d, err := range in.Devices() {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -55,14 +59,11 @@ func (p Profile) Check(ctx context.Context, conn *iotdb.Conn, src *source.Source
 	if err := c.checkSchemas(ctx); err != nil {
 		return nil, err
 	}
-	return c.reasons.Faults(), nil
+	return append(in.Planned.Conflicts(), c.reasons.Faults()...), nil
 }
 
 // checkSchemas runs once every device has been seen.
 func (c *check) checkSchemas(ctx context.Context) error {
-	if err := c.treeInItself(); err != nil {
-		return err
-	}
 	if c.conn != nil {
 		if err := c.treeOnServer(ctx); err != nil {
 			return err
@@ -76,21 +77,22 @@ func (c *check) checkSchemas(ctx context.Context) error {
 }
 
 func (c *check) reason(code fault.Code, format string, args ...any) *fault.Error {
-	return fault.New(code, c.src.Input.Path, format, args...)
+	return fault.New(code, c.Path, format, args...)
 }
 
 func (c *check) device(d *walk.Device) {
-	columns := d.LiveColumns()
-	if len(columns) == 0 && !d.Table {
+	columns, counts := c.Planned.Columns(d)
+	if !counts || len(columns) == 0 && !d.Table {
 		return
 	}
 	for _, s := range columns {
+		t := c.Planned.TypeOf(d, s)
 		switch {
-		case s.Type == tsfile.Object:
+		case t == tsfile.Object:
 			c.reasons.Add(c.reason(fault.ObjectColumn, "an OBJECT column holds only references, and their content cannot be uploaded").
 				In(d.NameOf(s)).Advise("export the table without this column, and move the objects with a client"))
-		case s.Type > tsfile.Vector && !c.readsNewTypes:
-			c.reasons.Add(c.reason(fault.Incompatible, "IoTDB %s has no type %v", c.version, s.Type).In(d.NameOf(s)).Advise("load it into IoTDB 1.3.3 or later"))
+		case t > tsfile.Vector && !c.readsNewTypes:
+			c.reasons.Add(c.reason(fault.Incompatible, "IoTDB %s has no type %v", c.version, t).In(d.NameOf(s)).Advise("load it into IoTDB 1.3.3 or later"))
 		}
 	}
 	timed := columns
@@ -131,11 +133,16 @@ func (c *check) checkTimes() {
 		return
 	}
 	const advice = "a TsFile does not record its precision; load it into a server whose timestamp_precision is that of its writer"
-	doubt := c.precision.Doubt(c.src.Input.Path, c.times.End)
+	doubt := c.precision.Doubt(c.Path, c.times.End)
 	limits := accepted[c.precision]
-	if doubt != nil {
+	isAccepted := limits.Covers(c.times)
+	switch {
+	case doubt != nil && !isAccepted:
 		c.reasons.Add(c.reason(fault.Precision, "the server counts time in %s, and %s", c.precision, doubt.Message).Advise(advice))
-	} else if !limits.Covers(c.times) {
+	case doubt != nil && !c.PrecisionIsKnown:
+		c.reasons.Add(c.reason(fault.Precision, "the server counts time in %s, and %s", c.precision, doubt.Message).
+			Advise("%s, or say with --precision %s that the times are meant so", advice, c.precision))
+	case !isAccepted:
 		c.reasons.Add(c.reason(fault.Precision, "the times run from %d to %d, and a server that counts in %s takes only %d to %d",
 			c.times.Start, c.times.End, c.precision, limits.Start, limits.End).Advise(advice))
 	}

@@ -22,7 +22,7 @@ func checkOn(t *testing.T, fake *iotdbtest.Fake, src *source.Source, database st
 	conn := iotdbtest.Dial(t, fake.Config())
 	server, err := conn.Describe(t.Context())
 	require.NoError(t, err)
-	reasons, err := For(server).Check(t.Context(), conn, src, database)
+	reasons, err := For(server).Check(t.Context(), conn, alone(t, src, database))
 	require.NoError(t, err)
 	return reasons
 }
@@ -56,7 +56,8 @@ func TestCheckDependsOnTheServer(t *testing.T) {
 		database string
 		code     fault.Code
 	}{
-		"V4 for 1.3":          {iotdbtest.Options{Version: "1.3.7"}, tableFile("t", "k", "s"), "db", fault.Incompatible},
+		"V4 tree for 1.3":     {iotdbtest.Options{Version: "1.3.7"}, v4(aligned(tsfiletest.Device("root.a", "d"), "s")), "", ""},
+		"table for 1.3":       {iotdbtest.Options{Version: "1.3.7"}, tableFile("t", "k", "s"), "db", fault.Incompatible},
 		"DATE for 1.3.2":      {iotdbtest.Options{Version: "1.3.2"}, dates, "", fault.Incompatible},
 		"DATE for 1.3.3":      {iotdbtest.Options{Version: "1.3.3"}, dates, "", ""},
 		"ms for ns":           {iotdbtest.Options{Settings: nanoseconds}, at(1_700_000_000_000), "", fault.Precision},
@@ -94,7 +95,7 @@ func TestCheckAsksFewQuestionsAndCapsItsReasons(t *testing.T) {
 	fake := iotdbtest.NewFake(t, iotdbtest.Options{Hook: func(r iotdbtest.Request) iotdbtest.Answer { return answers[r.SQL] }})
 	reasons := checkOn(t, fake, open(t, v3(groups...)), "")
 	require.Len(t, reasons, reasonsOfEachKind)
-	assert.Equal(t, "the series is INT64 in the file, and FLOAT on the server (and 995 more like it)", reasons[reasonsOfEachKind-1].Message)
+	assert.Equal(t, "the series is INT64 in the file, and FLOAT on the server (and 980 more like it)", reasons[reasonsOfEachKind-1].Message)
 	assert.Less(t, fake.Seen(iotdbtest.Statement), 10)
 }
 
@@ -103,6 +104,6 @@ func TestCheckFailsIfTheServerCannotAnswer(t *testing.T) {
 		return iotdbtest.Answer{Drop: r.Kind == iotdbtest.Statement}
 	}})
 	p := For(iotdb.Server{Version: "2.0.8", Precision: partition.Millisecond})
-	_, err := p.Check(t.Context(), iotdbtest.Dial(t, fake.Config()), open(t, at(1)), "")
+	_, err := p.Check(t.Context(), iotdbtest.Dial(t, fake.Config()), alone(t, open(t, at(1)), ""))
 	assert.ErrorContains(t, err, "closed the connection")
 }

@@ -55,9 +55,9 @@ func predict(t *testing.T, node *iotdbtest.Node, cases []namedCase) {
 		t.Run(c.name, func(t *testing.T) {
 			src := open(t, c.file)
 			if src.Version == tsfile.V4 && !node.HasTables() {
-				c.code = fault.Incompatible
+				t.Skip("the node reads no V4, and so would not be sent this file as it is")
 			}
-			reasons, err := For(node.Server).Check(t.Context(), node.Conn, src, database)
+			reasons, err := For(node.Server).Check(t.Context(), node.Conn, alone(t, src, database))
 			require.NoError(t, err)
 			requireReason(t, c.code, reasons)
 			assert.Equal(t, c.code == "", arrives(t, node, src))
@@ -95,7 +95,7 @@ func TestCheckPredictsClashesWithANodesSchema(t *testing.T) {
 	})
 
 	// Some releases convert this row by row, if they have the memory.
-	reasons, err := For(node.Server).Check(t.Context(), node.Conn, open(t, v3(aligned(tsfiletest.Device("root.compat.g.a"), "s"))), "")
+	reasons, err := For(node.Server).Check(t.Context(), node.Conn, alone(t, open(t, v3(aligned(tsfiletest.Device("root.compat.g.a"), "s"))), ""))
 	require.NoError(t, err)
 	requireReason(t, fault.Schema, reasons)
 }

@@ -30,7 +30,7 @@ func (c *check) treeDevice(d *walk.Device, columns []*tsfile.Series) {
 		illegal("only the first node of a device's path can be root")
 	case !iotdb.LegalTreeDatabase(nodes[1]):
 		illegal("root.%s cannot be a database, whose name is up to 64 letters, digits, _, - and .", nodes[1])
-	case c.src.Version == tsfile.V4 && d.ID != tsfile.TreeDeviceID(path, tsfile.V4):
+	case c.Version == tsfile.V4 && d.ID != tsfile.TreeDeviceID(path, tsfile.V4):
 		illegal("the device id is not divided into segments as IoTDB divides this path, so no query would find it")
 	default:
 		c.devices[path] = d.ID

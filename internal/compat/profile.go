@@ -28,11 +28,17 @@ import (
 type Profile struct {
 	// ReadsFloatOverflow is about RLE and TS_2DIFF floats in pages with overflow bitmaps.
 	ReadsFloatOverflow bool
+	// ReadsV4 says that it has tables, and takes tree devices in either version.
+	ReadsV4 bool
+	// PrecisionIsKnown says that the files are known to have the server's, however their times look.
+	PrecisionIsKnown bool
+	// NewDatabases are tree databases that the server lacks, and gets before any file is sent.
+	NewDatabases []string
 
 	version   string
 	precision partition.Precision
 
-	readsV4, readsNewTypes                                     bool
+	readsNewTypes                                              bool
 	readsRareCodecs, readsFloatRLBE, readsCamel, readsTimeName bool
 }
 
@@ -41,7 +47,7 @@ var releaseNumber = regexp.MustCompile(`^(\d{1,4})\.(\d{1,4})\.(\d{1,4})`)
 // For returns a server's profile. A server of unknown version gets only what every release reads,
 // where there is a choice. Where there is none, it is left to refuse the file itself.
 func For(s iotdb.Server) Profile {
-	p := Profile{version: s.Version, precision: s.Precision, readsV4: true, readsNewTypes: true}
+	p := Profile{version: s.Version, precision: s.Precision, ReadsV4: true, readsNewTypes: true}
 	match := releaseNumber.FindStringSubmatch(s.Version)
 	if match == nil {
 		return p
@@ -53,7 +59,7 @@ func For(s iotdb.Server) Profile {
 	since := func(first ...int) bool { return slices.Compare(release, first) >= 0 }
 	p.readsNewTypes = since(1, 3, 3)
 	p.readsRareCodecs = since(1, 3, 3)
-	p.readsV4 = since(2, 0, 0)
+	p.ReadsV4 = since(2, 0, 0)
 	p.ReadsFloatOverflow = since(2, 0, 5)
 	p.readsFloatRLBE = since(2, 0, 5)
 	p.readsCamel = since(2, 0, 6)

@@ -15,9 +15,7 @@ import (
 
 // A table is one that has devices in the source.
 type table struct {
-	schema *tsfile.TableSchema // nil if the file has none
-	tags   []string
-	fields map[string]tsfile.DataType
+	schema *tsfile.TableSchema // nil if the dataset has a conflict about it
 	// sent holds the fields that some device will send.
 	sent map[string]bool
 }
@@ -28,53 +26,37 @@ func (c *check) tableDevice(d *walk.Device, columns []*tsfile.Series) {
 		t = c.newTable(d.ID.Table())
 		c.tables[d.ID.Table()] = t
 	}
-	if t.schema == nil {
-		return
-	}
-	const advice = "write the file again with a schema that fits its data"
-	tags := d.ID.Segments()[1:]
+	isGarbled := func(tag *string) bool { return tag != nil && !utf8.ValidString(*tag) }
 	switch {
 	case !d.Aligned():
-		c.reasons.Add(c.reason(fault.Schema, "the device is not aligned, as every device of a table must be").In(d.ID.String()).Advise(advice))
-	case len(tags) > len(t.tags):
-		c.reasons.Add(c.reason(fault.Schema, "the device has %d tags, and its table only %d", len(tags), len(t.tags)).In(d.ID.String()).Advise(advice))
-	case slices.ContainsFunc(tags, func(tag *string) bool { return tag != nil && !utf8.ValidString(*tag) }):
+		c.reasons.Add(c.reason(fault.Schema, "the device is not aligned, as every device of a table must be").In(d.ID.String()).
+			Advise("write the file again with a schema that fits its data"))
+	case slices.ContainsFunc(d.ID.Segments()[1:], isGarbled):
 		c.reasons.Add(c.reason(fault.IllegalName, "a tag of the device is not UTF-8").In(d.ID.String()).Advise(renameAdvice))
 	}
 	for _, s := range columns {
 		t.sent[s.Name] = true
-		if declared, ok := t.fields[s.Name]; !ok || declared != s.Type {
-			c.reasons.Add(c.reason(fault.Schema, "the table's schema has no %v FIELD of this name, so no query would find its data", s.Type).In(d.NameOf(s)).Advise(advice))
-		}
 	}
 }
 
 func (c *check) newTable(name string) *table {
-	t := &table{schema: c.src.Schema(name), fields: map[string]tsfile.DataType{}, sent: map[string]bool{}}
+	t := &table{schema: c.Planned.Table(name), sent: map[string]bool{}}
 	if t.schema == nil {
-		c.reasons.Add(c.reason(fault.Schema, "the file has no schema for the table %q, so its tags have no names", name).
-			Advise("write the file again with the table's schema; a tree device's path starts with root"))
 		return t
 	}
 	c.legalName(name, name)
-	timeIsNamed := c.readsTimeName && slices.ContainsFunc(t.schema.Columns, func(c tsfile.ColumnSchema) bool { return c.Category == tsfile.Time })
-	seen := map[string]bool{}
+	has := func(category tsfile.Category) bool {
+		return slices.ContainsFunc(t.schema.Columns, func(c tsfile.ColumnSchema) bool { return c.Category == category })
+	}
+	timeIsNamed := c.readsTimeName && has(tsfile.Time)
 	for _, column := range t.schema.Columns {
 		in := name + "." + column.Name
 		c.legalName(column.Name, in)
-		clashesWithTime := column.Name == "time" && column.Category != tsfile.Time && !timeIsNamed
-		if seen[column.Name] || clashesWithTime {
+		if column.Name == "time" && column.Category != tsfile.Time && !timeIsNamed {
 			c.reasons.Add(c.reason(fault.IllegalName, "the table would have two columns of this name").In(in).Advise(renameAdvice))
 		}
-		seen[column.Name] = true
-		switch column.Category {
-		case tsfile.Tag:
-			t.tags = append(t.tags, column.Name)
-		case tsfile.Field:
-			t.fields[column.Name] = column.Type
-		}
 	}
-	if len(t.fields) == 0 {
+	if !has(tsfile.Field) {
 		c.reasons.Add(c.reason(fault.Schema, "the table %q has no FIELD column, which a server requires", name).Advise("write the file again with at least one"))
 	}
 	return t
@@ -92,25 +74,28 @@ func (c *check) checkDatabase() bool {
 	switch {
 	case len(c.tables) == 0:
 		return false
-	case c.database == "":
+	case !c.ReadsV4:
+		c.reasons.Add(c.reason(fault.Incompatible, "the file has tables, and IoTDB %s has only the tree model", c.version).Advise("load it into IoTDB 2.0 or later"))
+		return false
+	case c.Database == "":
 		c.reasons.Add(c.reason(fault.Schema, "the file has tables, and does not say which database they belong to").Advise("end the URL with /DATABASE"))
 		return false
-	case !iotdb.LegalDatabase(c.database) || strings.EqualFold(c.database, "information_schema"):
-		c.reasons.Add(c.reason(fault.IllegalName, "%q cannot be a database of tables", c.database).Advise("end the URL with /DATABASE: up to 64 letters, digits, _ and -"))
+	case !iotdb.LegalDatabase(c.Database) || strings.EqualFold(c.Database, "information_schema"):
+		c.reasons.Add(c.reason(fault.IllegalName, "%q cannot be a database of tables", c.Database).Advise("end the URL with /DATABASE: up to 64 letters, digits, _ and -"))
 		return false
 	}
 	return true
 }
 
 func (c *check) tablesOnServer(ctx context.Context) error {
-	existing, err := c.conn.Tables(ctx, c.database)
+	existing, err := c.conn.Tables(ctx, c.Database)
 	if err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.tables)) {
 		t := c.tables[name]
 		if existing[name] && t.schema != nil {
-			columns, err := c.conn.Columns(ctx, c.database, name)
+			columns, err := c.conn.Columns(ctx, c.Database, name)
 			if err != nil {
 				return err
 			}
@@ -122,17 +107,15 @@ func (c *check) tablesOnServer(ctx context.Context) error {
 
 func (c *check) compareTable(t *table, columns []iotdb.TableColumn) {
 	const advice = "load into another database, or drop the server's table"
-	var tags []string
+	tags := tagsAmong(columns)
 	byName := map[string]iotdb.TableColumn{}
 	for _, column := range columns {
 		byName[column.Name] = column
-		if column.Category == tsfile.Tag.String() {
-			tags = append(tags, column.Name)
-		}
 	}
-	n := min(len(tags), len(t.tags))
-	if !slices.Equal(tags[:n], t.tags[:n]) {
-		c.reasons.Add(c.reason(fault.Schema, "the table's tags are %q in the file, and %q on the server", t.tags, tags).In(t.schema.Name).Advise(advice))
+	ours := t.schema.Tags()
+	n := min(len(tags), len(ours))
+	if !slices.Equal(tags[:n], ours[:n]) {
+		c.reasons.Add(c.reason(fault.Schema, "the table's tags are %q in the file, and %q on the server", ours, tags).In(t.schema.Name).Advise(advice))
 	}
 	for _, column := range t.schema.Columns {
 		theirs, exists := byName[column.Name]
@@ -145,4 +128,26 @@ func (c *check) compareTable(t *table, columns []iotdb.TableColumn) {
 			c.reasons.Add(c.reason(fault.Schema, "the column is %v in the file, and %s on the server", column.Type, theirs.Type).In(in).Advise(advice))
 		}
 	}
+}
+
+// TagsOf returns the tags that a table has on the server, or nil if it is not there.
+func (p Profile) TagsOf(ctx context.Context, conn *iotdb.Conn, database, table string) ([]string, error) {
+	if !p.ReadsV4 || !iotdb.LegalDatabase(database) {
+		return nil, nil
+	}
+	existing, err := conn.Tables(ctx, database)
+	if err != nil || !existing[table] {
+		return nil, err
+	}
+	columns, err := conn.Columns(ctx, database, table)
+	return tagsAmong(columns), err
+}
+
+func tagsAmong(columns []iotdb.TableColumn) (tags []string) {
+	for _, column := range columns {
+		if column.Category == tsfile.Tag.String() {
+			tags = append(tags, column.Name)
+		}
+	}
+	return tags
 }

@@ -30,14 +30,15 @@ func (c *check) lookUp(path string) (*sentDevice, error) {
 	if !ok {
 		return &c.last, nil
 	}
-	d, err := c.src.Device(id)
+	d, err := c.Device(id)
 	if err != nil {
 		return nil, fault.Of(err)
 	}
 	c.last.aligned = d.Aligned()
 	c.last.types = map[string]tsfile.DataType{}
-	for _, s := range d.LiveColumns() {
-		c.last.types[s.Name] = s.Type
+	columns, _ := c.Planned.Columns(d)
+	for _, s := range columns {
+		c.last.types[s.Name] = c.Planned.TypeOf(d, s)
 	}
 	return &c.last, nil
 }
@@ -53,24 +54,15 @@ func (c *check) sendsSeries(path string) (bool, error) {
 	return ok, nil
 }
 
-// noSeriesAbove refuses a series of the source that is at or above a device, since a series is a leaf.
-func (c *check) noSeriesAbove(device, whose string) error {
+// noSeriesAbove refuses a series of the source that is at or above a device of the server, since a series is a leaf.
+func (c *check) noSeriesAbove(device string) error {
 	for path := device; strings.Contains(path, "."); path, _ = treepath.Cut(path) {
 		clash, err := c.sendsSeries(path)
 		if err != nil {
 			return err
 		}
 		if clash {
-			c.reasons.Add(c.reason(fault.Schema, "%s has the device %s, and a series can have nothing below it", whose, device).In(path).Advise(renameAdvice))
-		}
-	}
-	return nil
-}
-
-func (c *check) treeInItself() error {
-	for _, path := range slices.Sorted(maps.Keys(c.devices)) {
-		if err := c.noSeriesAbove(path, "the file also"); err != nil {
-			return err
+			c.reasons.Add(c.reason(fault.Schema, "the server has the device %s, and a series can have nothing below it", device).In(path).Advise(schemaAdvice))
 		}
 	}
 	return nil
@@ -97,6 +89,7 @@ func (c *check) treeOnServer(ctx context.Context) error {
 // inDatabases returns the devices that lie in a database of the server. For any other, an upload
 // creates root.x, which it cannot do above a deeper database.
 func (c *check) inDatabases(ctx context.Context) (map[string]bool, error) {
+	// databases is false for one that is yet to be created.
 	databases, byNode := map[string]bool{}, map[string]string{}
 	err := c.conn.EachRow(ctx, iotdb.Tree, "show databases", []string{"Database"}, func(row []string) error {
 		nodes := treepath.Split(row[0])
@@ -106,16 +99,25 @@ func (c *check) inDatabases(ctx context.Context) (map[string]bool, error) {
 		}
 		return nil
 	})
+	for _, name := range c.NewDatabases {
+		databases[name] = false
+		byNode[treepath.Split(name)[1]] = name
+	}
+	isDatabase := func(path string) bool {
+		_, is := databases[path]
+		return is
+	}
 	devices := map[string]bool{}
 	for _, device := range slices.Sorted(maps.Keys(c.devices)) {
 		path := device
-		for path != "" && !databases[path] {
+		for path != "" && !isDatabase(path) {
 			path, _ = treepath.Cut(path)
 		}
 		node := treepath.Split(device)[1]
-		if path != "" {
+		deeper, hasDeeper := byNode[node]
+		if databases[path] {
 			devices[device] = true
-		} else if deeper, ok := byNode[node]; ok {
+		} else if path == "" && hasDeeper {
 			c.reasons.Add(c.reason(fault.Schema, "the device is in no database, and root.%s cannot become one as %s is", node, deeper).
 				In(device).Advise("create a database for the device first"))
 		}
@@ -147,6 +149,8 @@ func (c *check) noServerSeriesAbove(ctx context.Context, devices, existing map[s
 
 const schemaAdvice = "delete what the server has under this name, or load into another server"
 
+const typeAdvice = "if its type was altered on the old server, alter it on the new one too; else " + schemaAdvice
+
 func alignment(aligned bool) string {
 	if aligned {
 		return "aligned"
@@ -161,7 +165,7 @@ func (c *check) compareDevices(ctx context.Context, devices map[string]bool) (ma
 		path := row[0]
 		aligned := row[1] == "true"
 		if !devices[path] {
-			return c.noSeriesAbove(path, "the server")
+			return c.noSeriesAbove(path)
 		}
 		existing[path] = true
 		d, err := c.lookUp(path)
@@ -175,7 +179,7 @@ func (c *check) compareDevices(ctx context.Context, devices map[string]bool) (ma
 			return nil, err
 		}
 		err := c.conn.EachRow(ctx, iotdb.Tree, "show devices "+pattern+".**", []string{"Device"}, func(row []string) error {
-			return c.noSeriesAbove(row[0], "the server")
+			return c.noSeriesAbove(row[0])
 		})
 		if err != nil {
 			return nil, err
@@ -197,7 +201,7 @@ func (c *check) compareSeries(ctx context.Context, devices map[string]bool) erro
 			case sent && row[2] == "VIEW":
 				c.reasons.Add(c.reason(fault.Schema, "the series is a view on the server").In(row[0]).Advise(schemaAdvice))
 			case sent && t.String() != row[1]:
-				c.reasons.Add(c.reason(fault.Schema, "the series is %v in the file, and %s on the server", t, row[1]).In(row[0]).Advise(schemaAdvice))
+				c.reasons.Add(c.reason(fault.Schema, "the series is %v in the file, and %s on the server", t, row[1]).In(row[0]).Advise(typeAdvice))
 			}
 			return nil
 		})

@@ -5,13 +5,14 @@ import (
 	"context"
 	"iter"
 
+	"tsload/internal/catalog"
+	"tsload/internal/compat"
 	"tsload/internal/cut"
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/journal"
 	"tsload/internal/load/plan"
 	"tsload/internal/sink"
-	"tsload/internal/source"
 	"tsload/internal/view"
 )
 
@@ -22,36 +23,39 @@ func (s *server) steps(ctx context.Context, q *queue, tickets []journal.Ticket) 
 	}
 	// A server answers "success" for much that it cannot read, so no page is sent that was not decoded.
 	cutting.DecodeCopies = true
-	cutting.Target = &sink.Target{Reads: s.profile.Reads, ReadsFloatOverflow: s.profile.ReadsFloatOverflow, Adapt: s.profile.Adapt}
-	return plan.Steps(ctx, tickets, plan.Options{
-		View:   view.Options{Options: cutting, Pool: s.options.Pool, Cache: s.cache},
-		Cursor: q.cursor, Database: s.config.URL.Database, Follow: q.follow, UploadSize: s.uploadSize,
-		IsFatal: stopsQueue, IsAbandoned: q.isAbandoned,
-		Check: func(ctx context.Context, src *source.Source, database string, novel bool) error {
-			return q.retry(ctx, q.connections, "checking "+src.Path+" against the server", func() error { return s.check(ctx, src, database, novel) })
-		},
-	})
-}
-
-// check asks the server only about a file that has something new.
-func (s *server) check(ctx context.Context, src *source.Source, database string, novel bool) (err error) {
-	var reasons fault.List
-	if novel {
-		err = s.with(ctx, len(s.conns)-1, func(conn *iotdb.Conn) (err error) {
-			reasons, err = s.profile.Check(ctx, conn, src, database)
+	cutting.Target = &sink.Target{Reads: s.profile.Reads, ReadsOnlyV3: !s.profile.ReadsV4, ReadsFloatOverflow: s.profile.ReadsFloatOverflow, Adapt: s.profile.Adapt}
+	ask := func(doing string, call func(*iotdb.Conn) error) error {
+		return q.retry(ctx, q.connections, doing, func() error { return s.with(ctx, len(s.conns)-1, call) })
+	}
+	known := catalog.Options{TagsOf: func(database, table string) (tags []string, err error) {
+		err = ask("asking for the tags of "+table, func(conn *iotdb.Conn) (err error) {
+			tags, err = s.profile.TagsOf(ctx, conn, database, table)
 			return err
 		})
-	} else {
-		reasons, err = s.profile.Check(ctx, nil, src, database)
-	}
-	if err == nil && len(reasons) > 0 {
-		return problemList(reasons[:min(len(reasons), maxReasons)])
-	}
-	return err
+		return tags, err
+	}}
+	return plan.Steps(ctx, tickets, plan.Options{
+		View:   view.Options{Options: cutting, Pool: s.options.Pool, Cache: s.cache, Known: known},
+		Cursor: q.cursor, Database: s.config.URL.Database, Follow: q.follow, UploadSize: s.uploadSize,
+		IsFatal: stopsQueue, IsAbandoned: q.isAbandoned,
+		Check: func(ctx context.Context, in compat.Input) (err error) {
+			var reasons fault.List
+			if in.Planned.IsNovel() {
+				err = ask("checking "+in.Path+" against the server", func(conn *iotdb.Conn) (err error) {
+					reasons, err = s.profile.Check(ctx, conn, in)
+					return err
+				})
+			} else {
+				reasons, err = s.profile.Check(ctx, nil, in)
+			}
+			if err == nil && len(reasons) > 0 {
+				return problemList(reasons)
+			}
+			return err
+		},
+		Prepare: func(context.Context, []*view.File) error { return nil },
+	})
 }
-
-// maxReasons is how many reasons to refuse one file are reported.
-const maxReasons = 10
 
 func (s *server) count(ctx context.Context, n int, d *plan.Delivery, units []*plan.Unit) (result counted, err error) {
 	if s.options.SkipCount || s.options.DryRun {

@@ -12,8 +12,11 @@ import (
 // A Point is a value that is neither null nor deleted, or a row of an aligned device.
 type Point struct {
 	Time int64
+	// Value is of the series' last Type, and Stored of the type that its file has.
 	tsfile.Value
-	From *Series
+	Type   tsfile.DataType
+	Stored tsfile.Value
+	From   *Series
 }
 
 // A Series is one series of one file.

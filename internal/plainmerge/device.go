@@ -21,6 +21,13 @@ type Name struct {
 // TreeName returns the name of the tree device at a path.
 func TreeName(path string) Name { return Name{ID: tsfile.TreeDeviceID(path, tsfile.V3)} }
 
+func nameOf(f *File, d *walk.Device) Name {
+	if d.Table {
+		return Name{Table: true, Database: f.TableDatabase, ID: d.ID}
+	}
+	return TreeName(d.ID.String())
+}
+
 // A Device is one device within a window, over all files.
 type Device struct {
 	Name
@@ -28,6 +35,7 @@ type Device struct {
 	// Points is an upper bound.
 	Points int64
 	places []place
+	types  lastTypes
 }
 
 // A place is where a file has a device.
@@ -40,6 +48,7 @@ type place struct {
 // A deviceList gathers the devices of a window.
 type deviceList struct {
 	times   timerange.Range
+	types   lastTypes
 	devices []*Device
 	byName  map[Name]*Device
 }
@@ -50,13 +59,10 @@ func (l *deviceList) add(f *File, stored *walk.Device) {
 	if times.IsEmpty() {
 		return
 	}
-	name := Name{Table: true, Database: f.TableDatabase, ID: stored.ID}
-	if !stored.Table {
-		name = TreeName(stored.ID.String())
-	}
+	name := nameOf(f, stored)
 	d := l.byName[name]
 	if d == nil {
-		d = &Device{Name: name, Times: timerange.None}
+		d = &Device{Name: name, Times: timerange.None, types: l.types}
 		l.byName[name] = d
 		l.devices = append(l.devices, d)
 	}
@@ -69,6 +75,7 @@ func (l *deviceList) add(f *File, stored *walk.Device) {
 type Part struct {
 	*walk.Device
 	Owner *File
+	types lastTypes
 }
 
 // Parts reads the device from the index of each file that has it, in the order of overwrites.
@@ -84,7 +91,7 @@ func (d *Device) Parts() (parts []Part) {
 		case stored == nil:
 			p.owner.Fail(fault.Bug("%s lists the device %s, which then cannot be found", p.file.Path, p.id))
 		default:
-			parts = append(parts, Part{Device: stored, Owner: p.owner})
+			parts = append(parts, Part{Device: stored, Owner: p.owner, types: d.types})
 		}
 	}
 	return parts
@@ -97,7 +104,8 @@ func Measurements(parts []Part) []string {
 	seen := map[string]bool{}
 	for _, p := range parts {
 		for i, s := range p.Series {
-			if !seen[s.Name] && !p.Erases(&p.Series[i]) {
+			isLeftOver := p.Owner.Rank.InDataDirectory() && !hasPoints(&p.Series[i])
+			if !seen[s.Name] && !p.Erases(&p.Series[i]) && !isLeftOver {
 				seen[s.Name] = true
 				names = append(names, s.Name)
 			}

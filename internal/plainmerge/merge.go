@@ -23,6 +23,8 @@ type File struct {
 	Input source.Input
 	// TableDatabase is where its tables belong.
 	TableDatabase string
+	// Rank, if it is that of a data directory, has the file's series cast to their last type among all such files.
+	Rank source.Rank
 
 	times   timerange.Range
 	failure atomic.Pointer[fault.Error]
@@ -38,11 +40,12 @@ func (f *File) Failure() *fault.Error { return f.failure.Load() }
 type Merge struct {
 	files []*File
 	cache *source.Cache
+	types lastTypes
 }
 
 // New reads the index of each file for its times. The cache bounds the open files and their memory.
 func New(ctx context.Context, files []*File, cache *source.Cache) *Merge {
-	m := &Merge{files: files, cache: cache}
+	m := &Merge{files: files, cache: cache, types: lastTypes{}}
 	for _, f := range files {
 		f.times = timerange.None
 		src := m.open(ctx, f)
@@ -51,6 +54,7 @@ func New(ctx context.Context, files []*File, cache *source.Cache) *Merge {
 		}
 		for d := range f.devices(src) {
 			f.times = f.times.Union(d.Extent().Times())
+			m.types.add(f, d)
 		}
 		cache.Put(src)
 	}
@@ -70,7 +74,7 @@ func (m *Merge) open(ctx context.Context, f *File) *source.Source {
 	return src
 }
 
-// devices yields those of which deletions leave anything.
+// devices yields those of which deletions leave anything. What a server leaves of a tree device with no values is nothing.
 func (f *File) devices(src *source.Source) iter.Seq[*walk.Device] {
 	return func(yield func(*walk.Device) bool) {
 		for d, err := range src.Devices() {
@@ -78,7 +82,8 @@ func (f *File) devices(src *source.Source) iter.Seq[*walk.Device] {
 				f.Fail(err)
 				return
 			}
-			if !d.IsErased() && !yield(d) {
+			isLeftOver := f.Rank.InDataDirectory() && !d.Table && !slices.ContainsFunc(d.LiveColumns(), hasPoints)
+			if !d.IsErased() && !isLeftOver && !yield(d) {
 				return
 			}
 		}
@@ -105,7 +110,7 @@ func (m *Merge) Windows(ctx context.Context, within timerange.Range) iter.Seq[Wi
 
 func (m *Merge) visit(ctx context.Context, times timerange.Range, yield func(Window) bool) bool {
 	var size int64
-	list := deviceList{times: times, byName: map[Name]*Device{}}
+	list := deviceList{times: times, types: m.types, byName: map[Name]*Device{}}
 	for _, f := range m.files {
 		if !f.times.Overlaps(times) {
 			continue

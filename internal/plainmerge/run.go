@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"tsload/internal/cast"
 	"tsload/internal/encoding"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
@@ -13,7 +14,8 @@ import (
 
 // A run is the points of one file's series that a cursor has not passed yet.
 type run struct {
-	series Series
+	series   Series
+	lastType tsfile.DataType
 	// order is the file's place in the order of overwrites.
 	order int
 
@@ -33,7 +35,7 @@ type storedPoint struct{ time, value int64 }
 const storedPointSize = 16
 
 func newRun(series Series, order int, within timerange.Range) *run {
-	return &run{series: series, order: order, unread: stretchesOf(series.Series, within), reach: math.MaxUint64}
+	return &run{series: series, lastType: series.Part.lastType(series.Series), order: order, unread: stretchesOf(series.Series, within), reach: math.MaxUint64}
 }
 
 func (r *run) hasDecoded() bool { return r.position < len(r.decoded) }
@@ -53,9 +55,14 @@ func (r *run) take() Point {
 	p := r.decoded[r.position]
 	r.position++
 	if r.series.Type == tsfile.Vector {
-		return Point{Time: p.time, From: &r.series}
+		return Point{Time: p.time, Type: tsfile.Vector, From: &r.series}
 	}
-	return Point{Time: p.time, Value: r.series.Type.ValueOf(p.value, r.data), From: &r.series}
+	stored := r.series.Type.ValueOf(p.value, r.data)
+	point := Point{Time: p.time, Value: stored, Type: r.lastType, Stored: stored, From: &r.series}
+	if r.lastType != r.series.Type {
+		point.Value = cast.Value(r.series.Type, r.lastType, stored)
+	}
+	return point
 }
 
 // decode reads the next stretch, or as much of it as fits in about that many bytes.

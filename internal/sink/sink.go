@@ -62,6 +62,8 @@ func (b *Buffer) Size() int64 { return int64(len(b.data)) }
 // A Target says what the reader of a sink's files can read.
 type Target struct {
 	Reads func(tsfile.Format) bool
+	// ReadsOnlyV3 has tree devices written in that version, whichever they are stored in.
+	ReadsOnlyV3 bool
 	// ReadsFloatOverflow is about scaled floats; see repair.HasFloatOverflow.
 	ReadsFloatOverflow bool
 	// Adapt returns a table file's metadata as the reader takes it, and what that changed.

@@ -30,6 +30,12 @@ func Cut(path string) (parent, node string) {
 	return strings.TrimSuffix(path[:len(path)-len(node)], "."), node
 }
 
+// Covers reports whether a path is the other, or above it.
+func Covers(path, other string) bool {
+	rest, found := strings.CutPrefix(other, path)
+	return found && (rest == "" || rest[0] == '.')
+}
+
 var (
 	identifier = regexp.MustCompile(`^[a-zA-Z0-9_\x{2E80}-\x{9FFF}]+$`)
 	// number matches the identifiers that IoTDB takes for numbers, such as 007, 1e3 and 5L.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"tsload/internal/cast"
 	"tsload/internal/cut"
 	"tsload/internal/encoding"
 	"tsload/internal/fault"
@@ -112,11 +113,32 @@ func (m *merger) fillColumn(position int, c *walk.Column, file int, times []int6
 		if err := cut.RefuseMisstated(page.Check()); err != nil {
 			return err
 		}
+		if c.Type != m.block[position].Type {
+			page = m.castPage(page, c.Type, m.block[position].Type)
+		}
 		if err := m.fillCells(position, page, file, times, slice); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// castPage returns a page's points in another type. They are valid until the next.
+func (m *merger) castPage(page *walk.Page, from, to tsfile.DataType) *walk.Page {
+	if from.Kind() == to.Kind() {
+		return page
+	}
+	out := &m.cast
+	*out = walk.Page{Times: page.Times, Values: out.Values[:0], Data: out.Data[:0]}
+	for _, stored := range page.Values {
+		v := cast.Value(from, to, tsfile.Value{Bits: stored})
+		if to.Kind() == encoding.Bytes {
+			v.Bits = encoding.Ref(len(out.Data), len(v.Bytes))
+			out.Data = append(out.Data, v.Bytes...)
+		}
+		out.Values = append(out.Values, v.Bits)
+	}
+	return out
 }
 
 func (m *merger) fillCells(position int, page *walk.Page, file int, times []int64, slice timerange.Range) error {

@@ -33,6 +33,7 @@ type merger struct {
 	union   union
 	locator locator
 	kept    []encoding.Range
+	cast    walk.Page
 	block   []rows.Column
 	// blockText is the bytes of all texts in the block.
 	blockText int

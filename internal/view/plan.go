@@ -56,7 +56,17 @@ func compareAge(a, b input) int {
 type holder struct {
 	*walk.Device
 	file int
+	// columns are those of its series that count, in index order.
+	columns []*tsfile.Series
 }
+
+// has reports whether a series of the device counts.
+func (h holder) has(s *tsfile.Series) bool {
+	_, found := slices.BinarySearchFunc(h.columns, s, compareNames)
+	return found || s.Role == tsfile.TimeColumn
+}
+
+func compareNames(a, b *tsfile.Series) int { return tsfile.CompareNames(a.Name, b.Name) }
 
 func (p *planner) jobs(yield func(*job, error) bool) {
 	p.yield = yield
@@ -92,8 +102,9 @@ func (p *planner) readDevice(places []deviceInFile) (holders []holder, err error
 		renamed.ID = place.id
 		d.Device = &renamed
 		p.countDeletedWhole(d)
-		if !d.IsErased() {
-			holders = append(holders, holder{d, place.file})
+		columns, counts := p.view.catalog.Columns(p.files[place.file].described, d)
+		if counts {
+			holders = append(holders, holder{d, place.file, columns})
 		}
 	}
 	return holders, nil
@@ -122,14 +133,7 @@ func (p *planner) planDevice(holders []holder) bool {
 	if len(holders) == 0 {
 		return true
 	}
-	// The latest file decides a column's format.
-	byName := map[string]*tsfile.Series{}
-	for _, h := range holders {
-		for _, s := range h.LiveColumns() {
-			byName[s.Name] = s
-		}
-	}
-	columns := slices.SortedFunc(maps.Values(byName), func(a, b *tsfile.Series) int { return tsfile.CompareNames(a.Name, b.Name) })
+	columns := p.joinColumns(holders)
 	latest := holders[len(holders)-1]
 	if latest.Aligned() {
 		return p.planTimeline(holders, append([]*tsfile.Series{&latest.Series[0]}, columns...))
@@ -142,16 +146,58 @@ func (p *planner) planDevice(holders []holder) bool {
 	return true
 }
 
+// joinColumns returns the series of all the files. The latest file that has one in its last type decides its format.
+func (p *planner) joinColumns(holders []holder) []*tsfile.Series {
+	byName := map[string]*tsfile.Series{}
+	for _, h := range holders {
+		for _, s := range h.columns {
+			last := p.view.catalog.TypeOf(p.files[h.file].described, h.Device, s)
+			if last == s.Type {
+				byName[s.Name] = s
+			} else if byName[s.Name] == nil {
+				byName[s.Name] = retyped(s, last)
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(byName), compareNames)
+}
+
+// retyped returns a series that has no data, and the format in which to write s as another type.
+func retyped(s *tsfile.Series, t tsfile.DataType) *tsfile.Series {
+	var chunk tsfile.Chunk
+	chunk.Format = s.Chunks[0].Format
+	chunk.Type = t
+	chunk.Encoding = t.CommonEncoding()
+	return &tsfile.Series{Name: s.Name, Type: t, Role: s.Role, Chunks: []tsfile.Chunk{chunk}}
+}
+
+// mustMerge reports whether a run of inputs must be decoded: since they overlap, or to cast their values.
+func (p *planner) mustMerge(cluster []input) bool {
+	if len(cluster) > 1 {
+		return true
+	}
+	position := 0
+	for _, span := range cluster[0].segment {
+		for p.timeline[position].Name != span.Series.Name {
+			position++
+		}
+		if p.timeline[position].Type != span.Series.Type {
+			return !p.OnlyCount
+		}
+	}
+	return false
+}
+
 // chunksOf returns the timeline's chunks in the scope.
 func (p *planner) chunksOf(holders []holder) (chunks []input) {
 	for _, h := range holders {
 		lead := h.Named(p.timeline[0].Name)
-		if lead == nil || h.Erases(lead) {
+		if lead == nil || !h.has(lead) {
 			continue
 		}
 		var columns []*tsfile.Series
 		if h.Aligned() {
-			columns = h.LiveColumns()
+			columns = h.columns
 		}
 		for ordinal := range lead.Chunks {
 			times := lead.Chunks[ordinal].Stats.Times().Intersect(p.scope.Times)
@@ -193,7 +239,7 @@ func (p *planner) planTimeline(holders []holder, series []*tsfile.Series) bool {
 	// Overlaps that follow each other are merged together, so that they do not leave many small chunks.
 	var overlapping []input
 	for cluster := range clusters(p.chunksOf(holders)) {
-		if len(cluster) > 1 {
+		if p.mustMerge(cluster) {
 			overlapping = append(overlapping, cluster...)
 			continue
 		}
@@ -228,7 +274,7 @@ func (p *planner) planPages(chunks []input) bool {
 		return ok
 	}
 	for cluster := range clusters(p.pagesOf(chunks)) {
-		if len(cluster) > 1 {
+		if p.mustMerge(cluster) {
 			if len(lone) > 0 && !flush() {
 				return false
 			}

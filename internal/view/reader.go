@@ -86,6 +86,7 @@ func (v *View) Open(ctx context.Context, scope *Scope, o ReadOptions) (*Reader, 
 		r.separate = r.separate || f.Argument != r.files[0].Argument
 	}
 	r.listDevices()
+	r.chooseVersion()
 	r.joinMetadata()
 	return r, nil
 }
@@ -108,11 +109,22 @@ func (r *Reader) listDevices() {
 			if r.view.spaceOf(r.files[i], stored, src.IsTable(stored)) != r.scope.Space {
 				continue
 			}
-			id := stored
-			if src.Version != r.Version {
-				id = tsfile.TreeDeviceID(stored.Table(), r.Version)
-			}
-			r.devices = append(r.devices, deviceInFile{id, stored, i})
+			r.devices = append(r.devices, deviceInFile{stored, stored, i})
+		}
+	}
+}
+
+// chooseVersion gives the devices the ids of the version that is written, and puts them in its order.
+func (r *Reader) chooseVersion() {
+	r.Version = r.view.versionFor(r.Version, func() (ids []tsfile.DeviceID) {
+		for _, d := range r.devices {
+			ids = append(ids, d.stored)
+		}
+		return ids
+	})
+	for i, d := range r.devices {
+		if r.sources[d.file].Version != r.Version {
+			r.devices[i].id = tsfile.TreeDeviceID(pathOf(d.stored, r.sources[d.file].Version), r.Version)
 		}
 	}
 	slices.SortFunc(r.devices, func(a, b deviceInFile) int { return cmp.Or(a.id.Compare(b.id), cmp.Compare(a.file, b.file)) })
@@ -120,14 +132,12 @@ func (r *Reader) listDevices() {
 
 // joinMetadata takes the schema of each table that has devices, and of each property the last value.
 func (r *Reader) joinMetadata() {
-	r.view.catalogLock.Lock()
-	defer r.view.catalogLock.Unlock()
 	for i, d := range r.devices {
 		firstOfTable := r.scope.Space.Table && (i == 0 || r.devices[i-1].id.Table() != d.id.Table())
 		if !firstOfTable {
 			continue
 		}
-		schema := r.view.catalog.schemaOf(r.scope.Space, d.id.Table())
+		schema := r.view.catalog.Table(r.scope.Space.Database, d.id.Table())
 		if schema != nil {
 			r.Metadata.Schemas = append(r.Metadata.Schemas, *schema)
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"tsload/internal/catalog"
 	"tsload/internal/fault"
 	"tsload/internal/source"
 	"tsload/internal/timerange"
@@ -19,9 +20,10 @@ const maxAssumedPartitions = 1000
 
 // A Survey is what a file would add to the view.
 type Survey struct {
-	view      *View
-	file      *File
-	additions additions
+	// Entry is the file's part of the schema.
+	*catalog.Entry
+	view *View
+	file *File
 	// exact decodes the times of every chunk that crosses a boundary.
 	exact bool
 	// bytes has the size of the data in each run of partitions.
@@ -30,17 +32,9 @@ type Survey struct {
 	walker   walk.Walker
 }
 
-// IsNovel reports whether the file has a series, a device or a schema that no admitted file has.
-func (s *Survey) IsNovel() bool { return !s.additions.isEmpty() }
-
-// Admit adds the file to the view. No other may have been admitted since its survey.
-func (s *Survey) Admit() {
-	s.view.catalogLock.Lock()
-	defer s.view.catalogLock.Unlock()
-	s.view.catalog.add(&s.additions)
-}
-
-// Survey reads a file's index. It fails if the file is damaged, or disagrees with those admitted so far.
+// Survey reads a file's index, and Admit then adds the file to the view. It fails if the file is damaged,
+// has too many partitions, or conflicts with those admitted so far. In the last two cases it returns the
+// survey too, for a closer look.
 func (v *View) Survey(ctx context.Context, f *File) (*Survey, error) {
 	src, err := v.Cache.Get(ctx, f.Input)
 	if err != nil {
@@ -55,9 +49,16 @@ func (v *View) Survey(ctx context.Context, f *File) (*Survey, error) {
 		err = s.run(ctx, src)
 	}
 	if err != nil {
-		return nil, src.CheckUnchanged(err)
+		err = src.CheckUnchanged(err)
 	}
-	return s, nil
+	if err != nil && fault.Of(err).Code != fault.Limit {
+		return nil, err
+	}
+	conflicts := s.Conflicts()
+	if len(conflicts) > 0 {
+		return s, conflicts[0]
+	}
+	return s, err
 }
 
 var errTooManyAssumed = errors.New("the file seems to have too many partitions")
@@ -67,8 +68,11 @@ func (s *Survey) run(ctx context.Context, src *source.Source) error {
 	f.Version = src.Version
 	f.Extent = tsfile.Extent{}
 	f.Salvaged = src.Salvaged
+	f.Tables = nil
+	f.roots = map[Space]string{}
 	f.needsChange = src.Deletions.Len() > 0 || src.Salvaged != nil
-	s.additions = newAdditions(f)
+	f.described = &catalog.File{Path: f.Input.Path, TableDatabase: f.TableDatabase, Rank: f.Rank}
+	s.Entry = s.view.catalog.Begin(f.described)
 	s.bytes = map[Space]map[timerange.Range]int64{}
 	s.warnings = fault.Tally{Keep: 5}
 
@@ -85,14 +89,16 @@ func (s *Survey) run(ctx context.Context, src *source.Source) error {
 	}
 	f.Warnings = s.warnings.Faults()
 	s.checkMetadata(src)
+	if err := s.Finish(); err != nil {
+		return err
+	}
 	return s.makeFootprint()
 }
 
 func (s *Survey) addDevice(d *walk.Device) error {
 	space := s.view.spaceOf(s.file, d.ID, d.Table)
-	if err := s.additions.addDevice(&s.view.catalog, space, d); err != nil {
-		return err
-	}
+	s.Add(d)
+	s.file.noteDevice(space, d)
 	if s.bytes[space] == nil {
 		s.bytes[space] = map[timerange.Range]int64{}
 	}
@@ -120,6 +126,9 @@ func (s *Survey) checkSeries(series *tsfile.Series) {
 }
 
 func (s *Survey) checkMetadata(src *source.Source) {
+	if s.view.versionFor(src.Version, src.DeviceIDs) != src.Version {
+		s.file.needsChange = true
+	}
 	for space := range s.bytes {
 		switch {
 		case !space.Table:

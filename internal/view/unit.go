@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
@@ -51,6 +52,20 @@ func (u Unit) IsOneFile() bool {
 	}
 	f := u.Files[0]
 	return !f.needsChange && len(f.footprint) == 1 && len(f.footprint[u.Space]) == 1
+}
+
+// NeedsNoChange is IsOneFile, and also wants the file to have the schema of the whole view.
+func (v *View) NeedsNoChange(ctx context.Context, u Unit) (bool, error) {
+	if !u.IsOneFile() {
+		return false, nil
+	}
+	f := u.Files[0]
+	src, err := v.Cache.Get(ctx, f.Input)
+	if err != nil {
+		return false, err
+	}
+	defer v.Cache.Put(src)
+	return v.catalog.Describes(f.described, src.File)
 }
 
 // A Scope is neighbouring units that are read together, so that a page which crosses from one into the

@@ -9,11 +9,13 @@ package view
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sort"
 	"strings"
 	"sync"
 
+	"tsload/internal/catalog"
 	"tsload/internal/cut"
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
@@ -21,7 +23,9 @@ import (
 	"tsload/internal/salvage"
 	"tsload/internal/source"
 	"tsload/internal/timerange"
+	"tsload/internal/treepath"
 	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 // Options say how the view is divided and written.
@@ -31,6 +35,8 @@ type Options struct {
 	Cache *source.Cache
 	// TreeDatabase returns the database of the tree device at a path.
 	TreeDatabase func(path string) string
+	// Known is what servers say of the schema.
+	Known catalog.Options
 }
 
 // A View is the files that have been admitted to it. One goroutine surveys and admits, and any may read.
@@ -39,16 +45,21 @@ type View struct {
 	limits limits
 	// oversizedLock has readers take turns at oversized overlaps, whose slices each take much of the memory.
 	oversizedLock sync.Mutex
-	// catalogLock keeps Admit and Open apart.
-	catalogLock sync.Mutex
-	catalog     catalog
+	catalog       *catalog.Catalog
 }
 
 // New returns a view of no files.
 func New(o Options) *View {
 	o.RefuseRepeats = true
-	return &View{Options: o, limits: defaultLimits, catalog: newCatalog()}
+	return &View{Options: o, limits: defaultLimits, catalog: catalog.New(o.Known)}
 }
+
+// Reconsider is called when every file has been surveyed. If it returns true, none is admitted any longer,
+// and all must be surveyed again: a later file has shown that a series was altered, or has named a tag.
+func (v *View) Reconsider() bool { return v.catalog.Reconsider() }
+
+// Casts returns warnings about the series whose older values get another type.
+func (v *View) Casts() fault.List { return v.catalog.Casts() }
 
 // A Space is the devices of one model in one database. Devices of two spaces never meet.
 type Space struct {
@@ -75,6 +86,8 @@ type File struct {
 	TableDatabase string
 	// Order is its place in the order of overwrites.
 	Order int
+	// Rank tells whether it is from a data directory, and its age there.
+	Rank source.Rank
 	// Argument is the same for files that the user named as one path.
 	Argument int
 
@@ -83,7 +96,13 @@ type File struct {
 	Extent   tsfile.Extent
 	Salvaged *salvage.Report
 	Warnings fault.List
+	// Tables has those of which it has rows.
+	Tables []string
 
+	// roots has, for each space of the tree, the deepest path that is at or above all its devices.
+	roots map[Space]string
+	// described is the file as the catalog knows it.
+	described *catalog.File
 	// footprint has the partitions in which the file has data, in time order.
 	footprint map[Space][]share
 	// needsChange says that the index shows a reason not to pass the file on as it is.
@@ -124,6 +143,31 @@ func (f *File) TreeDatabases() (databases []string) {
 	slices.Sort(databases)
 	return databases
 }
+
+func (f *File) noteDevice(space Space, d *walk.Device) {
+	if d.IsErased() {
+		return
+	}
+	if d.Table {
+		isNew := len(f.Tables) == 0 || f.Tables[len(f.Tables)-1] != d.ID.Table()
+		if isNew {
+			f.Tables = append(f.Tables, d.ID.Table())
+		}
+		return
+	}
+	path := d.ID.String()
+	root, known := f.roots[space]
+	if !known {
+		root = path
+	}
+	for root != "" && !treepath.Covers(root, path) {
+		root, _ = treepath.Cut(root)
+	}
+	f.roots[space] = root
+}
+
+// TreeRoots returns, sorted, a few paths that together are at or above all the file's tree devices.
+func (f *File) TreeRoots() []string { return slices.Sorted(maps.Values(f.roots)) }
 
 // Touches reports whether the file has data of a space in some whole partitions.
 func (f *File) Touches(space Space, times timerange.Range) bool {

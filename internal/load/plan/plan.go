@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"tsload/internal/compat"
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/journal"
-	"tsload/internal/source"
 	"tsload/internal/treepath"
 	"tsload/internal/tsfile"
 	"tsload/internal/view"
@@ -29,9 +29,10 @@ type Options struct {
 	Follow bool
 	// UploadSize is about the largest upload to make.
 	UploadSize int64
-	// Check fails if the destination must not be sent a file. The database is where its tables go, and
-	// novel says that it has a series or a schema that no file before it had.
-	Check func(ctx context.Context, src *source.Source, database string, novel bool) error
+	// Check fails if the destination must not be sent a file.
+	Check func(context.Context, compat.Input) error
+	// Prepare is called with the files that are not refused, before any of them is sent. Its error is the destination's.
+	Prepare func(context.Context, []*view.File) error
 	// IsFatal reports whether an error of Check is the destination's, and not the file's.
 	IsFatal func(error) bool
 	// IsAbandoned reports whether nothing more of a unit is wanted.
@@ -172,22 +173,14 @@ func (b *batch) listFiles(tickets []journal.Ticket) {
 		slices.SortFunc(b.files, byArrival)
 	}
 	for i, f := range b.files {
-		f.View = &view.File{Order: i, Argument: f.Argument, TableDatabase: dataset.TableDatabase(b.Database, f.Database)}
+		f.View = &view.File{Order: i, Rank: f.Rank, Argument: f.Argument, TableDatabase: dataset.TableDatabase(b.Database, f.Database)}
 	}
 }
 
 func (b *batch) run(ctx context.Context) error {
-	var offered []*File
-	for _, f := range b.files {
-		if !f.Offered {
-			continue
-		}
-		if err := b.admit(ctx, f); err != nil {
-			return err
-		}
-		if !f.bad {
-			offered = append(offered, f)
-		}
+	offered, err := b.admitOffered(ctx)
+	if err != nil {
+		return err
 	}
 	units, err := b.unitsOf(offered)
 	if err != nil {
@@ -208,61 +201,4 @@ func (b *batch) run(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// admit surveys a file and has it checked. It leaves out one that fails.
-func (b *batch) admit(ctx context.Context, f *File) error {
-	f.surveyed = true
-	if err := b.emit(Step{Reading: string(f.Path)}); err != nil {
-		return err
-	}
-	err := b.surveyAndCheck(ctx, f)
-	switch {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil || b.IsFatal(err):
-		return cmp.Or(context.Cause(ctx), err)
-	default:
-		return b.leaveOut(f, err)
-	}
-}
-
-func (b *batch) surveyAndCheck(ctx context.Context, f *File) error {
-	if f.Fault != nil {
-		return new(*f.Fault)
-	}
-	f.View.Input = f.Input()
-	src, err := b.View.Cache.Get(ctx, f.View.Input)
-	if err != nil {
-		return err
-	}
-	defer b.View.Cache.Put(src)
-	survey, err := b.view.Survey(ctx, f.View)
-	// The checks know the likelier cause of too many partitions.
-	if err != nil && fault.Of(err).Code != fault.Limit {
-		return err
-	}
-	if err := cmp.Or(b.Check(ctx, src, f.View.TableDatabase, err == nil && survey.IsNovel()), err); err != nil {
-		return err
-	}
-	survey.Admit()
-	return nil
-}
-
-func (b *batch) leaveOut(f *File, why error) error {
-	f.bad = true
-	b.leftOut++
-	if f.Offered {
-		for _, key := range append(slices.Clone(f.Replaces), f.key) {
-			b.bad[key] = true
-		}
-	}
-	switch {
-	case f.Offered:
-		return b.emit(Step{Refused: f, Err: why})
-	case fault.Of(why).Code == fault.Changed:
-		return nil // a file that has been delivered may be removed
-	default:
-		return b.emit(Step{Warning: fault.Of(why)})
-	}
 }

@@ -99,7 +99,7 @@ func (b *batch) planUnit(ctx context.Context, u *Unit) error {
 	u.Sent = u.all[b.inPlace(u.all, layers):]
 	for _, f := range u.Sent {
 		if !f.surveyed {
-			if err := b.admit(ctx, f); err != nil {
+			if err := b.admitEarlier(ctx, f); err != nil {
 				return err
 			}
 		}

@@ -144,7 +144,14 @@ func (b *batch) emitUpload(up *Upload) error {
 // sendAsIs sends a unit that is one sound file as that file's own bytes. It leaves any other alone.
 func (b *batch) sendAsIs(ctx context.Context, d *Delivery, u *Unit, counts *readback.Counts) (sent bool, err error) {
 	f := u.Sent[0]
-	if !u.viewOf(u.Sent).IsOneFile() || f.Size > b.UploadSize {
+	if f.Size > b.UploadSize {
+		return false, nil
+	}
+	fits, err := b.view.NeedsNoChange(ctx, u.viewOf(u.Sent))
+	if err != nil {
+		return false, &view.FileError{File: f.View, Err: err}
+	}
+	if !fits {
 		return false, nil
 	}
 	if err := b.emit(Step{Reading: string(f.Path)}); err != nil {

@@ -1,0 +1,7 @@
+package source
+
+// InDataDirectory reports whether the file, or the source that it was split from, lay in a server's data directory.
+func (r Rank) InDataDirectory() bool { return r[0] >= 2 }
+
+// CreatedMS returns when the server began a file of its data directory, or 0 if its name does not tell.
+func (r Rank) CreatedMS() int64 { return r[3] }
