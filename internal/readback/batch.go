@@ -60,7 +60,24 @@ func joinable(d *plainmerge.Device) bool {
 // errTooManyDevices says that the server found the query of a batch too large, and that nothing of it was compared.
 var errTooManyDevices = errors.New("the server cannot read so many devices at once")
 
+// findTTLs gives each device its TTL, and reads the server's clock if any has one.
+func (c *comparison) findTTLs(ctx context.Context, batch []*device) (err error) {
+	for _, d := range batch {
+		d.ttl, err = c.ttls.of(ctx, d.Name)
+		if err != nil {
+			return err
+		}
+	}
+	if slices.ContainsFunc(batch, func(d *device) bool { return d.ttl != noTTL }) {
+		return c.clock.read(ctx)
+	}
+	return nil
+}
+
 func (c *comparison) compareBatch(ctx context.Context, batch []*device) error {
+	if err := c.findTTLs(ctx, batch); err != nil {
+		return err
+	}
 	if len(batch) > 1 {
 		err := c.compareTogether(ctx, batch)
 		if iotdb.AskedTooMuch(err) {
@@ -74,7 +91,9 @@ func (c *comparison) compareBatch(ctx context.Context, batch []*device) error {
 	for _, d := range batch {
 		err := c.compareAlone(ctx, d, d.measurements, d.Times)
 		if iotdb.Threw(err) {
-			c.differences.Add(unreadable(d.parts[len(d.parts)-1].File.Path, d.ID.String(), err))
+			c.census.add(d.Name, noAmount(), true)
+			problem := unreadable(d.parts[len(d.parts)-1].File.Path, d.ID.String(), err)
+			c.differences = append(c.differences, seriesProblem{name: seriesName{device: d.Name}, problem: problem})
 		} else if err != nil {
 			return err
 		}

@@ -14,7 +14,12 @@ import (
 	"tsload/internal/tsfile"
 )
 
-const maxDifferences = 1000
+const (
+	// maxDifferences is how many of each kind are reported.
+	maxDifferences = 1000
+	// maxDescribed is how many are kept in full until it is known which those are.
+	maxDescribed = 20 * maxDifferences
+)
 
 // A File is an input, and the database that has its tables.
 type File struct {
@@ -38,6 +43,8 @@ type Result struct {
 	Points int64
 	// Extra is how many points only the server has. It is counted only for Options.Exact.
 	Extra int64
+	// Expired are not among the Points.
+	Expired Expired
 	fault.Findings
 }
 
@@ -49,6 +56,7 @@ type device struct {
 	measurements []string
 	// schema is that of a table's device in its last file.
 	schema *tsfile.TableSchema
+	ttl    TTL
 }
 
 type seriesName struct {
@@ -59,15 +67,18 @@ type seriesName struct {
 type comparison struct {
 	conn    *iotdb.Conn
 	catalog *catalog
+	ttls    *ttls
+	clock   *clock
+	merge   *plainmerge.Merge
 	reader  plainmerge.Reader
 	// maxDevices and maxColumns bound one query. They fall when the server finds one too large.
 	maxDevices, maxColumns int
 
-	// anyCompared says that the files had a point or a row to look for.
-	anyCompared bool
 	points      int64
 	differing   map[seriesName]bool
-	differences fault.Tally
+	differences []seriesProblem
+	census      census
+	expired     Expired
 	// extra counts the points that only the server has, of those that it returned.
 	extra      int64
 	firstExtra string
@@ -79,9 +90,9 @@ type comparison struct {
 // at equal timestamps the later file wins, and within a file the later chunk.
 func Compare(ctx context.Context, conn *iotdb.Conn, files []File, o Options) (Result, error) {
 	c := comparison{
-		conn: conn, catalog: newCatalog(conn), reader: plainmerge.Reader{Memory: o.Memory / 8},
+		conn: conn, catalog: newCatalog(conn), ttls: newTTLs(conn), clock: &clock{conn: conn}, reader: plainmerge.Reader{Memory: o.Memory / 8},
 		maxDevices: devicesPerQuery, maxColumns: columnsPerQuery,
-		differing: map[seriesName]bool{}, differences: fault.Tally{Keep: maxDifferences},
+		differing: map[seriesName]bool{}, census: census{},
 	}
 	if o.Exact {
 		c.shared = map[seriesName]sharedPoints{}
@@ -93,8 +104,8 @@ func Compare(ctx context.Context, conn *iotdb.Conn, files []File, o Options) (Re
 		size += f.Input.Size
 	}
 	meter := newMeter(o.Progress)
-	merge := plainmerge.New(ctx, inputs, source.NewCache(o.Memory/8))
-	for window := range merge.Windows(ctx, timerange.All) {
+	c.merge = plainmerge.New(ctx, inputs, source.NewCache(o.Memory/8))
+	for window := range c.merge.Windows(ctx, timerange.All) {
 		if err := c.compareWindow(ctx, window, meter); err != nil {
 			return Result{}, err
 		}
@@ -117,7 +128,7 @@ func Compare(ctx context.Context, conn *iotdb.Conn, files []File, o Options) (Re
 }
 
 func (c *comparison) result(inputs []*plainmerge.File) Result {
-	result := Result{Points: c.points}
+	result := Result{Points: c.points, Expired: c.expired}
 	for _, f := range inputs {
 		failure := f.Failure()
 		if failure == nil {
@@ -126,8 +137,17 @@ func (c *comparison) result(inputs []*plainmerge.File) Result {
 			result.Problems = append(result.Problems, failure)
 		}
 	}
-	result.Problems = append(result.Problems, c.differences.Faults()...)
-	if !c.anyCompared && len(result.Problems) == 0 {
+	absences, others := c.census.condense(c.differences, emptyAdvice)
+	result.Problems = append(result.Problems, keepProblems(maxDifferences, absences, others)...)
+	// Rows without values are all that some files have, but they do not make up for expired points.
+	nothingLive := len(c.census) == 0 || c.points == 0 && c.expired.Points() > 0
+	switch {
+	case !nothingLive || len(result.Problems) > 0:
+		result.Warnings = c.expired.Warnings()
+	case len(c.expired) > 0:
+		result.Problems = append(result.Problems, fault.New(fault.Expired, "", "nothing was compared with the server, as all %d points have expired %s", c.expired.Points(), c.expired.describe()).
+			Advise(expiredAdvice))
+	default:
 		result.Problems = append(result.Problems, fault.New(fault.NoInput, "", "nothing was compared with the server, as the files have no points, or only deleted ones").
 			Advise("check the paths"))
 	}

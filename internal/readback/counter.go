@@ -19,12 +19,11 @@ const (
 	queriesPerBatch   = 4
 )
 
-// Counted is what a server showed.
-type Counted struct {
-	// Points is how many were looked for, and Extra how many more the server has in those series and about those times.
-	Points, Extra int64
-	// Problems are the series of which it has fewer. They name no file.
-	Problems fault.List
+// serverCounts is what is left to say once a server's counts are in their tallies.
+type serverCounts struct {
+	// unreadable has the devices that it failed to count, and problems says why.
+	unreadable map[tsfile.DeviceID]bool
+	problems   fault.List
 }
 
 // A counter has a server count the series of some Counts.
@@ -32,42 +31,32 @@ type counter struct {
 	*Counts
 	conn    *iotdb.Conn
 	catalog *catalog
-	// judge is given each tally once it has the server's counts.
-	judge func(*tally)
 	// limit is the most series in one batch. It falls when the server finds a query too large.
-	limit    int
-	problems fault.Tally
+	limit      int
+	problems   fault.Tally
+	unreadable map[tsfile.DeviceID]bool
 }
 
-func newCounter(counts *Counts, tables *catalog) *counter {
-	c := &counter{Counts: counts, conn: tables.conn, catalog: tables, limit: treeBatchSeries, problems: fault.Tally{Keep: problemsOfEachKind}}
-	if counts.database != "" {
-		c.limit = tableBatchSeries
+// askServer has the server count what lies within some times, and puts its counts in the tallies.
+func (c *Counts) askServer(ctx context.Context, tables *catalog, tallies []*tally, times timerange.Range) (serverCounts, error) {
+	k := &counter{
+		Counts: c, conn: tables.conn, catalog: tables, limit: treeBatchSeries,
+		problems: fault.Tally{Keep: problemsOfEachKind}, unreadable: map[tsfile.DeviceID]bool{},
 	}
-	return c
-}
-
-// Check asks the server for its counts. More is no problem, since it may have had other data.
-func (c *Counts) Check(ctx context.Context, conn *iotdb.Conn) (counted Counted, err error) {
-	k := newCounter(c, newCatalog(conn))
-	k.judge = func(t *tally) {
-		for _, s := range t.series {
-			if s.name != "" {
-				counted.Points += s.want
-				counted.Extra += max(s.got-s.want, 0)
-			}
-			if s.got < s.want {
-				k.problems.Add(t.shortfall(s))
-			}
+	if c.database != "" {
+		k.limit = tableBatchSeries
+	}
+	var asked []*tally
+	for _, t := range tallies {
+		for i := range t.series {
+			t.series[i].got = 0
+		}
+		if t.times.Overlaps(times) {
+			asked = append(asked, &tally{id: t.id, times: t.times.Intersect(times), series: t.series})
 		}
 	}
-	err = k.run(ctx)
-	counted.Problems = k.problems.Faults()
-	return counted, err
-}
-
-func (c *counter) run(ctx context.Context) error {
-	return c.checkAll(ctx, slices.SortedFunc(maps.Values(c.tallies), func(a, b *tally) int { return a.id.Compare(b.id) }))
+	err := k.checkAll(ctx, asked)
+	return serverCounts{unreadable: k.unreadable, problems: k.problems.Faults()}, err
 }
 
 func (c *counter) checkAll(ctx context.Context, tallies []*tally) error {
@@ -126,13 +115,8 @@ func (c *counter) check(ctx context.Context, g *group) error {
 		return c.checkAll(ctx, g.tallies)
 	case iotdb.Threw(err):
 		return c.blame(ctx, g, err)
-	case err != nil:
-		return err
 	}
-	for _, t := range g.tallies {
-		c.judge(t)
-	}
-	return nil
+	return err
 }
 
 // blame halves a group whose query threw, to name the devices at fault while there is room for them.
@@ -140,18 +124,15 @@ func (c *counter) blame(ctx context.Context, g *group, thrown error) error {
 	n := len(g.tallies)
 	if n == 1 || len(c.problems.Faults()) >= problemsOfEachKind {
 		c.problems.Add(unreadable("", g.tallies[0].id.String(), thrown))
+		for _, t := range g.tallies {
+			c.unreadable[t.id] = true
+		}
 		return nil
 	}
 	if err := c.check(ctx, &group{g.times, g.tallies[:n/2]}); err != nil {
 		return err
 	}
 	return c.check(ctx, &group{g.times, g.tallies[n/2:]})
-}
-
-func (t *tally) shortfall(s seriesCount) *fault.Error {
-	what, in := describeSeries(t.id, s.name)
-	return fault.New(fault.NotArrived, "", "the files have %d %s from time %d to %d, and the server only %d", s.want, what, t.times.Start, t.times.End, s.got).
-		In(in).Advise(missingAdvice)
 }
 
 // describeSeries returns what a series is a count of, and its name, for a message.
@@ -205,4 +186,7 @@ func unreadable(file, device string, thrown error) *fault.Error {
 	return fault.New(fault.NotArrived, file, "the server cannot read the data back: %v", thrown).In(device).Advise("look for the cause in the DataNode's log")
 }
 
-const missingAdvice = "check that no TTL or deletion has removed the data and that the user may read it, then load the file again"
+const (
+	missingAdvice = "check that no deletion has removed the data and that the user may read it, then load the file again"
+	emptyAdvice   = "check that the URL names the right server and database; if the server was emptied or replaced, load the files again with --replay-from 1"
+)

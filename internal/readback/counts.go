@@ -1,6 +1,12 @@
 package readback
 
 import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"tsload/internal/plainmerge"
 	"tsload/internal/sink"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
@@ -9,6 +15,10 @@ import (
 // Counts are how many points a view has in each series, and how many rows in each table device. They are a
 // sink for its chunks, which must all be of the tree, or all of one table database.
 type Counts struct {
+	// Recount returns the counts of the same view within some times. Check needs it where a TTL hides a
+	// part of a series. If it is nil, that part counts as lost.
+	Recount func(ctx context.Context, times timerange.Range) (*Counts, error)
+
 	database string
 	schemas  map[string]*tsfile.TableSchema
 	// tallies are by device. A tree device goes by its path, which V3 and V4 share.
@@ -25,6 +35,8 @@ type tally struct {
 	id     tsfile.DeviceID
 	times  timerange.Range
 	series []seriesCount
+	// ttl is set by byTTL.
+	ttl TTL
 }
 
 type seriesCount struct {
@@ -91,11 +103,47 @@ func (c *Counts) AddFile(f *tsfile.File) error {
 	return nil
 }
 
-func (c *Counts) seek(id tsfile.DeviceID) {
-	key := string(id)
+func (c *Counts) keyOf(id tsfile.DeviceID) string {
 	if c.database == "" {
-		key = id.String()
+		return id.String()
 	}
+	return string(id)
+}
+
+func (c *Counts) nameOf(id tsfile.DeviceID) plainmerge.Name {
+	if c.database == "" {
+		return plainmerge.TreeName(id.String())
+	}
+	return plainmerge.Name{Table: true, Database: c.database, ID: id}
+}
+
+// tallyOf returns an empty tally for a device that has none.
+func (c *Counts) tallyOf(id tsfile.DeviceID) *tally { return cmp.Or(c.tallies[c.keyOf(id)], &tally{}) }
+
+// byTTL returns the tallies in order, by the milliseconds of their TTL.
+func (c *Counts) byTTL(ctx context.Context, rules *ttls) (map[int64][]*tally, error) {
+	groups := map[int64][]*tally{}
+	for _, t := range slices.SortedFunc(maps.Values(c.tallies), func(a, b *tally) int { return a.id.Compare(b.id) }) {
+		ttl, err := rules.of(ctx, c.nameOf(t.id))
+		if err != nil {
+			return nil, err
+		}
+		t.ttl = ttl
+		groups[ttl.MS] = append(groups[ttl.MS], t)
+	}
+	return groups, nil
+}
+
+func earliestOf(tallies []*tally) int64 {
+	times := timerange.None
+	for _, t := range tallies {
+		times = times.Union(t.times)
+	}
+	return times.Start
+}
+
+func (c *Counts) seek(id tsfile.DeviceID) {
+	key := c.keyOf(id)
 	if c.tallies[key] == nil {
 		c.tallies[key] = &tally{id: id, times: timerange.None}
 	}

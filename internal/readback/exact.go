@@ -18,12 +18,32 @@ import (
 type sharedPoints struct {
 	// count is how many of the server's points lie at times that the files have too.
 	count int64
+	// times runs from the first of those to the last, if there are any.
+	times timerange.Range
 	// extraTime is that of a point that only the server has, if one was returned.
 	extraTime *int64
 }
 
+func (s *sharedPoints) add(time int64) {
+	if s.count == 0 {
+		s.times.Start = time
+	}
+	s.times.End = time
+	s.count++
+}
+
+// forgetOutside forgets what lies wholly outside the live times.
+func (s *sharedPoints) forgetOutside(live timerange.Range) {
+	if !s.times.Overlaps(live) {
+		s.count = 0
+	}
+	if s.extraTime != nil && !live.Contains(*s.extraTime) {
+		s.extraTime = nil
+	}
+}
+
 // An extraSearch finds the points that only the server has. It lists every series
-// of the databases that the files have data in, and has the server count each over all times. Whatever a
+// of the databases that the files have data in, and has the server count each over all live times. Whatever a
 // count has beyond the points that the series shares with the files is extra.
 type extraSearch struct {
 	*comparison
@@ -54,8 +74,8 @@ func (c *comparison) findExtras(ctx context.Context, result *Result) error {
 			return err
 		}
 	}
-	for name, shared := range s.uncounted {
-		s.judgeSeries(name, shared, 0)
+	if err := s.judgeUnlisted(ctx); err != nil {
+		return err
 	}
 
 	const advice = "if other data belongs in these databases, leave out --exact; if not, name all the files that were loaded, or delete it"
@@ -169,63 +189,8 @@ func (s *extraSearch) listColumns(ctx context.Context, database, name string) (*
 	return counts, err
 }
 
-// count judges each series by the server's count.
-//
-// A server counts by statistics where it can, so it counts a time twice that two chunks of one file have.
-// A count that shows more than is shared is therefore confirmed by reading the series, until there are
-// examples enough.
-func (s *extraSearch) count(ctx context.Context, counts *Counts) error {
-	var tallies []*tally
-	k := newCounter(counts, s.catalog)
-	k.judge = func(t *tally) { tallies = append(tallies, t) }
-	if err := k.run(ctx); err != nil {
-		return err
-	}
-	s.examples.Add(k.problems.Faults()...)
-	for _, t := range tallies {
-		name := plainmerge.Name{Table: counts.database != "", Database: counts.database, ID: t.id}
-		d := &device{Device: &plainmerge.Device{Name: name}, schema: counts.schemas[t.id.Table()]}
-		for _, series := range t.series {
-			if err := s.settle(ctx, d, series.name, series.got); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (s *extraSearch) settle(ctx context.Context, d *device, measurement string, counted int64) (err error) {
-	name := seriesName{d.Name, measurement}
-	shared := s.uncounted[name]
-	delete(s.uncounted, name)
-	inDoubt := shared.count > 0 && counted > shared.count
-	if inDoubt && s.seriesWithExtras < problemsOfEachKind {
-		counted, err = s.countByReading(ctx, d, measurement)
-		if err != nil {
-			return err
-		}
-	}
-	s.judgeSeries(name, shared, counted)
-	return nil
-}
-
-func (s *extraSearch) countByReading(ctx context.Context, d *device, measurement string) (n int64, err error) {
-	measurements := []string{measurement}
-	rows := newSlice(measurements)
-	err = s.read(ctx, []*device{d}, measurements, timerange.All, func(r *reply) error {
-		rows.reset()
-		rows.add(r, 0, r.block.Rows)
-		for _, present := range rows.columns[0].present {
-			if present {
-				n++
-			}
-		}
-		return nil
-	})
-	return n, err
-}
-
-func (s *extraSearch) judgeSeries(name seriesName, shared sharedPoints, counted int64) {
+func (s *extraSearch) judgeSeries(total seriesTotal) {
+	name, shared, counted := total.name, total.shared, total.counted
 	what, in := describeSeries(name.device.ID, name.measurement)
 	if name.device.Table {
 		in = name.device.Database + "." + in

@@ -14,9 +14,11 @@ import (
 // compareSlice compares what the files have within some times with the rows, which are all that the
 // server has in them.
 func (c *comparison) compareSlice(ctx context.Context, d *device, rows *slice, times timerange.Range) {
+	// The rows have come, so whatever is live now was live when the server read them.
+	live := c.clock.live(d.ttl.MS)
 	for i := range rows.columns {
 		column := &rows.columns[i]
-		m := matcher{comparison: c, name: seriesName{d.Name, column.name}, times: rows.times, column: column}
+		m := matcher{comparison: c, name: seriesName{d.Name, column.name}, ttl: d.ttl, live: live, times: rows.times, column: column, sought: timerange.None}
 		m.run(c.reader.Open(ctx, d.parts, column.name, times))
 	}
 }
@@ -25,17 +27,21 @@ func (c *comparison) compareSlice(ctx context.Context, d *device, rows *slice, t
 type matcher struct {
 	*comparison
 	name   seriesName
+	ttl    TTL
+	live   timerange.Range
 	times  []int64
 	column *column
 
 	row   int
 	found sharedPoints
+	// Each of the files' points is returned, missing or hidden by the TTL. sought has the times of the first two kinds.
+	returned, missing, hidden int64
+	sought                    timerange.Range
 }
 
 func (m *matcher) run(files *plainmerge.Cursor) {
 	m.found = m.shared[m.name]
 	for p, ok := files.NextWinner(); ok; p, ok = files.NextWinner() {
-		m.anyCompared = true
 		for m.row < len(m.times) && m.times[m.row] < p.Time {
 			m.passExtra()
 		}
@@ -46,6 +52,12 @@ func (m *matcher) run(files *plainmerge.Cursor) {
 	}
 	if m.shared != nil {
 		m.shared[m.name] = m.found
+	}
+	if !m.sought.IsEmpty() {
+		m.census.add(m.name.device, amountOf(m.column.name, m.returned+m.missing, m.sought), m.returned > 0)
+	}
+	if m.hidden > 0 {
+		m.expired.add(m.ttl, amountOf(m.column.name, m.hidden, timerange.None).points)
 	}
 }
 
@@ -75,13 +87,23 @@ func (m *matcher) match(p plainmerge.Point) {
 	for ; m.row < len(m.times) && m.times[m.row] == p.Time; m.row++ {
 		if m.column.present[m.row] {
 			row = m.row
-			m.found.count++
+			m.found.add(p.Time)
 		}
 	}
+	if row < 0 && !m.live.Contains(p.Time) {
+		m.hidden++
+		m.found.count = 0 // the points before it have expired too
+		return
+	}
+	m.sought = m.sought.Union(timerange.Of(p.Time, p.Time))
+	if row < 0 {
+		m.missing++
+		m.report(p, fault.NotArrived, missingAdvice, func() string { return "nothing" })
+		return
+	}
+	m.returned++
 	t := p.From.Type
 	switch {
-	case row < 0:
-		m.report(p, fault.NotArrived, missingAdvice, func() string { return "nothing" })
 	case m.column.typeName != t.String():
 		m.report(p, fault.Different, typeAdvice, func() string { return fmt.Sprintf("a value of type %s, not %v", m.column.typeName, t) })
 	case !same(t, p.Value, m.column.value(row)):
@@ -102,9 +124,13 @@ func (m *matcher) report(p plainmerge.Point, code fault.Code, advice string, des
 		return
 	}
 	m.differing[m.name] = true
+	if len(m.differences) >= maxDescribed {
+		m.differences = append(m.differences, seriesProblem{name: m.name, code: code})
+		return
+	}
 	part := p.From.Part
 	problem := fault.New(code, part.File.Path, "at time %d the file has %s, and the server has %s", p.Time, p.From.Type.Describe(p.Value), describeTheirs())
-	m.differences.Add(problem.In(part.NameOf(p.From.Series)).Advise("%s", advice))
+	m.differences = append(m.differences, seriesProblem{name: m.name, problem: problem.In(part.NameOf(p.From.Series)).Advise("%s", advice)})
 }
 
 // same takes all NaNs as equal, since SQL returns only the canonical one.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"tsload/internal/timerange"
 )
@@ -28,4 +30,17 @@ func quoteAll(names []string, quote func(string) string) []string {
 		quoted[i] = quote(name)
 	}
 	return quoted
+}
+
+// listSome joins the first few items for a message, and counts the others.
+func listSome(items []string) string {
+	const most = 5
+	if len(items) > most {
+		items = append(slices.Clone(items[:most-1]), fmt.Sprintf("%d more", len(items)-most+1))
+	}
+	last := len(items) - 1
+	if last == 0 {
+		return items[0]
+	}
+	return strings.Join(items[:last], ", ") + " and " + items[last]
 }

@@ -50,17 +50,21 @@ func v3(groups ...tsfiletest.Group) tsfiletest.File {
 	return tsfiletest.File{Version: tsfile.V3, Groups: groups}
 }
 
+// askingForTTLs is the statements that a tree without TTLs costs.
+const askingForTTLs = 1
+
 func TestCountsBatchesItsQueries(t *testing.T) {
 	var groups []tsfiletest.Group
 	for i := range 5000 {
 		groups = append(groups, points(fmt.Sprint("d", i), 0, 1, 2))
 	}
 	fake, node := newFake(t, iotdbtest.Options{})
+	load(t, node, write(t, v3(groups[0])))
 	total, problems := count(t, node, write(t, v3(groups...)))
 	assert.EqualValues(t, 10_000, total)
 	require.Len(t, problems, problemsOfEachKind)
-	assert.Equal(t, "the files have 2 points from time 1 to 2, and the server only 0 (and 4980 more like it)", problems[len(problems)-1].Message)
-	assert.Equal(t, 3, fake.Seen(iotdbtest.Statement))
+	assert.Equal(t, "the files have 2 points from time 1 to 2, and the server only 0 (and 4979 more like it)", problems[len(problems)-1].Message)
+	assert.Equal(t, askingForTTLs+3, fake.Seen(iotdbtest.Statement))
 }
 
 func TestAQueryThatThrowsIsAProblemAndALostOneAnError(t *testing.T) {
@@ -78,8 +82,8 @@ func TestAQueryThatThrowsIsAProblemAndALostOneAnError(t *testing.T) {
 		for _, problems := range [][]*fault.Error{counted.Problems, compared.Problems} {
 			if !lost {
 				require.Len(t, problems, 3)
-				assert.Equal(t, fault.NotArrived, problems[1].Code)
-				assert.Regexp(t, `root.readback.bad: .*cannot decode`, problems[1].Error())
+				assert.Equal(t, fault.NotArrived, problems[2].Code)
+				assert.Regexp(t, `root.readback.bad: .*cannot decode`, problems[2].Error())
 			}
 		}
 	}
@@ -113,7 +117,7 @@ func TestSeriesAtTheEndsOfTimeAreAskedForSingly(t *testing.T) {
 	fake := iotdbtest.NewFake(t, iotdbtest.Options{})
 	_, err := Compare(t.Context(), iotdbtest.Dial(t, fake.Config()), []File{file}, Options{Memory: memory})
 	require.NoError(t, err)
-	assert.Equal(t, 3, fake.Seen(iotdbtest.Statement))
+	assert.Equal(t, askingForTTLs+3, fake.Seen(iotdbtest.Statement))
 }
 
 func TestCountFailsWhenInterleavedFilesHaveLostPoints(t *testing.T) {
@@ -126,7 +130,7 @@ func TestCountFailsWhenInterleavedFilesHaveLostPoints(t *testing.T) {
 	}
 	counted, err := counts.Check(t.Context(), node.Conn)
 	require.NoError(t, err)
-	assert.Equal(t, Counted{Points: 200}, counted)
+	assert.Equal(t, Counted{Points: 200, anyFound: true}, counted)
 
 	fake.Delete(func(_, _, _ string, time int64) bool { return 50 <= time && time < 140 })
 	counted, err = counts.Check(t.Context(), node.Conn)
@@ -155,7 +159,7 @@ func TestBatchOfDevicesThatIsTooLargeIsHalved(t *testing.T) {
 	file := write(t, v3(groups...))
 	load(t, node, file)
 	assert.Equal(t, Result{Files: 1, Points: 200}, compare(t, node, file))
-	assert.Equal(t, 2+4, fake.Seen(iotdbtest.Statement))
+	assert.Equal(t, askingForTTLs+2+4, fake.Seen(iotdbtest.Statement))
 }
 
 func TestServerWithNoMemoryForOneSeriesIsAnError(t *testing.T) {

@@ -2,6 +2,7 @@ package readback
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -72,15 +73,20 @@ func compareExactly(t *testing.T, node server, files ...File) Result {
 }
 
 // countsOf counts what a view of the files has.
-func countsOf(t *testing.T, files ...File) *Counts {
+func countsOf(t *testing.T, files ...File) *Counts { return countsWithin(t, timerange.All, files) }
+
+func countsWithin(t *testing.T, times timerange.Range, files []File) *Counts {
 	counts := NewCounts(tableDatabase(t, files[0]))
+	counts.Recount = func(_ context.Context, times timerange.Range) (*Counts, error) {
+		return countsWithin(t, times, files), nil
+	}
 	var inputs []*plainmerge.File
 	for _, f := range files {
 		counts.AddSchemas(open(t, f).Schemas)
 		inputs = append(inputs, &plainmerge.File{Input: f.Input})
 	}
 	reader := plainmerge.Reader{Memory: memory}
-	for window := range plainmerge.New(t.Context(), inputs, source.NewCache(memory)).Windows(t.Context(), timerange.All) {
+	for window := range plainmerge.New(t.Context(), inputs, source.NewCache(memory)).Windows(t.Context(), times) {
 		for _, d := range window.Devices {
 			parts := d.Parts()
 			for _, name := range plainmerge.Measurements(parts) {
@@ -275,7 +281,8 @@ func TestNamesStayNames(t *testing.T) {
 	load(t, node, write(t, v3(points("other", 1, 1))))
 	file := write(t, v3(groups...))
 	_, problems := count(t, node, file)
-	assert.Len(t, problems, len(groups))
+	require.Len(t, problems, 1)
+	assert.ErrorContains(t, problems[0], "none of the 8 points")
 	load(t, node, file)
 	_, problems = count(t, node, file)
 	assert.Empty(t, problems)

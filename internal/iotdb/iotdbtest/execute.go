@@ -75,6 +75,8 @@ func (s *fakeSession) run(sql string, answer Answer) (result, *refusal) {
 	switch {
 	case q.verb == showClusterID:
 		return textResult([]string{"ClusterId"}, [][]string{{o.ClusterID}}), nil
+	case q.verb == listPrivileges:
+		return everyPrivilege(), nil
 	case q.verb == showTemplates:
 		return result{}, nil
 	case q.verb == showVariables && o.HideSettings:
@@ -100,4 +102,13 @@ func (s *fakeSession) query(q *query) (result, *refusal) {
 		return s.currentStore().queryTables(q, s.options.Settings)
 	}
 	return s.currentStore().queryTree(q, s.options.Settings)
+}
+
+// everyPrivilege is what any user of a Fake has.
+func everyPrivilege() result {
+	rows := [][]string{{"", "", "SYSTEM"}, {"", "root.**", "WRITE_DATA"}, {"", "root.**", "WRITE_SCHEMA"}}
+	for _, name := range []string{"CREATE", "ALTER", "INSERT", "SELECT"} {
+		rows = append(rows, []string{"", "*.*", name})
+	}
+	return textResult([]string{"Role", "Scope", "Privileges"}, rows)
 }

@@ -21,22 +21,28 @@ const (
 	showTemplates
 	describeTable
 	createDatabase
+	showTime
+	showTTLs
+	setTTL
+	listPrivileges
 )
 
 // A query is a parsed statement:
 //
-//	both:   show clusterid | show variables
+//	both:   show clusterid | show variables | list privileges of user name
 //	tree:   show databases [details] [path] | create database path | show devices [path] | show timeseries [path]
 //	        show device templates | show paths set device template name | show nodes in device template name
 //	        select item,... from path,... [where condition] [align by device]
+//	        show current_timestamp | show all ttl | set ttl to path ttl
 //	table:  show databases [details] | create database [if not exists] name
-//	        show tables from name | describe name.name
+//	        show tables from name | describe name.name | alter table name.name set properties ttl = ttl
 //	        select item,... from name.name [where condition] [group by name,...] [order by name,...]
 //
 //	item:       column | count(column)           where a column is a path or a name, or *
 //	condition:  tests joined by and, or and brackets. In the tree they are all of time.
 //	test:       name is [not] null | name in (literal,...) | name comparison literal
 //	literal:    a whole number | 'text'
+//	ttl:        milliseconds | INF | 'INF'
 type query struct {
 	verb  verb
 	items []item
@@ -47,6 +53,7 @@ type query struct {
 	tested           []string
 	groupBy, orderBy []string
 	alignByDevice    bool
+	ttlMS            int64
 	ifNotExists      bool
 }
 
@@ -108,6 +115,24 @@ func (p *parser) statement() {
 	case p.tree && (p.accept("show", "paths", "set", "device", "template") || p.accept("show", "nodes", "in", "device", "template")):
 		p.verb = showTemplates
 		p.node()
+	case p.accept("list", "privileges", "of", "user"):
+		p.verb = listPrivileges
+		p.rest = nil
+	case p.tree && p.accept("show", "current_timestamp"):
+		p.verb = showTime
+	case p.tree && p.accept("show", "all", "ttl"):
+		p.verb = showTTLs
+	case p.tree && p.accept("set", "ttl", "to"):
+		p.verb = setTTL
+		p.from = []path{p.pattern()}
+		p.ttlMS = p.ttl()
+	case !p.tree && p.accept("alter", "table"):
+		p.verb = setTTL
+		p.from = []path{p.tableName()}
+		if !p.accept("set", "properties", "ttl", "=") {
+			p.fail("set properties ttl =")
+		}
+		p.ttlMS = p.ttl()
 	case p.tree && p.accept("show", "devices"):
 		p.verb = showDevices
 		p.from = []path{p.optionalPattern()}
@@ -123,6 +148,13 @@ func (p *parser) statement() {
 	default:
 		p.fail("a statement that it knows")
 	}
+}
+
+func (p *parser) ttl() int64 {
+	if p.accept("INF") || p.accept("'INF'") {
+		return infinite
+	}
+	return p.literal().Bits
 }
 
 func (p *parser) selection() {

@@ -80,15 +80,6 @@ func textResult(names []string, rows [][]string) result {
 	return r
 }
 
-// namesResult lists the keys of a map in one column.
-func namesResult[T any](column string, named map[string]T) result {
-	var rows [][]string
-	for _, name := range sortedKeys(named) {
-		rows = append(rows, []string{name})
-	}
-	return textResult([]string{column}, rows)
-}
-
 // takeBlocks removes up to n rows, and returns them encoded.
 func (r *result) takeBlocks(n int) (blocks wire.List) {
 	n = min(n, len(r.rows))

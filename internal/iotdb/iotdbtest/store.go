@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
@@ -21,11 +22,16 @@ type store struct {
 	databases map[string]map[string]*table
 	// treeDatabases has those that were created, by a statement or by an upload.
 	treeDatabases map[string]bool
+	// treeTTLs has milliseconds by device or pattern.
+	treeTTLs map[string]int64
+	// clockAhead is how far the server's clock is ahead of the real one.
+	clockAhead time.Duration
 }
 
 type table struct {
 	columns []tsfile.ColumnSchema
 	devices map[string]*device
+	ttlMS   int64
 }
 
 type device struct {
@@ -42,7 +48,10 @@ type series struct {
 }
 
 func newStore() *store {
-	return &store{tree: map[string]*device{}, databases: map[string]map[string]*table{}, treeDatabases: map[string]bool{}}
+	return &store{
+		tree: map[string]*device{}, databases: map[string]map[string]*table{},
+		treeDatabases: map[string]bool{}, treeTTLs: map[string]int64{"root.**": infinite},
+	}
 }
 
 // decode returns what a file holds.
@@ -99,7 +108,7 @@ func (s *store) ensureTable(database string, schema *tsfile.TableSchema) *table 
 	}
 	t := s.databases[database][schema.Name]
 	if t == nil {
-		t = &table{devices: map[string]*device{}}
+		t = &table{devices: map[string]*device{}, ttlMS: infinite}
 		if !slices.ContainsFunc(schema.Columns, isTime) {
 			t.columns = []tsfile.ColumnSchema{{Name: "time", Type: tsfile.Timestamp, Category: tsfile.Time}}
 		}

@@ -22,11 +22,19 @@ func (s *store) queryTables(q *query, settings partition.Settings) (result, *ref
 		return result{}, refuse(codeNoDatabase, "Unknown database %s", name[0])
 	}
 	if q.verb == showTables {
-		return namesResult("TableName", tables), nil
+		var rows [][]string
+		for _, table := range sortedKeys(tables) {
+			rows = append(rows, []string{table, formatTTL(tables[table].ttlMS)})
+		}
+		return textResult([]string{"TableName", "TTL(ms)"}, rows), nil
 	}
 	t := tables[name[1]]
 	if t == nil {
 		return result{}, refuse(codeNoTable, "Table '%s.%s' does not exist.", name[0], name[1])
+	}
+	if q.verb == setTTL {
+		t.ttlMS = q.ttlMS
+		return result{}, nil
 	}
 	if q.verb == describeTable {
 		var rows [][]string
@@ -35,7 +43,7 @@ func (s *store) queryTables(q *query, settings partition.Settings) (result, *ref
 		}
 		return textResult([]string{"ColumnName", "DataType", "Category"}, rows), nil
 	}
-	return t.selectRows(q)
+	return t.selectRows(q, s.firstLive(t.ttlMS, settings.Precision))
 }
 
 // A record is a row of a table. It returns the cell of any column.
@@ -43,7 +51,7 @@ type record func(column string) cell
 
 // selectRows makes each row of the result from a group of records, which without counts or "group by"
 // is a single record. A count is of the group, and any other item is of its first record.
-func (t *table) selectRows(q *query) (result, *refusal) {
+func (t *table) selectRows(q *query, firstLive int64) (result, *refusal) {
 	items := t.expand(q.items)
 	refused := t.check(q, items)
 	if refused != nil {
@@ -58,7 +66,7 @@ func (t *table) selectRows(q *query) (result, *refusal) {
 			r.addColumn(column.Name, column.Type)
 		}
 	}
-	groups := groupRecords(q, t.records(q.where))
+	groups := groupRecords(q, t.records(q.where, firstLive))
 	slices.SortStableFunc(groups, func(a, b []record) int { return compareRecords(q.orderBy, a[0], b[0]) })
 	for _, group := range groups {
 		cells := make([]cell, len(items))
@@ -108,8 +116,8 @@ func (t *table) check(q *query, items []item) *refusal {
 	return nil
 }
 
-// records returns those that meet the condition, by device and then by time.
-func (t *table) records(where condition) (records []record) {
+// records returns those that are live and meet the condition, by device and then by time.
+func (t *table) records(where condition, firstLive int64) (records []record) {
 	timeColumn := t.columns[slices.IndexFunc(t.columns, isTime)].Name
 	for _, name := range sortedKeys(t.devices) {
 		d := t.devices[name]
@@ -124,7 +132,7 @@ func (t *table) records(where condition) (records []record) {
 				}
 				return d.series[column].at(time)
 			}
-			if where(next) {
+			if time >= firstLive && where(next) {
 				records = append(records, next)
 			}
 		}

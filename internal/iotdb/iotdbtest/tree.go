@@ -25,6 +25,13 @@ func (s *store) queryTree(q *query, settings partition.Settings) (result, *refus
 		return s.showTreeDatabases(q.from[0], settings), nil
 	case createDatabase:
 		return result{}, s.createTreeDatabase(q.from[0])
+	case showTime:
+		return s.showTime(settings.Precision), nil
+	case showTTLs:
+		return s.showTTLs(), nil
+	case setTTL:
+		s.setTTL(q.from[0], q.ttlMS)
+		return result{}, nil
 	case showDevices:
 		for _, name := range s.devicesLike(q.from[0]) {
 			rows = append(rows, []string{name, strconv.FormatBool(s.tree[name].aligned)})
@@ -36,7 +43,7 @@ func (s *store) queryTree(q *query, settings partition.Settings) (result, *refus
 		}
 		return textResult([]string{"Timeseries", "Database", "DataType", "ViewType"}, rows), nil
 	}
-	return s.selectTree(q)
+	return s.selectTree(q, settings.Precision)
 }
 
 // matches reports whether the nodes fit a pattern, in which * is one node and ** is one or more.
@@ -86,7 +93,7 @@ func (s *store) seriesLike(pattern path) (found []match) {
 }
 
 // selectTree has a column for each series that exists, of those named by a from path followed by an item.
-func (s *store) selectTree(q *query) (result, *refusal) {
+func (s *store) selectTree(q *query, precision partition.Precision) (result, *refusal) {
 	if slices.ContainsFunc(q.tested, func(column string) bool { return column != "time" }) {
 		return result{}, refuse(codeSemantic, "the fake server filters the tree only by time")
 	}
@@ -98,6 +105,9 @@ func (s *store) selectTree(q *query) (result, *refusal) {
 		for _, prefix := range q.from {
 			found = append(found, s.seriesLike(slices.Concat(prefix, i.column))...)
 		}
+	}
+	for i, m := range found {
+		found[i].series = m.from(s.firstLive(s.ttlOf(m.device), precision))
 	}
 	if q.alignByDevice {
 		return alignByDevice(q, found)
