@@ -46,7 +46,7 @@ are sent. What the server would misread is repaired or refused. Then the server'
 The state folder records what each destination has acknowledged, so the same command resumes
 after any interruption. With --follow, load keeps running and picks up files as they are sealed.
 
-A URL is iotdb://user@host:port[/database], or iotdbs:// for TLS. It may list several DataNodes of
+A URL is [iotdb://][user@]host:port[/database], or iotdbs:// for TLS. It may list several DataNodes of
 one cluster, separated by commas. The database is for table files. The password comes from
 TSLOAD_PASSWORD, --password-file or a prompt.
 
@@ -74,7 +74,7 @@ TSLOAD_PASSWORD, --password-file or a prompt.
 	flags.Int64Var(&f.replayFrom, "replay-from", 0, "send the journal's entries again from this `ENTRY` on; 1 is the first")
 	flags.BoolVar(&f.SkipCount, "skip-count", false, "do not check the server's point counts")
 	flags.IntVar(&f.Connections, "connections", 4, "uploads at a time to each destination")
-	flags.IntVar(&f.Retries, "retries", 7, "how often to try a call again, with growing waits; --follow never gives up")
+	flags.IntVar(&f.Retries, "retries", 15, "how often to try a call again, with growing waits (15 take five minutes); --follow never gives up")
 	flags.Var(flagOf(&f.Rate, "SIZE", "", parseRate), "rate", "most bytes a second to send to each destination, such as 20MB")
 	flags.IntVar(&f.MaxPartitions, "max-partitions", cut.DefaultMaxPartitions, "refuse a file with more partitions than this")
 	addDatasetFlags(command, &f.Dataset)

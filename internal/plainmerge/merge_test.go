@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/source"
 	"tsload/internal/timerange"
@@ -167,6 +168,26 @@ func TestTablesOfTwoDatabasesStayApart(t *testing.T) {
 	var winners []*File
 	eachWinner(t, files, func(_ *Cursor, p Point) { winners = append(winners, p.From.Part.Owner) })
 	assert.Equal(t, []*File{files[2], files[1]}, winners)
+}
+
+func TestOnlyADataDirectorysSeriesAreCastToTheirLastType(t *testing.T) {
+	for isDataDirectory, want := range map[bool][]string{true: {"DOUBLE 1", "DOUBLE 2", "DOUBLE 2.5"}, false: {"INT32 1", "INT32 2", "DOUBLE 2.5"}} {
+		var files []*File
+		for _, f := range dataset.List([]string{tt.Testdata("reported/altered-type")}).InOrder() {
+			files = append(files, &File{Input: f.Input})
+			if isDataDirectory {
+				files[len(files)-1].Rank = f.Rank
+			}
+		}
+		var got []string
+		for window := range New(t.Context(), files, source.NewCache(1<<20)).Windows(t.Context(), timerange.All) {
+			cursor := new(Reader).Open(t.Context(), window.Devices[0].Parts(), "s", timerange.All)
+			for p, ok := cursor.Next(); ok; p, ok = cursor.Next() {
+				got = append(got, fmt.Sprint(p.Type, " ", p.Type.Number(p.Value)))
+			}
+		}
+		require.Equal(t, want, got)
+	}
 }
 
 func TestAFileWithABadPageFailsAndTheOthersGoOn(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"tsload/internal/catalog"
 	"tsload/internal/cut"
 	"tsload/internal/partition"
 	"tsload/internal/pipeline"
@@ -30,6 +31,7 @@ type scenario struct {
 	dir      string
 	inputs   []input
 	settings partition.Settings
+	known    catalog.Options
 }
 
 func newScenario(t require.TestingT, dir string, intervalMS int64, inputs ...input) *scenario {
@@ -64,7 +66,7 @@ func (s *scenario) newView(t require.TestingT, tune tuning) *view.View {
 	cutting, err := cut.NewOptions(s.settings, cut.DefaultMaxPartitions)
 	require.NoError(t, err)
 	v := view.New(view.Options{
-		Options: cutting, Pool: pipeline.NewPool(tune.workers, tune.memory), Cache: source.NewCache(tune.memory / 8),
+		Known: s.known, Options: cutting, Pool: pipeline.NewPool(tune.workers, tune.memory), Cache: source.NewCache(tune.memory / 8),
 		TreeDatabase: func(path string) string { return strings.Join(strings.Split(path, ".")[:2], ".") },
 	})
 	if tune.jobRows > 0 {

@@ -18,6 +18,8 @@ type input struct {
 	tt.File
 	deletions []deletion
 	argument  int
+	// isAltered says that its columns are named after types that they may not have yet.
+	isAltered bool
 }
 
 // A deletion takes one column of a device, or with no column all of them. In a table it takes from every
@@ -112,7 +114,11 @@ func expect(inputs []input) (tt.Model, counts) {
 	var n counts
 	writes := map[cell][]write{}
 	for _, in := range inputs {
-		for s, points := range in.Model() {
+		model := in.Model()
+		if in.isAltered {
+			model = castModel(model)
+		}
+		for s, points := range model {
 			for _, p := range points {
 				switch {
 				case !in.deletes(s, p.Time):

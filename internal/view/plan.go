@@ -182,7 +182,7 @@ func (p *planner) mustMerge(cluster []input) bool {
 			position++
 		}
 		if p.timeline[position].Type != span.Series.Type {
-			return !p.OnlyCount
+			return true
 		}
 	}
 	return false

@@ -22,7 +22,7 @@ func pick[T any](t *rapid.T, label string, choices ...T) T {
 	return rapid.SampledFrom(choices).Draw(t, label)
 }
 
-func forScenarios(t *testing.T, property func(*rapid.T, *scenario)) {
+func forScenarios(t *testing.T, isAltered bool, property func(*rapid.T, *scenario)) {
 	dir := filepath.Join(t.TempDir(), "case")
 	tt.Check(t, func(t *rapid.T) {
 		require.NoError(t, os.RemoveAll(dir))
@@ -30,7 +30,7 @@ func forScenarios(t *testing.T, property func(*rapid.T, *scenario)) {
 		inputs := make([]input, pick(t, "files", 3, 2, 4, 1, 7))
 		for i := range inputs {
 			// Files overlap fully, partly or not at all.
-			inputs[i] = drawInput(t, base+pick[int64](t, "shift", 0, 0, 1, 150, 600, 4000))
+			inputs[i] = drawInput(t, base+pick[int64](t, "shift", 0, 0, 1, 150, 600, 4000), isAltered)
 		}
 		s := newScenario(t, dir, pick[int64](t, "interval", 400, 97, 2000, 1e6), inputs...)
 		s.settings.OriginMS = rapid.Int64().Draw(t, "origin")
@@ -38,9 +38,9 @@ func forScenarios(t *testing.T, property func(*rapid.T, *scenario)) {
 	})
 }
 
-func drawInput(t *rapid.T, base int64) input {
-	in := input{File: tt.Files(tt.Shape{Base: base, Step: 3}).Draw(t, "file"), argument: pick(t, "argument", 0, 1, 2)}
-	nameByForm(&in.File)
+func drawInput(t *rapid.T, base int64, isAltered bool) input {
+	in := input{File: tt.Files(tt.Shape{Base: base, Step: 3}).Draw(t, "file"), argument: pick(t, "argument", 0, 1, 2), isAltered: isAltered}
+	nameByForm(&in.File, isAltered)
 	if pick(t, "late column", false, true) {
 		dropFirstColumn(&in.File)
 	}
@@ -61,7 +61,7 @@ func drawInput(t *rapid.T, base int64) input {
 
 // nameByForm names each column after its type and each tree device after its alignment, so that files
 // which were generated apart agree on both.
-func nameByForm(f *tt.File) {
+func nameByForm(f *tt.File, isAltered bool) {
 	for i := range f.Groups {
 		g := &f.Groups[i]
 		names := map[string]string{"": ""}
@@ -69,8 +69,12 @@ func nameByForm(f *tt.File) {
 		for k := range g.Chunks {
 			c := &g.Chunks[k]
 			if _, ok := names[c.Name]; !ok {
-				ofType[c.Type]++
-				names[c.Name] = strings.ToLower(fmt.Sprintf("%v_%d", c.Type, ofType[c.Type]))
+				last := c.Type
+				if to, ok := altered[last]; ok && isAltered {
+					last = to
+				}
+				ofType[last]++
+				names[c.Name] = strings.ToLower(fmt.Sprintf("%v_%d", last, ofType[last]))
 			}
 			c.Name = names[c.Name]
 		}
@@ -111,7 +115,7 @@ func drawTuning(t *rapid.T) tuning {
 }
 
 func TestPropertyViewIsWhatAPlainMapGives(t *testing.T) {
-	forScenarios(t, func(t *rapid.T, s *scenario) {
+	forScenarios(t, false, func(t *rapid.T, s *scenario) {
 		tune := drawTuning(t)
 		got := s.check(t, tune)
 
