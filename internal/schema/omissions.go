@@ -1,0 +1,172 @@
+package schema
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tsload/internal/fault"
+	"tsload/internal/iotdb"
+)
+
+// An Omission is the things of one kind that a server has, and that are not carried.
+type Omission struct {
+	Kind  string   `json:"kind"`
+	Names []string `json:"names"`
+	// Unseen is the server's reason, if it would not list them.
+	Unseen string `json:"unseen,omitempty"`
+}
+
+// The kinds that reading the schema itself comes across.
+const (
+	views             = "views"
+	unclearTags       = "unclear tags"
+	unclearAttributes = "unclear attributes"
+	unknownAlignments = "template alignments"
+)
+
+// doubts words the kinds that are carried, but perhaps not as they were.
+var doubts = map[string]struct{ message, advice string }{
+	unclearTags: {
+		"tags that cannot be read for sure, as the server confirms no reading of what it prints",
+		"they are carried in the likeliest reading; check them with SHOW TIMESERIES",
+	},
+	unclearAttributes: {
+		"attributes that cannot be read for sure, as the server does not escape their quotes",
+		"they are carried in a reading that prints the same; if it divides them wrongly, mend that with ALTER TIMESERIES",
+	},
+	unknownAlignments: {
+		"templates whose alignment cannot be seen, as no device uses them",
+		"they are made non-aligned; create one that was aligned at the destination first",
+	},
+}
+
+// describe words the omission, with at most so many names.
+func (o Omission) describe(names int) string {
+	if o.Unseen != "" {
+		return o.Kind + " are not carried, and the source would not say whether it has any: " + o.Unseen
+	}
+	if doubt, found := doubts[o.Kind]; found {
+		return doubt.message + " " + list(o.Names, names)
+	}
+	return o.Kind + " are not carried " + list(o.Names, names)
+}
+
+func (o Omission) advice() string {
+	if o.Unseen != "" {
+		return "look for them as an administrator"
+	}
+	if doubt, found := doubts[o.Kind]; found {
+		return doubt.advice
+	}
+	return "create them again at the destination"
+}
+
+// Warnings has a warning for each kind of thing that is not carried.
+func (s *Schema) Warnings() (warnings fault.List) {
+	for _, omission := range s.NotCarried {
+		warnings = append(warnings, fault.New(fault.NotCarried, "", "%s", omission.describe(namesListed)).Advise("%s", omission.advice()))
+	}
+	return warnings
+}
+
+// namesListed is how many names a message gives.
+const namesListed = 20
+
+// list counts names and gives the first few, to end a sentence.
+func list(names []string, most int) string {
+	text := fmt.Sprintf("(%d): %s", len(names), strings.Join(names[:min(len(names), most)], ", "))
+	if len(names) > most {
+		text += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return text
+}
+
+// omission returns the schema's entry for a kind, and adds it if there is none.
+func (r *reader) omission(kind string) *Omission {
+	s := r.schema
+	at := slices.IndexFunc(s.NotCarried, func(o Omission) bool { return o.Kind == kind })
+	if at < 0 {
+		at = len(s.NotCarried)
+		s.NotCarried = append(s.NotCarried, Omission{Kind: kind, Names: []string{}})
+	}
+	return &s.NotCarried[at]
+}
+
+func (r *reader) omit(kind string, names ...string) {
+	if len(names) > 0 {
+		omission := r.omission(kind)
+		omission.Names = append(omission.Names, names...)
+	}
+}
+
+// A listing is a statement that shows things which are not carried.
+type listing struct {
+	kind      string
+	dialect   iotdb.Dialect
+	statement string
+	// name is the column of the names, or "" for the first.
+	name string
+	// isBuiltIn picks out the rows that every server has. It may be nil.
+	isBuiltIn func(*row) bool
+}
+
+var listings = []listing{
+	{"users", iotdb.Tree, "list user", "User", func(r *row) bool { return r.text("User") == "root" }},
+	{"roles", iotdb.Tree, "list role", "", nil},
+	{"triggers", iotdb.Tree, "show triggers", "", nil},
+	{"continuous queries", iotdb.Tree, "show continuous queries", "", nil},
+	{"pipes", iotdb.Tree, "show pipes", "", isInternalPipe},
+	{"pipes", iotdb.Table, "show pipes", "", isInternalPipe},
+	{"pipe plugins", iotdb.Tree, "show pipeplugins", "", func(r *row) bool { return strings.EqualFold(r.text("PluginType"), "builtin") }},
+	{"topics", iotdb.Tree, "show topics", "", nil},
+	{"topics", iotdb.Table, "show topics", "", nil},
+	{"functions", iotdb.Tree, "show functions", "", isBuiltInFunction},
+	{"functions", iotdb.Table, "show functions", "", isBuiltInFunction},
+}
+
+func isInternalPipe(r *row) bool { return strings.HasPrefix(r.text("ID"), "__") }
+
+func isBuiltInFunction(r *row) bool {
+	kind := strings.ToLower(r.text("FunctionType"))
+	return kind == "native" || strings.HasPrefix(kind, "built")
+}
+
+func (r *reader) readOmissions(ctx context.Context) error {
+	for _, l := range listings {
+		if l.dialect == iotdb.Table && !r.release.hasTables() {
+			continue
+		}
+		if err := r.readListing(ctx, l); err != nil {
+			return err
+		}
+	}
+	for i := range r.schema.NotCarried {
+		names := &r.schema.NotCarried[i].Names
+		slices.Sort(*names)
+		*names = slices.Compact(*names)
+	}
+	return nil
+}
+
+func (r *reader) readListing(ctx context.Context, l listing) error {
+	err := query(ctx, r.conn, l.dialect, l.statement, func(row *row) {
+		column := l.name
+		if column == "" {
+			column = row.header.Names[0]
+		}
+		if l.isBuiltIn == nil || !l.isBuiltIn(row) {
+			r.omit(l.kind, row.text(column))
+		}
+	})
+	if !isRefusal(err) {
+		return err
+	}
+	const unknownSyntax = 700 // so the server has no such things
+	if status, _ := errors.AsType[*iotdb.StatusError](err); status.Code != unknownSyntax {
+		r.omission(l.kind).Unseen = status.Reason
+	}
+	return nil
+}
