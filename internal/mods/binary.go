@@ -73,6 +73,7 @@ func readRecord(c *cursor) record {
 	}
 	pattern, err := parsePattern(c.name("path"))
 	c.fail(err)
+	c.fail(checkNoOldNames(pattern))
 	r.pattern = pattern
 	return r
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
-
-	"tsload/internal/treepath"
 )
 
 const (
@@ -16,7 +14,7 @@ const (
 
 // parsePattern returns the canonical nodes of a path pattern.
 func parsePattern(path string) ([]string, error) {
-	nodes := treepath.Split(path)
+	nodes := splitNodes(path)
 	for i, node := range nodes {
 		if err := checkPatternNode(node); err != nil {
 			return nil, fmt.Errorf("illegal path %s: %w", excerpt(path), err)
@@ -37,26 +35,39 @@ func checkPatternNode(node string) error {
 		return nil
 	}
 	switch {
+	case quotedLength(node) == len(node):
+		return nil
 	case strings.Contains(node, "`"):
 		return fmt.Errorf("node %s has a stray backquote", excerpt(node))
 	case node == anyNode || node == anyNodes:
 		return nil
 	case isPartialWildcard(node):
 		// IoTDB runs such a node as a regular expression, unescaped, and its SQL admits no other characters.
-		if !isIdentifier(strings.ReplaceAll(node, "*", "")) {
+		if !isUnquotedName(strings.ReplaceAll(node, "*", "")) {
 			return fmt.Errorf("node %s needs letters, digits or _ beside its *, and nothing else", excerpt(node))
 		}
-	case strings.ContainsFunc(node, needsBackquotes):
+	case strings.ContainsFunc(node, needsBackquotes) || node != trimBlanks(node):
 		return fmt.Errorf("node %s needs backquotes", excerpt(node))
 	}
 	return nil
 }
 
+// checkNoOldNames is for a file that only later releases write, in which such a name shows damage.
+func checkNoOldNames(pattern []string) error {
+	for _, node := range pattern {
+		_, backquoted := unquote(node)
+		if !backquoted && strings.ContainsAny(node, ` ,"'`) {
+			return fmt.Errorf("illegal path %s: node %s needs backquotes", excerpt(strings.Join(pattern, ".")), excerpt(node))
+		}
+	}
+	return nil
+}
+
 // needsBackquotes is more lenient than IoTDB 1.0 and later, because older
-// releases wrote names such as a-b bare, in data and deletions alike. It
-// refuses what leaves a node's extent or meaning in doubt.
+// releases wrote names such as a-b and a b bare, in data and deletions alike.
+// It refuses what leaves a node's extent or meaning in doubt.
 func needsBackquotes(r rune) bool {
-	return strings.ContainsRune(`*,"'`, r) || unicode.IsSpace(r) || !unicode.IsGraphic(r)
+	return strings.ContainsRune(`*"'`, r) || !unicode.IsGraphic(r)
 }
 
 // isPartialWildcard reports whether a node is like s*, *s or *s*.

@@ -23,6 +23,7 @@ type record struct {
 	deletion
 	pattern []string
 	table   *tableTarget
+	line    int // in a text file
 }
 
 type tableTarget struct {

@@ -5,7 +5,10 @@
 // instead, since a skipped record brings deleted points back.
 package mods
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // A deletion file is named by adding one of these to the whole name of its TsFile.
 const TextSuffix, BinarySuffix = ".mods", ".mods2"
@@ -15,7 +18,13 @@ type SyntaxError struct {
 	Line   int   // counted from 1; 0 in a binary file
 	Offset int64 // of the record's first byte
 	Cause  string
+	err    error
 }
+
+// ErrCharset is in the SyntaxError of a line that an old server wrote in its system's charset.
+var ErrCharset = errors.New("not valid UTF-8")
+
+func (e *SyntaxError) Unwrap() error { return e.err }
 
 func (e *SyntaxError) Error() string {
 	if e.Line > 0 {
@@ -31,6 +40,8 @@ type Set struct {
 	tree    treeIndex
 	tables  map[string]*tableIndex
 	unions  unionCache
+	// plain has the text records whose paths 0.12 could have written.
+	plain map[*bucket][]record
 }
 
 // AddText adds the records of a .mods file. After an error, which is a
@@ -41,6 +52,7 @@ func (s *Set) AddText(data []byte) error {
 		return err
 	}
 	s.add(records)
+	s.notePlain(records)
 	return nil
 }
 

@@ -16,11 +16,17 @@ import (
 //
 //	DELETION,<path>,<file offset>,<start>,<end>
 //	DELETION,<path>,<file offset>,<end>           old form: from the earliest time
+//	aborted                                       up to 0.13: takes back the record before
+//
+// A path can hold commas, so the numbers are read from the end of the line.
 //
 // IoTDB 0.10 wrote the old form, with a version number where the offset is.
 // Releases 0.12 to 1.3 compare that field with chunk offsets all the same, and
 // so does this package.
-const textRecordType = "DELETION"
+const (
+	textRecordType = "DELETION"
+	abortMark      = "aborted"
+)
 
 const byteOrderMark = '\uFEFF'
 
@@ -38,14 +44,19 @@ func parseText(data []byte) ([]record, error) {
 		if line == "" {
 			continue
 		}
+		if line == abortMark && len(records) > 0 {
+			records = records[:len(records)-1]
+			continue
+		}
 		r, err := parseLine(line)
 		if err == nil && !ended {
 			// IoTDB ends every line. What is left of a cut one can parse, yet mean other times.
 			err = errors.New("the line has no line end and may be cut off; if it is whole, add one")
 		}
 		if err != nil {
-			return nil, &SyntaxError{Line: number, Offset: int64(offset), Cause: err.Error()}
+			return nil, &SyntaxError{Line: number, Offset: int64(offset), Cause: err.Error(), err: err}
 		}
+		r.line = number
 		records = append(records, r)
 	}
 	return records, nil
@@ -73,7 +84,7 @@ func parseLine(line string) (record, error) {
 		return record{}, errors.New("the line is all zero bytes, as after a power cut")
 	}
 	if !utf8.ValidString(line) {
-		return record{}, fmt.Errorf("the line is not valid UTF-8: %s", excerpt(line))
+		return record{}, fmt.Errorf("the line is %w: %s", ErrCharset, excerpt(line))
 	}
 	kind, rest, _ := strings.Cut(line, ",")
 	if trimBlanks(kind) != textRecordType {
@@ -88,19 +99,28 @@ func parseLine(line string) (record, error) {
 	return record{deletion: d, pattern: pattern}, err
 }
 
-// cutPath separates the path, whose commas are inside backquotes, from the fields after it.
+// cutPath separates the path from the fields after it.
+//
+// Only 0.13 left a comma outside quotes, and it always wrote three numbers. A line that was cut and
+// written on, or that has a field too many, would pass for such a path and then delete nothing. So
+// where the comma has no name after it, the path ends there, and the fields will be refused.
 func cutPath(text string) (path string, fields []string) {
-	quoted := false
-	for i := range len(text) {
-		switch {
-		case text[i] == '`':
-			quoted = !quoted
-		case text[i] == ',' && !quoted:
-			return text[:i], strings.Split(text[i+1:], ",")
-		}
+	parts := splitOutsideQuotes(text, ',')
+	pathParts := len(parts) - 3
+	hasBareCommas := pathParts > 1 && isInteger(parts[pathParts]) &&
+		isPartOfName(parts[pathParts-1]) && !strings.Contains(text, textRecordType+",")
+	if !hasBareCommas {
+		pathParts = 1
 	}
-	return text, nil
+	return strings.Join(parts[:pathParts], ","), parts[pathParts:]
 }
+
+func isInteger(field string) bool {
+	_, err := strconv.ParseInt(trimBlanks(field), 10, 64)
+	return err == nil
+}
+
+func isPartOfName(field string) bool { return trimBlanks(field) != "" && !isInteger(field) }
 
 func parseNumbers(fields []string) (deletion, error) {
 	d := deletion{Range: timerange.Range{Start: math.MinInt64}}

@@ -80,6 +80,18 @@ func (t *treeIndex) walk(device []string) []nodeID {
 	})
 }
 
+// appendEndedAbove appends the buckets of the patterns that end at a device, or at a node above it.
+func (t *treeIndex) appendEndedAbove(dst []*bucket, device []string) []*bucket {
+	states, spare := []nodeID{0}, []nodeID(nil)
+	for _, name := range device {
+		states, spare = t.step(spare, states, name), states
+		for _, id := range states {
+			dst = appendFilled(dst, t.nodes[id].bucket)
+		}
+	}
+	return dst
+}
+
 // appendBuckets appends the buckets of the patterns that a measurement completes.
 func (t *treeIndex) appendBuckets(dst []*bucket, states []nodeID, measurement string) []*bucket {
 	for _, id := range t.step(make([]nodeID, 0, 8), states, canonicalNode(measurement)) {
