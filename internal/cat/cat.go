@@ -84,6 +84,7 @@ func (p *printer) file(ctx context.Context, in source.Input) error {
 		return err
 	}
 	defer src.Close()
+	p.warnings.Add(src.Warnings...)
 	for _, id := range src.DeviceIDs() {
 		if !p.devices.MatchString(id.String()) {
 			continue
@@ -101,6 +102,7 @@ func (p *printer) file(ctx context.Context, in source.Input) error {
 
 func (p *printer) device(ctx context.Context, d *walk.Device) error {
 	p.warnings.Add(d.ObjectWarnings()...)
+	p.warnings.Add(d.OrderWarnings()...)
 	columns := d.Columns()
 	if p.Nulls && len(columns) == 0 {
 		columns = d.Series // so that its rows show at all

@@ -128,25 +128,28 @@ func (c *Coder) Decompress(dst []byte, m Method, src []byte, size int) ([]byte, 
 	return out, nil
 }
 
+// PeekStart is the shortcut of Peek, for which src may be only the start of a page. It reports whether it had one.
+func PeekStart(dst []byte, m Method, src []byte, size, n int) ([]byte, bool) {
+	switch {
+	case m == Uncompressed && n <= len(src):
+		return append(dst, src[:n]...), true
+	case m == LZ4:
+		return peekLZ4(dst, src, n)
+	case m == Snappy:
+		return peekSnappy(dst, src, size, n)
+	}
+	return nil, false
+}
+
 // Peek appends the first n of the size bytes that src holds. It need not notice damage beyond them. Where it has no
 // shortcut, or that gives up, it decompresses the whole page, which also finds the words for any damage.
 func (c *Coder) Peek(dst []byte, m Method, src []byte, size, n int) ([]byte, error) {
 	if n < 0 || n > size {
 		return dst, fmt.Errorf("cannot take %d bytes from a page of %d", n, size)
 	}
-	switch m {
-	case Uncompressed:
-		if len(src) == size {
-			return append(dst, src[:n]...), nil
-		}
-	case LZ4:
-		if out, ok := peekLZ4(dst, src, n); ok {
-			return out, nil
-		}
-	case Snappy:
-		if out, ok := peekSnappy(dst, src, size, n); ok {
-			return out, nil
-		}
+	out, ok := PeekStart(dst, m, src, size, n)
+	if ok && (m != Uncompressed || len(src) == size) {
+		return out, nil
 	}
 	var err error
 	c.whole, err = c.Decompress(c.whole[:0], m, src, size)

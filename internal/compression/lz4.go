@@ -71,10 +71,11 @@ func peekLZ4(dst, src []byte, n int) ([]byte, bool) {
 		token := int(src[0])
 		var literals, match int
 		literals, src = lz4Count(token>>4, src[1:])
+		literals = min(literals, end-len(dst))
 		if literals > len(src) {
 			return nil, false
 		}
-		dst = append(dst, src[:min(literals, end-len(dst))]...)
+		dst = append(dst, src[:literals]...)
 		src = src[literals:]
 		if len(dst) == end || len(src) < 2 {
 			break
@@ -98,10 +99,13 @@ func lz4Count(count int, src []byte) (int, []byte) {
 	return count, src
 }
 
-// appendMatch copies byte by byte because a match may overlap its own output.
+// appendMatch copies in pieces, because a match may overlap its own output.
 func appendMatch(dst []byte, distance, length int) []byte {
-	for range length {
-		dst = append(dst, dst[len(dst)-distance])
+	from := len(dst) - distance
+	for length > 0 {
+		piece := min(length, len(dst)-from)
+		dst = append(dst, dst[from:from+piece]...)
+		length -= piece
 	}
 	return dst
 }

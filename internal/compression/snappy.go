@@ -90,11 +90,11 @@ func peekSnappy(dst, src []byte, size, n int) ([]byte, bool) {
 			if extra == 0 {
 				operand = uint64(t)
 			}
-			if operand >= uint64(len(src)) {
+			literals := int(min(operand+1, uint64(end-len(dst))))
+			if literals > len(src) {
 				return nil, false
 			}
-			literals := int(operand) + 1
-			dst = append(dst, src[:min(literals, end-len(dst))]...)
+			dst = append(dst, src[:literals]...)
 			src = src[literals:]
 			continue
 		}

@@ -22,6 +22,9 @@ import (
 // blockValues is the length of a block from Apache's writers. Their readers take any length, anywhere.
 const blockValues = 129
 
+// StartsBlock reports whether Apache's writers start a block of TS_2DIFF with the value at an index.
+func StartsBlock(index int) bool { return index%blockValues == 0 }
+
 // block locates a block. The list of a stream's blocks ends with an entry for the end of the stream.
 type block struct {
 	at    int // in bytes
@@ -59,6 +62,19 @@ func countBlocks(in *cursor, w width) int {
 		n += skipBlock(in, w)
 	}
 	return n
+}
+
+// BlocksRise reports whether the steps of a 64-bit TS_2DIFF stream promise that the values rise within
+// each block. It decodes none, and stops at a block that is malformed.
+func BlocksRise(data []byte) bool {
+	in := cursor{data: data}
+	for in.left() > 0 {
+		header := data[in.at:]
+		if skipBlock(&in, 64) > 1 && blockStep(header, 64) <= 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // decodeTS2Diff decodes the blocks from byte start to the end of the stream.

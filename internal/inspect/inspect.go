@@ -168,6 +168,7 @@ func (d *describer) addFile(ctx context.Context, in source.Input) error {
 	d.DataBytes += src.DataSize()
 	d.Versions = addOnce(d.Versions, int(src.Version))
 	d.Deletions.Records += src.Deletions.Len()
+	d.warnings.Add(src.Warnings...)
 	for _, schema := range src.Schemas {
 		d.addTable(schema)
 	}
@@ -210,6 +211,7 @@ func (d *describer) addTable(schema tsfile.TableSchema) {
 func (d *describer) addDevice(src *source.Source, device *walk.Device) error {
 	name := device.ID.String()
 	d.warnings.Add(device.ObjectWarnings()...)
+	d.warnings.Add(device.OrderWarnings()...)
 	before := d.Points + d.Rows
 	if err := d.addPages(device); err != nil {
 		return err

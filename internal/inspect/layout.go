@@ -59,7 +59,7 @@ func pointsOf(s tsfile.Statistics) *Points {
 func readLayout(src *source.Source) (Layout, error) {
 	layout := Layout{File: src.Path, Items: []Item{}}
 	indexed := map[int64]*Points{}
-	for d, err := range src.Devices() {
+	for d, err := range src.StoredDevices() {
 		if err != nil {
 			return layout, err
 		}

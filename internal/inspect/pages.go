@@ -40,6 +40,9 @@ func (d *describer) addPages(device *walk.Device) error {
 				if chunk.OnePage && !page.IsEmpty() {
 					page.Stats = chunk.Stats
 				}
+				if page.Stats.Count > 0 && page.Stats.Start > page.Stats.End {
+					return device.File.Damaged(page.Offset, "the page's statistics start at %d and end at %d", page.Stats.Start, page.Stats.End).In(device.NameOf(s))
+				}
 				action := cut.ActionFor(page.Stats, d.scheme.Of(page.Stats.Start), deleted)
 				if s.Role == tsfile.ValueColumn && action == cut.Copy {
 					rows := rowActions[chunk.Ordinal]

@@ -17,7 +17,7 @@ func hasDialects(f tsfile.Format) bool {
 }
 
 func examineDialect(r *tsfile.Reader, c *tsfile.Column) (*fault.Error, error) {
-	if !hasDialects(c.Format) && c.Encoding != encoding.GorillaV1 {
+	if c.Role == tsfile.TimeColumn || !hasDialects(c.Format) && c.Encoding != encoding.GorillaV1 {
 		return nil, nil
 	}
 	for i := range c.Pages {

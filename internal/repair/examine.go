@@ -3,24 +3,30 @@
 package repair
 
 import (
-	"bytes"
 	"encoding/binary"
 
 	"tsload/internal/compression"
-	"tsload/internal/encoding"
 	"tsload/internal/fault"
 	"tsload/internal/tsfile"
 )
 
 // Examine returns the defects of a column. One that has any must go through Rewrite before its pages
 // are opened or copied. Headers settle most of it; only suspect encodings have their bodies looked at.
-func Examine(r *tsfile.Reader, c *tsfile.Column) ([]*fault.Error, error) {
+// For doubtTimes, see HasOtherTimes.
+func Examine(r *tsfile.Reader, c *tsfile.Column, doubtTimes bool) ([]*fault.Error, error) {
 	if len(c.Pages) == 0 {
 		return nil, nil
 	}
 	var defects []*fault.Error
+	otherTimes, err := examineTimes(r, c, doubtTimes)
+	if err != nil {
+		return nil, err
+	}
+	if otherTimes != nil {
+		defects = append(defects, otherTimes)
+	}
 	for _, examine := range [...]func(*tsfile.Reader, *tsfile.Column) (*fault.Error, error){
-		examineTimes, examineRows, examineEmptyPages, examineDialect, examineSteps,
+		examineRows, examineEmptyPages, examineDialect, examineSteps,
 	} {
 		defect, err := examine(r, c)
 		if err != nil {
@@ -31,56 +37,6 @@ func Examine(r *tsfile.Reader, c *tsfile.Column) ([]*fault.Error, error) {
 		}
 	}
 	return defects, nil
-}
-
-// examineTimes looks for times in another encoding than TS_2DIFF, which readers assume.
-func examineTimes(r *tsfile.Reader, c *tsfile.Column) (*fault.Error, error) {
-	const message = "the times are in %v, but Apache's readers take them for TS_2DIFF"
-	if c.Role == tsfile.TimeColumn && c.Encoding != encoding.TS2Diff {
-		return c.Fault(fault.PlainTime, c.Chunk.Offset, message, c.Encoding), nil
-	}
-	if c.Role != tsfile.NonAligned {
-		return nil, nil
-	}
-	smallest := &c.Pages[0]
-	for i := range c.Pages {
-		p := &c.Pages[i]
-		if int64(p.Size) <= 8*p.Stats.Count {
-			return nil, nil
-		}
-		if p.Size < smallest.Size {
-			smallest = p
-		}
-	}
-	head, err := r.Peek(c, smallest, 2)
-	if err != nil {
-		return nil, err
-	}
-	// The low 14 bits of the time stream's size rule most pages out.
-	var room [binary.MaxVarintLen64]byte
-	plainSize := binary.AppendUvarint(room[:0], uint64(8*smallest.Stats.Count))
-	if !bytes.HasPrefix(head, plainSize[:min(len(plainSize), 2)]) {
-		return nil, nil
-	}
-	body, err := r.Body(c, smallest)
-	if err != nil || timeCodec(r, c, smallest, body.Times) == tsfile.StandardTime {
-		return nil, err
-	}
-	return c.Fault(fault.PlainTime, c.Chunk.Offset, message, encoding.Plain), nil
-}
-
-// timeCodec returns how a page's times are encoded, which a non-aligned chunk does not record.
-func timeCodec(r *tsfile.Reader, c *tsfile.Column, p *tsfile.Page, times []byte) encoding.Codec {
-	if c.Role == tsfile.TimeColumn {
-		return c.Codec()
-	}
-	if int64(len(times)) != 8*p.Stats.Count || int64(binary.BigEndian.Uint64(times)) != p.Stats.Start {
-		return tsfile.StandardTime
-	}
-	if _, _, err := r.DecodeTimes(c, p, tsfile.StandardTime, times); err == nil {
-		return tsfile.StandardTime
-	}
-	return tsfile.PlainTime
 }
 
 // examineRows looks for value pages that do not have the rows of their time pages.

@@ -66,7 +66,7 @@ func (w *rewriter) timedPages() error {
 		if err != nil {
 			return err
 		}
-		times, _, err := r.DecodeTimes(c, p, timeCodec(r, c, p, body.Times), body.Times)
+		times, _, err := decodeAnyTimes(r, c, p, body.Times)
 		if err != nil {
 			return err
 		}
@@ -82,6 +82,16 @@ func (w *rewriter) timedPages() error {
 		}
 	}
 	return nil
+}
+
+// adviceForUnplaceable names the writers that are known to put value pages out of step.
+func adviceForUnplaceable(c *tsfile.Column) string {
+	advice := "write the data again from its origin; Apache's C++ and Python writers before 2.5 do this when a row omits a column"
+	if c.Device.Table {
+		advice += ", and so do some IoTDB 2.0 servers when they flush a table from which rows were deleted in memory, " +
+			"after which their own queries return the values at the wrong times"
+	}
+	return advice
 }
 
 // valuePages joins the column's bitmaps end to end and cuts them again at the time pages.
@@ -102,7 +112,7 @@ func (w *rewriter) valuePages() error {
 	}
 	unplaceable := func(format string, args ...any) error {
 		return c.Fault(fault.PageRows, c.Chunk.Offset, format+", so there is no telling which times its values have", args...).
-			Advise("write the data again from its origin; Apache's C++ and Python writers before 2.5 do this when a row omits a column")
+			Advise("%s", adviceForUnplaceable(c))
 	}
 
 	present := tsfile.Bitmap(nil).Grown(len(times))

@@ -9,6 +9,7 @@ import (
 
 	"tsload/internal/encoding"
 	"tsload/internal/fault"
+	"tsload/internal/repair"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	"tsload/internal/walk"
@@ -56,6 +57,9 @@ func (s *indexSalvage) openSoundOutline(ctx context.Context, path string, r io.R
 	if err != nil {
 		return err
 	}
+	if err := repair.SortChunks(ctx, f); err != nil {
+		return err
+	}
 	return s.takeDevices(f, f.Devices())
 }
 
@@ -71,7 +75,7 @@ func (s *indexSalvage) openDamagedOutline(ctx context.Context, path string, r io
 }
 
 func (s *indexSalvage) takeDevices(f *tsfile.File, devices iter.Seq2[*tsfile.Device, error]) error {
-	s.file = &walk.File{File: f}
+	s.file = &walk.File{File: f, DoubtTimes: true}
 	s.devices = nil
 	for d, err := range devices {
 		if err != nil {
@@ -185,7 +189,8 @@ func (s *indexSalvage) proveColumn(c *walk.Column) error {
 
 // result returns the file without its lost chunks.
 func (s *indexSalvage) result() (*walk.File, *Report, error) {
-	if !s.outlineDamaged && len(s.lost)+len(s.misstated) == 0 {
+	// Only a salvage sorts the chunks of any V3 file, so whoever reads this one again must know of it.
+	if !s.outlineDamaged && !s.file.HasStandIns() && len(s.lost)+len(s.misstated) == 0 {
 		return s.file, nil, nil
 	}
 	report := s.account()
@@ -259,16 +264,7 @@ func (s *indexSalvage) dropLost(d *tsfile.Device) {
 			kept = append(kept, chunk)
 		}
 		series.Chunks = kept
-		restate(series)
+		series.Restate()
 	}
 	d.Series = slices.DeleteFunc(d.Series, func(series tsfile.Series) bool { return len(series.Chunks) == 0 })
-}
-
-// restate gives a series the statistics of its chunks.
-func restate(series *tsfile.Series) {
-	total := tsfile.Summary{Type: series.Type}
-	for _, c := range series.Chunks {
-		total.Merge(c.Stats.Summary(series.Type))
-	}
-	series.Stats, _ = total.Store(nil)
 }

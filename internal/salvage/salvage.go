@@ -58,7 +58,7 @@ func Open(ctx context.Context, path string, r io.ReaderAt, size int64, o Options
 }
 
 func nothingToRecover(code fault.Code, path, why string) *fault.Error {
-	return fault.New(code, path, "found no whole chunk to recover; %s", why).Advise("restore the file from a copy, or leave it out")
+	return fault.New(code, path, "found no whole chunk to recover; %s", why).Advise(tsfile.Restore)
 }
 
 // isDamage reports whether an error is about the file's bytes, and not an interrupt or a failed read.

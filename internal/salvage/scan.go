@@ -18,7 +18,7 @@ func Scan(ctx context.Context, path string, r io.ReaderAt, size int64, schemas [
 	if err != nil {
 		return nil, nil, err
 	}
-	s := &scanner{file: &walk.File{File: f}, statedEnd: statedEnd}
+	s := &scanner{file: &walk.File{File: f, DoubtTimes: true}, statedEnd: statedEnd}
 	// A schema shows that a device is a table's, whose trailing nulls an old C++ writer left out.
 	own := f.Schemas
 	f.Schemas = slices.Concat(own, schemas)

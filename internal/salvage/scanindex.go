@@ -46,7 +46,7 @@ func (s *scanner) buildIndex(schemas []tsfile.TableSchema) {
 	devices = slices.DeleteFunc(devices, func(d *tsfile.Device) bool { return missing[d.ID.Table()] })
 	for _, d := range devices {
 		for i := range d.Series {
-			restate(&d.Series[i])
+			d.Series[i].Restate()
 			s.report.Chunks += len(d.Series[i].Chunks)
 		}
 	}

@@ -12,9 +12,9 @@ import (
 	"tsload/internal/mods"
 )
 
-// readDeletionFiles looks beside the file, and beside its target if it is a link. It adds what it
-// finds to set, unless that is nil.
-func readDeletionFiles(in Input, set *mods.Set) ([]DeletionFile, error) {
+// readDeletionFiles looks beside the file, and beside its target if it is a link. It passes what it
+// finds to add, unless that is nil.
+func readDeletionFiles(in Input, add func(name, suffix string, data []byte) error) ([]DeletionFile, error) {
 	var files []DeletionFile
 	for _, suffix := range []string{mods.TextSuffix, mods.BinarySuffix} {
 		for _, name := range []string{in.Path + suffix, in.Real + suffix} {
@@ -30,20 +30,36 @@ func readDeletionFiles(in Input, set *mods.Set) ([]DeletionFile, error) {
 				continue
 			}
 			files = append(files, file)
-			if set == nil {
+			if add == nil {
 				continue
 			}
-			add := set.AddText
-			if suffix == mods.BinarySuffix {
-				add = set.AddBinary
-			}
-			if err := add(data); err != nil {
-				return nil, fault.New(fault.Deletions, name, "%v", err).
-					Advise("mend or restore this file; without it, deleted points would come back")
+			if err := add(name, suffix, data); err != nil {
+				return nil, unreadableDeletions(name, err)
 			}
 		}
 	}
 	return files, nil
+}
+
+func (s *Source) addDeletions(name, suffix string, data []byte) error {
+	if suffix == mods.BinarySuffix {
+		s.release = laterRelease
+		return s.deletions.AddBinary(data)
+	}
+	s.textDeletions = name
+	s.release = s.Input.release()
+	if s.release == release012 {
+		return s.deletions.AddTextAsPrefixes(data)
+	}
+	return s.deletions.AddText(data)
+}
+
+func unreadableDeletions(name string, err error) error {
+	advice := "mend or restore this file"
+	if errors.Is(err, mods.ErrCharset) {
+		advice = "an old server writes it in its system's charset, so convert a copy to UTF-8, as with `iconv -f GBK -t UTF-8`"
+	}
+	return fault.New(fault.Deletions, name, "%v", err).Advise("%s; without it, deleted points would come back", advice)
 }
 
 // readCompanion returns nil for a file that does not exist, but an error for a broken link.

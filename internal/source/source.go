@@ -27,6 +27,8 @@ type Input struct {
 	Stamp Stamp
 	// Salvage, if not nil, has a damaged file read for what can be recovered of it.
 	Salvage *salvage.Options
+	// IsOutput says that tsload wrote the file, which so has no fault of an old writer to look for.
+	IsOutput bool
 }
 
 // RealPath returns the absolute path of an existing file, without symbolic links.
@@ -52,6 +54,9 @@ type Source struct {
 
 	handle    *handle
 	deletions mods.Set
+	// textDeletions is the path of the .mods file. Only with one is the release looked for.
+	textDeletions string
+	release       release
 }
 
 // Open opens an input and reads its deletion files.
@@ -61,7 +66,7 @@ func Open(in Input) (*Source, error) {
 		return nil, err
 	}
 	s := &Source{Input: in, handle: h}
-	s.DeletionFiles, err = readDeletionFiles(in, &s.deletions)
+	s.DeletionFiles, err = readDeletionFiles(in, s.addDeletions)
 	if err != nil {
 		h.release()
 		return nil, err
@@ -93,14 +98,23 @@ func (s *Source) Parse(ctx context.Context) (err error) {
 	if s.Input.Salvage != nil {
 		file, s.Salvaged, err = salvage.Open(ctx, path, s.handle, size, *s.Input.Salvage)
 	} else {
-		file = new(walk.File)
-		file.File, err = tsfile.Open(ctx, path, s.handle, size)
+		// Neither tsload nor a server writes times out of order.
+		inOrder := s.Input.IsOutput || s.Input.isCompacted()
+		file, err = walk.Open(ctx, path, s.handle, size, inOrder)
 	}
 	if err != nil {
-		return err
+		return s.explainUnflushed(err)
 	}
 	file.Deletions = &s.deletions
+	if s.release == unknownRelease {
+		if err := s.checkPrefixes(file); err != nil {
+			return err
+		}
+	}
 	s.File = file
+	if s.Salvaged != nil {
+		s.warnOfUnflushed()
+	}
 	return nil
 }
 

@@ -12,6 +12,8 @@ import (
 //	uvar length,  bytes     bit i is 1 << i%8 of byte i/8; trailing zero bytes are dropped
 //	uvar size in bits,  uvar hashes        in V4, only if the length is not 0
 //
+// Some writers put four zero bytes in place of a filter.
+//
 // A key is the device's text, a dot and the measurement, which is empty for a time column.
 type bloomFilter struct {
 	bits   []byte
@@ -21,13 +23,22 @@ type bloomFilter struct {
 
 var bloomSeeds = [...]uint64{5, 7, 11, 19, 31, 37, 43, 59}
 
-// newBloomFilter sizes a filter as Apache's writer does, for 5% false positives.
+// bloomSize sizes a filter as Apache's writer does, for 5% false positives.
+func bloomSize(keys int) uint32 {
+	return uint32(min(max(256, float64(keys)*-math.Log(0.05)/(math.Ln2*math.Ln2)+1), math.MaxInt32))
+}
+
 func newBloomFilter(keys int) bloomFilter {
-	size := uint32(min(max(256, float64(keys)*-math.Log(0.05)/(math.Ln2*math.Ln2)+1), math.MaxInt32))
+	size := bloomSize(keys)
 	return bloomFilter{bits: make([]byte, (size+7)/8), size: size, hashes: 5}
 }
 
 func (c *cursor) bloomFilter(v Version) bloomFilter {
+	absent := []byte{0, 0, 0, 0}
+	if bytes.HasPrefix(c.data[c.at:], absent) {
+		c.bytes(len(absent))
+		return bloomFilter{}
+	}
 	b := bloomFilter{bits: c.bytes(c.size())}
 	if len(b.bits) > 0 || v == V3 {
 		b.size = uint32(c.size())

@@ -188,17 +188,25 @@ func (c *Column) CheckPresent(p *Page, bitmap Bitmap, times []int64) error {
 	return c.wrongExtent(p, count, times[first], times[last])
 }
 
-// DecodeTimes decodes the times of a page in a codec, and checks them against its statistics. They
-// ascend, but for a time that repeats.
-func (r *Reader) DecodeTimes(c *Column, p *Page, codec encoding.Codec, data []byte) (times []int64, repeats bool, err error) {
+// DecodeUncheckedTimes decodes as many times as a page's statistics count, in whatever order they are.
+func (r *Reader) DecodeUncheckedTimes(c *Column, p *Page, codec encoding.Codec, data []byte) ([]int64, error) {
 	if err := r.timeStream.Decode(codec, data, int(p.Stats.Count), nil); err != nil {
 		n, countErr := encoding.Count(codec, data)
 		if countErr == nil && int64(n) != p.Stats.Count {
-			return nil, false, c.wrongExtent(p, n, 0, 0)
+			return nil, c.wrongExtent(p, n, 0, 0)
 		}
-		return nil, false, c.Fault(fault.Damaged, p.Offset, "cannot decode the page's times: %v", err)
+		return nil, c.Fault(fault.Damaged, p.Offset, "cannot decode the page's times: %v", err)
 	}
-	times = r.timeStream.Values
+	return r.timeStream.Values, nil
+}
+
+// DecodeTimes decodes the times of a page in a codec, and checks them against its statistics. They
+// ascend, but for a time that repeats.
+func (r *Reader) DecodeTimes(c *Column, p *Page, codec encoding.Codec, data []byte) (times []int64, repeats bool, err error) {
+	times, err = r.DecodeUncheckedTimes(c, p, codec, data)
+	if err != nil {
+		return nil, false, err
+	}
 	for rest := times; ; {
 		i := reduce.AscendingPrefix(rest)
 		if i == len(rest) {

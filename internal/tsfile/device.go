@@ -118,6 +118,15 @@ func (c *cursor) seriesRecord() (s Series) {
 	return s
 }
 
+// Restate gives the series the statistics of its chunks.
+func (s *Series) Restate() {
+	total := Summary{Type: s.Type}
+	for _, c := range s.Chunks {
+		total.Merge(c.Stats.Summary(s.Type))
+	}
+	s.Stats, _ = total.Store(nil)
+}
+
 // DeviceIDs returns the devices in index order.
 func (f *File) DeviceIDs() []DeviceID {
 	ids := make([]DeviceID, len(f.devices))
@@ -132,6 +141,17 @@ func (f *File) Devices() iter.Seq2[*Device, error] {
 	return func(yield func(*Device, error) bool) {
 		for _, ref := range f.devices {
 			if !yield(f.readDevice(ref)) {
+				return
+			}
+		}
+	}
+}
+
+// StoredDevices is Devices without stand-ins, and with statistics that may end before they start.
+func (f *File) StoredDevices() iter.Seq2[*Device, error] {
+	return func(yield func(*Device, error) bool) {
+		for _, ref := range f.devices {
+			if !yield(f.readStoredDevice(ref)) {
 				return
 			}
 		}
@@ -160,6 +180,34 @@ func (f *File) readDevice(ref deviceRef) (*Device, error) {
 	if ref.given != nil {
 		return ref.given, nil
 	}
+	d, err := f.readStoredDevice(ref)
+	if err != nil {
+		return nil, err
+	}
+	if f.standIns != nil {
+		f.standIns.replaceChunks(d)
+	}
+	if err := d.checkEnds(); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Device) checkEnds() error {
+	for i := range d.Series {
+		s := &d.Series[i]
+		err := s.Stats.checkEnds()
+		for k := 0; err == nil && k < len(s.Chunks); k++ {
+			err = s.Chunks[k].Stats.checkEnds()
+		}
+		if err != nil {
+			return d.file.Damaged(s.Offset, "cannot read this series record: %v", err).In(d.NameOf(s))
+		}
+	}
+	return nil
+}
+
+func (f *File) readStoredDevice(ref deviceRef) (*Device, error) {
 	f.indexLock.Lock()
 	defer f.indexLock.Unlock()
 	d := f.NewDevice(ref.id)

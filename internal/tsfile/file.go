@@ -26,6 +26,9 @@ type File struct {
 	r        io.ReaderAt
 	indexEnd int64
 	devices  []deviceRef
+	// flushed says that the data area has an operation index range, which only a server writes.
+	flushed  bool
+	standIns *standIns // nil if there are none
 
 	// indexLock guards the rest.
 	indexLock                sync.Mutex
@@ -80,6 +83,8 @@ func (f *File) Damaged(offset int64, format string, args ...any) *fault.Error {
 	return fault.New(fault.Damaged, f.Path, format, args...).At(offset)
 }
 
+const neverWritten = "copy it again from its origin; if it is empty in a server's folder too, its rows are in that server's write-ahead log"
+
 func (f *File) readHead() error {
 	head := make([]byte, min(f.Size, 12))
 	if err := f.ReadFull(head, 0); err != nil {
@@ -88,15 +93,18 @@ func (f *File) readHead() error {
 	version, ok := strings.CutPrefix(string(head), magic)
 	switch {
 	case f.Size == 0:
-		return fault.New(fault.NotTsFile, f.Path, "the file is empty").Advise("it holds no data, so leave it out")
+		return fault.New(fault.NotTsFile, f.Path, "the file is empty").Advise(neverWritten)
 	case len(head) < HeadSize && strings.HasPrefix(magic, string(head)):
-		return fault.New(fault.NotTsFile, f.Path, "the file ends after %d bytes", f.Size).Advise("it holds no data, so leave it out")
+		return fault.New(fault.NotTsFile, f.Path, "the file ends after %d bytes", f.Size).Advise(neverWritten)
 	case !ok:
 		return fault.New(fault.NotTsFile, f.Path, "not a TsFile: it starts with %q", head).
 			Advise("check the path, and unpack the file if it is an archive")
-	case version == "000001" || version == "000002":
-		return fault.New(fault.Version, f.Path, "format V%c is not supported, only V3 and V4", version[5]).
-			Advise("upgrade the file with IoTDB 0.12, which writes V3")
+	case version == "000001":
+		return fault.New(fault.Version, f.Path, "format V1 is not supported, only V3 and V4").
+			Advise("upgrade a copy with IoTDB 0.10 first, which writes V2, and then with 0.12, which writes V3")
+	case version == "000002":
+		return fault.New(fault.Version, f.Path, "format V2 is not supported, only V3 and V4").
+			Advise("upgrade a copy with IoTDB 0.12, which writes V3")
 	}
 	f.Version = Version(version[0])
 	if f.Version != V3 && f.Version != V4 {

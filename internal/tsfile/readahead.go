@@ -10,6 +10,9 @@ import (
 
 // ReadFull fills dst from an offset.
 func (f *File) ReadFull(dst []byte, offset int64) error {
+	if f.standIns != nil && offset >= firstStandIn {
+		return f.standIns.read(dst, offset)
+	}
 	n, err := f.r.ReadAt(dst, offset)
 	switch {
 	case n == len(dst):

@@ -95,7 +95,7 @@ type Column struct {
 
 // Fault returns a fault in this column.
 func (c *Column) Fault(code fault.Code, offset int64, format string, args ...any) *fault.Error {
-	return fault.New(code, c.Device.file.Path, format, args...).At(offset).In(c.Device.NameOf(c.Series))
+	return fault.New(code, c.Device.file.Path, format, args...).At(c.Device.file.StoredOffset(offset)).In(c.Device.NameOf(c.Series))
 }
 
 // Column opens a loaded span. A time column stays valid for the value columns that follow it, and any
@@ -146,6 +146,9 @@ func (c *Column) checkExtent() error {
 		if p.Stats.Count == 0 {
 			continue
 		}
+		if err := p.Stats.checkEnds(); err != nil {
+			return c.Fault(fault.ChunkForm, p.Offset, "cannot read this page: %v", err).Advise(Restore)
+		}
 		if found.Count == 0 {
 			found.Start = p.Stats.Start
 		} else if p.Stats.Start < found.End {
@@ -165,7 +168,11 @@ func (c *Column) checkExtent() error {
 }
 
 func (c *Column) unsupported() error {
-	return c.Fault(fault.Unsupported, c.Chunk.Offset, "cannot read %v in %v with %v", c.Type, c.Encoding, c.Compression)
+	e := c.Fault(fault.Unsupported, c.Chunk.Offset, "cannot read %v in %v with %v", c.Type, c.Encoding, c.Compression)
+	if c.Encoding == encoding.Freq {
+		e.Advise("only IoTDB 1.0 and 1.1 read FREQ: with 1.1.2, copy the series into one of another encoding by SELECT INTO, or export it as CSV")
+	}
+	return e
 }
 
 func (c *Column) readPages(data []byte) error {

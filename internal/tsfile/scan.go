@@ -209,6 +209,7 @@ func (f *File) scanChunks(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 		chunk := p.add(r)
+		f.flushed = f.flushed || r.Kind == OperationRecord
 		if r.Kind == ChunkRecord {
 			f.scanned = append(f.scanned, chunk)
 		}

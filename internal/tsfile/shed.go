@@ -14,7 +14,7 @@ func (f *File) Memory() int64 {
 	defer f.indexLock.Unlock()
 	const perFile, perDevice = 1 << 10, 80
 	buffers := cap(f.bloom.bits) + cap(f.nodeReader.data) + cap(f.recordReader.data)
-	return int64(perFile + perDevice*len(f.devices) + int(unsafe.Sizeof(scannedChunk{}))*cap(f.scanned) + buffers)
+	return f.standIns.memory() + int64(perFile+perDevice*len(f.devices)+int(unsafe.Sizeof(scannedChunk{}))*cap(f.scanned)+buffers)
 }
 
 // Shed frees what the file holds for each chunk, so that very many files can be open at once. It

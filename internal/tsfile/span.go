@@ -137,7 +137,7 @@ func (c *pageCursor) next() (Span, bool) {
 	if header.Stats.Count == 0 {
 		return page, true
 	}
-	if c.total.Count > 0 && header.Stats.Start <= c.total.End {
+	if header.Stats.checkEnds() != nil || c.total.Count > 0 && header.Stats.Start <= c.total.End {
 		return Span{}, false
 	}
 	page.Stats = header.Stats.Clone()

@@ -3,6 +3,7 @@ package tsfile
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"math"
 
 	"tsload/internal/timerange"
@@ -42,10 +43,15 @@ func (c *cursor) statistics(t DataType) Statistics {
 	from := c.at
 	c.skipStatisticsValues(t)
 	s.values = c.data[from:c.at]
-	if s.Count > 0 && s.Start > s.End {
-		c.failf("its statistics start at %d and end at %d", s.Start, s.End)
-	}
 	return s
+}
+
+// checkEnds is apart from reading, because an old writer's chunks can have such statistics and yet be whole.
+func (s *Statistics) checkEnds() error {
+	if s.Count > 0 && s.Start > s.End {
+		return fmt.Errorf("its statistics start at %d and end at %d", s.Start, s.End)
+	}
+	return nil
 }
 
 func (c *cursor) skipStatisticsValues(t DataType) {

@@ -36,6 +36,9 @@ func (f *File) UnplacedDevices() iter.Seq2[*Device, error] {
 			f.indexLock.Lock()
 			err := f.readSeries(d, ref.root)
 			f.indexLock.Unlock()
+			if err == nil {
+				err = d.checkEnds()
+			}
 			if !yield(d, err) {
 				return
 			}

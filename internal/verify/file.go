@@ -61,6 +61,7 @@ func (f *file) identify(ctx context.Context) {
 func (v *verifier) check(ctx context.Context, f *file, starts []int64) {
 	var reported int64
 	defer func() { v.Progress(f.Size - reported) }()
+	f.IsOutput = f.listed != nil
 	src, err := source.Open(f.Input)
 	if err != nil {
 		f.problem(err)

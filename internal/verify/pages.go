@@ -2,7 +2,6 @@ package verify
 
 import (
 	"tsload/internal/fault"
-	"tsload/internal/repair"
 	"tsload/internal/tsfile"
 	"tsload/internal/walk"
 )
@@ -62,7 +61,7 @@ func (c *checker) column(col *walk.Column, err error) bool {
 	c.checkHeaders(col)
 	var repaired walk.Repair
 	if c.quick {
-		repaired.Defects, err = repair.Examine(&c.walker.Reader, col.Column)
+		repaired.Defects, err = c.walker.Examine(col)
 	} else {
 		repaired, err = c.walker.Repair(col, nil)
 	}

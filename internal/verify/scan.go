@@ -74,6 +74,7 @@ func (s *scan) devices() iter.Seq2[*walk.Device, error] {
 		if s.strictness == everything {
 			s.index.problems.Add(repairable(s.source.Defects)...)
 		}
+		s.index.warnings.Add(s.source.Warnings...)
 		tablePoints := map[string]int64{}
 		whole := true
 		for d, err := range s.source.Devices() {

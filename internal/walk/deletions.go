@@ -41,7 +41,7 @@ func (f *File) withDeletions(stored *tsfile.Device) *Device {
 	for i := range columns {
 		series := &columns[i]
 		// What reaches the last chunk reaches them all.
-		deleted := d.deletions.Column(series.Name, series.Chunks[len(series.Chunks)-1].Offset)
+		deleted := d.deletions.Column(series.Name, f.StoredOffset(series.Chunks[len(series.Chunks)-1].Offset))
 		if covers(deleted, series, &d.Series[0]) {
 			d.erased[series] = true
 		} else {
@@ -98,7 +98,7 @@ func (d *Device) Deleted(s *tsfile.Series, c *tsfile.Chunk) timerange.Set {
 	case s.Role == tsfile.TimeColumn:
 		return d.deletedRows
 	default:
-		return d.deletions.Column(s.Name, c.Offset)
+		return d.deletions.Column(s.Name, d.File.StoredOffset(c.Offset))
 	}
 }
 

@@ -1,11 +1,14 @@
 package walk
 
 import (
+	"context"
+	"io"
 	"iter"
 	"slices"
 
 	"tsload/internal/fault"
 	"tsload/internal/mods"
+	"tsload/internal/repair"
 	"tsload/internal/tsfile"
 )
 
@@ -17,6 +20,28 @@ type File struct {
 	// TakenAsDecoded has the offsets of the chunks that a salvage kept although their statistics do
 	// not fit their values. A repair gives them statistics that do.
 	TakenAsDecoded map[int64]bool
+	// Warnings are about the file as a whole, for whoever reads its points.
+	Warnings fault.List
+	// DoubtTimes has each non-aligned chunk examined for the encoding of its times.
+	DoubtTimes bool
+}
+
+// Open is tsfile.Open, and finds the faults of old writers that must be known before the index is used.
+// inOrder says that the file's writer is known to have kept the times of each chunk in order.
+func Open(ctx context.Context, path string, r io.ReaderAt, size int64, inOrder bool) (*File, error) {
+	stored, err := tsfile.Open(ctx, path, r, size)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{File: stored}
+	f.DoubtTimes, err = repair.HasOtherTimes(stored)
+	if err == nil && !inOrder && stored.MayBeFromLibrary012() {
+		err = repair.SortChunks(ctx, stored)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
 }
 
 // Devices yields the devices in index order. After an error it can go on with the next.
@@ -46,8 +71,19 @@ func (d *Device) ObjectWarnings() fault.List {
 		In(d.NameOf(&d.Series[i])).Advise("keep the server's object folder too")}
 }
 
+// OrderWarnings returns a warning for each series that is read sorted, and not as it is stored.
+func (d *Device) OrderWarnings() (warnings fault.List) {
+	for _, defect := range d.Defects {
+		if defect.Code == fault.TimeOrder {
+			warning := *defect
+			warnings = append(warnings, warning.Advise("they are read in time order"))
+		}
+	}
+	return warnings
+}
+
 // DevicesWarning is Devices for those who write the file anew. It tells warn of the defects in the
-// index, which that repairs, and of OBJECT columns.
+// index, which that repairs, of OBJECT columns, and of the file's Warnings.
 func (f *File) DevicesWarning(warn func(...*fault.Error)) iter.Seq2[*Device, error] {
 	repaired := func(defects []*fault.Error) {
 		for _, defect := range defects {
@@ -56,6 +92,7 @@ func (f *File) DevicesWarning(warn func(...*fault.Error)) iter.Seq2[*Device, err
 		}
 	}
 	return func(yield func(*Device, error) bool) {
+		warn(f.Warnings...)
 		repaired(f.Defects)
 		for d, err := range f.Devices() {
 			if err == nil {

@@ -89,10 +89,15 @@ type Repair struct {
 	Misstated *fault.Error
 }
 
+// Examine returns the defects that Repair would mend.
+func (w *Walker) Examine(c *Column) ([]*fault.Error, error) {
+	return repair.Examine(&w.Reader, c.Column, c.Piece.Device.File.DoubtTimes)
+}
+
 // Repair makes a column's pages fit to be decoded or copied, by rewriting them if they have defects.
 // It also rewrites them if want is not nil, and then in that format.
 func (w *Walker) Repair(c *Column, want *tsfile.Format) (done Repair, err error) {
-	done.Defects, err = repair.Examine(&w.Reader, c.Column)
+	done.Defects, err = w.Examine(c)
 	if err != nil {
 		return done, err
 	}
