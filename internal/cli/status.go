@@ -102,6 +102,9 @@ func (a *app) printStatus(destinations []destinationStatus, live *load.Live, all
 		if d.Queue != nil {
 			rows = append(rows, queueRows(d.Queue)...)
 		}
+		if d.Queue != nil && d.Queue.Outage != "" {
+			rows = append(rows, []string{"outage", d.Queue.Outage})
+		}
 		if d.Explanation != "" {
 			rows = append(rows, []string{"STALLED", d.Explanation})
 		}

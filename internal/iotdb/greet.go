@@ -116,8 +116,11 @@ func (c *Conn) startTLS(ctx context.Context, l *link) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	giveUpIfPlain := func() {
-		if c.answersInPlainText(ctx) {
+		err := c.greetInPlainText(ctx)
+		if err == nil {
 			cancel(expectsPlain.because(errors.New("the server does not use TLS on this port")))
+		} else if errors.Is(err, errUnknownCall) {
+			cancel(errUnknownCall)
 		}
 	}
 	timer := time.AfterFunc(plainAfter, giveUpIfPlain)
@@ -133,14 +136,14 @@ func (c *Conn) startTLS(ctx context.Context, l *link) error {
 	return withObstacle(c.fail(ctx, "cannot start TLS", err))
 }
 
-// answersInPlainText asks on a connection of its own, and sends nothing secret.
-func (c *Conn) answersInPlainText(ctx context.Context) bool {
+// greetInPlainText asks on a connection of its own, and sends nothing secret.
+func (c *Conn) greetInPlainText(ctx context.Context) error {
 	plain := &Conn{host: c.host}
 	defer plain.Close()
 	l, err := plain.connect(ctx)
 	if err != nil {
-		return false
+		return err
 	}
 	_, err = plain.properties(ctx, l)
-	return err == nil || errors.Is(err, errUnknownCall)
+	return err
 }

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"sync/atomic"
 	"time"
 )
@@ -46,6 +47,8 @@ type gauges struct {
 type call struct {
 	doing   atomic.Pointer[string]
 	waiting atomic.Bool
+	// outage is the cause that the call is waiting out. It is nil or "" if none is known.
+	outage atomic.Pointer[string]
 }
 
 // An instant is a time since start, plus one so that zero means never.
@@ -89,16 +92,25 @@ func (g *gauges) endRound() time.Duration {
 	return time.Duration(took)
 }
 
+func text(p *atomic.Pointer[string]) string {
+	s := p.Load()
+	if s != nil {
+		return *s
+	}
+	return ""
+}
+
+// outage returns the cause that any call is waiting out, or "".
+func (g *gauges) outage() (cause string) {
+	for i := range g.calls {
+		cause = cmp.Or(cause, text(&g.calls[i].outage))
+	}
+	return cause
+}
+
 // waitingFor names the root cause: a queue that is short of memory while its server is slow is
 // waiting for the server.
 func (g *gauges) waitingFor() (Wait, string) {
-	text := func(p *atomic.Pointer[string]) string {
-		s := p.Load()
-		if s != nil {
-			return *s
-		}
-		return ""
-	}
 	if g.backingOff.Load() > 0 {
 		return ForBackOff, text(&g.lastError)
 	}
@@ -124,6 +136,8 @@ type QueueStats struct {
 	WaitingFor  Wait   `json:"waiting_for"`
 	// Detail is the file, the call or the last error that goes with WaitingFor.
 	Detail string `json:"detail"`
+	// Outage says what keeps the server from taking data, if that is known.
+	Outage string `json:"outage,omitempty"`
 	// Quiet is how long the current backlog has gone without any progress.
 	Quiet float64 `json:"quiet_seconds"`
 
@@ -164,6 +178,7 @@ func (q *queue) stats() QueueStats {
 		UploadsSent: g.uploads.Load(), BytesSent: g.bytes.Load(), FilesDelivered: g.delivered.Load(), FilesFailed: g.failed.Load(), Retries: g.retries.Load(),
 	}
 	s.WaitingFor, s.Detail = g.waitingFor()
+	s.Outage = g.outage()
 	if s.LagEntries > 0 {
 		quiet := min(sinceDelivery, g.since(&g.lastSettled, uptime), time.Since(*q.cursor.LagSince.Load()))
 		s.Quiet, s.Stalled = quiet.Seconds(), s.Active && quiet >= stallTime
@@ -174,7 +189,11 @@ func (q *queue) stats() QueueStats {
 // Explain says in a sentence why a queue is stalled.
 func (s *QueueStats) Explain(l Language) string {
 	m := map[Wait]message{ForSource: stalledOnSource, ForMemory: stalledOnMemory, ForServer: stalledOnServer, ForBackOff: stalledInBackOff}[s.WaitingFor]
-	return l.say(m, s.Destination, time.Duration(s.Quiet)*time.Second, s.LagEntries, s.Detail)
+	detail := s.Detail
+	if s.Outage != "" {
+		m, detail = stalledOnOutage, s.Outage
+	}
+	return l.say(m, s.Destination, time.Duration(s.Quiet)*time.Second, s.LagEntries, detail)
 }
 
 // MemoryStats are the process's budget for prefetched data.

@@ -17,6 +17,7 @@ const (
 	stalledOnMemory
 	stalledOnServer
 	stalledInBackOff
+	stalledOnOutage
 	messageCount
 )
 
@@ -27,6 +28,7 @@ var english = &[messageCount]string{
 	stalledOnMemory:  "%[1]s has had no data for %[2]v, with a backlog of %[3]d, because the next part of %[4]s does not fit in the free memory; raise --memory",
 	stalledOnServer:  "%[1]s has had no data for %[2]v, with a backlog of %[3]d, because the server has not yet answered (%[4]s)",
 	stalledInBackOff: "%[1]s has had no data for %[2]v, with a backlog of %[3]d, because tsload is waiting to try again after: %[4]s",
+	stalledOnOutage:  "%[1]s has had no data for %[2]v, with a backlog of %[3]d, because %[4]s; tsload keeps trying",
 }
 
 var chinese = &[messageCount]string{
@@ -36,6 +38,7 @@ var chinese = &[messageCount]string{
 	stalledOnMemory:  "%[1]s 已有 %[2]v 未收到数据，积压 %[3]d 个文件，原因：空闲内存不足以容纳 %[4]s 的下一部分；请调大 --memory",
 	stalledOnServer:  "%[1]s 已有 %[2]v 未收到数据，积压 %[3]d 个文件，原因：服务器尚未响应（%[4]s）",
 	stalledInBackOff: "%[1]s 已有 %[2]v 未收到数据，积压 %[3]d 个文件，原因：tsload 正在等待重试，上次错误：%[4]s",
+	stalledOnOutage:  "%[1]s 已有 %[2]v 未收到数据，积压 %[3]d 个文件，原因：服务器暂时无法接收数据（%[4]s）；tsload 会继续重试",
 }
 
 // A Language is that of stall and memory warnings.

@@ -25,6 +25,8 @@ type destination interface {
 	// send and count use connection n, which no other call is using.
 	send(ctx context.Context, n int, up *plan.Upload) error
 	count(ctx context.Context, n int, d *plan.Delivery, units []*plan.Unit) (counted, error)
+	// health asks how the server is, on connection n.
+	health(ctx context.Context, n int) (iotdb.Health, error)
 	close()
 }
 
@@ -85,6 +87,10 @@ type queue struct {
 	observer    observer
 	policy
 	gauges gauges
+	// reached says that IoTDB has answered at the address in this run.
+	reached bool
+	// lastOutage is when a call last met an outage. The others are when one last failed for good.
+	lastOutage, lastRefusal, lastShortfall instant
 
 	prefetcher
 
@@ -175,6 +181,11 @@ func (q *queue) identify(ctx context.Context) error {
 	var cluster string
 	err := q.retry(ctx, q.connections, "connecting", func() (err error) {
 		cluster, err = q.destination.connect(ctx)
+		q.reached = q.reached || !iotdb.MayBeWrongAddress(err)
+		// Someone who has mistyped a port should not have to wait. A service may well start before its server.
+		if !q.reached && !q.follow {
+			return fatalError{iotdb.Explain(q.name, err)}
+		}
 		return err
 	})
 	if err != nil {

@@ -20,6 +20,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
+	"tsload/internal/iotdb/iotdbtest"
 	"tsload/internal/journal"
 	"tsload/internal/load/plan"
 	"tsload/internal/source"
@@ -38,18 +39,25 @@ type script struct {
 	// These run before the call of that name, and can block or fail it.
 	onConnect, onRead func(context.Context) error
 	onSend            func(ctx context.Context, name string) error
+	// These give the answer of that name. Without them the server is alone and well, and has every point.
+	onHealth func() iotdb.Health
+	onCount  func() fault.List
 }
 
-var errRefused, errDenied = errors.New("refused"), errors.New("denied")
-
-func verdictOf(err error) iotdb.Verdict {
-	switch {
-	case errors.Is(err, errRefused):
-		return iotdb.Refused
-	case errors.Is(err, errDenied):
-		return iotdb.Denied
+// answerTo returns the error that the client makes of a server's status. It cannot be called in a rig.
+func answerTo(t *testing.T, kind iotdbtest.Kind, code int, message string) error {
+	fake := iotdbtest.NewFake(t, iotdbtest.Options{Hook: func(r iotdbtest.Request) (a iotdbtest.Answer) {
+		if r.Kind == kind {
+			a.Code, a.Message = code, message
+		}
+		return a
+	}})
+	conn, err := iotdb.Dial(t.Context(), fake.Config(), 0)
+	if err != nil {
+		return err
 	}
-	return iotdb.Retry
+	defer conn.Close()
+	return conn.Upload(t.Context(), "", strings.NewReader("x"), 1, nil)
 }
 
 type piece struct {
@@ -132,8 +140,18 @@ func (s *script) send(ctx context.Context, n int, up *plan.Upload) error {
 	return nil
 }
 
-func (*script) count(context.Context, int, *plan.Delivery, []*plan.Unit) (counted, error) {
-	return counted{}, nil
+func (s *script) count(context.Context, int, *plan.Delivery, []*plan.Unit) (result counted, err error) {
+	if s.onCount != nil {
+		result.Problems = s.onCount()
+	}
+	return result, nil
+}
+
+func (s *script) health(context.Context, int) (iotdb.Health, error) {
+	if s.onHealth != nil {
+		return s.onHealth(), nil
+	}
+	return iotdb.Health{Alone: true}, nil
 }
 
 func (*script) close() {}
@@ -198,7 +216,7 @@ func withRig(t *testing.T, memory int64, destinations int, test func(*rig)) {
 			s, name := &script{files: r.files, names: map[*plan.Upload]string{}, calls: make([]call, 4)}, fmt.Sprint("server", i)
 			q := &queue{
 				name: name, destination: s, cursor: r.journal.Cursor(name, true), account: r.budget.accounts[i],
-				policy: policy{connections: 3, retries: 3, classify: verdictOf}, observer: r,
+				policy: policy{connections: 3, retries: 3, classify: iotdb.Classify}, observer: r,
 			}
 			q.gauges.start, q.gauges.calls = time.Now(), s.calls
 			r.scripts, r.queues = append(r.scripts, s), append(r.queues, q)
@@ -438,6 +456,7 @@ func TestPartitionsGoInParallelAndEachInOrder(t *testing.T) {
 }
 
 func TestRefusedUploadEndsItsUnitAndNoOther(t *testing.T) {
+	errRefused := answerTo(t, iotdbtest.Seal, 1100, "the file is broken")
 	withRig(t, 100, 1, func(r *rig) {
 		r.scripts[0].onSend = func(_ context.Context, name string) error {
 			time.Sleep(time.Second)
@@ -493,6 +512,7 @@ func TestFollowingNeverGivesUp(t *testing.T) {
 }
 
 func TestBadPasswordStopsAtOnce(t *testing.T) {
+	errDenied := answerTo(t, iotdbtest.Login, 801, "wrong password")
 	withRig(t, 100, 1, func(r *rig) {
 		r.scripts[0].onConnect = func(context.Context) error { return unreachableError{errDenied} }
 		r.start()

@@ -3,11 +3,11 @@ package load
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
 	"tsload/internal/fault"
-	"tsload/internal/iotdb"
 )
 
 const firstBackOff, longestBackOff = 500 * time.Millisecond, 30 * time.Second
@@ -28,45 +28,102 @@ func stopsQueue(err error) bool {
 }
 
 // retry runs a call on connection n until it succeeds, fails for good, or has been tried too often. A *fault.Error
-// from it is final; any other error is from the server or the network.
+// from it is final, unless it says that points have not arrived. Any other error is from the server or the network.
+//
+// If the retries run out during an outage, the error stops the queue, and the files stay pending.
 func (q *queue) retry(ctx context.Context, n int, doing string, call func() error) error {
-	g := &q.gauges
-	g.calls[n].doing.Store(&doing)
+	status := &q.gauges.calls[n]
+	status.doing.Store(&doing)
+	defer status.outage.Store(nil)
+	doubts := 0 // how often in a row the call has failed while the server seemed well
 	for tries, wait := 1, firstBackOff; ; tries, wait = tries+1, min(2*wait, longestBackOff) {
 		err := call()
-		_, final := errors.AsType[*fault.Error](err)
-		if err == nil || final || stopsQueue(err) {
+		if err == nil || isFinal(err) {
 			return err
 		}
+		d := q.diagnose(ctx, n, err)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		_, unreachable := errors.AsType[unreachableError](err)
-		verdict := q.classify(err)
+		doubts++
+		if d.kind != doubtful {
+			doubts = 0
+		}
+		exhausted := tries > q.retries && !q.follow
 		switch {
-		case verdict == iotdb.Denied || verdict == iotdb.Refused && unreachable:
-			return fatalError{fault.New(fault.Login, q.name, "%v", err).Advise("check the user, the password and the TLS settings")}
-		case verdict == iotdb.Refused:
-			return fault.New(fault.Refused, "", "%s refused, while %s: %v", q.name, doing, err).Advise("the server's log has the details; mend the cause, and run the same command again")
-		case tries > q.retries && !q.follow && unreachable:
-			return fatalError{fault.New(fault.Network, q.name, "gave up after %d tries: %v", tries, err).
-				Advise("check the address and the server, and run the same command again")}
-		case tries > q.retries && !q.follow:
-			return fault.New(fault.Network, "", "gave up on %s after %d tries: %v", q.name, tries, err).
-				Advise("run the same command again when the server is well")
+		case d.kind == hopeless:
+			return d.err
+		case d.kind == doubtful && (exhausted || doubts > d.patience):
+			q.lastOfItsKind(err).Store(q.gauges.now())
+			return q.refusal(doing, err)
+		case d.kind == outage && exhausted:
+			return fatalError{q.gaveUp(q.name, tries, d)}
+		case exhausted:
+			return q.gaveUp("", tries, d)
 		}
-		reason := err.Error()
-		g.lastError.Store(&reason)
-		g.retries.Add(1)
-		slog.Warn("will try again", "destination", q.name, "while", doing, "in", wait, "error", reason)
-		g.backingOff.Add(1)
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
-		g.backingOff.Add(-1)
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+		status.outage.Store(&d.cause)
+		if err := q.backOff(ctx, wait, doing, d); err != nil {
+			return err
 		}
 	}
+}
+
+func isFinal(err error) bool {
+	_, isFault := errors.AsType[*fault.Error](err)
+	return stopsQueue(err) || isFault && !isShortfall(err)
+}
+
+// isShortfall reports whether a count failed to show some points.
+func isShortfall(err error) bool {
+	e, isFault := errors.AsType[*fault.Error](err)
+	return isFault && e.Code == fault.NotArrived
+}
+
+// refusal is the fault of a call that would fail again, however well the server is.
+func (q *queue) refusal(doing string, err error) error {
+	if isShortfall(err) {
+		return err
+	}
+	return fault.New(fault.Refused, "", "%s refused, while %s: %v", q.name, doing, err).
+		Advise("the server's log has the details; mend the cause, and run the same command again")
+}
+
+// gaveUp is the fault of a call whose retries have run out. It is about the server if that is named, and else about the call's files.
+func (q *queue) gaveUp(server string, tries int, d diagnosis) *fault.Error {
+	what := "gave up"
+	if server == "" {
+		what += " on " + q.name
+	}
+	why := d.err.Error()
+	if isShortfall(d.err) {
+		why = "its counts are short"
+	}
+	if d.cause != "" {
+		why = fmt.Sprintf("%s (%s)", d.cause, why)
+	}
+	return fault.New(fault.Network, server, "%s after %d tries: %s", what, tries, why).
+		Advise("run the same command again when the server is well, and it goes on where it stopped; a higher --retries waits longer")
+}
+
+func (q *queue) backOff(ctx context.Context, wait time.Duration, doing string, d diagnosis) error {
+	g := &q.gauges
+	reason := d.err.Error()
+	if isShortfall(d.err) {
+		reason = "the server does not show all the points yet"
+	}
+	g.lastError.Store(&reason)
+	g.retries.Add(1)
+	fields := []any{"destination", q.name, "while", doing, "in", wait}
+	if d.cause != "" {
+		fields = append(fields, "cause", d.cause)
+	}
+	slog.Warn("will try again", append(fields, "error", reason)...)
+
+	g.backingOff.Add(1)
+	defer g.backingOff.Add(-1)
+	select {
+	case <-time.After(wait):
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
 }

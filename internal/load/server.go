@@ -101,6 +101,14 @@ func (s *server) connect(ctx context.Context) (string, error) {
 	return s.about.ClusterID, nil
 }
 
+func (s *server) health(ctx context.Context, n int) (health iotdb.Health, err error) {
+	err = s.with(ctx, n, func(conn *iotdb.Conn) (err error) {
+		health, err = conn.Health(ctx)
+		return err
+	})
+	return health, err
+}
+
 func (s *server) send(ctx context.Context, n int, up *plan.Upload) error {
 	if s.options.DryRun {
 		return nil

@@ -8,7 +8,9 @@ import (
 	"encoding/binary"
 	"net"
 	"slices"
+	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/apache/thrift/lib/go/thrift"
@@ -24,7 +26,7 @@ type Options struct {
 	Version, ClusterID string
 	Password           string
 	Settings           partition.Settings
-	// HideSettings refuses `show variables`, as for a user without the privilege.
+	// HideSettings refuses `show variables` and `show datanodes`, as for a user without the privilege.
 	HideSettings bool
 	FrameLimit   int
 	TLS          bool
@@ -62,6 +64,15 @@ type Answer struct {
 	Rows    [][]string
 }
 
+// DataNodes answers `show datanodes` with one of each status, such as Running, Unknown or ReadOnly.
+func DataNodes(statuses ...string) Answer {
+	answer := Answer{Columns: []string{"NodeID", "Status", "RpcAddress", "RpcPort"}}
+	for i, status := range statuses {
+		answer.Rows = append(answer.Rows, []string{strconv.Itoa(i + 1), status, "127.0.0.1", strconv.Itoa(6667 + i)})
+	}
+	return answer
+}
+
 // An Upload is a file that a Fake loaded.
 type Upload struct {
 	Database string
@@ -73,6 +84,8 @@ type Upload struct {
 type Fake struct {
 	*listener
 	options Options
+	// ReadOnly is what the Fake says of itself. It takes uploads all the same, unless its Hook refuses them.
+	ReadOnly atomic.Bool
 
 	mu      sync.Mutex
 	uploads []Upload
@@ -185,7 +198,7 @@ func (s *fakeSession) handle(call wire.Message, request Request, answer Answer, 
 	arguments := wire.Get[wire.Struct](call.Body, 1)
 	switch {
 	case call.Name == "getProperties":
-		return wire.Struct{1: o.Version, 3: string(o.Settings.Precision), 5: int32(o.FrameLimit)}
+		return wire.Struct{1: o.Version, 3: string(o.Settings.Precision), 5: int32(o.FrameLimit), 6: s.ReadOnly.Load()}
 	case call.Name == "requestStatementId":
 		return int64(1)
 	case request.Kind == Login:
@@ -194,6 +207,8 @@ func (s *fakeSession) handle(call wire.Message, request Request, answer Answer, 
 		}
 		dialect, _ := wire.Get[wire.Map](arguments, 5)["sql_dialect"].([]byte)
 		s.dialect = iotdb.Dialect(dialect)
+	case request.SQL == "show datanodes" && answer.Columns == nil && !o.HideSettings:
+		return s.execute(request.SQL, DataNodes("Running"), int(wire.Get[int32](arguments, 4)))
 	case request.Kind == Statement:
 		return s.execute(request.SQL, answer, int(wire.Get[int32](arguments, 4)))
 	case call.Name == "fetchResultsV2":
