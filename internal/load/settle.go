@@ -128,9 +128,12 @@ func (q *queue) count(ctx context.Context, n int, d *delivery) error {
 	files := waitingFor(d.arrived)
 	err := q.retry(ctx, n, "counting the points of "+describe(files), func() (err error) {
 		d.counted, err = q.destination.count(ctx, n, d.Delivery, d.arrived)
+		if err == nil && len(d.counted.Problems) > 0 {
+			return problemList(d.counted.Problems) // a replica may yet catch up
+		}
 		return err
 	})
-	if err != nil || len(d.counted.Problems) == 0 {
+	if _, short := errors.AsType[problemList](err); !short {
 		return err
 	}
 	for _, e := range d.counted.Problems {
