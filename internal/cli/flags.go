@@ -7,9 +7,11 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"tsload/internal/fault"
 	"tsload/internal/partition"
 )
 
@@ -48,9 +50,56 @@ func addPartitionFlags(command *cobra.Command, s *partition.Settings, shownInter
 	*s = partition.Default
 	flags := command.Flags()
 	flags.Var(flagOf(&s.IntervalMS, "DURATION", shownInterval, partition.ParseInterval), "interval", "length of a partition, such as 90m, 1d or 1w, or milliseconds")
-	flags.Var(flagOf(&s.OriginMS, "TIME", "0", partition.Millisecond.ParseTime), "origin", "start of partition 0, in milliseconds or RFC 3339")
+	flags.Var(flagOf(&s.OriginMS, "TIME", "0", partition.Millisecond.ParseTime), "origin", "start of partition 0, in milliseconds or as a time, which is in UTC unless it has a zone")
 	addPrecisionFlag(command, &s.Precision)
 	completeWith(command, "interval", "1h", "1d", "7d")
+}
+
+// doubtfulFlags returns a warning for each of a command's values that is legal, but may not mean what it seems to.
+func doubtfulFlags(command *cobra.Command) (warnings fault.List) {
+	for _, f := range []struct {
+		name  string
+		doubt func(name, text string) *fault.Error
+	}{{"interval", doubtInterval}, {"origin", doubtTime}, {"from", doubtTime}, {"until", doubtTime}} {
+		flag := command.Flag(f.name)
+		if flag == nil || !flag.Changed {
+			continue
+		}
+		warning := f.doubt(f.name, strings.TrimSpace(flag.Value.String()))
+		if warning != nil {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
+}
+
+// doubtInterval suspects days or seconds, such as 7 or 86400, in a bare number that is not whole seconds.
+func doubtInterval(name, text string) *fault.Error {
+	ms, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || ms%1000 == 0 {
+		return nil
+	}
+	likelyUnit := "d"
+	if ms >= 1000 {
+		likelyUnit = "s"
+	}
+	return fault.New(fault.BadUsage, "", "--%s %s is taken as %s", name, text, count(ms, "millisecond")).
+		Advise("add a unit, as in %d%s, or %[1]dms if that is meant", ms, likelyUnit)
+}
+
+func doubtTime(name, text string) *fault.Error {
+	if partition.LacksZone(text) {
+		return fault.New(fault.BadUsage, "", "--%s '%s' is taken as UTC", name, text).
+			Advise("end it with a zone such as +08:00 if another is meant, or with Z")
+	}
+	for digits, proper := range map[string]string{"20060102": time.DateOnly, "200601021504": time.RFC3339, "20060102150405": time.RFC3339} {
+		date, err := time.Parse(digits, text)
+		if err == nil && 1970 <= date.Year() && date.Year() < 2100 {
+			return fault.New(fault.BadUsage, "", "--%s %s is taken as a timestamp, not as a date", name, text).
+				Advise("write %s if the date is meant", date.Format(proper))
+		}
+	}
+	return nil
 }
 
 var sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([kmgt])(i?b)?|b)?$`)

@@ -23,6 +23,35 @@ func TestParseMemory(t *testing.T) {
 	}
 }
 
+func TestDoubtfulFlags(t *testing.T) {
+	for flag, want := range map[string]string{
+		"split --interval=7":               "--interval 7 is taken as 7 milliseconds; add a unit, as in 7d, or 7ms if that is meant",
+		"load --interval=86400":            "as in 86400s",
+		"verify --origin=20240131":         "--origin 20240131 is taken as a timestamp, not as a date; write 2024-01-31 if the date is meant",
+		"cat --from=20240131":              "write 2024-01-31 if",
+		"cat --until=20240131080000":       "write 2024-01-31T08:00:00Z if",
+		"cat --from=2024-01-31 08:00:00":   "--from '2024-01-31 08:00:00' is taken as UTC",
+		"inspect --interval=7ms":           "",
+		"split --interval=604800000":       "",
+		"cat --from=1706688000000":         "",
+		"cat --from=10000101":              "",
+		"cat --from=2024-01-31":            "",
+		"cat --until=2024-01-31 08:00:00Z": "",
+	} {
+		name, argument, _ := strings.Cut(flag, " ")
+		command, _, err := new(app).rootCommand().Find([]string{name})
+		require.NoError(t, err)
+		require.NoError(t, command.ParseFlags([]string{argument}))
+		warnings := doubtfulFlags(command)
+		if want == "" {
+			require.Empty(t, warnings, flag)
+		} else {
+			require.Len(t, warnings, 1, flag)
+			require.ErrorContains(t, warnings[0], want)
+		}
+	}
+}
+
 func TestDefaultOut(t *testing.T) {
 	for path, want := range map[string]string{"x/a.tsfile": "a.split", "data/": "data.split", "a.split": "a.split.split", ".tsfile": ".tsfile.split"} {
 		require.Equal(t, want, defaultOut(path))

@@ -80,12 +80,13 @@ func TestSettingsAreScaledOnce(t *testing.T) {
 func TestParseInterval(t *testing.T) {
 	for text, want := range map[string]int64{
 		"7d": 604800000, "1w": 604800000, "604800000": 604800000, "90m": 5400000, "1d12h": 129600000, "1.5s": 1500, "5 ms": 5, "010": 10,
+		"7D": 604800000, "1 day": 86400000, "2 Weeks": 1209600000, "1 hour 30 mins": 5400000, "5MS": 5, "3S": 3000,
 	} {
 		got, err := ParseInterval(text)
 		require.NoError(t, err, text)
 		require.Equal(t, want, got, text)
 	}
-	for _, text := range []string{"", "0", "-1", "0d", "-1d", "1M", "1y", "0.5ms", "1e3", "d", "9223372036854775808", "99999999999999w"} {
+	for _, text := range []string{"", "0", "-1", "0d", "-1d", "1M", "1 month", "1ds", "1y", "0.5ms", "1e3", "d", "9223372036854775808", "99999999999999w"} {
 		_, err := ParseInterval(text)
 		require.Error(t, err, text)
 	}
@@ -100,6 +101,10 @@ func TestParseTime(t *testing.T) {
 		{Millisecond, "-5", -5},
 		{Millisecond, "1970-01-05T00:00:00+08:00", 316800000},
 		{Millisecond, "1969-12-31 23:59:59.999z", -1},
+		{Millisecond, "2024-01-31 08:00:00", 1706688000000},
+		{Millisecond, "2024-01-31T08:00:00.5", 1706688000500},
+		{Millisecond, "2024-01-31 08:00", 1706688000000},
+		{Millisecond, "2024-01-31 16:00:00 +08:00", 1706688000000},
 		{Microsecond, "1970-01-02", 86400e6},
 		{Nanosecond, "1970-01-01T00:00:01.000000001Z", 1e9 + 1},
 	} {
@@ -108,7 +113,7 @@ func TestParseTime(t *testing.T) {
 		require.Equal(t, c.want, got, c.text)
 	}
 	for text, p := range map[string]Precision{
-		"2024-01-01T00:00:00": Millisecond, "2024-01-01T00:00:00.0001Z": Millisecond, "2263-01-01": Nanosecond, "": Millisecond,
+		"2024-01-01 00:00:00 CST": Millisecond, "2024-01-01T00:00:00.0001Z": Millisecond, "2263-01-01": Nanosecond, "": Millisecond,
 	} {
 		_, err := p.ParseTime(text)
 		require.Error(t, err, text)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -40,19 +41,40 @@ func (p Precision) Time(t int64) time.Time {
 	return time.Unix(t/perSecond, t%perSecond*(1e9/perSecond)).UTC()
 }
 
-// ParseTime reads a timestamp: an integer in this precision, an RFC 3339 time, or a date in UTC.
+// zonedLayouts and zonelessLayouts are the ways to write a time. Seconds may have a fraction.
+var (
+	zonedLayouts    = []string{time.RFC3339, "2006-01-02T15:04:05 Z07:00", "2006-01-02T15:04Z07:00", "2006-01-02T15:04 Z07:00"}
+	zonelessLayouts = []string{"2006-01-02T15:04:05", "2006-01-02T15:04"}
+)
+
+// parseInstant takes a blank for the T, and a time without a zone as UTC.
+func parseInstant(text string, layouts ...string) (time.Time, bool) {
+	text = strings.ToUpper(strings.Replace(strings.TrimSpace(text), " ", "T", 1))
+	for _, layout := range layouts {
+		instant, err := time.Parse(layout, text)
+		if err == nil {
+			return instant, true
+		}
+	}
+	return time.Time{}, false
+}
+
+// LacksZone reports whether a text is a date with a time of day, and no zone.
+func LacksZone(text string) bool {
+	_, lacks := parseInstant(text, zonelessLayouts...)
+	return lacks
+}
+
+// ParseTime reads a timestamp: an integer in this precision, a date, or a date and time. These are in UTC
+// unless they have a zone, so that a command means the same on every machine.
 func (p Precision) ParseTime(text string) (int64, error) {
-	text = strings.TrimSpace(text)
-	integer, err := strconv.ParseInt(text, 10, 64)
+	integer, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 	if err == nil {
 		return integer, nil
 	}
-	instant, err := time.Parse(time.RFC3339Nano, strings.ToUpper(strings.Replace(text, " ", "T", 1)))
-	if err != nil {
-		instant, err = time.Parse(time.DateOnly, text)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("use a 64-bit integer in %s, or a time with its zone such as 2024-01-01T00:00:00Z", p)
+	instant, ok := parseInstant(text, slices.Concat(zonedLayouts, zonelessLayouts, []string{time.DateOnly})...)
+	if !ok {
+		return 0, fmt.Errorf("use a 64-bit integer in %s, or a time such as 2024-01-31T08:00:00+01:00; one without a zone is in UTC", p)
 	}
 	perSecond := 1000 * ticksPerMillisecond[p]
 	nanos := int64(instant.Nanosecond())
@@ -110,10 +132,32 @@ const day = 24 * 60 * 60 * 1000
 
 var (
 	unitMilliseconds = map[string]int64{"w": 7 * day, "d": day, "h": 3600_000, "m": 60_000, "s": 1000, "ms": 1}
-	durationTerm     = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(ms|[wdhms]) ?`)
+	// unitWords are the other names of the units. Each may also end in s.
+	unitWords = map[string]string{
+		"week": "w", "day": "d", "hour": "h", "hr": "h", "minute": "m", "min": "m", "second": "s", "sec": "s", "millisecond": "ms",
+	}
+	durationTerm = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?([a-zA-Z]+) ?`)
 )
 
-// ParseInterval reads a duration such as "90m" or "1d12h", or a bare integer, as milliseconds.
+var errNotADuration = errors.New("use a duration in w, d, h, m, s or ms, such as 7d, or an integer in milliseconds")
+
+// parseUnit returns the milliseconds in a unit of time.
+func parseUnit(name string) (int64, error) {
+	if name == "M" {
+		return 0, errors.New("write m for minutes; months differ in length, so write days, such as 30d")
+	}
+	name = strings.ToLower(name)
+	short, isWord := unitWords[strings.TrimSuffix(name, "s")]
+	if isWord {
+		name = short
+	}
+	if unitMilliseconds[name] == 0 {
+		return 0, errNotADuration
+	}
+	return unitMilliseconds[name], nil
+}
+
+// ParseInterval reads a duration such as "90m", "1d12h" or "1 day", or a bare integer, as milliseconds.
 func ParseInterval(text string) (int64, error) {
 	text = strings.TrimSpace(text)
 	total := new(big.Rat)
@@ -124,10 +168,14 @@ func ParseInterval(text string) (int64, error) {
 	for text != "" {
 		term := durationTerm.FindStringSubmatch(text)
 		if term == nil {
-			return 0, errors.New("use a duration in w, d, h, m, s or ms, such as 7d, or an integer in milliseconds")
+			return 0, errNotADuration
+		}
+		unit, err := parseUnit(term[2])
+		if err != nil {
+			return 0, err
 		}
 		n, _ := new(big.Rat).SetString(term[1])
-		total.Add(total, n.Mul(n, big.NewRat(unitMilliseconds[term[2]], 1)))
+		total.Add(total, n.Mul(n, big.NewRat(unit, 1)))
 		text = text[len(term[0]):]
 	}
 	if total.Sign() <= 0 || !total.IsInt() || !total.Num().IsInt64() {
