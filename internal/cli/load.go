@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,6 +18,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/load"
 	"tsload/internal/partition"
+	"tsload/internal/schema"
 	"tsload/internal/vfs"
 )
 
@@ -43,6 +45,10 @@ func (a *app) loadCommand() *cobra.Command {
 one partition at a time, with their deletions applied and later files winning, and checked before they
 are sent. What the server would misread is repaired or refused. Then the server's point counts are checked.
 
+The databases that a data directory names are created first. With --schema-from, the whole schema is
+copied from the old server, whose password comes from TSLOAD_SOURCE_PASSWORD, --source-password-file
+or a prompt.
+
 The state folder records what each destination has acknowledged, so the same command resumes
 after any interruption. With --follow, load keeps running and picks up files as they are sealed.
 
@@ -53,6 +59,7 @@ TSLOAD_PASSWORD, --password-file or a prompt.
 ` + exitCodes,
 		Example: `  tsload load plant.tsfile --to iotdb://root@127.0.0.1:6667
   tsload load data/datanode/data --to iotdb://root@127.0.0.1:6667 --dry-run
+  tsload load data/datanode/data --to iotdb://root@new:6667 --schema-from iotdb://root@old:6667
   tsload load tables.tsfile --to iotdb://root@127.0.0.1:6667/plant --rate 20MB
   tsload load incoming --follow --to iotdb://root@127.0.0.1:6667 --metrics-addr 9464`,
 		Args: needPaths,
@@ -79,6 +86,7 @@ TSLOAD_PASSWORD, --password-file or a prompt.
 	flags.IntVar(&f.MaxPartitions, "max-partitions", cut.DefaultMaxPartitions, "refuse a file with more partitions than this")
 	addDatasetFlags(command, &f.Dataset)
 	f.connection.add(command)
+	f.connection.addSource(command)
 	addPartitionFlags(command, &f.given, "")
 	for _, name := range []string{"interval", "origin", "precision"} {
 		flag := flags.Lookup(name)
@@ -122,6 +130,10 @@ func (a *app) completeLoad(command *cobra.Command, f *loadFlags) (err error) {
 		f.ReplayFrom = &f.replayFrom
 	}
 	f.Destinations, err = a.configure(command.Context(), &f.connection, "--to", f.urls)
+	if err != nil {
+		return err
+	}
+	f.SchemaFrom, err = a.configureSource(command.Context(), &f.connection)
 	if err != nil {
 		return err
 	}
@@ -195,6 +207,7 @@ func (a *app) summarizeLoad(r *load.DestinationReport, inputs dataset.Summary, o
 			rows = append(rows, []string{label, fmt.Sprintf(format, args...)})
 		}
 	}
+	add(o.SchemaFrom != nil && result.OK || r.Schema != schema.Summary{}, "schema", "%s", describeSchema(r.Schema))
 	add(r.FilesDelivered > 0 || r.PointsRead > 0, "points", "%s", describePoints(r.PointsDeleted, r.PointsOverwritten, r.Points, "delivered"))
 	add(r.Queue.UploadsSent > 0, "uploads", "%s in %s", size(r.Queue.BytesSent), count(r.Queue.UploadsSent, "file"))
 	add(r.FilesAsIs > 0, "unchanged", "%s", count(r.FilesAsIs, "file"))
@@ -205,6 +218,7 @@ func (a *app) summarizeLoad(r *load.DestinationReport, inputs dataset.Summary, o
 	add(r.FilesFailed > 0, "failed", "%s", count(r.FilesFailed, "file"))
 	add(r.FilesUnfinished > 0, "unfinished", "%s; run the same command again", count(r.FilesUnfinished, "file"))
 	add(r.PointsCounted > 0, "counted", "%s", describeCount(r, o))
+	add(r.PointsExpired > 0, "expired", "%s, which the server's TTL hides", count(r.PointsExpired, "point"))
 	add(o.SkipCount && !o.DryRun, "counted", "nothing, because of --skip-count")
 	rows = append(rows, datasetRows(inputs)...)
 	add(r.Queue.Retries > 0, "retried", "%s", count(r.Queue.Retries, "call"))
@@ -233,6 +247,27 @@ func (a *app) printUploads(r *load.DestinationReport) {
 	}
 	a.stdout.printTable("", "lrllrrl", rows)
 	a.stdout.printf("")
+}
+
+func describeSchema(made schema.Summary) string {
+	var parts []string
+	add := func(n int, noun string) {
+		if n > 0 {
+			parts = append(parts, count(n, noun))
+		}
+	}
+	add(made.Databases, "database")
+	add(made.Templates, "template")
+	if made.Series > 0 {
+		parts = append(parts, commas(int64(made.Series))+" series")
+	}
+	add(made.Tables, "table")
+	add(made.AttributeRows, "attribute row")
+	add(made.TTLs, "TTL")
+	if len(parts) == 0 {
+		return "the server has it already"
+	}
+	return strings.Join(parts, ", ")
 }
 
 func describeCount(r *load.DestinationReport, o *load.Options) string {

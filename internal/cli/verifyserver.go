@@ -2,11 +2,9 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"tsload/internal/dataset"
-	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/load"
 	"tsload/internal/readback"
@@ -68,13 +66,8 @@ func (a *app) compareWithServer(ctx context.Context, config iotdb.Config, o read
 
 // explain gives an error of the connection a code and advice.
 func (c *serverCheck) explain(ctx context.Context, err error) error {
-	_, explained := errors.AsType[*fault.Error](err)
-	if explained || ctx.Err() != nil {
+	if ctx.Err() != nil {
 		return err
 	}
-	code := fault.Network
-	if iotdb.Classify(err) == iotdb.Denied {
-		code = fault.Login
-	}
-	return fault.New(code, c.Server, "%v", err).Advise("check the address, the user and the password, and run the command again")
+	return iotdb.Explain(c.Server, err)
 }

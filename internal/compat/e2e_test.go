@@ -111,7 +111,7 @@ func TestProfilePredictsCodecs(t *testing.T) {
 		"v3-encoding-regular": p.Reads(tsfile.Format{Type: tsfile.Int64, Encoding: encoding.Regular}),
 		"v4-rlbe-exact":       double(encoding.RLBE),
 		"v4-camel":            double(encoding.Camel),
-		"v4-float-overflow":   p.ReadsFloatOverflow,
+		"v4-float-overflow":   p.readsFloatOverflow,
 	} {
 		t.Run(name, func(t *testing.T) {
 			node.DropAtEnd(t, "root.sg")

@@ -12,6 +12,7 @@ import (
 	"tsload/internal/encoding"
 	"tsload/internal/iotdb"
 	"tsload/internal/partition"
+	"tsload/internal/sink"
 	"tsload/internal/tsfile"
 )
 
@@ -26,8 +27,6 @@ import (
 //
 // A feature counts from the first release known to have it, since re-encoding loses nothing.
 type Profile struct {
-	// ReadsFloatOverflow is about RLE and TS_2DIFF floats in pages with overflow bitmaps.
-	ReadsFloatOverflow bool
 	// ReadsV4 says that it has tables, and takes tree devices in either version.
 	ReadsV4 bool
 	// PrecisionIsKnown says that the files are known to have the server's, however their times look.
@@ -38,7 +37,7 @@ type Profile struct {
 	version   string
 	precision partition.Precision
 
-	readsNewTypes                                              bool
+	readsNewTypes, readsFloatOverflow                          bool
 	readsRareCodecs, readsFloatRLBE, readsCamel, readsTimeName bool
 }
 
@@ -60,11 +59,16 @@ func For(s iotdb.Server) Profile {
 	p.readsNewTypes = since(1, 3, 3)
 	p.readsRareCodecs = since(1, 3, 3)
 	p.ReadsV4 = since(2, 0, 0)
-	p.ReadsFloatOverflow = since(2, 0, 5)
+	p.readsFloatOverflow = since(2, 0, 5)
 	p.readsFloatRLBE = since(2, 0, 5)
 	p.readsCamel = since(2, 0, 6)
 	p.readsTimeName = since(2, 0, 8)
 	return p
+}
+
+// Target returns the profile as a sink needs it.
+func (p Profile) Target() *sink.Target {
+	return &sink.Target{Reads: p.Reads, ReadsOnlyV3: !p.ReadsV4, ReadsFloatOverflow: p.readsFloatOverflow, Adapt: p.Adapt}
 }
 
 // Reads reports whether the server reads a chunk of this format as the format's standard meaning has it.

@@ -36,7 +36,7 @@ func TestReads(t *testing.T) {
 				got = append(got, name)
 			}
 		}
-		if p.ReadsFloatOverflow {
+		if p.readsFloatOverflow {
 			got = append(got, "overflow")
 		}
 		assert.ElementsMatch(t, want, got, version)

@@ -89,19 +89,15 @@ func (c *check) treeOnServer(ctx context.Context) error {
 // inDatabases returns the devices that lie in a database of the server. For any other, an upload
 // creates root.x, which it cannot do above a deeper database.
 func (c *check) inDatabases(ctx context.Context) (map[string]bool, error) {
+	existing, err := c.conn.Databases(ctx, iotdb.Tree)
 	// databases is false for one that is yet to be created.
 	databases, byNode := map[string]bool{}, map[string]string{}
-	err := c.conn.EachRow(ctx, iotdb.Tree, "show databases", []string{"Database"}, func(row []string) error {
-		nodes := treepath.Split(row[0])
+	for i, name := range slices.Concat(existing, c.NewDatabases) {
+		nodes := treepath.Split(name)
 		if len(nodes) > 1 {
-			databases[row[0]] = true
-			byNode[nodes[1]] = row[0]
+			databases[name] = i < len(existing)
+			byNode[nodes[1]] = name
 		}
-		return nil
-	})
-	for _, name := range c.NewDatabases {
-		databases[name] = false
-		byNode[treepath.Split(name)[1]] = name
 	}
 	isDatabase := func(path string) bool {
 		_, is := databases[path]

@@ -34,6 +34,8 @@ type Options struct {
 	Destinations []iotdb.Config
 	Given        Given
 	Dataset      dataset.Options
+	// SchemaFrom, if not nil, is the server whose schema the destinations get. It is only read.
+	SchemaFrom *iotdb.Config
 	// State is the folder of the journal.
 	State string
 	// DryRun asks the servers, and does all the work but the sending.
@@ -72,6 +74,11 @@ type run struct {
 	cache     *source.Cache
 	queues    []*queue
 	recorders []*recorder
+
+	// old is nil without SchemaFrom. In its place, databases has those that the folders name.
+	old         *oldServer
+	databases   []string
+	oldSettings dataset.ServerSettings
 
 	mu     sync.Mutex
 	report Report
@@ -119,6 +126,9 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 		return &r.report, err
 	}
 	defer closeJournal()
+	if err := r.learnOfOldServer(ctx, data); err != nil {
+		return &r.report, err
+	}
 	if err := r.makeQueues(); err != nil {
 		return &r.report, err
 	}
@@ -184,11 +194,13 @@ func (r *run) makeQueues() error {
 			calls:      make([]call, r.Connections+1),
 		}
 		q := &queue{
-			name: name, destination: s, cursor: r.journal.Cursor(name, r.Follow), account: r.budget.accounts[i],
+			name: name, cursor: r.journal.Cursor(name, r.Follow), account: r.budget.accounts[i],
 			policy: policy{connections: r.Connections, retries: r.Retries, uploadOverhead: uploadOverhead, follow: r.Follow, classify: iotdb.Classify, language: r.Language},
 		}
 		q.gauges.start, q.gauges.calls = time.Now(), s.calls
-		q.observer = r.newRecorder(q, s)
+		m := &migration{server: s, run: r, queue: q}
+		q.destination = m
+		q.observer = r.newRecorder(m)
 		r.queues = append(r.queues, q)
 		if r.ReplayFrom != nil {
 			if err := q.cursor.Replay(*r.ReplayFrom); err != nil {

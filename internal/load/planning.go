@@ -12,49 +12,75 @@ import (
 	"tsload/internal/iotdb"
 	"tsload/internal/journal"
 	"tsload/internal/load/plan"
-	"tsload/internal/sink"
+	"tsload/internal/schema"
 	"tsload/internal/view"
 )
 
-func (s *server) steps(ctx context.Context, q *queue, tickets []journal.Ticket) iter.Seq2[plan.Step, error] {
-	cutting, err := cut.NewOptions(s.settings, s.options.MaxPartitions)
+func (m *migration) steps(ctx context.Context, q *queue, tickets []journal.Ticket) iter.Seq2[plan.Step, error] {
+	return func(yield func(plan.Step, error) bool) {
+		o, err := m.planOptions(ctx, tickets)
+		if err != nil {
+			yield(plan.Step{}, err)
+			return
+		}
+		o.Cursor, o.IsAbandoned = q.cursor, q.isAbandoned
+		plan.Steps(ctx, tickets, o)(yield)
+	}
+}
+
+func (m *migration) planOptions(ctx context.Context, tickets []journal.Ticket) (plan.Options, error) {
+	cutting, err := cut.NewOptions(m.settings, m.options.MaxPartitions)
 	if err != nil {
-		return func(yield func(plan.Step, error) bool) { yield(plan.Step{}, err) }
+		return plan.Options{}, err
 	}
 	// A server answers "success" for much that it cannot read, so no page is sent that was not decoded.
 	cutting.DecodeCopies = true
-	cutting.Target = &sink.Target{Reads: s.profile.Reads, ReadsOnlyV3: !s.profile.ReadsV4, ReadsFloatOverflow: s.profile.ReadsFloatOverflow, Adapt: s.profile.Adapt}
-	ask := func(doing string, call func(*iotdb.Conn) error) error {
-		return q.retry(ctx, q.connections, doing, func() error { return s.with(ctx, len(s.conns)-1, call) })
+	cutting.Target = m.profile.Target()
+
+	known := catalog.Options{TagsOf: func(database, table string) ([]string, error) { return m.tagsOf(ctx, database, table) }}
+	var newDatabases []schema.Database
+	if m.old != nil {
+		known.Old = m.run.old
+	} else {
+		newDatabases, err = m.planDatabases(ctx, tickets)
 	}
-	known := catalog.Options{TagsOf: func(database, table string) (tags []string, err error) {
-		err = ask("asking for the tags of "+table, func(conn *iotdb.Conn) (err error) {
-			tags, err = s.profile.TagsOf(ctx, conn, database, table)
+	m.profile.NewDatabases = nil
+	for _, d := range newDatabases {
+		if d.IsTree() {
+			m.profile.NewDatabases = append(m.profile.NewDatabases, d.Name)
+		}
+	}
+	return plan.Options{
+		View:     view.Options{Options: cutting, Pool: m.options.Pool, Cache: m.cache, Known: known},
+		Database: m.config.URL.Database, Follow: m.options.Follow, UploadSize: m.uploadSize, IsFatal: stopsQueue, Check: m.check,
+		Prepare: func(ctx context.Context, files []*view.File) error { return m.prepare(ctx, files, newDatabases) },
+	}, err
+}
+
+func (m *migration) tagsOf(ctx context.Context, database, table string) (tags []string, err error) {
+	err = m.ask(ctx, "asking for the tags of "+table, func(conn *iotdb.Conn) (err error) {
+		tags, err = m.profile.TagsOf(ctx, conn, database, table)
+		return err
+	})
+	return tags, err
+}
+
+// check asks the server only about a file that has something new. Nor does it while there is an old
+// server's schema, since the file must fit that, and so must the server.
+func (m *migration) check(ctx context.Context, in compat.Input) (err error) {
+	var reasons fault.List
+	if in.Planned.IsNovel() && m.old == nil {
+		err = m.ask(ctx, "checking "+in.Path+" against the server", func(conn *iotdb.Conn) (err error) {
+			reasons, err = m.profile.Check(ctx, conn, in)
 			return err
 		})
-		return tags, err
-	}}
-	return plan.Steps(ctx, tickets, plan.Options{
-		View:   view.Options{Options: cutting, Pool: s.options.Pool, Cache: s.cache, Known: known},
-		Cursor: q.cursor, Database: s.config.URL.Database, Follow: q.follow, UploadSize: s.uploadSize,
-		IsFatal: stopsQueue, IsAbandoned: q.isAbandoned,
-		Check: func(ctx context.Context, in compat.Input) (err error) {
-			var reasons fault.List
-			if in.Planned.IsNovel() {
-				err = ask("checking "+in.Path+" against the server", func(conn *iotdb.Conn) (err error) {
-					reasons, err = s.profile.Check(ctx, conn, in)
-					return err
-				})
-			} else {
-				reasons, err = s.profile.Check(ctx, nil, in)
-			}
-			if err == nil && len(reasons) > 0 {
-				return problemList(reasons)
-			}
-			return err
-		},
-		Prepare: func(context.Context, []*view.File) error { return nil },
-	})
+	} else {
+		reasons, err = m.profile.Check(ctx, nil, in)
+	}
+	if err == nil && len(reasons) > 0 {
+		return problemList(reasons)
+	}
+	return err
 }
 
 func (s *server) count(ctx context.Context, n int, d *plan.Delivery, units []*plan.Unit) (result counted, err error) {

@@ -12,6 +12,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/load/plan"
 	"tsload/internal/partition"
+	"tsload/internal/schema"
 	"tsload/internal/tsfile"
 	"tsload/internal/view"
 )
@@ -24,6 +25,8 @@ type Report struct {
 	Destinations []*DestinationReport `json:"destinations"`
 	Memory       MemoryStats          `json:"memory"`
 	Inputs       dataset.Summary      `json:"inputs,omitzero"`
+	// NotCarried is what the server of --schema-from has besides the schema that is copied.
+	NotCarried []schema.Omission `json:"not_carried,omitempty"`
 	// With Follow, findings about single files are logged as they come, and not kept.
 	fault.Findings
 }
@@ -54,6 +57,10 @@ type DestinationReport struct {
 	PointsCounted int64 `json:"points_counted"`
 	// PointsExtra is how many more it has in those series, at about those times.
 	PointsExtra int64 `json:"points_extra"`
+	// PointsExpired is how many were not counted, as a TTL of the server hides them.
+	PointsExpired int64 `json:"points_expired"`
+	// Schema counts what was made apart from the uploads.
+	Schema schema.Summary `json:"schema"`
 	cut.Work
 	Queue QueueStats `json:"queue"`
 	// Plan lists the uploads of a dry run.
@@ -103,15 +110,15 @@ func (r *run) note(found fault.Findings) {
 type recorder struct {
 	*run
 	queue  *queue
-	server *server
+	server *migration
 	// The run's lock guards the rest.
 	report *DestinationReport
 	// conflicts has the figures of all that was counted, or else of all that was sent.
 	conflicts view.Figures
 }
 
-func (r *run) newRecorder(q *queue, s *server) *recorder {
-	rec := &recorder{run: r, queue: q, server: s, report: &DestinationReport{Destination: q.name}}
+func (r *run) newRecorder(m *migration) *recorder {
+	rec := &recorder{run: r, queue: m.queue, server: m, report: &DestinationReport{Destination: m.queue.name}}
 	r.recorders = append(r.recorders, rec)
 	r.report.Destinations = append(r.report.Destinations, rec.report)
 	return rec
@@ -193,6 +200,7 @@ func (r *recorder) finish() {
 	to.FilesUnfinished = to.Queue.LagEntries
 	to.PointsRead = to.PointsDeleted + to.PointsOverwritten + to.Points
 	to.PointsConflicting = r.conflicts.Conflicts
+	to.Schema = r.server.made
 	if r.server.settings.Precision != "" {
 		to.Version, to.Settings = r.server.about.Version, &r.server.settings
 	}

@@ -171,9 +171,10 @@ func retyped(s *tsfile.Series, t tsfile.DataType) *tsfile.Series {
 	return &tsfile.Series{Name: s.Name, Type: t, Role: s.Role, Chunks: []tsfile.Chunk{chunk}}
 }
 
-// mustMerge reports whether a run of inputs must be decoded: since they overlap, or to cast their values.
+// mustMerge reports whether a run of inputs must be decoded: since they overlap, to cast their values, or
+// to cut them where no partition ends.
 func (p *planner) mustMerge(cluster []input) bool {
-	if len(cluster) > 1 {
+	if len(cluster) > 1 || p.Within != nil && !p.Within.Covers(cluster[0].segment.Rows().Times()) {
 		return true
 	}
 	position := 0

@@ -49,6 +49,8 @@ type ReadOptions struct {
 	// OnlyCount is for a sink that wants only the statistics of chunks. Those that the index can vouch
 	// for then come unread, with no bytes, and in no order.
 	OnlyCount bool
+	// Within, if not nil, narrows a count to those times.
+	Within *timerange.Range
 	// Progress is told of the bytes dealt with. It may be nil.
 	Progress func(bytes int64)
 }
@@ -75,6 +77,12 @@ type pass struct {
 func (v *View) Open(ctx context.Context, scope *Scope, o ReadOptions) (*Reader, error) {
 	r := &Reader{Version: tsfile.V3, Warnings: fault.Tally{Keep: 1}, ReadOptions: o, view: v, scope: scope, files: scope.Files()}
 	r.windows = scope.windows(cmp.Or(o.WindowSize, math.MaxInt64))
+	if o.Within != nil {
+		narrowed := *scope
+		narrowed.Times = scope.Times.Intersect(*o.Within)
+		r.scope = &narrowed
+		r.windows = []timerange.Range{narrowed.Times}
+	}
 	for _, f := range r.files {
 		src, err := v.Cache.Get(ctx, f.Input)
 		if err != nil {

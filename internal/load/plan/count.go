@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"tsload/internal/readback"
+	"tsload/internal/timerange"
 	"tsload/internal/view"
 )
 
@@ -13,12 +14,25 @@ import (
 // Unless those were just sent whole, it works that out from the files, and then also returns the figures
 // of all their files together. It can be called from any goroutine.
 func (d *Delivery) Counts(ctx context.Context, units []*Unit) (*readback.Counts, view.Figures, error) {
-	if d.counts != nil && len(units) == len(d.Units) {
-		return d.counts, d.Figures, nil
+	counts, figures := d.counts, d.Figures
+	var err error
+	if counts == nil || len(units) < len(d.Units) {
+		counts, figures, err = d.countFiles(ctx, units, nil)
 	}
+	if err != nil {
+		return nil, figures, err
+	}
+	counts.Recount = func(ctx context.Context, times timerange.Range) (*readback.Counts, error) {
+		within, _, err := d.countFiles(ctx, units, &times)
+		return within, err
+	}
+	return counts, figures, nil
+}
+
+func (d *Delivery) countFiles(ctx context.Context, units []*Unit, within *timerange.Range) (*readback.Counts, view.Figures, error) {
 	var viewed []view.Unit
 	for _, u := range units {
-		if len(u.counted) > 0 {
+		if len(u.counted) > 0 && (within == nil || within.Overlaps(u.ID.Partition)) {
 			viewed = append(viewed, u.viewOf(u.counted))
 		}
 	}
@@ -26,7 +40,7 @@ func (d *Delivery) Counts(ctx context.Context, units []*Unit) (*readback.Counts,
 	counts := readback.NewCounts(units[0].TableDatabase())
 	var figures view.Figures
 	for _, scope := range view.Scopes(viewed, scopeSize) {
-		reader, err := d.view.Open(ctx, scope, view.ReadOptions{OnlyCount: true})
+		reader, err := d.view.Open(ctx, scope, view.ReadOptions{OnlyCount: true, Within: within})
 		if err != nil {
 			return nil, figures, err
 		}

@@ -1,0 +1,133 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"tsload/internal/fault"
+	"tsload/internal/iotdb"
+	"tsload/internal/partition"
+	"tsload/internal/schema"
+	"tsload/internal/view"
+)
+
+// A migration is a server as the destination of one run's dataset. It sees that the server can take the
+// data, and gives it the schema before the first upload.
+type migration struct {
+	*server
+	run   *run
+	queue *queue
+
+	// The rest is for the queue's prefetcher, and starts anew with each cluster that answers.
+
+	// old is the schema of --schema-from, until it has been copied. A later batch of a run that follows
+	// its folder may have series that are newer.
+	old *schema.Schema
+	// databases has those named by folders that have been dealt with.
+	databases map[string]bool
+	// made counts what was made, or in a dry run would be.
+	made schema.Summary
+}
+
+// ask runs a call on the prefetcher's connection, with retries.
+func (m *migration) ask(ctx context.Context, doing string, call func(*iotdb.Conn) error) error {
+	return m.queue.retry(ctx, m.queue.connections, doing, func() error { return m.with(ctx, len(m.conns)-1, call) })
+}
+
+// connect also finds what stands in the way of the whole load, while the files are still being read.
+func (m *migration) connect(ctx context.Context) (cluster string, err error) {
+	cluster, err = m.server.connect(ctx)
+	if err != nil {
+		return "", err
+	}
+	m.databases = map[string]bool{}
+	if err := m.compareSettings(); err != nil {
+		return "", fatalError{err}
+	}
+	old := m.run.old
+	if old == nil {
+		return cluster, nil
+	}
+	if cluster != "" && cluster == old.ClusterID {
+		return "", fatalError{fault.New(fault.BadUsage, m.queue.name, "--schema-from and --to name the same cluster").
+			Advise("name the old server with --schema-from, and the new one with --to")}
+	}
+	m.old = old.schema
+	return cluster, m.with(ctx, len(m.conns)-1, func(conn *iotdb.Conn) error {
+		_, err := m.compareSchema(ctx, conn, m.old)
+		return err
+	})
+}
+
+// compareSettings holds the old server's against the destination's.
+func (m *migration) compareSettings() error {
+	old, here := m.run.oldSettings, m.settings
+	m.profile.PrecisionIsKnown = old.Precision != "" || m.options.Given.Precision != ""
+	if old.Precision != "" && old.Precision != here.Precision {
+		return fault.New(fault.Precision, old.File, "the old server counts time in %s, and %s in %s", old.Precision, m.queue.name, here.Precision).
+			Advise("set timestamp_precision=%s on the new server, which takes it only at its first start", old.Precision)
+	}
+	there := partition.Settings{IntervalMS: *cmp.Or(old.IntervalMS, &here.IntervalMS), OriginMS: *cmp.Or(old.OriginMS, &here.OriginMS), Precision: here.Precision}
+	if there != here {
+		m.run.warn(fault.New(fault.NotCarried, old.File, "the old server has %v, and %s has %v", there, m.queue.name, here).
+			Advise("the data is cut to fit, and queries return the same; to keep the old partitions, set them on the new server before its first start"))
+	}
+	return nil
+}
+
+// compareSchema fails for good if the server has anything that contradicts the schema.
+func (m *migration) compareSchema(ctx context.Context, conn *iotdb.Conn, want *schema.Schema) (*schema.Changes, error) {
+	changes, err := schema.Compare(ctx, conn, want)
+	if err != nil || len(changes.Conflicts) == 0 {
+		return changes, err
+	}
+	conflicts := fault.Tally{Keep: maxConflicts}
+	conflicts.Add(changes.Conflicts...)
+	m.run.note(fault.Findings{Problems: conflicts.Faults()})
+	return nil, fatalError{fault.New(fault.Schema, m.queue.name, "its schema conflicts with the old server's, so nothing was changed or sent").
+		Advise("resolve the conflicts above, and run the same command again")}
+}
+
+const maxConflicts = 1000
+
+// applySchema makes what the server lacks of a schema, except in a dry run.
+func (m *migration) applySchema(ctx context.Context, conn *iotdb.Conn, want *schema.Schema) error {
+	changes, err := m.compareSchema(ctx, conn, want)
+	if err != nil {
+		return err
+	}
+	m.run.note(fault.Findings{Warnings: changes.Warnings})
+	if !m.options.DryRun {
+		if err := changes.Apply(ctx, conn); err != nil {
+			return err
+		}
+	}
+	m.made.Databases += changes.Summary.Databases
+	m.made.Templates += changes.Summary.Templates
+	m.made.Series += changes.Summary.Series
+	m.made.Tables += changes.Summary.Tables
+	m.made.AttributeRows += changes.Summary.AttributeRows
+	m.made.TTLs += changes.Summary.TTLs
+	return nil
+}
+
+// prepare comes between the checks of a batch's files and their first upload.
+func (m *migration) prepare(ctx context.Context, files []*view.File, newDatabases []schema.Database) error {
+	if !m.options.Follow {
+		m.warnOfUnusedDatabase(files)
+	}
+	if m.old == nil {
+		return m.createDatabases(ctx, newDatabases)
+	}
+	err := m.ask(ctx, "copying the schema", func(conn *iotdb.Conn) error { return m.applySchema(ctx, conn, m.old) })
+	m.old = nil
+	return err
+}
+
+func (m *migration) warnOfUnusedDatabase(files []*view.File) {
+	hasTables := func(f *view.File) bool { return len(f.Tables) > 0 }
+	if m.config.URL.Database != "" && !slices.ContainsFunc(files, hasTables) {
+		m.run.warn(m.config.URL.UnusedDatabase())
+	}
+}
