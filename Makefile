@@ -1,6 +1,7 @@
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || echo 0.1.0-dev)
+COMMIT ?= $(shell git describe --always --dirty --abbrev=12 --exclude '*' 2>/dev/null)
 PREFIX ?= /usr/local
-GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X tsload/internal/cli.version=$(VERSION)'
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X tsload/internal/cli.version=$(VERSION) -X tsload/internal/cli.commit=$(COMMIT)'
 PLATFORMS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
 SAMPLE = testdata/corpus/iotdb-2.0-tree.tsfile
 FUZZTIME ?= 2m
@@ -70,7 +71,7 @@ dist:
 	@set -e; for platform in $(PLATFORMS); do \
 		name=tsload-$(VERSION)-$$platform; echo $$name; mkdir -p dist/$$name/$(dir $(SAMPLE)); \
 		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(GO_BUILD) -o dist/$$name/ ./cmd/tsload; \
-		cp -R LICENSE README.md docs dist/$$name; cp $(SAMPLE) dist/$$name/$(SAMPLE); \
+		cp -R LICENSE README.md docs deploy dist/$$name; cp $(SAMPLE) dist/$$name/$(SAMPLE); \
 		go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/tsload | sort -u | \
 			{ echo "Go $$(go env GOROOT)"; cat; } | while read -r module dir; do \
 				echo "== $$module"; for file in "$$dir"/LICENSE* "$$dir"/NOTICE* "$$dir"/UNLICENSE; do [ ! -f "$$file" ] || cat "$$file"; done; \

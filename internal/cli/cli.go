@@ -37,6 +37,8 @@ type app struct {
 	logLevel    slog.Level
 	workers     int
 	memory      int64
+	// flagWarnings are shown before the command runs, and are also in its JSON.
+	flagWarnings fault.List
 
 	exit int
 }
@@ -84,11 +86,13 @@ them into a running IoTDB. It never modifies an input.
 		Version:       describeVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		PersistentPreRunE: func(*cobra.Command, []string) error {
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
 			if a.workers < 1 || a.workers > maxWorkers {
 				return fmt.Errorf("--workers must be from 1 to %d", maxWorkers)
 			}
 			a.startLog()
+			a.flagWarnings = doubtfulFlags(command)
+			a.warn(a.flagWarnings)
 			return nil
 		},
 	}
@@ -154,11 +158,8 @@ func (a *app) finish(ctx context.Context, result interface{ set(outcome) }, foun
 	if stopped != nil && !o.Interrupted {
 		found.Problems = append(found.Problems, fault.Of(stopped))
 	}
-	if !a.quiet && a.logLevel <= slog.LevelWarn {
-		for _, e := range found.Warnings {
-			a.complain("warning", e)
-		}
-	}
+	a.warn(found.Warnings)
+	found.Warnings = slices.Concat(a.flagWarnings, found.Warnings)
 	for _, e := range found.Problems {
 		a.complain("error", e)
 	}
@@ -174,6 +175,15 @@ func (a *app) finish(ctx context.Context, result interface{ set(outcome) }, foun
 		a.stdout.printJSON(result)
 	case summarize != nil && !a.quiet:
 		summarize(o)
+	}
+}
+
+func (a *app) warn(warnings fault.List) {
+	if a.quiet || a.logLevel > slog.LevelWarn {
+		return
+	}
+	for _, e := range warnings {
+		a.complain("warning", e)
 	}
 }
 
