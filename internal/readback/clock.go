@@ -14,6 +14,8 @@ const (
 	clockSkew = time.Second
 	// firstLead is how long a count is first expected to take.
 	firstLead = time.Second
+	// latestPlausibleMS is in the year 5138.
+	latestPlausibleMS = 1e14
 )
 
 // since is time.Since, except in a test.
@@ -25,8 +27,8 @@ type clock struct {
 	conn *iotdb.Conn
 	// unitsPerMS is the server's precision, or 0 until the clock is first read.
 	unitsPerMS int64
-	// told is the server's last answer to a question that was put at askedAt, if it has given any.
-	told    *int64
+	// toldMS is the server's last answer to a question that was put at askedAt, if it has given any.
+	toldMS  *int64
 	askedAt time.Time
 }
 
@@ -46,7 +48,12 @@ func (c *clock) read(ctx context.Context) error {
 			return errColumns
 		}
 		now, _ := b.Columns[0].At(0)
-		c.told = &now.Bits
+		c.toldMS = &now.Bits
+		// Today's servers answer in milliseconds whatever their precision. One that stops doing so must not
+		// seem to be so far ahead that everything has expired.
+		if now.Bits > latestPlausibleMS {
+			c.toldMS = new(now.Bits / c.unitsPerMS)
+		}
 		c.askedAt = askedAt
 		return nil
 	})
@@ -58,11 +65,11 @@ func (c *clock) read(ctx context.Context) error {
 func (c *clock) liveAfter(ms int64, while time.Duration) timerange.Range {
 	// Where the product overflows, it does so on the server too, which takes a negative one for INF.
 	age := ms * c.unitsPerMS
-	if ms == noTTL.MS || age < 0 || c.told == nil {
+	if ms == noTTL.MS || age < 0 || c.toldMS == nil {
 		return timerange.All
 	}
 	ahead := since(c.askedAt) + while + clockSkew
-	then := *c.told + (ahead.Milliseconds()+1)*c.unitsPerMS
+	then := (*c.toldMS + ahead.Milliseconds() + 1) * c.unitsPerMS
 	return timerange.Of(then-age, math.MaxInt64)
 }
 

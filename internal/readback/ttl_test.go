@@ -27,7 +27,7 @@ func minutesAgo(t *testing.T, node server, minutes ...int64) (times []int64) {
 	c := clock{conn: node.Conn}
 	require.NoError(t, c.read(t.Context()))
 	for _, n := range minutes {
-		times = append(times, *c.told-n*60_000*c.unitsPerMS)
+		times = append(times, (*c.toldMS-n*60_000)*c.unitsPerMS)
 	}
 	return times
 }

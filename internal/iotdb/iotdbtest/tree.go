@@ -26,7 +26,7 @@ func (s *store) queryTree(q *query, settings partition.Settings) (result, *refus
 	case createDatabase:
 		return result{}, s.createTreeDatabase(q.from[0])
 	case showTime:
-		return s.showTime(settings.Precision), nil
+		return s.showTime(), nil
 	case showTTLs:
 		return s.showTTLs(), nil
 	case setTTL:

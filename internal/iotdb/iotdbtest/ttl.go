@@ -39,10 +39,11 @@ func (s *store) firstLive(ttlMS int64, precision partition.Precision) int64 {
 	return s.now(precision) - ttlMS*ticks(time.Millisecond, precision)
 }
 
-func (s *store) showTime(precision partition.Precision) result {
+// showTime answers in milliseconds, whatever the precision.
+func (s *store) showTime() result {
 	var r result
 	r.addColumn("CurrentTimestamp", tsfile.Timestamp)
-	r.addRow(integerCell(s.now(precision)))
+	r.addRow(integerCell(s.now(partition.Millisecond)))
 	return r
 }
 
