@@ -29,6 +29,8 @@ type File struct {
 
 // Options say how to compare.
 type Options struct {
+	// User is who is logged in. Unless it is "", that user's privileges are checked first.
+	User string
 	// Exact also fails on points that only the server has, in the databases that the files have data in.
 	Exact bool
 	// Memory is the budget of the process.
@@ -105,6 +107,10 @@ func Compare(ctx context.Context, conn *iotdb.Conn, files []File, o Options) (Re
 	}
 	meter := newMeter(o.Progress)
 	c.merge = plainmerge.New(ctx, inputs, source.NewCache(o.Memory/8))
+	privileges, err := c.checkPrivileges(ctx, o)
+	if err != nil || len(privileges.Problems) > 0 {
+		return Result{Findings: privileges}, err
+	}
 	for window := range c.merge.Windows(ctx, timerange.All) {
 		if err := c.compareWindow(ctx, window, meter); err != nil {
 			return Result{}, err
@@ -116,6 +122,7 @@ func Compare(ctx context.Context, conn *iotdb.Conn, files []File, o Options) (Re
 	meter.finish(size)
 
 	result := c.result(inputs)
+	result.Add(privileges)
 	if o.Exact {
 		err := c.findExtras(ctx, &result)
 		return result, err

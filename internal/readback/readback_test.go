@@ -244,3 +244,25 @@ func TestExactLeavesOutViews(t *testing.T) {
 	load(t, node, write(t, v3(points("d", 1, 1), points("alias", 1, 1))))
 	assert.Equal(t, Result{Files: 1, Points: 1}, compareExactly(t, node, write(t, v3(points("d", 1, 1)))))
 }
+
+func TestNothingIsComparedForAUserWhoMayNotReadIt(t *testing.T) {
+	_, node := newFake(t, iotdbtest.Options{Version: "1.3.7", Hook: func(r iotdbtest.Request) iotdbtest.Answer {
+		if strings.HasPrefix(r.SQL, "list privileges") {
+			return iotdbtest.Answer{Columns: []string{"Role", "Path", "Privileges"}, Rows: [][]string{{"", "root.readback.a.**", "READ_DATA"}}}
+		}
+		return iotdbtest.Answer{}
+	}})
+	a, b := write(t, v3(points("a", 1, 1))), write(t, v3(points("b", 1, 1)))
+	load(t, node, a, b)
+	compareAsAnn := func(exact bool, files ...File) Result {
+		result, err := Compare(t.Context(), node.Conn, files, Options{User: "ann", Exact: exact, Memory: memory})
+		require.NoError(t, err)
+		return result
+	}
+	assert.Equal(t, Result{Files: 1, Points: 1}, compareAsAnn(false, a))
+	assert.Equal(t, []string{"privilege : the user ann lacks READ_DATA on root.readback.b.**, so the points cannot be read back"}, summary(compareAsAnn(false, a, b).Problems))
+	assert.Equal(t, []string{
+		"privilege : the user ann lacks READ_DATA on root.readback.**, so the server would hide from --exact what only it has",
+		"privilege : the user ann lacks READ_SCHEMA on root.readback.**, so the server would hide from --exact what only it has",
+	}, summary(compareAsAnn(true, a).Problems))
+}
