@@ -137,9 +137,13 @@ func (q *queue) count(ctx context.Context, n int, d *delivery) error {
 		return err
 	}
 	for _, e := range d.counted.Problems {
-		e.Advice = fmt.Sprintf("if the points were not deleted on purpose, or by a TTL, send them again with --replay-from %d", files[0].Seq)
+		e.Advice = replayAdvice(files[0].Seq)
 	}
 	return problemList(d.counted.Problems)
+}
+
+func replayAdvice(entry int64) string {
+	return fmt.Sprintf("if the points were not deleted on purpose, send them again with --replay-from %d", entry)
 }
 
 // finishUnits returns the files that were waiting for nothing else.

@@ -25,6 +25,8 @@ const (
 type File struct {
 	Input    source.Input
 	Database string
+	// Rank tells whether it is from a data directory, whose series may have had their types altered.
+	Rank source.Rank
 }
 
 // Options say how to compare.
@@ -56,7 +58,7 @@ type device struct {
 	parts []plainmerge.Part
 	// measurements are sorted. The name "" stands for a table's rows.
 	measurements []string
-	// schema is that of a table's device in its last file.
+	// schema is that of a table's device in the file that names most tags.
 	schema *tsfile.TableSchema
 	ttl    TTL
 }
@@ -79,6 +81,9 @@ type comparison struct {
 	points      int64
 	differing   map[seriesName]bool
 	differences []seriesProblem
+	// altered has the series that the server has in a type which no file has, and alterations warns of them.
+	altered     map[seriesName]bool
+	alterations fault.Tally
 	census      census
 	expired     Expired
 	// extra counts the points that only the server has, of those that it returned.
@@ -95,6 +100,7 @@ func Compare(ctx context.Context, conn *iotdb.Conn, files []File, o Options) (Re
 		conn: conn, catalog: newCatalog(conn), ttls: newTTLs(conn), clock: &clock{conn: conn}, reader: plainmerge.Reader{Memory: o.Memory / 8},
 		maxDevices: devicesPerQuery, maxColumns: columnsPerQuery,
 		differing: map[seriesName]bool{}, census: census{},
+		altered: map[seriesName]bool{}, alterations: fault.Tally{Keep: problemsOfEachKind},
 	}
 	if o.Exact {
 		c.shared = map[seriesName]sharedPoints{}
@@ -102,7 +108,7 @@ func Compare(ctx context.Context, conn *iotdb.Conn, files []File, o Options) (Re
 	inputs := make([]*plainmerge.File, len(files))
 	var size int64
 	for i, f := range files {
-		inputs[i] = &plainmerge.File{Input: f.Input, TableDatabase: strings.ToLower(f.Database)}
+		inputs[i] = &plainmerge.File{Input: f.Input, TableDatabase: strings.ToLower(f.Database), Rank: f.Rank}
 		size += f.Input.Size
 	}
 	meter := newMeter(o.Progress)
@@ -123,6 +129,7 @@ func Compare(ctx context.Context, conn *iotdb.Conn, files []File, o Options) (Re
 
 	result := c.result(inputs)
 	result.Add(privileges)
+	result.Warnings = append(result.Warnings, c.alterations.Faults()...)
 	if o.Exact {
 		err := c.findExtras(ctx, &result)
 		return result, err
@@ -188,7 +195,7 @@ func readDevice(listed *plainmerge.Device) *device {
 		return d
 	}
 	for _, part := range d.parts {
-		d.schema = part.Schema()
+		d.schema = withMoreTags(d.schema, part.Schema())
 	}
 	d.measurements = plainmerge.Measurements(d.parts)
 	if !d.Table {

@@ -52,10 +52,7 @@ func NewCounts(database string) *Counts {
 // AddSchemas says what the tags of tables are. Of two schemas for a table, the one with more tags counts.
 func (c *Counts) AddSchemas(schemas []tsfile.TableSchema) {
 	for i, schema := range schemas {
-		known := c.schemas[schema.Name]
-		if known == nil || len(known.Tags()) < len(schema.Tags()) {
-			c.schemas[schema.Name] = &schemas[i]
-		}
+		c.schemas[schema.Name] = withMoreTags(c.schemas[schema.Name], &schemas[i])
 	}
 }
 

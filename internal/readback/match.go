@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"tsload/internal/cast"
 	"tsload/internal/fault"
 	"tsload/internal/plainmerge"
 	"tsload/internal/timerange"
@@ -102,10 +103,10 @@ func (m *matcher) match(p plainmerge.Point) {
 		return
 	}
 	m.returned++
-	t := p.From.Type
+	t := p.Type
 	switch {
 	case m.column.typeName != t.String():
-		m.report(p, fault.Different, typeAdvice, func() string { return fmt.Sprintf("a value of type %s, not %v", m.column.typeName, t) })
+		m.matchAltered(p, m.column.value(row))
 	case !same(t, p.Value, m.column.value(row)):
 		m.report(p, fault.Different, valueAdvice, func() string { return t.Describe(m.column.value(row)) })
 	case t != tsfile.Vector:
@@ -113,9 +114,51 @@ func (m *matcher) match(p plainmerge.Point) {
 	}
 }
 
+// matchAltered compares a point with a value of another type. The old server's series may have been altered
+// with no write since, and its schema copied, so that the new server has a type which no file has.
+func (m *matcher) matchAltered(p plainmerge.Point, theirs tsfile.Value) {
+	theirType, isPossible := alteredType(p, m.column.typeName)
+	describeTheirs := func() string { return fmt.Sprintf("%s of type %v", theirType.Describe(theirs), theirType) }
+	switch {
+	case !isPossible:
+		m.report(p, fault.Different, typeAdvice, func() string { return fmt.Sprintf("a value of type %s, not %v", m.column.typeName, p.Type) })
+	case !same(theirType, cast.Value(p.From.Type, theirType, p.Stored), theirs):
+		m.report(p, fault.Different, valueAdvice, describeTheirs)
+	case cast.Rounds(p.From.Type, theirType, p.Stored):
+		m.report(p, fault.Different, roundedAdvice, describeTheirs)
+	default:
+		m.points++
+		m.warnOfAlteration(p, theirType)
+	}
+}
+
+// alteredType returns the type of that name, if a point's series can have been altered to it.
+func alteredType(p plainmerge.Point, name string) (tsfile.DataType, bool) {
+	if !p.From.Part.Owner.Rank.InDataDirectory() {
+		return 0, false
+	}
+	for t := range tsfile.Object {
+		if t.String() == name {
+			return t, cast.Possible(p.Type, t) && cast.Possible(p.From.Type, t)
+		}
+	}
+	return 0, false
+}
+
+func (m *matcher) warnOfAlteration(p plainmerge.Point, theirType tsfile.DataType) {
+	if m.altered[m.name] {
+		return
+	}
+	m.altered[m.name] = true
+	part := p.From.Part
+	warning := fault.New(fault.Adapted, part.File.Path, "the server has the series as %v, so the files' %v values were compared as %[1]v", theirType, p.Type)
+	m.alterations.Add(warning.In(part.NameOf(p.From.Series)).Advise("that is as expected if its type was altered on the old server"))
+}
+
 const (
-	typeAdvice  = "load into a server on which the series has the file's type"
-	valueAdvice = "see whether something else wrote to the series; loading the file again overwrites it"
+	roundedAdvice = "the value was rounded, which is right only if the series' type was altered on the old server; if not, " + typeAdvice
+	typeAdvice    = "load into a server on which the series has the file's type"
+	valueAdvice   = "see whether something else wrote to the series; loading the file again overwrites it"
 )
 
 // report keeps only the first difference of a series, and describes the server's side only for that one.
@@ -129,7 +172,7 @@ func (m *matcher) report(p plainmerge.Point, code fault.Code, advice string, des
 		return
 	}
 	part := p.From.Part
-	problem := fault.New(code, part.File.Path, "at time %d the file has %s, and the server has %s", p.Time, p.From.Type.Describe(p.Value), describeTheirs())
+	problem := fault.New(code, part.File.Path, "at time %d the file has %s, and the server has %s", p.Time, p.Type.Describe(p.Value), describeTheirs())
 	m.differences = append(m.differences, seriesProblem{name: m.name, problem: problem.In(part.NameOf(p.From.Series)).Advise("%s", advice)})
 }
 

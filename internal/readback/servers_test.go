@@ -366,3 +366,25 @@ func TestExactFindsWhatOnlyTheTablesHave(t *testing.T) {
 		"extra readback.u.a.s: the server has 2 points, and the files none of them",
 	}, summary(compareExactly(t, node, file).Problems))
 }
+
+func TestASeriesOfADataDirectoryMayHaveBeenAltered(t *testing.T) {
+	node := newServer(t, "root.readback")
+	double := func(device string, value float64) tsfiletest.Group {
+		g := points(device, value, 1, 2)
+		g.Chunks[0].Type = tsfile.Double
+		return g
+	}
+	load(t, node, write(t, v3(double("changed", 8), double("rounded", 1<<53), double("same", 7), points("narrower", 7, 1))))
+	file := write(t, v3(points("changed", 7, 1, 2), double("narrower", 7), points("rounded", 1<<53+1, 1, 2), points("same", 7, 1, 2)))
+	assert.Len(t, compare(t, node, file).Problems, 4, "a loose file's types are what they are")
+
+	file.Rank = source.RankOf(file.Input.Path, &source.Origin{Space: "sequence"})
+	result := compare(t, node, file)
+	assert.EqualValues(t, 2, result.Points)
+	assert.Equal(t, []string{
+		"different root.readback.changed.s: at time 1 the file has 7, and the server has 8 (0x4020000000000000) of type DOUBLE",
+		"different root.readback.narrower.s: at time 1 the file has 7 (0x401c000000000000), and the server has a value of type INT64, not DOUBLE",
+		"different root.readback.rounded.s: at time 1 the file has 9007199254740993, and the server has 9.007199254740992e+15 (0x4340000000000000) of type DOUBLE",
+	}, summary(result.Problems))
+	assert.Equal(t, []string{"adapted root.readback.same.s: the server has the series as DOUBLE, so the files' INT64 values were compared as DOUBLE"}, summary(result.Warnings))
+}
