@@ -19,7 +19,8 @@ import (
 
 // Options say which points to print, and how.
 type Options struct {
-	Format Format
+	Dataset dataset.Options
+	Format  Format
 	// Devices and Measurements are patterns, of which one must match. With none, everything does.
 	Devices, Measurements []string
 	Times                 timerange.Range
@@ -45,7 +46,7 @@ func Run(ctx context.Context, out io.Writer, paths []string, o Options) (fault.F
 		Options: o, out: bufio.NewWriterSize(out, 64<<10), warnings: fault.Tally{Keep: 1},
 		devices: compile(o.Devices, "(?:`[^`]*`|\\\\.|[^.])*"), measurements: compile(o.Measurements, ".*"),
 	}
-	data := dataset.List(paths)
+	data := o.Dataset.List(paths)
 	problems := data.Problems
 	if len(data.Files) > 0 {
 		_, p.writeErr = p.out.WriteString(o.Format.header())
@@ -62,7 +63,7 @@ func Run(ctx context.Context, out io.Writer, paths []string, o Options) (fault.F
 	if !p.matched && len(problems) == 0 && len(o.Devices)+len(o.Measurements) > 0 {
 		p.warnings.Add(fault.New(fault.NoInput, "", "no series matches --device and --measurement").Advise("`tsload inspect --series` lists the names"))
 	}
-	return fault.Findings{Problems: problems, Warnings: p.warnings.Faults()}, p.out.Flush()
+	return fault.Findings{Problems: problems, Warnings: append(data.Warnings, p.warnings.Faults()...)}, p.out.Flush()
 }
 
 // compile turns patterns into one expression, in which ** is anything and * is star.

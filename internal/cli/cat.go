@@ -40,6 +40,9 @@ In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe
 			default:
 				return errors.New("--format is csv or ndjson, and --json means ndjson")
 			}
+			if from != "" || until != "" {
+				precision = chooseSettings(command, partition.Settings{Precision: precision}, o.Dataset.List(paths).ServerSettings(), nil).Precision
+			}
 			o.Times, err = timeRange(precision, from, until)
 			if err != nil {
 				return err
@@ -66,6 +69,7 @@ In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe
 	flags.BoolVar(&o.Nulls, "nulls", false, "print the null cells of aligned rows too")
 	flags.BoolVar(&raw, "raw", false, "in CSV, do not guard text that looks like a formula")
 	addPrecisionFlag(command, &precision)
+	addExcludeFlag(command, &o.Dataset)
 	completeWith(command, "format", "csv", "ndjson")
 	return command
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/inspect"
 	"tsload/internal/partition"
@@ -28,18 +29,27 @@ headers are read, so it is quick, and the points in a page across a boundary are
 			if _, err := o.Settings.Scheme(); err != nil {
 				return err
 			}
+			// Each path is described by itself, but a pattern or a server's settings are about them all.
+			data := o.Dataset.List(paths)
+			settings := chooseSettings(command, o.Settings, data.ServerSettings(), nil)
+			o.Settings = settings.Settings
 			report := struct {
 				outcome
 				Settings partition.Settings     `json:"settings"`
 				Paths    []*inspect.Description `json:"paths"`
+				Inputs   dataset.Summary        `json:"inputs,omitzero"`
 				fault.Findings
-			}{Settings: o.Settings, Paths: []*inspect.Description{}}
+			}{Settings: o.Settings, Paths: []*inspect.Description{}, Inputs: data.Summary()}
 			var stopped error
 			for _, path := range paths {
 				description, found, err := inspect.Describe(command.Context(), path, o)
 				if err != nil {
 					stopped = err
 					break
+				}
+				// One path may have nothing that counts, if another has.
+				if len(data.Files) > 0 {
+					found.Problems = slices.DeleteFunc(found.Problems, func(e *fault.Error) bool { return e.Code == fault.NoInput && e.File == "" })
 				}
 				report.Add(found)
 				if description.Files > 0 {
@@ -51,11 +61,23 @@ headers are read, so it is quick, and the points in a page across a boundary are
 					a.printDescription(d, o.Settings, i > 0)
 				}
 			}
-			a.finish(command.Context(), &report, &report.Findings, stopped, nil)
+			// A precision that is known needs no guess.
+			if data.ServerSettings().Precision != "" {
+				report.Warnings = slices.DeleteFunc(report.Warnings, func(e *fault.Error) bool { return e.Code == fault.Precision })
+			}
+			report.Warnings = slices.Concat(data.Warnings, settings.warnings, report.Warnings)
+			a.finish(command.Context(), &report, &report.Findings, stopped, func(outcome) {
+				rows := append(settings.rows(), datasetRows(report.Inputs)...)
+				if len(rows) > 0 {
+					a.stdout.printf("")
+					a.stdout.printTable("  ", "ll", rows)
+				}
+			})
 			return nil
 		},
 	}
 	addPartitionFlags(command, &o.Settings, "7d")
+	addExcludeFlag(command, &o.Dataset)
 	command.Flags().BoolVar(&o.Series, "series", false, "list every series")
 	command.Flags().BoolVar(&o.Layout, "layout", false, "list chunk groups, chunks and pages, with their offsets")
 	return command

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,14 +13,17 @@ import (
 	"tsload/internal/cut"
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
+	"tsload/internal/manifest"
 	"tsload/internal/source"
 	"tsload/internal/split"
+	"tsload/internal/tsfile"
 	"tsload/internal/vfs"
 )
 
 func (a *app) splitCommand() *cobra.Command {
 	var o split.Options
 	var schemaFiles []string
+	var listing dataset.Options
 	command := &cobra.Command{
 		Use:   "split PATH...",
 		Short: "Write one TsFile for each time partition that has data",
@@ -28,6 +32,10 @@ and list them in OUT/manifest.json. A PATH is a file, or a directory searched fo
 
 With --merge, write what IoTDB would return from all the files together instead: one value for each
 series and time, as OUT/[database/]<partition>/tree.tsfile or table.tsfile. Later files win.
+
+A PATH may be a server's home or any folder down to its data. The server's own properties, where they
+are there, then give the defaults of --interval, --origin and --precision. A merge has each region once,
+however many DataNodes have a replica; where those differ, --prefer names the one that wins.
 
 Deletions in .mods and .mods2 files are applied. A bad file is reported and the rest go on.
 Running the same command again skips what is done and finishes the rest.
@@ -55,7 +63,14 @@ Running the same command again skips what is done and finishes the rest.
 			case o.Out == "":
 				o.Out = defaultOut(paths[0])
 			}
-			return a.split(command.Context(), paths, schemaFiles, o)
+			o.Schemas, err = readSchemas(command.Context(), schemaFiles)
+			if err != nil {
+				return err
+			}
+			data := listing.List(paths, o.Out)
+			// The split reports a manifest that cannot be read.
+			begun, _ := manifest.Read(o.Out)
+			return a.split(command.Context(), data, chooseSettings(command, o.Settings, data.ServerSettings(), begun), o)
 		},
 	}
 	addPartitionFlags(command, &o.Settings, "7d")
@@ -68,6 +83,7 @@ Running the same command again skips what is done and finishes the rest.
 	flags.StringArrayVar(&schemaFiles, "schema-from", nil, "with --salvage, a sealed `FILE` to take table schemas from; can be repeated")
 	flags.IntVar(&o.MaxPartitions, "max-partitions", cut.DefaultMaxPartitions, "refuse a source with more partitions than this")
 	_ = command.MarkFlagDirname("out")
+	addDatasetFlags(command, &listing)
 	return command
 }
 
@@ -80,36 +96,43 @@ func defaultOut(path string) string {
 	return name + ".split"
 }
 
-func (a *app) split(ctx context.Context, paths, schemaFiles []string, o split.Options) error {
-	for _, name := range schemaFiles {
+func readSchemas(ctx context.Context, paths []string) (all []tsfile.TableSchema, err error) {
+	for _, name := range paths {
 		sealed := dataset.List([]string{name})
 		if len(sealed.Problems) > 0 {
-			return sealed.Problems[0]
+			return nil, sealed.Problems[0]
 		}
 		for _, file := range sealed.Files {
 			schemas, err := source.ReadSchemas(ctx, file.Path)
 			if err != nil {
-				return fault.Of(err)
+				return nil, fault.Of(err)
 			}
-			o.Schemas = append(o.Schemas, schemas...)
+			all = append(all, schemas...)
 		}
 	}
-	data := dataset.List(paths, o.Out)
+	return all, nil
+}
+
+func (a *app) split(ctx context.Context, data *dataset.Dataset, settings settingsChoice, o split.Options) error {
+	o.Settings = settings.Settings
+	if _, err := o.Settings.Scheme(); err != nil {
+		return err
+	}
 	bar := a.startProgress("splitting")
-	bar.total.Store(dataset.Size(data.Files))
 	o.Pool = a.newPool()
 	o.FS = vfs.OS{}
-	o.Progress = bar.add
+	o.Begin, o.Progress = bar.expect, bar.add
 	report, err := split.Run(ctx, data, o)
 	bar.end()
+	report.Warnings = append(settings.warnings, report.Warnings...)
 	a.finish(ctx, &struct {
 		outcome
 		*split.Report
-	}{Report: report}, &report.Findings, err, func(o outcome) { a.summarizeSplit(report, o) })
+	}{Report: report}, &report.Findings, err, func(o outcome) { a.summarizeSplit(report, settings, o) })
 	return nil
 }
 
-func (a *app) summarizeSplit(r *split.Report, o outcome) {
+func (a *app) summarizeSplit(r *split.Report, settings settingsChoice, o outcome) {
 	if r.SourcesSplit+r.SourcesSkipped == 0 {
 		return
 	}
@@ -147,6 +170,7 @@ func (a *app) summarizeSplit(r *split.Report, o outcome) {
 			rows = append(rows, []string{other.label, count(other.n, "file") + other.note})
 		}
 	}
+	rows = slices.Concat(rows, datasetRows(r.Inputs), settings.rows())
 	a.stdout.printTable("  ", "ll", append(rows, []string{"time", fmt.Sprintf("%.2f s", o.Seconds)}))
 }
 

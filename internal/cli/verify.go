@@ -27,6 +27,7 @@ and that nothing is extra. Every problem is reported, and the next file is still
 
 With --source, check that the files together hold exactly the source's points, less its deletions.
 For a folder of split --merge, name all its sources; it must hold the points that win among them.
+The manifest has what --exclude and --prefer did in the split, so they need not be repeated.
 With --interval, check that each file lies in one partition.
 With --server, read every point back from IoTDB and compare it, later files overwriting earlier ones.
 With --exact too, fail on points that only the server has, in the databases that the files have data in.
@@ -58,10 +59,11 @@ With --exact too, fail on points that only the server has, in the databases that
 				}
 				// Defects that load repairs say nothing about what the server has.
 				o.Lenient = true
+				o.View = true
 			}
 			bar := a.startProgress("verifying")
 			o.Pool = a.newPool()
-			o.Begin = bar.total.Store
+			o.Begin = bar.expect
 			o.Progress = bar.add
 			report, err := verify.Run(command.Context(), paths, o)
 			bar.end()
@@ -82,6 +84,7 @@ With --exact too, fail on points that only the server has, in the databases that
 	command.Flags().BoolVar(&o.Quick, "quick", false, "check checksums and structure, without decoding")
 	command.Flags().StringVar(&server, "server", "", "`URL` of an IoTDB to compare with")
 	command.Flags().BoolVar(&exact, "exact", false, "with --server, also fail on points that only the server has")
+	addDatasetFlags(command, &o.Dataset)
 	connection.add(command)
 	return command
 }
@@ -133,6 +136,7 @@ func (a *app) summarizeVerify(r *verify.Report, server *serverCheck, o outcome) 
 	for _, s := range r.Salvaged {
 		rows = append(rows, []string{"salvaged", s.Path + ": " + s.Summary})
 	}
+	rows = append(rows, datasetRows(r.Inputs)...)
 	if server != nil {
 		rows = append(rows, []string{"server", server.describe()})
 	}

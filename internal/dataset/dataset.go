@@ -24,9 +24,16 @@ type Dataset struct {
 	// Warnings are about what was left out, and what may be missing.
 	Warnings fault.List
 
-	summary   Summary
-	settings  ServerSettings
-	databases []Database
+	// Excluded has the files that a pattern has left out.
+	Excluded []*File
+	// Compared is filled in by package replica.
+	Compared ReplicaSummary
+
+	folders   []*DataFolder
+	settings  []ServerSettings
+	exclusion exclusion
+	prefer    []string
+	preferred []manifest.Preference
 }
 
 // A File is one input of a dataset.
@@ -39,6 +46,9 @@ type File struct {
 
 	// Origin is nil unless the file, or the source that it was split from, lay in a data directory.
 	Origin *source.Origin
+	// DataFolder is nil if Origin is.
+	DataFolder *DataFolder
+	Standing   Standing
 	// Database is "" unless a data directory or a manifest names it.
 	Database string
 	Rank     source.Rank
@@ -67,41 +77,55 @@ func (d *Dataset) InOrder() []*File {
 }
 
 // View returns the files that make up the dataset's view, in the order of overwrites. Its findings
-// are the dataset's problems, what its split folders lack, and what was left out.
+// are the dataset's own, what its split folders lack, and what was left out. Package replica must have
+// chosen among the replicas, or the view has them all.
 func (d *Dataset) View() (files []*File, found fault.Findings) {
 	found.Problems = slices.Clone(d.Problems)
 	for _, split := range d.Splits {
 		found.Problems = append(found.Problems, split.Problems()...)
 	}
+	if err := d.CheckPrecision(); err != nil {
+		found.Problems = append(found.Problems, fault.Of(err))
+		return nil, found
+	}
 	system := fault.Tally{Keep: 1}
 	for _, f := range d.InOrder() {
 		switch {
+		case f.Standing != Counted:
 		case f.isUnlisted() && f.Split.unreadable != nil:
 		case f.isUnlisted():
 			found.Problems = append(found.Problems, f.Split.Extra(f.Path))
-		case f.isSystemData():
+		case f.IsSystemData():
 			system.Add(fault.New(fault.Extra, f.Path, "left out, as %s is the old server's own database", f.Database).
 				Advise("name that database's folder itself to include it"))
 		default:
 			files = append(files, f)
 		}
 	}
-	found.Warnings = system.Faults()
-	if len(files) == 0 && len(found.Problems) == 0 {
+	found.Warnings = slices.Concat(d.Warnings, system.Faults())
+	if len(files) == 0 && len(found.Problems) == 0 && len(system.Faults()) > 0 {
 		found.Problems = append(found.Problems, fault.New(fault.NoInput, "", "the paths hold no data but a server's own databases, which are left out").
 			Advise("check the paths, or name such a database's folder itself"))
 	}
+	if len(files) == 0 && len(found.Problems) == 0 {
+		found.Problems = append(found.Problems, fault.New(fault.NoInput, "", "none of the files in these paths counts").Advise("check the paths and --prefer"))
+	}
 	return files, found
+}
+
+// CheckPrecision fails if the dataset's servers are known to differ in it.
+func (d *Dataset) CheckPrecision() error {
+	_, err := JoinSettings(d.settings...)
+	return err
 }
 
 // isUnlisted reports whether the file came with a split folder whose manifest does not have it.
 func (f *File) isUnlisted() bool { return f.Split != nil && f.Split.named && f.Output == nil }
 
-// isSystemData reports whether a search came upon a server's metrics or audit log, which another
+// IsSystemData reports whether a search came upon a server's metrics or audit log, which another
 // server would mix with its own or refuse.
-func (f *File) isSystemData() bool {
-	isSystem := strings.HasPrefix(strings.TrimPrefix(f.Database, "root."), "__")
-	return isSystem && slices.Contains(strings.Split(f.Folder, "/"), f.Database)
+func (f *File) IsSystemData() bool {
+	return isServersOwn(f.Database) && slices.Contains(strings.Split(f.Folder, "/"), f.Database)
 }
 
 // CheckListed fails if the file is an output of a split, and does not have the content that its manifest lists.

@@ -31,7 +31,15 @@ type Lister struct {
 
 // List is the function of that name.
 func (l *Lister) List(paths []string, skip ...string) *Dataset {
-	s := &search{earlier: l.manifests, splits: map[string]*SplitFolder{}, seen: map[string]bool{}, fruitful: map[string]bool{}}
+	s := &search{
+		paths: len(paths), earlier: l.manifests, splits: map[string]*SplitFolder{}, seen: map[string]bool{}, fruitful: map[string]bool{},
+		foldersByName: map[string]*DataFolder{}, foldersByPath: map[string]*DataFolder{}, incomplete: map[*DataFolder]bool{}, unrenamed: map[string]string{},
+	}
+	s.readPatterns(l.Exclude)
+	for _, m := range l.Repeat {
+		s.readPatterns(m.Inputs.Exclude)
+		s.preferred = append(s.preferred, m.Inputs.Preferred...)
+	}
 	for _, name := range skip {
 		info, err := os.Stat(name)
 		if err == nil {
@@ -42,6 +50,7 @@ func (l *Lister) List(paths []string, skip ...string) *Dataset {
 		s.argument = i
 		s.path(name)
 	}
+	s.finish(l.Options)
 	l.manifests = map[string]*listedOutputs{}
 	for real, split := range s.splits {
 		if split != nil {
@@ -54,8 +63,9 @@ func (l *Lister) List(paths []string, skip ...string) *Dataset {
 // A search is one listing.
 type search struct {
 	Dataset
-	skip     []fs.FileInfo
-	argument int
+	skip []fs.FileInfo
+	// argument is the position of the path in hand, among that many.
+	argument, paths int
 
 	earlier map[string]*listedOutputs
 	// These are by real path. splits has nil for a folder that is known not to be one.
@@ -63,6 +73,43 @@ type search struct {
 	seen     map[string]bool
 	fruitful map[string]bool // the directories in which anything was met
 	met      int             // files and failures
+
+	// foldersByName has the data folders by the absolute path under which they were met, and foldersByPath by their real one.
+	foldersByName, foldersByPath map[string]*DataFolder
+	// incomplete has those from which something was excluded.
+	incomplete  map[*DataFolder]bool
+	compactions []*compaction
+	// nonData has what was passed over in servers' folders, and absent the TsFiles of which there is only a .resource.
+	nonData, absent []string
+	// unrenamed has, by TsFile, the deletion file that exists only under a working name.
+	unrenamed map[string]string
+	// refused says that the options are wrong, so that no file may be used.
+	refused bool
+}
+
+// finish decides what no file or folder tells by itself.
+func (s *search) finish(o Options) {
+	s.restoreSplitSources(o.Repeat)
+	s.readPreferences(o.Prefer)
+	s.inheritFromSplits()
+	s.identifyDataFolders()
+	s.noteExclusions()
+	s.groupDisks()
+	s.recoverCompactions()
+	s.refuseUnrenamed()
+	s.warnOfNonData()
+	s.warnOfAbsentFiles()
+	s.warnOfIdlePatterns(o.Exclude)
+	switch {
+	case len(s.Files)+len(s.Problems) > 0 || s.paths == 0:
+	case len(s.Excluded) > 0:
+		s.fail(fault.New(fault.NoInput, "", "--exclude leaves no file").Advise("check the patterns"))
+	default:
+		s.fail(fault.New(fault.NoInput, "", "the paths hold no *%s file that counts", Suffix).Advise("check the paths"))
+	}
+	if s.refused {
+		s.Files = nil
+	}
 }
 
 // A place is where the search is.
@@ -72,23 +119,30 @@ type place struct {
 	// split is the split folder around it, if any, and inSplit the path within that.
 	split   *SplitFolder
 	inSplit string
+	// inServer says that it is in a server's folders and not yet in their data, to which data has the paths from here.
+	inServer bool
+	data     []string
+	excluded bool
 }
 
 func (s *search) path(name string) {
+	at := s.placeOf(name)
+	at.excluded = s.exclusion.matchesNamed(name)
 	info, err := os.Stat(name)
 	switch {
+	case err != nil && at.excluded:
 	case errors.Is(err, fs.ErrNotExist):
 		s.fail(fault.New(fault.BadUsage, name, "no such file or directory").Advise("check the path"))
 	case err != nil:
 		s.fail(err)
 	case !info.IsDir():
-		s.file(name, s.placeOf(name), info)
+		s.file(name, at, info)
 	case s.skips(info):
 		s.fail(fault.New(fault.BadUsage, name, "this is both an input and the output folder").Advise("keep the outputs in a folder of their own"))
 	default:
 		before := s.met
-		s.directory(name, s.placeOf(name))
-		if s.met == before {
+		s.directory(name, at)
+		if s.met == before && !at.excluded && !s.isEmptyDisk(name) {
 			s.fail(fault.New(fault.NoInput, name, "the directory holds no *%s file", Suffix).
 				Advise("check the path; a file with another ending must be named itself"))
 		}
@@ -121,6 +175,17 @@ func (s *search) fail(err error) {
 	s.Problems = append(s.Problems, fault.Of(err))
 }
 
+func (s *search) refuse(e *fault.Error) {
+	s.refused = true
+	s.fail(e)
+}
+
+func (s *search) warnOnce(e *fault.Error) {
+	if !slices.ContainsFunc(s.Warnings, func(other *fault.Error) bool { return other.Error() == e.Error() }) {
+		s.Warnings = append(s.Warnings, e)
+	}
+}
+
 func (s *search) firstVisit(name string) (real string, first bool) {
 	real, err := source.RealPath(name)
 	if err != nil {
@@ -134,7 +199,7 @@ func (s *search) firstVisit(name string) (real string, first bool) {
 
 func (s *search) file(name string, at place, info fs.FileInfo) {
 	s.met++
-	if !info.Mode().IsRegular() {
+	if !info.Mode().IsRegular() && !at.excluded {
 		s.fail(fault.New(fault.BadUsage, name, "not a regular file").Advise("a TsFile is read from its end, so save it to a file first"))
 		return
 	}
@@ -144,14 +209,35 @@ func (s *search) file(name string, at place, info fs.FileInfo) {
 	}
 	f := &File{Input: source.Input{Path: name, Real: real, Size: info.Size()}, Argument: s.argument, Folder: at.folder, Split: at.split}
 	f.position[0] = len(s.Files)
-	if at.split == nil || !at.split.describe(f, at.inSplit) {
-		f.Origin = f.Input.Origin()
-		f.Rank = source.RankOf(name, f.Origin)
+	switch {
+	case at.split == nil || !at.split.describe(f, at.inSplit):
+		s.locate(f)
+	case f.Origin != nil:
+		f.DataFolder = s.sourcesDataFolder(at.split, at.inSplit)
 	}
 	if f.Origin != nil {
 		f.Database = f.Origin.Database
 	}
-	s.Files = append(s.Files, f)
+	if !at.excluded {
+		s.Files = append(s.Files, f)
+		return
+	}
+	s.Excluded = append(s.Excluded, f)
+	if at.split != nil {
+		at.split.hasExcluded = true
+	}
+}
+
+// locate looks for a data folder around a file, and then around the target of a link.
+func (s *search) locate(f *File) {
+	origin, folder := source.OriginOf(f.Path)
+	if origin == nil {
+		origin, folder = source.OriginOf(f.Real)
+	}
+	if origin != nil {
+		f.Origin, f.DataFolder = origin, s.dataFolderAt(folder)
+	}
+	f.Rank = source.RankOf(f.Path, origin)
 }
 
 func (s *search) directory(name string, at place) {
@@ -166,36 +252,58 @@ func (s *search) directory(name string, at place) {
 	defer func() { s.fruitful[real] = s.met > before }()
 	split := s.splitAt(name, real)
 	if split != nil {
-		split.Path, split.named = name, true
-		s.Splits = append(s.Splits, split)
 		at.split, at.inSplit = split, ""
 	}
+	if split != nil && !at.excluded {
+		split.Path, split.named = name, true
+		s.Splits = append(s.Splits, split)
+	}
 	entries, err := os.ReadDir(name)
-	if err != nil {
+	if err != nil && !at.excluded {
 		s.fail(err)
 	}
+	// A split has the folders of its sources, and its manifest says what counts.
+	if at.split == nil {
+		s.noteDirectory(name, at.excluded)
+		if !at.inServer {
+			at.data, at.inServer = dataWithin(real, entries)
+		}
+	}
 	for _, entry := range entries {
-		s.entry(name, entry, at)
+		// Not filepath.Join, which would take "link/.." for ".".
+		child := strings.TrimSuffix(name, string(filepath.Separator)) + string(filepath.Separator) + entry.Name()
+		switch {
+		case HasSuffix(child) || !entry.Type().IsRegular():
+			s.entry(child, entry, at)
+		case !at.excluded && !at.inServer:
+			s.noteCompanion(child, entries)
+		}
 	}
 }
 
-func (s *search) entry(dir string, entry fs.DirEntry, at place) {
-	wanted := HasSuffix(entry.Name())
-	if !wanted && entry.Type().IsRegular() {
-		return
-	}
-	// Not filepath.Join, which would take "link/.." for ".".
-	name := strings.TrimSuffix(dir, string(filepath.Separator)) + string(filepath.Separator) + entry.Name()
+func (s *search) entry(name string, entry fs.DirEntry, at place) {
 	at.inSplit = path.Join(at.inSplit, entry.Name())
+	at.excluded = s.exclusion.matches(name) || at.excluded
 	info, err := os.Stat(name)
+	if at.inServer {
+		data, isData := below(at.data, entry.Name())
+		if len(data) == 0 {
+			if err == nil && !at.excluded && !s.skips(info) {
+				s.nonData = append(s.nonData, name)
+			}
+			return
+		}
+		at.data, at.inServer = data, !isData
+	}
 	switch {
+	case err != nil && at.excluded:
 	case err != nil:
 		// A broken link may have led to a disk that is not mounted.
 		s.fail(err)
 	case info.IsDir() && !s.skips(info):
 		at.folder = path.Join(at.folder, entry.Name())
 		s.directory(name, at)
-	case !info.IsDir() && wanted:
+	case !info.IsDir() && HasSuffix(name):
 		s.file(name, at, info)
 	}
 }

@@ -1,11 +1,15 @@
 package dataset
 
+import "tsload/internal/manifest"
+
 // Options are what the user says about which files count.
 type Options struct {
 	// Exclude has patterns of files and folders to leave out.
 	Exclude []string
 	// Prefer has the folders that win where replicas differ. The earlier wins.
 	Prefer []string
+	// Repeat has the manifests of splits of these paths, which are then listed as those splits did.
+	Repeat []*manifest.Manifest
 }
 
 // List is the function of that name, with these options.

@@ -23,6 +23,8 @@ type SplitFolder struct {
 	argument, position int
 	// found has the paths of the outputs that are in the dataset.
 	found map[string]bool
+	// hasExcluded says that a pattern has left out some of its outputs.
+	hasExcluded bool
 }
 
 // listedOutputs is a folder's manifest, by output.
@@ -110,6 +112,48 @@ func (s *SplitFolder) describe(f *File, path string) bool {
 	return true
 }
 
+// sourcesDataFolder returns the data folder in which the source of an output lay.
+func (s *search) sourcesDataFolder(split *SplitFolder, output string) *DataFolder {
+	entry := split.byPath[output].source
+	described := manifest.DataFolder{Path: entry.DataFolder}
+	// The first release kept only the source's path.
+	if described.Path == "" {
+		_, described.Path = source.OriginOf(entry.Path)
+	}
+	for _, listed := range split.Manifest.Inputs.DataFolders {
+		if listed.Path == described.Path {
+			described.Node, described.ClusterID, described.NodeID = listed.Node, listed.ClusterID, listed.NodeID
+		}
+	}
+	return s.dataFolder(described)
+}
+
+// inheritFromSplits takes over what the split folders in the dataset knew of their own inputs.
+func (s *search) inheritFromSplits() {
+	inherited := map[*SplitFolder]bool{}
+	for _, f := range s.Files {
+		if f.Output != nil && !inherited[f.Split] {
+			inherited[f.Split] = true
+			inputs := f.Split.Manifest.Inputs
+			s.settings = append(s.settings, inputs.Server)
+			s.prefer = append(s.prefer, inputs.Prefer...)
+		}
+	}
+	// Only the whole of a plain split tells which partitions a replica lacks.
+	for _, split := range s.Splits {
+		if !inherited[split] || split.Manifest.Merge != nil {
+			continue
+		}
+		for _, listed := range split.Manifest.Inputs.DataFolders {
+			regions := listed.Regions
+			listed.Regions = nil
+			folder := s.dataFolder(listed)
+			folder.Whole = folder.Whole || listed.Whole
+			folder.Regions = append(folder.Regions, regions...)
+		}
+	}
+}
+
 // Problems returns every way in which the folder lacks data of its sources.
 func (s *SplitFolder) Problems() (problems fault.List) {
 	if s.unreadable != nil {
@@ -133,9 +177,19 @@ func (s *SplitFolder) Problems() (problems fault.List) {
 
 func (s *SplitFolder) lackingSources() fault.List {
 	lacking := fault.Tally{Keep: 100}
+	// A partition that is held back has many files, and one cause.
+	told := map[string]bool{}
 	for _, failure := range s.Manifest.Failed {
+		if failure.Code == fault.Replicas {
+			if !told[failure.Message] {
+				lacking.Add(fault.New(fault.Replicas, s.Path, "the merge lacks a partition, as %s", failure.Message).
+					Advise("keep the sources, and run the same split command again with --prefer"))
+			}
+			told[failure.Message] = true
+			continue
+		}
 		lacking.Add(fault.New(fault.Missing, failure.Path, "%s has nothing of this source: %s", s.Path, failure.Message).
-			Advise("keep the source, mend it, and run the same split command again; to go without it, split the others with --force"))
+			Advise("keep the source, mend it, and run the same split command again; to go without it, add --exclude with its name"))
 	}
 	for _, src := range s.Manifest.Sources {
 		if src.Salvage == nil {

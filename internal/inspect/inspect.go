@@ -19,6 +19,7 @@ import (
 
 // Options say what to describe.
 type Options struct {
+	Dataset  dataset.Options
 	Settings partition.Settings
 	// Series lists every series, and Layout every record and page.
 	Series, Layout bool
@@ -126,7 +127,7 @@ func Describe(ctx context.Context, path string, o Options) (*Description, fault.
 		options:     o, scheme: scheme, seen: map[uint64]struct{}{}, codecs: map[tsfile.Format]*Codec{},
 		chart: chart{scheme: scheme, points: map[timerange.Range]float64{}}, warnings: fault.Tally{Keep: 5},
 	}
-	data := dataset.List([]string{path})
+	data := o.Dataset.List([]string{path})
 	problems := data.Problems
 	for _, f := range data.Files {
 		err := d.addFile(ctx, f.Input)

@@ -37,6 +37,7 @@ const (
 type Manifest struct {
 	FormatVersion int                `json:"format_version"`
 	Settings      partition.Settings `json:"settings"`
+	Inputs        Inputs             `json:"inputs,omitzero"`
 	Sources       []*Source          `json:"sources"`
 	// Failed lists the inputs whose data the folder lacks.
 	Failed []*Failure `json:"failed,omitempty"`
@@ -58,10 +59,12 @@ type Source struct {
 	source.Content
 	// Extent is what the outputs hold together.
 	tsfile.Extent
-	PointsDeleted int64           `json:"points_deleted"`
-	IoTDB         *source.Origin  `json:"iotdb,omitempty"`
-	Salvage       *salvage.Report `json:"salvage,omitempty"`
-	Outputs       []Output        `json:"outputs"`
+	PointsDeleted int64          `json:"points_deleted"`
+	IoTDB         *source.Origin `json:"iotdb,omitempty"`
+	// DataFolder is the path of the one that it lay in, if IoTDB is not nil.
+	DataFolder string          `json:"data_folder,omitempty"`
+	Salvage    *salvage.Report `json:"salvage,omitempty"`
+	Outputs    []Output        `json:"outputs"`
 }
 
 // A Failure is an input that could not be split, or whose turn had not come when the run ended.
@@ -170,6 +173,9 @@ func Decode(data []byte) (*Manifest, error) {
 	scheme, err := m.Settings.Scheme()
 	if err != nil {
 		return nil, fmt.Errorf("the manifest's settings are wrong: %w", err)
+	}
+	if _, err := partition.ParsePrecision(string(m.Inputs.Server.Over(m.Settings).Precision)); err != nil {
+		return nil, fmt.Errorf("the server's precision in the manifest is wrong: %w", err)
 	}
 	names := map[string]bool{}
 	for _, s := range m.Sources {

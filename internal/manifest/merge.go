@@ -14,8 +14,10 @@ import (
 // A Merge lists the outputs of `split --merge`.
 type Merge struct {
 	// Complete is false until every unit is that of the sources listed.
-	Complete bool    `json:"complete"`
-	Units    []*Unit `json:"units"`
+	Complete bool `json:"complete"`
+	// Salvage says that damaged files, of any replica, were read for what could be recovered of them.
+	Salvage bool    `json:"salvage,omitempty"`
+	Units   []*Unit `json:"units"`
 }
 
 // The models, as a manifest names them.

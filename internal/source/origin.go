@@ -31,26 +31,23 @@ var serverPath = regexp.MustCompile(`(?:^|/)(sequence|unsequence)/([^/]+)/(\d{1,
 
 const serverNamePattern = `(\d{1,18})-(\d{1,18})(?:-\d+){1,2}\.tsfile`
 
-// Origin returns where an IoTDB data directory has the input, or nil if it is not in one.
-func (in Input) Origin() *Origin {
-	named, _ := filepath.Abs(in.Path)
-	for _, name := range []string{named, in.Real} {
-		m := serverPath.FindStringSubmatch(filepath.ToSlash(name))
-		if m == nil {
-			continue
-		}
-		number := func(i int) *int64 {
-			n, err := strconv.ParseInt(m[i], 10, 64)
-			if err != nil {
-				return nil
-			}
-			return &n
-		}
-		return &Origin{
-			Space: m[1], Database: ValidName(m[2]), Region: *number(3), Partition: *number(4), CreatedMS: number(5), Version: number(6),
-		}
+// OriginOf returns where an IoTDB data folder has the file at a path, and the absolute path of that
+// folder. It goes by the path alone, and returns nil if that is not in one.
+func OriginOf(path string) (origin *Origin, dataFolder string) {
+	path, _ = filepath.Abs(path)
+	m := serverPath.FindStringSubmatch(filepath.ToSlash(path))
+	if m == nil {
+		return nil, ""
 	}
-	return nil
+	number := func(i int) *int64 {
+		n, err := strconv.ParseInt(m[i], 10, 64)
+		if err != nil {
+			return nil
+		}
+		return &n
+	}
+	origin = &Origin{Space: m[1], Database: ValidName(m[2]), Region: *number(3), Partition: *number(4), CreatedMS: number(5), Version: number(6)}
+	return origin, filepath.Clean(path[:len(path)-len(m[0])+1])
 }
 
 // A Rank is a file's place in the order of overwrites: of two points with one timestamp, the one in
@@ -60,7 +57,14 @@ func (in Input) Origin() *Origin {
 //	1, created, version, 0              one that has a server's name, in the order that LOAD takes them
 //	2, partition, version, created      a sequence file of a data directory
 //	3, partition, version, created      an unsequence file
+//	4 and 5, 6 and 7, ...               the same two, of each further cluster that has the database
 type Rank [4]int64
+
+// OfCluster returns the rank of a data directory's file, above those of that many other clusters.
+func (r Rank) OfCluster(below int) Rank {
+	r[0] = 2 + r[0]%2 + 2*int64(below)
+	return r
+}
 
 // Compare orders ranks from low to high.
 func (r Rank) Compare(other Rank) int { return slices.Compare(r[:], other[:]) }

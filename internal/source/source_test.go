@@ -25,7 +25,8 @@ func TestOriginComesFromThePathInADataDirectory(t *testing.T) {
 		"/d/sequence/db/0/5/renamed.tsfile":            {Database: "db", Space: "sequence", Partition: 5},
 		"/d/consequence/db/0/5/170-2-0-0.tsfile":       nil,
 	} {
-		require.Equal(t, want, Input{Path: name, Real: name}.Origin(), name)
+		got, _ := OriginOf(name)
+		require.Equal(t, want, got, name)
 	}
 }
 

@@ -23,6 +23,7 @@ func (r *run) splitEach(ctx context.Context) error {
 	if err := r.matchEarlier(ctx); err != nil {
 		return err
 	}
+	r.keepEarlierInputs()
 	err := r.eachJob(ctx, func(j *job, share float64) error { return r.splitOne(ctx, j, share) })
 	// What is finished is kept, also after an interrupt or on a full disk.
 	return cmp.Or(err, r.publishStaged())
@@ -172,7 +173,7 @@ func (r *run) sourceFindings(j *job, salvaged *salvage.Report, extent tsfile.Ext
 		found = salvaged.Findings(j.input.Path)
 	}
 	doubt := r.Settings.Precision.Doubt(j.input.Path, extent.MaxTime)
-	if doubt != nil {
+	if doubt != nil && r.inputs.Server.Precision == "" {
 		found.Warnings = append(found.Warnings, doubt)
 	}
 	return found

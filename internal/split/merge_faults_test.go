@@ -23,10 +23,10 @@ import (
 // writeTwoDatabases gives a merge two scopes, between which it can publish.
 func writeTwoDatabases(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for name, f := range map[string]tt.File{"old": valued(1, 1, 1001), "new": valued(2, 1, 2)} {
-		f.Write(t, name+"/sequence/root.db/1/0/1-1-0-0.tsfile")
+	for name, f := range map[string]tt.File{"old/sequence/%s/1/0/1-1-0-0.tsfile": valued(1, 1, 1001), "new/sequence/%s/1/0/2-2-0-0.tsfile": valued(2, 1, 2)} {
+		f.Write(t, fmt.Sprintf(name, "root.db"))
 		f.Groups[0].Device = tt.Device("root.other", "d")
-		f.Write(t, name+"/sequence/root.other/1/0/1-1-0-0.tsfile")
+		f.Write(t, fmt.Sprintf(name, "root.other"))
 	}
 }
 

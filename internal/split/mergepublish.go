@@ -58,7 +58,7 @@ func (m *merge) publishUnits(isWanted func(path string) bool, complete bool) err
 
 func (m *merge) manifestWith(units map[string]*manifest.Unit, complete bool) *manifest.Manifest {
 	listed := m.manifestOf(func(j *job) *manifest.Source { return j.entry })
-	listed.Merge = &manifest.Merge{Complete: complete, Units: slices.AppendSeq([]*manifest.Unit{}, maps.Values(units))}
+	listed.Merge = &manifest.Merge{Complete: complete, Salvage: m.Salvage, Units: slices.AppendSeq([]*manifest.Unit{}, maps.Values(units))}
 	slices.SortFunc(listed.Merge.Units, func(a, b *manifest.Unit) int {
 		return cmp.Or(strings.Compare(a.Database, b.Database), a.Partition.Cmp(b.Partition), strings.Compare(a.Model, b.Model))
 	})

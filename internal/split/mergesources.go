@@ -27,26 +27,44 @@ func (m *merge) admitSources(ctx context.Context) error {
 	}
 	nameNew(m.jobs, map[string]bool{})
 	m.view = view.New(view.Options{Options: m.cutting, Pool: m.Pool, Cache: cache, TreeDatabase: m.treeDatabases()})
+	return m.surveySources(ctx)
+}
+
+// surveySources fails a source only after the last pass, since a later one may explain its types.
+func (m *merge) surveySources(ctx context.Context) error {
+	var files []*view.File
 	for i, j := range m.inOrder {
-		if j.status == Failed {
+		if j.status != Failed {
+			f := &view.File{Input: j.input, Order: i, Argument: j.file.Argument, Rank: j.file.Rank, TableDatabase: dataset.TableDatabase("", j.file.Database)}
+			files = append(files, f)
+			m.jobOf[f] = j
+		}
+	}
+	refusals := make([]error, len(files))
+	for again := true; again; again = m.view.Reconsider() {
+		for i, f := range files {
+			survey, err := m.view.Survey(ctx, f)
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			refusals[i] = err
+			if err == nil {
+				survey.Admit()
+			}
+		}
+	}
+	for i, f := range files {
+		j := m.jobOf[f]
+		if refusals[i] != nil {
+			j.fail(refusals[i])
 			continue
 		}
-		f := &view.File{Input: j.input, Order: i, Argument: j.file.Argument, TableDatabase: dataset.TableDatabase("", j.file.Database)}
-		survey, err := m.view.Survey(ctx, f)
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if err != nil {
-			j.fail(err)
-			continue
-		}
-		survey.Admit()
 		j.entry = j.newEntry(f.Salvaged)
 		j.Findings = m.sourceFindings(j, f.Salvaged, f.Extent)
 		j.Warnings = append(j.Warnings, f.Warnings...)
 		m.files = append(m.files, f)
-		m.jobOf[f] = j
 	}
+	m.report.Warnings = append(m.report.Warnings, m.view.Casts()...)
 	return nil
 }
 

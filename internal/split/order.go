@@ -2,9 +2,11 @@ package split
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"slices"
 
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/source"
@@ -21,8 +23,9 @@ type listing struct {
 // manifestOf lists each job with the entry that entryOf gives it, or with none as a failure, among what
 // an earlier run listed.
 func (r *run) manifestOf(entryOf func(*job) *manifest.Source) *manifest.Manifest {
-	m := &manifest.Manifest{Settings: r.Settings}
-	for i, l := range r.listings() {
+	m := &manifest.Manifest{Settings: r.Settings, Inputs: r.inputs}
+	listings := r.listings()
+	for i, l := range listings {
 		if l.job != nil {
 			l.source = entryOf(l.job)
 			l.failure = l.job.failure()
@@ -34,6 +37,7 @@ func (r *run) manifestOf(entryOf func(*job) *manifest.Source) *manifest.Manifest
 			if l.job != nil && entry.IoTDB == nil {
 				entry.Rank = l.job.file.Rank
 			}
+			entry.DataFolder = cmp.Or(r.movedFolders[entry.DataFolder], entry.DataFolder)
 			m.Sources = append(m.Sources, &entry)
 		} else {
 			failure := *l.failure
@@ -41,7 +45,21 @@ func (r *run) manifestOf(entryOf func(*job) *manifest.Source) *manifest.Manifest
 			m.Failed = append(m.Failed, &failure)
 		}
 	}
+	m.Failed = append(m.Failed, r.heldBack(len(listings))...)
 	return m
+}
+
+// heldBack lists the files that a merge lacks because replicas differ, after that many other listings.
+func (r *run) heldBack(listed int) (failures []*manifest.Failure) {
+	for _, f := range r.data.Files {
+		if f.Standing == dataset.HeldBack {
+			failures = append(failures, &manifest.Failure{
+				Path: source.ValidName(f.Real), Order: listed + len(failures) + 1, Code: fault.Replicas,
+				Message: fmt.Sprintf("replicas differ in partition %d of %s", f.Origin.Partition, f.Database),
+			})
+		}
+	}
+	return failures
 }
 
 func (j *job) failure() *manifest.Failure {
@@ -95,8 +113,8 @@ func (r *run) earlierListings() (listings []listing) {
 		j, named := byPath[f.Path]
 		_, err := os.Stat(f.Path)
 		triedAgain := j != nil && j.replaces == nil
-		// The user gives up on a source by removing it, or with --force.
-		stillWanted := !named && err == nil && !r.Force
+		// The user gives up on a source by removing or excluding it, or with --force.
+		stillWanted := !named && err == nil && !r.Force && !slices.Contains(r.inputs.Excluded, f.Path)
 		if triedAgain || stillWanted {
 			listings = append(listings, listing{failure: f, job: j})
 		}

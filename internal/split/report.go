@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"tsload/internal/cut"
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/partition"
@@ -48,7 +49,8 @@ type Report struct {
 	OutputBytes       int64 `json:"output_bytes"`
 	cut.Work
 
-	Sources []SourceReport `json:"sources"`
+	Inputs  dataset.Summary `json:"inputs,omitzero"`
+	Sources []SourceReport  `json:"sources"`
 	// MergedOutputs are what this run of a merge wrote, whose sources have no outputs of their own.
 	MergedOutputs []manifest.Output `json:"merged_outputs,omitempty"`
 	fault.Findings
@@ -70,6 +72,7 @@ const (
 
 func (r *run) reportJobs() {
 	report := &r.report
+	report.Inputs = r.data.Summary()
 	report.Sources = []SourceReport{}
 	for _, j := range r.jobs {
 		report.addJob(j)

@@ -17,6 +17,7 @@ import (
 	"tsload/internal/manifest"
 	"tsload/internal/partition"
 	"tsload/internal/pipeline"
+	"tsload/internal/replica"
 	"tsload/internal/salvage"
 	"tsload/internal/sink/folder"
 	"tsload/internal/source"
@@ -42,15 +43,21 @@ type Options struct {
 
 	Pool *pipeline.Pool
 	FS   vfs.FS
-	// Progress is told of each stretch of input bytes that is done, from any goroutine. It may be nil.
-	Progress func(bytes int64)
+	// Begin is told how many more bytes there are to read, and Progress of each stretch that is done, from
+	// any goroutine. Both may be nil.
+	Begin, Progress func(bytes int64)
 }
 
 // A run is one call of Run.
 type run struct {
 	Options
-	cutting cut.Options
-	folder  *folder.Folder
+	data *dataset.Dataset
+	// inputs is what the manifest is to say of the paths.
+	inputs manifest.Inputs
+	// movedFolders has the new paths of the data folders that an earlier run met elsewhere.
+	movedFolders map[string]string
+	cutting      cut.Options
+	folder       *folder.Folder
 	// earlier is the folder's manifest at the start. outdated says that it was made with other settings,
 	// so that none of it counts and all of its outputs must go.
 	earlier  *manifest.Manifest
@@ -89,26 +96,50 @@ type job struct {
 // Run splits the dataset into one folder. A bad input is reported and the rest go on. The error is
 // what stopped the run as a whole; the report is valid even then.
 func Run(ctx context.Context, data *dataset.Dataset, o Options) (*Report, error) {
-	r := &run{Options: o, report: Report{Out: filepath.Clean(o.Out), Settings: o.Settings, DryRun: o.DryRun, Merge: o.Merge}}
+	r := &run{Options: o, data: data, report: Report{Out: filepath.Clean(o.Out), Settings: o.Settings, DryRun: o.DryRun, Merge: o.Merge}}
 	if r.Progress == nil {
 		r.Progress = func(int64) {}
 	}
-	r.makeJobs(data)
-	err := r.run(ctx, data)
+	if r.Begin == nil {
+		r.Begin = func(int64) {}
+	}
+	err := r.makeJobs(ctx)
+	if err == nil {
+		err = r.run(ctx)
+	}
 	r.reportJobs()
 	return &r.report, err
 }
 
-func (r *run) makeJobs(data *dataset.Dataset) {
-	files := data.InOrder()
-	r.report.Problems = slices.Clone(data.Problems)
+// chooseFiles returns those to split, in the order of overwrites.
+func (r *run) chooseFiles(ctx context.Context, salvaging *salvage.Options) (files []*dataset.File, err error) {
 	if r.Merge {
-		files, r.report.Findings = data.View()
+		if err := replica.Choose(ctx, r.data, replica.Options{Pool: r.Pool, Salvage: salvaging, Begin: r.Begin, Progress: r.Progress}); err != nil {
+			return nil, err
+		}
+		files, r.report.Findings = r.data.View()
+		return files, nil
 	}
+	r.report.Findings.Add(fault.Findings{Problems: r.data.Problems, Warnings: r.data.Warnings})
+	replicated := r.data.Replicated()
+	if len(replicated) > 0 {
+		first := replicated[0]
+		r.report.Warnings = append(r.report.Warnings, fault.New(fault.Replicas, "", "%v and %v have replicas of one region, and each is split as it is", first.Replicas[0].Node, first.Replicas[1].Node).
+			Advise("`tsload load` compares them and loads one; for any other tool, have one chosen with --merge"))
+	}
+	return r.data.InOrder(), r.data.CheckPrecision()
+}
+
+func (r *run) makeJobs(ctx context.Context) error {
 	var salvaging *salvage.Options
 	if r.Salvage {
 		salvaging = &salvage.Options{Schemas: r.Schemas}
 	}
+	files, err := r.chooseFiles(ctx, salvaging)
+	if err != nil {
+		return err
+	}
+	r.Begin(dataset.Size(files))
 	jobs := map[*dataset.File]*job{}
 	for _, f := range files {
 		j := &job{file: f, input: f.Input, status: Unfinished}
@@ -116,20 +147,21 @@ func (r *run) makeJobs(data *dataset.Dataset) {
 		jobs[f] = j
 		r.inOrder = append(r.inOrder, j)
 	}
-	for _, f := range data.Files {
+	for _, f := range r.data.Files {
 		if jobs[f] != nil {
 			r.jobs = append(r.jobs, jobs[f])
 		}
 	}
+	return nil
 }
 
-func (r *run) run(ctx context.Context, data *dataset.Dataset) (err error) {
+func (r *run) run(ctx context.Context) (err error) {
 	r.cutting, err = cut.NewOptions(r.Settings, r.MaxPartitions)
 	if err != nil || len(r.jobs) == 0 {
 		return err
 	}
 	var inputs []source.Input
-	for _, f := range data.Files {
+	for _, f := range slices.Concat(r.data.Files, r.data.Excluded) {
 		inputs = append(inputs, f.Input)
 	}
 	r.folder, err = folder.Open(folder.Options{Path: r.Out, DryRun: r.DryRun, FS: r.FS, Pool: r.Pool}, inputs)
@@ -138,6 +170,9 @@ func (r *run) run(ctx context.Context, data *dataset.Dataset) (err error) {
 	}
 	defer func() { err = cmp.Or(err, r.folder.Close(ctx)) }()
 	if err := r.checkEarlier(); err != nil {
+		return err
+	}
+	if err := r.describeInputs(); err != nil {
 		return err
 	}
 	if err := r.folder.Begin(ctx); err != nil {
@@ -205,6 +240,7 @@ func (j *job) newEntry(salvaged *salvage.Report) *manifest.Source {
 	if e.IoTDB == nil {
 		e.Database = j.file.Database
 	}
+	e.DataFolder = j.dataFolder()
 	return e
 }
 

@@ -26,7 +26,7 @@ type differ struct {
 func (v *verifier) newDiffer(ctx context.Context, c *comparison) *differ {
 	d := &differ{comparison: c, pool: v.Pool, isOutput: map[*plainmerge.File]bool{}, differences: fault.Tally{Keep: faultsKept}}
 	for i, f := range slices.Concat(c.sources, c.outputs) {
-		input := &plainmerge.File{Input: f.Input, TableDatabase: f.tableDatabase}
+		input := &plainmerge.File{Input: f.Input, TableDatabase: f.tableDatabase, Rank: f.rank}
 		d.inputs = append(d.inputs, input)
 		d.isOutput[input] = i >= len(c.sources)
 	}
@@ -153,7 +153,7 @@ func (d *differ) firstDifference(sources, outputs *plainmerge.Cursor) *fault.Err
 			return differsAt(want, "the source has %s, but the outputs have nothing", describe(want))
 		case !wanted || got.Time < want.Time:
 			return differsAt(got, "the output has %s, but the source has nothing", describe(got))
-		case want.From.Type != got.From.Type || want.From.Role != got.From.Role:
+		case want.Type != got.Type || want.From.Role != got.From.Role:
 			return differsAt(got, "the output has the %s, but %s has the %s", describeFully(got), d.nameSource(want), describeFully(want))
 		case !want.Equal(got.Value):
 			return differsAt(got, "the output has %s, but %s has %s", describe(got), d.nameSource(want), describe(want))
@@ -169,10 +169,10 @@ func (d *differ) nameSource(p plainmerge.Point) string {
 	return "the source"
 }
 
-func describe(p plainmerge.Point) string { return p.From.Type.Describe(p.Value) }
+func describe(p plainmerge.Point) string { return p.Type.Describe(p.Value) }
 
 func describeFully(p plainmerge.Point) string {
-	return fmt.Sprintf("%v %v %s", p.From.Role, p.From.Type, describe(p))
+	return fmt.Sprintf("%v %v %s", p.From.Role, p.Type, describe(p))
 }
 
 // differsAt blames the chunk that holds a point.

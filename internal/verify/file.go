@@ -25,6 +25,8 @@ type file struct {
 	needsDigests bool
 	// tableDatabase is set only in a merge, which keeps the tables of two databases apart.
 	tableDatabase string
+	// rank is set only for the sources of a merge, which gives a series of a data directory its last type.
+	rank source.Rank
 
 	// The rest is what reading it has shown.
 	fault.Findings

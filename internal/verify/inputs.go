@@ -19,6 +19,8 @@ import (
 // addDataset takes in the files to check, and reports what split folders lack or have too many of.
 func (v *verifier) addDataset(data *dataset.Dataset) {
 	v.report.Dataset = data
+	v.report.Inputs = data.Summary()
+	v.report.Warnings = slices.Clone(data.Warnings)
 	// The split of an empty source has no outputs.
 	isEmptySplit := func(e *fault.Error) bool {
 		return e.Code == fault.NoInput && slices.ContainsFunc(data.Splits, func(s *dataset.SplitFolder) bool { return s.Path == e.File })
@@ -28,11 +30,13 @@ func (v *verifier) addDataset(data *dataset.Dataset) {
 	for _, split := range data.Splits {
 		v.addFolder(split)
 	}
+	settings := data.ServerSettings().Over(partition.Default)
 	for _, f := range data.Files {
 		outputs, inFolder := v.outputs[f.Split]
 		switch {
+		case f.Standing != dataset.Counted && len(v.Sources) == 0:
 		case !inFolder:
-			v.addFile(f, partition.Default)
+			v.addFile(f, settings)
 		case f.Output != nil:
 			output := v.addFile(f, f.Split.Manifest.Settings)
 			output.listed = f

@@ -10,6 +10,8 @@ import (
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
+	"tsload/internal/replica"
+	"tsload/internal/salvage"
 	"tsload/internal/source"
 	"tsload/internal/tsfile"
 )
@@ -20,7 +22,7 @@ func (v *verifier) plan(ctx context.Context) []*comparison {
 	if len(v.Sources) == 0 {
 		return nil
 	}
-	sources := v.listSources()
+	sources := v.listSources(ctx)
 	if len(sources) == 0 || v.reportSharedFiles(sources) {
 		return nil
 	}
@@ -46,21 +48,38 @@ func (v *verifier) plan(ctx context.Context) []*comparison {
 func newSource(in *dataset.File) *file { return &file{Input: in.Input, strictness: trueValues} }
 
 // listSources lists the sources as the split did. A merge leaves out what is not in their view.
-func (v *verifier) listSources() []*dataset.File {
+func (v *verifier) listSources(ctx context.Context) []*dataset.File {
 	var folders []string
+	options := v.Dataset
 	onlyMerges := v.report.Merged
 	for _, split := range v.report.Dataset.Splits {
 		folders = append(folders, split.Path)
 		onlyMerges = onlyMerges && isMerged(split)
 	}
-	data := dataset.List(v.Sources, folders...)
+	for _, split := range v.foldersWithManifests() {
+		options.Repeat = append(options.Repeat, split.Manifest)
+	}
+	data := options.List(v.Sources, folders...)
+	defer func() { v.report.Inputs = data.Summary() }()
 	if !onlyMerges {
-		v.report.Problems = append(v.report.Problems, data.Problems...)
+		v.report.Add(fault.Findings{Problems: data.Problems, Warnings: data.Warnings})
 		return data.Files
+	}
+	choosing := replica.Options{Pool: v.Pool, Salvage: v.salvageOfMerges(ctx), Begin: v.Begin, Progress: v.Progress}
+	if replica.Choose(ctx, data, choosing) != nil {
+		return nil
 	}
 	files, found := data.View()
 	v.report.Add(found)
 	return files
+}
+
+// salvageOfMerges returns nil unless a merge was told to salvage, and so compared replicas by what that gave.
+func (v *verifier) salvageOfMerges(ctx context.Context) *salvage.Options {
+	if !slices.ContainsFunc(v.foldersWithManifests(), func(s *dataset.SplitFolder) bool { return s.Manifest.Merge.Salvage }) {
+		return nil
+	}
+	return &salvage.Options{Schemas: schemasOf(ctx, v.files)}
 }
 
 // reportSharedFiles reports whether a source is also a file to check, under any name.
@@ -244,6 +263,7 @@ func (v *verifier) planMerge(ctx context.Context, split *dataset.SplitFolder, gi
 			database = entry.IoTDB.Database
 		}
 		src.tableDatabase = dataset.TableDatabase("", database)
+		src.rank = entry.Rank
 		if entry.Salvage != nil {
 			src.Salvage = entry.Salvage.Repeat(schemasOf(ctx, tableOutputs[src.tableDatabase]))
 		}

@@ -13,6 +13,7 @@ import (
 	"tsload/internal/manifest"
 	"tsload/internal/partition"
 	"tsload/internal/pipeline"
+	"tsload/internal/replica"
 	"tsload/internal/source"
 )
 
@@ -20,8 +21,12 @@ import (
 type Options struct {
 	// Sources, if any, are files and directories whose points the paths must together hold.
 	Sources []string
+	// Dataset is about the sources if there are any, and else about the paths.
+	Dataset dataset.Options
+	// View checks only one replica of each region, for a comparison of the paths' view that follows.
+	View bool
 	// Partition, if not nil, asks that each file lie in one partition. It is given the settings of the
-	// file's manifest, or else the defaults, and returns those to check against.
+	// file's manifest, or else its server's or the defaults, and returns those to check against.
 	Partition func(partition.Settings) partition.Settings
 	// Quick decodes no pages.
 	Quick bool
@@ -29,7 +34,7 @@ type Options struct {
 	Lenient bool
 
 	Pool *pipeline.Pool
-	// Begin is told how many bytes there are to read, and Progress of each stretch read. Both may be nil.
+	// Begin is told how many more bytes there are to read, and Progress of each stretch read. Both may be nil.
 	Begin, Progress func(bytes int64)
 }
 
@@ -46,6 +51,8 @@ type Report struct {
 	Merged bool `json:"merged,omitempty"`
 	// Salvaged has the sources of which the outputs hold only what `split --salvage` made of them.
 	Salvaged []Salvaged `json:"salvaged,omitempty"`
+	// Inputs is about the sources if there are any, and else about the paths.
+	Inputs dataset.Summary `json:"inputs,omitzero"`
 	fault.Findings
 
 	// Dataset is what the paths held, for checks that follow.
@@ -79,7 +86,11 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	if v.Progress == nil {
 		v.Progress = func(int64) {}
 	}
-	v.addDataset(dataset.List(foldersForManifests(paths)))
+	data, err := v.list(ctx, paths)
+	if err != nil {
+		return &v.report, err
+	}
+	v.addDataset(data)
 	comparisons := v.plan(ctx)
 	total := sizeOf(v.files)
 	for _, c := range comparisons {
@@ -92,7 +103,7 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 		v.report.addFile(f)
 	}
 	size := func(i int) int64 { return comparisons[i].size() }
-	err := v.Pool.EachFile(ctx, len(comparisons), size, func(i int, _ float64) { v.compare(ctx, comparisons[i]) })
+	err = v.Pool.EachFile(ctx, len(comparisons), size, func(i int, _ float64) { v.compare(ctx, comparisons[i]) })
 	if err != nil {
 		return &v.report, err
 	}
@@ -101,6 +112,21 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 		v.report.SourcesCompared += len(c.sources)
 	}
 	return &v.report, nil
+}
+
+func (v *verifier) list(ctx context.Context, paths []string) (*dataset.Dataset, error) {
+	options := v.Dataset
+	if len(v.Sources) > 0 {
+		options.Exclude = nil
+	}
+	if len(v.Sources) > 0 && !v.View {
+		options.Prefer = nil
+	}
+	data := options.List(foldersForManifests(paths))
+	if !v.View {
+		return data, nil
+	}
+	return data, replica.Choose(ctx, data, replica.Options{Pool: v.Pool, Begin: v.Begin, Progress: v.Progress})
 }
 
 // eachFile stops early if ctx ends.

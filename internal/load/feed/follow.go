@@ -11,6 +11,7 @@ import (
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/journal"
+	"tsload/internal/replica"
 	"tsload/internal/source"
 	"tsload/internal/tsfile"
 )
@@ -21,10 +22,11 @@ const unsealedPatience = time.Minute
 // A follower offers files as they arrive.
 type follower struct {
 	*Feeder
-	paths   []string
-	poll    time.Duration
-	lister  dataset.Lister
-	watched map[string]*watchedFile // by real path
+	paths    []string
+	poll     time.Duration
+	lister   dataset.Lister
+	replicas *replica.Follower
+	watched  map[string]*watchedFile // by real path
 	// gone has the paths from which a file was seen to go. The next file there is a new one.
 	gone map[journal.Path]bool
 	// reported has the problems of the last look at the folders, which are not repeated.
@@ -48,6 +50,7 @@ type watchedFile struct {
 func (f *Feeder) Follow(ctx context.Context, paths []string, poll time.Duration) error {
 	f.lastArrival = f.Journal.LastArrival()
 	w := &follower{Feeder: f, paths: paths, poll: poll, lister: dataset.Lister{Options: f.Dataset}, watched: map[string]*watchedFile{}, gone: map[journal.Path]bool{}}
+	w.replicas = &replica.Follower{Options: replica.Options{Pool: f.Pool}, IsKnown: w.isKnown}
 	for {
 		if err := w.look(ctx); err != nil {
 			return err
@@ -62,7 +65,11 @@ func (f *Feeder) Follow(ctx context.Context, paths []string, poll time.Duration)
 
 // look offers the files that are sealed and have not changed for a poll.
 func (f *follower) look(ctx context.Context) error {
-	files, found := f.lister.List(f.paths).View()
+	data := f.lister.List(f.paths)
+	if err := f.replicas.Choose(ctx, data); err != nil {
+		return err
+	}
+	files, found := data.View()
 	f.reportNew(slices.Concat(found.Problems, found.Warnings))
 	now := time.Now()
 	var due, unsealed []*watchedFile
@@ -76,12 +83,14 @@ func (f *follower) look(ctx context.Context) error {
 			unsealed = append(unsealed, w)
 		}
 	}
-	f.forgetAbsent()
+	f.forgetAbsent(data)
 	if err := f.keepPlaces(unsealed); err != nil {
 		return err
 	}
 	return f.offer(ctx, due)
 }
+
+func (f *follower) isKnown(file *dataset.File) bool { return f.Journal.AtPath(pathOf(file)) != nil }
 
 func (f *follower) reportNew(faults fault.List) {
 	now := map[string]bool{}
@@ -121,7 +130,14 @@ func (f *follower) watch(file *dataset.File, now time.Time) *watchedFile {
 // maxGone bounds what is remembered of files that were cleared away.
 const maxGone = 10_000
 
-func (f *follower) forgetAbsent() {
+func (f *follower) forgetAbsent(data *dataset.Dataset) {
+	// A file that is held back for now has not gone.
+	for _, file := range data.Files {
+		w := f.watched[file.Real]
+		if w != nil && file.Standing != dataset.Counted {
+			w.present = true
+		}
+	}
 	for real, w := range f.watched {
 		if !w.present {
 			delete(f.watched, real)

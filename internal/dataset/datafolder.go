@@ -1,0 +1,225 @@
+package dataset
+
+import (
+	"cmp"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tsload/internal/fault"
+	"tsload/internal/manifest"
+	"tsload/internal/source"
+)
+
+// A DataFolder is one that the dataset has files of, or that a split in the dataset had.
+type DataFolder struct {
+	manifest.DataFolder
+	node *DataNode
+	// onDisk says that it was met itself, and not only in a manifest.
+	onDisk bool
+	// databases has the names of those that have a folder in it.
+	databases []string
+}
+
+// dataFolderAt returns the data folder that a search has met at a path.
+func (s *search) dataFolderAt(name string) *DataFolder {
+	folder := s.foldersByName[name]
+	if folder == nil {
+		folder = s.dataFolder(manifest.DataFolder{Path: realOrAbsolute(name)})
+		folder.onDisk = true
+		s.foldersByName[name] = folder
+	}
+	return folder
+}
+
+// dataFolder adds a folder unless the dataset has one at that path.
+func (s *search) dataFolder(described manifest.DataFolder) *DataFolder {
+	folder := s.foldersByPath[described.Path]
+	if folder == nil {
+		folder = &DataFolder{DataFolder: described}
+		s.foldersByPath[described.Path] = folder
+		s.folders = append(s.folders, folder)
+	}
+	return folder
+}
+
+// noteDirectory records a space, a database or a region that is about to be listed, since one without files says something too.
+func (s *search) noteDirectory(name string, excluded bool) {
+	name, _ = filepath.Abs(name)
+	var within []string
+	for !slices.Contains(spaces, filepath.Base(name)) {
+		if len(within) == 2 {
+			return
+		}
+		within = slices.Insert(within, 0, source.ValidName(filepath.Base(name)))
+		name = filepath.Dir(name)
+	}
+	dir := filepath.Dir(name)
+	if s.foldersByName[dir] == nil && !isDataFolder(dir) {
+		return
+	}
+	folder := s.dataFolderAt(dir)
+	switch {
+	case excluded:
+		s.incomplete[folder] = true
+	case len(within) == 0:
+		folder.Whole = true
+	case len(within) == 1:
+		folder.databases = append(folder.databases, within[0])
+	default:
+		id, err := strconv.ParseInt(within[1], 10, 64)
+		if err == nil && folder.region(within[0], id) == nil {
+			folder.Regions = append(folder.Regions, manifest.Region{Database: within[0], ID: id})
+		}
+	}
+}
+
+// region returns nil unless the folder of that region was listed.
+func (f *DataFolder) region(database string, id int64) *manifest.Region {
+	i := slices.IndexFunc(f.Regions, func(r manifest.Region) bool { return r.ID == id && r.Database == database })
+	if i < 0 {
+		return nil
+	}
+	return &f.Regions[i]
+}
+
+// noteExclusions records where a folder only seems to lack files.
+func (s *search) noteExclusions() {
+	for _, f := range s.Excluded {
+		if f.DataFolder == nil {
+			continue
+		}
+		s.incomplete[f.DataFolder] = true
+		region := f.DataFolder.region(f.Origin.Database, f.Origin.Region)
+		if region != nil && !slices.Contains(region.Excluded, f.Origin.Partition) {
+			region.Excluded = append(slices.Clone(region.Excluded), f.Origin.Partition)
+		}
+	}
+	for folder := range s.incomplete {
+		folder.Whole = false
+	}
+}
+
+// pathInDataFolder is for a file that has an origin. An output has that of its source.
+func (f *File) pathInDataFolder() string {
+	o := f.Origin
+	return path.Join(o.Space, o.Database, strconv.FormatInt(o.Region, 10), strconv.FormatInt(o.Partition, 10), filepath.Base(f.Path))
+}
+
+// An installation is where a data folder's server has its other folders. Either may be "".
+type installation struct{ home, node string }
+
+// identifyDataFolders reads what lies around each: which DataNode it is of, and that server's settings.
+func (s *search) identifyDataFolders() {
+	met := slices.DeleteFunc(slices.Clone(s.folders), func(f *DataFolder) bool { return !f.onDisk })
+	configured := configuredHomes(met)
+	installations := map[*DataFolder]installation{}
+	for _, folder := range met {
+		at := installationAround(folder.Path)
+		home := configured[folder.Path]
+		if at.node == "" && home != "" {
+			at = installationAround(filepath.Join(home, "data", "datanode", "data"))
+			at.home = home
+		}
+		installations[folder] = at
+		s.identify(folder, at)
+		if folder.isUsed(s.Files) {
+			s.readSettings(at)
+		}
+	}
+	for _, folder := range met {
+		s.warnOfOtherDisks(folder, installations[folder].home)
+	}
+}
+
+func (f *DataFolder) isUsed(files []*File) bool {
+	return len(f.databases) > 0 || slices.ContainsFunc(files, func(file *File) bool { return file.DataFolder == f })
+}
+
+// installationAround goes only by the server's own layout. A home further up may be that of the new
+// server, into which the old one's data was copied.
+func installationAround(dataFolder string) (at installation) {
+	// A snapshot is the deepest, at data/snapshot/<region>/<number>.
+	const deepest = 4
+	dir := dataFolder
+	for range deepest {
+		dir = filepath.Dir(dir)
+		if nodeProperties(dir) != "" || filepath.Base(dir) == "datanode" {
+			at.node = dir
+			break
+		}
+	}
+	data := cmp.Or(at.node, filepath.Dir(dataFolder))
+	if filepath.Base(data) == "datanode" {
+		data = filepath.Dir(data)
+	}
+	if filepath.Base(data) == "data" {
+		at.home = filepath.Dir(data)
+	}
+	return at
+}
+
+// configuredHomes returns, by data folder, the home whose settings name it. It looks above each folder for homes.
+func configuredHomes(folders []*DataFolder) map[string]string {
+	homes, tried := map[string]string{}, map[string]bool{}
+	for _, folder := range folders {
+		for dir := filepath.Dir(folder.Path); !tried[dir]; dir = filepath.Dir(dir) {
+			tried[dir] = true
+			for _, name := range configuredDataFolders(dir) {
+				homes[name] = cmp.Or(homes[name], dir)
+			}
+		}
+	}
+	return homes
+}
+
+func (s *search) identify(folder *DataFolder, at installation) {
+	file := ""
+	if at.node != "" {
+		file = nodeProperties(at.node)
+	}
+	if file != "" {
+		values := s.properties(file)
+		folder.Node, folder.ClusterID, folder.NodeID = at.node, values["cluster_id"], values["data_node_id"]
+	}
+	// A snapshot is a copy of one region, and never a disk.
+	if folder.isSnapshot() {
+		folder.Node, folder.NodeID = folder.Path, ""
+	}
+}
+
+func (f *DataFolder) isSnapshot() bool {
+	above := filepath.Dir(filepath.Dir(f.Path))
+	return filepath.Base(above) == "snapshot" && isDataFolder(filepath.Dir(above))
+}
+
+// warnOfOtherDisks goes by number, since the folders may have been copied to other places than the settings name.
+func (s *search) warnOfOtherDisks(folder *DataFolder, home string) {
+	if home == "" || !folder.Whole || folder.isSnapshot() {
+		return
+	}
+	var lacking []string
+	for _, name := range configuredDataFolders(home) {
+		if s.foldersByPath[name] == nil {
+			lacking = append(lacking, ShortPath(name))
+		}
+	}
+	given := 0
+	for _, other := range s.folders {
+		if other.Node == "" || other.Node == folder.Node {
+			given++
+		}
+	}
+	if len(lacking) > 0 && given < len(configuredDataFolders(home)) {
+		s.warnOnce(fault.New(fault.Missing, ShortPath(home), "this server's settings say that it also keeps data in %s", strings.Join(lacking, " and ")).
+			Advise("name all its data folders in one command, since each has only some of the files"))
+	}
+}
+
+// isEmptyDisk reports whether a path without TsFiles is no mistake, as a server may have a data folder that it has not used yet.
+func (s *search) isEmptyDisk(name string) bool {
+	dir := realOrAbsolute(name)
+	return s.paths > 1 && slices.ContainsFunc(s.folders, func(f *DataFolder) bool { return f.Whole && IsWithin(f.Path, dir) })
+}

@@ -1,0 +1,91 @@
+package dataset
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/magiconair/properties"
+
+	"tsload/internal/fault"
+	"tsload/internal/vfs"
+)
+
+// readProperties returns the values of a Java properties file, trimmed as the server trims them. One that does not exist has none.
+func readProperties(name string) (map[string]string, error) {
+	text, err := vfs.ReadRegular(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
+	parsed, err := loader.LoadBytes(text)
+	if err != nil {
+		return nil, err
+	}
+	values := parsed.Map()
+	for key, value := range values {
+		values[key] = strings.TrimSpace(value)
+	}
+	return values, nil
+}
+
+// properties is readProperties, with a warning for a file that cannot be read.
+func (s *search) properties(name string) map[string]string {
+	values, err := readProperties(name)
+	if err != nil {
+		s.warnOnce(fault.New(fault.Precision, ShortPath(name), "cannot read the server's settings: %v", err).Advise(stateSettings))
+	}
+	return values
+}
+
+const stateSettings = "check the precision and the partition interval yourself"
+
+func firstThatExists(dir string, names ...string) string {
+	for _, name := range names {
+		name = filepath.Join(dir, filepath.FromSlash(name))
+		if exists(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// nodeProperties returns the file in which a DataNode has recorded who it is, or "" if the directory is no DataNode's.
+func nodeProperties(dir string) string {
+	return firstThatExists(dir, "system/system.properties", "system/schema/system.properties")
+}
+
+// configuration returns the files with a home's settings: one since 1.3.3, two since 1.0, and another before.
+func configuration(home string) (files []string) {
+	for _, names := range [][]string{{"system"}, {"common", "datanode"}, {"engine"}} {
+		for _, name := range names {
+			files = append(files, filepath.Join(home, "conf", "iotdb-"+name+".properties"))
+		}
+		if slices.ContainsFunc(files, exists) {
+			return files
+		}
+		files = nil
+	}
+	return nil
+}
+
+// configuredDataFolders returns the real paths of those that a home's settings name. Commas divide disks, and semicolons tiers.
+func configuredDataFolders(home string) (folders []string) {
+	for _, file := range configuration(home) {
+		values, _ := readProperties(file) // reported with the settings
+		list := values["dn_data_dirs"] + "," + values["data_dirs"]
+		for _, name := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ';' }) {
+			name = filepath.FromSlash(strings.TrimSpace(name))
+			if !filepath.IsAbs(name) {
+				name = filepath.Join(home, name)
+			}
+			folders = append(folders, realOrAbsolute(name))
+		}
+	}
+	return folders
+}
