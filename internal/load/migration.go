@@ -7,9 +7,9 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
+	"tsload/internal/load/plan"
 	"tsload/internal/partition"
 	"tsload/internal/schema"
-	"tsload/internal/view"
 )
 
 // A migration is a server as the destination of one run's dataset. It sees that the server can take the
@@ -26,6 +26,8 @@ type migration struct {
 	old *schema.Schema
 	// databases has those named by folders that have been dealt with.
 	databases map[string]bool
+	// places has those for which the privileges have been checked.
+	places map[place]bool
 	// made counts what was made, or in a dry run would be.
 	made schema.Summary
 }
@@ -42,6 +44,7 @@ func (m *migration) connect(ctx context.Context) (cluster string, err error) {
 		return "", err
 	}
 	m.databases = map[string]bool{}
+	m.places = map[place]bool{}
 	if err := m.compareSettings(); err != nil {
 		return "", fatalError{err}
 	}
@@ -113,9 +116,12 @@ func (m *migration) applySchema(ctx context.Context, conn *iotdb.Conn, want *sch
 }
 
 // prepare comes between the checks of a batch's files and their first upload.
-func (m *migration) prepare(ctx context.Context, files []*view.File, newDatabases []schema.Database) error {
+func (m *migration) prepare(ctx context.Context, files []*plan.File, newDatabases []schema.Database) error {
 	if !m.options.Follow {
 		m.warnOfUnusedDatabase(files)
+	}
+	if err := m.checkPrivileges(ctx, files); err != nil {
+		return err
 	}
 	if m.old == nil {
 		return m.createDatabases(ctx, newDatabases)
@@ -125,8 +131,8 @@ func (m *migration) prepare(ctx context.Context, files []*view.File, newDatabase
 	return err
 }
 
-func (m *migration) warnOfUnusedDatabase(files []*view.File) {
-	hasTables := func(f *view.File) bool { return len(f.Tables) > 0 }
+func (m *migration) warnOfUnusedDatabase(files []*plan.File) {
+	hasTables := func(f *plan.File) bool { return len(f.View.Tables) > 0 }
 	if m.config.URL.Database != "" && !slices.ContainsFunc(files, hasTables) {
 		m.run.warn(m.config.URL.UnusedDatabase())
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/iotdb/iotdbtest"
-	"tsload/internal/tsfile"
 	"tsload/internal/tsfile/tsfiletest"
 )
 
@@ -41,7 +40,8 @@ func TestCorpusArrivesOrIsRefusedBeforeSending(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			hasTables := emptied(t)
 			refusal := refusals[strings.TrimPrefix(strings.TrimPrefix(name, "v3-"), "v4-")]
-			if !hasTables && tsfiletest.Open(t, tsfiletest.ReadFile(t, c.Path)).Version == tsfile.V4 {
+			file := tsfiletest.Open(t, tsfiletest.ReadFile(t, c.Path))
+			if !hasTables && slices.ContainsFunc(file.DeviceIDs(), file.IsTable) {
 				refusal = "incompatible"
 			}
 			proxy := iotdbtest.NewProxy(t, node.Port, false)
@@ -71,7 +71,7 @@ func TestDataDirectoriesComeBackAsTheirServersHadThem(t *testing.T) {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			data := tsfiletest.Testdata(dir + "/data")
 			load := loadCommand(t, node.URL(), data)
-			if !emptied(t) && !strings.Contains(dir, "1.3") {
+			if !emptied(t) && database != nil {
 				report, _ := run(t, load)
 				require.Equal(t, "incompatible", report.Problems[0].Code)
 				return

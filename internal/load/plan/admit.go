@@ -7,7 +7,6 @@ import (
 
 	"tsload/internal/compat"
 	"tsload/internal/fault"
-	"tsload/internal/view"
 )
 
 // admitOffered works out the schema of all the offered files together, and returns those that can be sent.
@@ -23,11 +22,9 @@ func (b *batch) admitOffered(ctx context.Context) (admitted []*File, err error) 
 		}
 	}
 
-	var viewed []*view.File
 	for i, f := range offered {
 		if refusals[i] == nil {
 			admitted = append(admitted, f)
-			viewed = append(viewed, f.View)
 		} else if err := b.leaveOut(f, refusals[i]); err != nil {
 			return nil, err
 		}
@@ -40,7 +37,7 @@ func (b *batch) admitOffered(ctx context.Context) (admitted []*File, err error) 
 	if len(admitted) == 0 {
 		return nil, nil
 	}
-	return admitted, b.Prepare(ctx, viewed)
+	return admitted, b.Prepare(ctx, admitted)
 }
 
 // admitEarlier takes in a file that was delivered earlier and must be read again, or leaves it out.

@@ -32,7 +32,7 @@ type Options struct {
 	// Check fails if the destination must not be sent a file.
 	Check func(context.Context, compat.Input) error
 	// Prepare is called with the files that are not refused, before any of them is sent. Its error is the destination's.
-	Prepare func(context.Context, []*view.File) error
+	Prepare func(context.Context, []*File) error
 	// IsFatal reports whether an error of Check is the destination's, and not the file's.
 	IsFatal func(error) bool
 	// IsAbandoned reports whether nothing more of a unit is wanted.
