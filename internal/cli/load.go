@@ -277,6 +277,8 @@ func describeCount(r *load.DestinationReport, o *load.Options) string {
 		return "the server has " + points + ", which is not all that the files hold"
 	case r.PointsExtra > 0 && !o.Follow:
 		return fmt.Sprintf("the server has %s more than the %s in their series and times, so a count cannot rule out a loss", commas(r.PointsExtra), points)
+	case r.PointsExpired > 0:
+		return "the server has all " + points + " that have not expired"
 	default:
 		return "the server has all " + points
 	}

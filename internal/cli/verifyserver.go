@@ -16,13 +16,19 @@ type serverCheck struct {
 	Server         string `json:"server"`
 	FilesCompared  int    `json:"files_compared"`
 	PointsCompared int64  `json:"points_compared"`
+	// PointsExpired is how many were not compared, as a TTL of the server hides them.
+	PointsExpired int64 `json:"points_expired"`
 	// PointsExtra is how many only the server has. It is nil without --exact.
 	PointsExtra *int64 `json:"points_extra,omitempty"`
 }
 
 // describe is for a check that passed.
 func (c *serverCheck) describe() string {
-	text := fmt.Sprintf("%s has all %s, with the same values", c.Server, count(c.PointsCompared, "point"))
+	points := count(c.PointsCompared, "point")
+	if c.PointsExpired > 0 {
+		points += " that have not expired"
+	}
+	text := fmt.Sprintf("%s has all %s, with the same values", c.Server, points)
 	if c.PointsExtra != nil {
 		text += ", and no others in their databases"
 	}
@@ -39,12 +45,13 @@ func (a *app) compareWithServer(ctx context.Context, config iotdb.Config, o read
 	}
 	files := make([]readback.File, len(inputs))
 	for i, in := range inputs {
-		files[i] = readback.File{Input: in.Input, Database: dataset.TableDatabase(config.URL.Database, in.Database)}
+		files[i] = readback.File{Input: in.Input, Database: dataset.TableDatabase(config.URL.Database, in.Database), Rank: in.Rank}
 	}
 	bar := a.startProgress("reading back")
 	defer bar.end()
 	bar.total.Store(dataset.Size(inputs))
 	o.Progress = bar.add
+	o.User = config.URL.User
 
 	conn, err := iotdb.Dial(ctx, config, 0)
 	if err != nil {
@@ -54,6 +61,7 @@ func (a *app) compareWithServer(ctx context.Context, config iotdb.Config, o read
 	result, err := readback.Compare(ctx, conn, files, o)
 	check.FilesCompared = result.Files
 	check.PointsCompared = result.Points
+	check.PointsExpired = result.Expired.Points()
 	report.AddNew(result.Findings)
 	if err != nil {
 		return check, check.explain(ctx, err)

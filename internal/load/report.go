@@ -12,7 +12,6 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/load/plan"
 	"tsload/internal/partition"
-	"tsload/internal/readback"
 	"tsload/internal/schema"
 	"tsload/internal/tsfile"
 	"tsload/internal/view"
@@ -116,7 +115,7 @@ type recorder struct {
 	report *DestinationReport
 	// conflicts has the figures of all that was counted, or else of all that was sent.
 	conflicts view.Figures
-	counts    readback.Summary
+	counts    countSummary
 }
 
 func (r *run) newRecorder(m *migration) *recorder {
@@ -153,7 +152,7 @@ func (r *recorder) fileSettled(f *file) {
 }
 
 func (r *recorder) deliverySettled(d *delivery) {
-	r.noteCount(d)
+	r.addCount(d)
 	if len(d.arrived) == 0 {
 		return
 	}
@@ -183,19 +182,6 @@ func (r *recorder) deliverySettled(d *delivery) {
 	}
 }
 
-// noteCount keeps what a count showed, also one that failed, so that finish can say each thing once.
-func (r *recorder) noteCount(d *delivery) {
-	if r.Follow {
-		r.note(fault.Findings{Warnings: d.counted.Expired.Warnings()})
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.report.PointsExpired += d.counted.Expired.Points()
-	if !r.Follow {
-		r.counts.Add(d.counted.Counted)
-	}
-}
-
 func (r *recorder) addUpload(up loadedUpload) {
 	r.report.Points += up.extent.Points
 	scheme, err := r.server.settings.Scheme()
@@ -220,12 +206,10 @@ func (r *recorder) finish() {
 	if r.server.settings.Precision != "" {
 		to.Version, to.Settings = r.server.about.Version, &r.server.settings
 	}
+	r.finishCounts()
 	if r.conflicts.Conflicts > 0 && !r.Follow {
 		r.warn(r.conflicts.ConflictWarning())
 	}
-	r.note(fault.Findings{Warnings: r.counts.Expired.Warnings()})
-	r.run.report.Problems = r.counts.JoinAbsences(r.run.report.Problems, to.Destination,
-		"if the server was emptied or restored, and the points are wanted, send them again with --replay-from 1")
 	slices.SortStableFunc(to.Plan, func(a, b Upload) int {
 		return cmp.Or(strings.Compare(a.Database, b.Database), a.Partition.Cmp(b.Partition))
 	})
