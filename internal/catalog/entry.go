@@ -2,10 +2,12 @@ package catalog
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"strings"
 
 	"tsload/internal/cast"
+	"tsload/internal/checksum"
 	"tsload/internal/fault"
 	"tsload/internal/treepath"
 	"tsload/internal/tsfile"
@@ -22,6 +24,8 @@ type Entry struct {
 	// parts has what the file says of each table, until finish joins that with what is admitted.
 	parts     map[string]*tablePart
 	conflicts fault.Tally
+	// castTo has the name and the new type of each of the file's series that is cast.
+	castTo []byte
 }
 
 // Begin starts on a file. No other may be admitted until this one is, or is given up.
@@ -170,9 +174,20 @@ func (e *Entry) addSeries(o owner, s *tsfile.Series) {
 		e.conflict(name(), disagreementAdvice, "%s has a device at or below this series, and a series can have nothing below it", e.where(first.from))
 	case first.dataType != last:
 		e.conflict(name(), disagreementAdvice, "the series is %v here, and %v in %s", last, first.dataType, e.where(first.from))
-	case last != s.Type && e.catalog.casts[k] == nil:
-		e.casts[k] = fault.New(fault.Adapted, "", "its type was altered from %v to %v, so its older values are cast, as the server does on reading", s.Type, last).In(name())
+	case last != s.Type:
+		e.castTo = fmt.Appendf(e.castTo, "%q %v\n", name(), last)
+		if e.catalog.casts[k] == nil {
+			e.casts[k] = fault.New(fault.Adapted, "", "its type was altered from %v to %v, so its older values are cast, as the server does on reading", s.Type, last).In(name())
+		}
 	}
+}
+
+// CastKey is the same as long as the file's series are cast to the same types. It is "" if none is.
+func (e *Entry) CastKey() checksum.Sum {
+	if e.castTo == nil {
+		return ""
+	}
+	return checksum.Of(e.castTo)
 }
 
 func (e *Entry) learnType(k key, t tsfile.DataType) {

@@ -92,6 +92,7 @@ func (s *Survey) run(ctx context.Context, src *source.Source) error {
 	if err := s.Finish(); err != nil {
 		return err
 	}
+	f.CastKey = s.CastKey()
 	return s.makeFootprint()
 }
 

@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"tsload/internal/catalog"
+	"tsload/internal/checksum"
 	"tsload/internal/cut"
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
@@ -96,6 +97,8 @@ type File struct {
 	Extent   tsfile.Extent
 	Salvaged *salvage.Report
 	Warnings fault.List
+	// CastKey tells the types to which its series are cast, which other files decide.
+	CastKey checksum.Sum
 	// Tables has those of which it has rows.
 	Tables []string
 

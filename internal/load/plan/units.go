@@ -124,7 +124,7 @@ func (b *batch) filesOf(u *Unit, layers []journal.Layer) (files []*File) {
 	if b.Follow {
 		for _, layer := range layers {
 			f := b.earlier[layer.Key]
-			if f != nil && !f.bad {
+			if f != nil && !f.bad && !b.replaced[layer.Key] {
 				files = append(files, f)
 			}
 		}
