@@ -95,7 +95,7 @@ func (c *checker) checkGrants(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if len(c.Tables) > 0 {
+	if c.rules.hasTables && len(c.Tables) > 0 {
 		return c.checkTables(ctx)
 	}
 	return nil

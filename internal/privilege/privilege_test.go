@@ -86,6 +86,7 @@ func TestWhatIsLacking(t *testing.T) {
 		"other tables":           {latest, tables(Compare|ListSeries, "old", "t"), "SELECT old.t", `!SELECT ON DATABASE "old"`},
 		"all table databases":    {latest, tables(CopySchemaFrom, AnyDatabase), "SELECT old.*", "!SELECT ON ANY"},
 		"a hidden table":         {latest, tables(CheckSchema, "old", "t", "u"), "DROP old.t", `?SELECT ON TABLE "old"."u"`},
+		"no tables at all":       {v13, tables(load, "new", "t"), "", ""},
 		"no grants on tables":    {beta, tables(load, "old", "u"), "", ""},
 		"but one for a database": {beta, tables(load, "new", "t"), "", "!MANAGE_DATABASE ON root.**"},
 		"unless by statement":    {beta, tables(load|CreateDatabases, "new", "t"), "", ""},

@@ -28,6 +28,7 @@ var includedIn = map[string]string{readData: writeData, readSchema: writeSchema,
 
 // rules are where releases differ.
 type rules struct {
+	hasTables bool
 	// hasTableGrants is false on 2.0.1-beta, where anyone may do anything to a table.
 	hasTableGrants bool
 	// hasSystem says that SYSTEM has replaced MANAGE_DATABASE and MAINTAIN, which can no longer be granted.
@@ -44,7 +45,7 @@ func rulesOf(version string) rules {
 	_, err := fmt.Sscanf(version, "%d.%d.%d", &release[0], &release[1], &release[2])
 	since := func(first ...int) bool { return err != nil || slices.Compare(release, first) >= 0 }
 	if since(2, 0, 7) {
-		return rules{hasTableGrants: true, hasSystem: true, manageDatabase: system, maintain: system}
+		return rules{hasTables: true, hasTableGrants: true, hasSystem: true, manageDatabase: system, maintain: system}
 	}
-	return rules{hasTableGrants: since(2, 0, 2), manageDatabase: manageDatabase, maintain: maintain}
+	return rules{hasTables: since(2, 0, 0), hasTableGrants: since(2, 0, 2), manageDatabase: manageDatabase, maintain: maintain}
 }

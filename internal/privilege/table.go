@@ -75,13 +75,13 @@ func (d *tableDatabase) checkAccess() {
 	switch {
 	case d.does(ListSeries):
 		d.need(problem, selectRows, []string{allTables}, extrasHidden)
-	case d.does(CopySchemaFrom | CopySchemaTo):
+	case d.does(CopySchemaFrom):
 		d.need(problem, selectRows, d.tables, schemaHidden)
 	case d.does(Count):
 		d.need(ifLacking, selectRows, d.tables, countFails)
 	case d.does(Compare):
 		d.need(ifLacking, selectRows, d.tables, compareFails)
-	case d.does(CheckSchema):
+	case d.does(CheckSchema | CopySchemaTo):
 		hidden := slices.DeleteFunc(slices.Clone(d.tables), d.canSee)
 		d.need(warning, selectRows, hidden, conflictHidden)
 	}

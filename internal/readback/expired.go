@@ -35,7 +35,7 @@ func (e Expired) Warnings() fault.List {
 	if e.Points() == 0 {
 		return nil
 	}
-	warning := fault.New(fault.Expired, "", "%d points have expired %s, so they were not checked", e.Points(), e.describe())
+	warning := fault.New(fault.Expired, "", "%d points have expired %s, or are about to, so they were not checked", e.Points(), e.describe())
 	return fault.List{warning.Advise(expiredAdvice)}
 }
 

@@ -85,7 +85,7 @@ func checkNearestTTL(t *testing.T, node server) {
 	result := compareExactly(t, node, file)
 	assert.Equal(t, Result{Files: 1, Points: 16, Expired: want, Findings: fault.Findings{Warnings: want.Warnings()}}, result)
 	assert.Equal(t, []string{
-		"expired : 9 points have expired under the TTL of 1h on root.ttl.** (6), the TTL of 2h on root.ttl.`a.b`.** (2) and the TTL of 3h on root.ttl.`a.b`.own (1), so they were not checked",
+		"expired : 9 points have expired under the TTL of 1h on root.ttl.** (6), the TTL of 2h on root.ttl.`a.b`.** (2) and the TTL of 3h on root.ttl.`a.b`.own (1), or are about to, so they were not checked",
 	}, summary(result.Warnings))
 
 	node.deletePoint(t, "root.ttl.plain", "s", times[3])
