@@ -17,8 +17,6 @@ type Action int
 const (
 	// Upload includes the databases, series, tables and columns that an upload creates by itself.
 	Upload Action = 1 << iota
-	// CreateDatabases is creating those that are missing, by statement.
-	CreateDatabases
 	// CheckSchema is holding files against the server's schema.
 	CheckSchema
 	// Count is the count after a load, and Compare is reading points back. Both allow for TTLs.
@@ -28,7 +26,7 @@ const (
 	ListSeries
 	// SeeSettings is asking for the partition settings and the cluster's identity.
 	SeeSettings
-	// CopySchemaFrom is reading a schema from this server, and CopySchemaTo is creating one on it.
+	// CopySchemaFrom is reading a schema from this server, and CopySchemaTo is creating one on it, databases included.
 	CopySchemaFrom
 	CopySchemaTo
 )

@@ -76,7 +76,7 @@ func TestWhatIsLacking(t *testing.T) {
 		"a part may do":          {v13, tree(Compare, "root.old"), "READ_DATA root.old.d.s", "?READ_DATA ON root.old.**"},
 		"a part hides extras":    {v13, tree(Compare|ListSeries, "root.old.d"), "READ_DATA root.old.d.**; READ_SCHEMA root.**", "!READ_DATA ON root.old.**"},
 		"a missing database":     {v13, tree(load, "root.new"), "WRITE_DATA root.**; READ_SCHEMA root.**", "!MANAGE_DATABASE ON root.**; !WRITE_SCHEMA ON root.new.**"},
-		"an unseen database":     {latest, tree(CreateDatabases, "root.new"), "", "?SYSTEM ON root.**"},
+		"an unseen database":     {latest, tree(Upload, "root.new"), "WRITE_DATA root.**", "?SYSTEM ON root.**; ?WRITE_SCHEMA ON root.new.**"},
 		"hidden TTLs":            {latest, tree(Count, "root.old"), "READ_DATA root.**; READ_SCHEMA root.old.**", "?READ_SCHEMA ON root.**"},
 		"a part of a schema":     {latest, tree(CopySchemaFrom, "root"), "READ_SCHEMA root.old.**", "!READ_SCHEMA ON root.**; ?SYSTEM ON root.**"},
 		"an existing table":      {latest, tables(load, "Old", "t"), "INSERT old.t", `!SELECT ON TABLE "old"."t"; ?ALTER ON TABLE "old"."t"`},
@@ -89,7 +89,7 @@ func TestWhatIsLacking(t *testing.T) {
 		"no tables at all":       {v13, tables(load, "new", "t"), "", ""},
 		"no grants on tables":    {beta, tables(load, "old", "u"), "", ""},
 		"but one for a database": {beta, tables(load, "new", "t"), "", "!MANAGE_DATABASE ON root.**"},
-		"unless by statement":    {beta, tables(load|CreateDatabases, "new", "t"), "", ""},
+		"unless by statement":    {beta, tables(load|CopySchemaTo, "new", "t"), "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.work.User = "ann"

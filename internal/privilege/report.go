@@ -57,12 +57,12 @@ func (c *checker) report(s severity, lacking grant, consequence string) {
 	if lacking.on != "" {
 		what += " on " + lacking.on
 	}
-	finding := fault.New(fault.Privilege, "", "the user %s lacks %s, so %s", c.User, what, consequence)
+	where := ""
 	if lacking.dialect == iotdb.Table {
-		finding.Advise("have an administrator run, in the table dialect: %s", lacking.statement)
-	} else {
-		finding.Advise("have an administrator run: %s", lacking.statement)
+		where = ", in the table dialect"
 	}
+	finding := fault.New(fault.Privilege, "", "the user %s lacks %s, so %s", c.User, what, consequence).
+		Advise("have an administrator run%s: %s", where, lacking.statement)
 	if s == problem {
 		c.findings.Problems = append(c.findings.Problems, finding)
 	} else {

@@ -45,7 +45,7 @@ type tableDatabase struct {
 
 // checkWithoutTableGrants knows of one restriction: anyone may create a database by statement, but not by an upload.
 func (d *tableDatabase) checkWithoutTableGrants(exists bool) {
-	createdByUpload := !exists && d.does(Upload) && !d.does(CreateDatabases|CopySchemaTo)
+	createdByUpload := !exists && d.does(Upload) && !d.does(CopySchemaTo)
 	if createdByUpload && !d.grants.hasGlobal(manageDatabase) {
 		d.report(problem, d.globalGrant(manageDatabase), "the database "+d.name+" cannot be created")
 	}
@@ -98,7 +98,7 @@ func (d *tableDatabase) canSee(table string) bool {
 }
 
 func (d *tableDatabase) checkCreation(ctx context.Context, isSeen bool) error {
-	if !d.does(Upload | CreateDatabases | CopySchemaTo) {
+	if !d.does(Upload | CopySchemaTo) {
 		return nil
 	}
 	everything := []string{allTables}
@@ -109,7 +109,7 @@ func (d *tableDatabase) checkCreation(ctx context.Context, isSeen bool) error {
 	case !isSeen:
 		d.need(warning, create, everything, "the database and its tables must already exist")
 		return nil
-	case !d.does(Upload|CopySchemaTo) || d.name == AnyDatabase:
+	case d.name == AnyDatabase:
 		return nil
 	}
 	existing, err := d.conn.Tables(ctx, d.name)

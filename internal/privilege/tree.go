@@ -29,7 +29,7 @@ func (c *checker) checkTree(ctx context.Context) error {
 	case c.does(Compare) && !c.does(ListSeries):
 		c.needSome(readData, compareFails)
 	}
-	if c.does(Upload | CreateDatabases | CopySchemaTo) {
+	if c.does(Upload | CopySchemaTo) {
 		c.checkCreation(databases)
 	}
 	if c.does(ListSeries) {
@@ -90,11 +90,9 @@ func (c *checker) checkCreation(databases []string) {
 	case len(unseen) > 0:
 		c.report(warning, toManage, "a database must already exist for "+strings.Join(commonAncestors(unseen), ", "))
 	}
-	switch {
-	case !c.does(Upload | CopySchemaTo):
-	case len(c.lacking(writeSchema, part, missing)) > 0:
+	if len(c.lacking(writeSchema, part, missing)) > 0 {
 		c.needAll(problem, writeSchema, c.Paths, "the series cannot be created")
-	default:
+	} else {
 		c.needAll(warning, writeSchema, c.Paths, "every series there must already exist")
 	}
 }

@@ -49,6 +49,8 @@ type Result struct {
 	Extra int64
 	// Expired are not among the Points.
 	Expired Expired
+	// HasTables says that some file has data in a table.
+	HasTables bool
 	fault.Findings
 }
 
@@ -78,6 +80,7 @@ type comparison struct {
 	// maxDevices and maxColumns bound one query. They fall when the server finds one too large.
 	maxDevices, maxColumns int
 
+	hasTables   bool
 	points      int64
 	differing   map[seriesName]bool
 	differences []seriesProblem
@@ -142,7 +145,7 @@ func Compare(ctx context.Context, conn *iotdb.Conn, files []File, o Options) (Re
 }
 
 func (c *comparison) result(inputs []*plainmerge.File) Result {
-	result := Result{Points: c.points, Expired: c.expired}
+	result := Result{Points: c.points, Expired: c.expired, HasTables: c.hasTables}
 	for _, f := range inputs {
 		failure := f.Failure()
 		if failure == nil {
@@ -171,6 +174,7 @@ func (c *comparison) result(inputs []*plainmerge.File) Result {
 func (c *comparison) compareWindow(ctx context.Context, window plainmerge.Window, meter *meter) error {
 	for rest := window.Devices; len(rest) > 0; {
 		batch := c.nextBatch(rest)
+		c.hasTables = c.hasTables || batch[0].Table
 		err := c.compareBatch(ctx, batch)
 		if errors.Is(err, errTooManyDevices) {
 			c.maxDevices = len(batch) / 2

@@ -167,8 +167,8 @@ func TestCorpusComesBack(t *testing.T) {
 
 			load(t, node, file)
 			want := tsfiletest.Read(t, file.Input.Path).Merged().Points()
-			assert.Equal(t, Result{Files: 1, Points: want}, compare(t, node, file))
-			assert.Equal(t, Result{Files: 1, Points: want}, compareExactly(t, node, file))
+			assert.Equal(t, Result{Files: 1, Points: want, HasTables: len(src.Schemas) > 0}, compare(t, node, file))
+			assert.Equal(t, Result{Files: 1, Points: want, HasTables: len(src.Schemas) > 0}, compareExactly(t, node, file))
 			total, problems := count(t, node, file)
 			assert.Empty(t, problems)
 			assert.Equal(t, want, total)
@@ -301,7 +301,7 @@ func checkWideDevices(t *testing.T, node server) {
 		total, problems := count(t, node, file)
 		assert.Empty(t, problems)
 		assert.EqualValues(t, 4000, total)
-		assert.Equal(t, Result{Files: 1, Points: 4000}, compareExactly(t, node, file))
+		assert.Equal(t, Result{Files: 1, Points: 4000, HasTables: len(f.Schemas) > 0}, compareExactly(t, node, file))
 
 		chunks := f.Groups[0].Chunks
 		chunks[1999].Name = "absent"
@@ -349,7 +349,7 @@ func TestExactFindsWhatOnlyTheTablesHave(t *testing.T) {
 	elsewhere := write(t, tableFile(textRows(device("t", "z"), "s", "x")))
 	elsewhere.Database = "elsewhere"
 	load(t, node, file, elsewhere)
-	assert.Equal(t, Result{Files: 1, Points: 2}, compareExactly(t, node, file), "another database does not count")
+	assert.Equal(t, Result{Files: 1, Points: 2, HasTables: true}, compareExactly(t, node, file), "another database does not count")
 
 	load(t, node,
 		write(t, tableFile(textRows(device("t", "a"), "added", "y"))),

@@ -70,10 +70,10 @@ func checkNearestTTL(t *testing.T, node server) {
 	}
 	file := write(t, v3(groups...))
 	run(t, node, iotdb.Tree, "create database root.ttl")
-	run(t, node, iotdb.Tree, "set ttl to root.ttl %d", hourMS)
-	run(t, node, iotdb.Tree, "set ttl to root.ttl.`a.b`.** %d", 2*hourMS)
-	run(t, node, iotdb.Tree, "set ttl to root.ttl.`a.b`.own %d", 3*hourMS)
-	run(t, node, iotdb.Tree, "set ttl to root.ttl.kept.** INF")
+	for on, ttl := range map[string]any{"root.ttl": hourMS, "root.ttl.`a.b`.**": 2 * hourMS, "root.ttl.`a.b`.own": 3 * hourMS, "root.ttl.kept.**": "INF"} {
+		run(t, node, iotdb.Tree, "set ttl to %s %v", on, ttl)
+		defer run(t, node, iotdb.Tree, "unset ttl from %s", on) // a TTL outlives its database
+	}
 	// A 2.0 server misreads one V3 file with devices of several depths.
 	for _, g := range groups {
 		load(t, node, write(t, v3(g)))
@@ -114,7 +114,7 @@ func TestATablesTTLHidesPoints(t *testing.T) {
 
 	want := Expired{{"table readback.t", hourMS}: 2}
 	assert.Equal(t, Counted{Points: 5, Expired: want, anyFound: true}, check(t, node, file))
-	assert.Equal(t, Result{Files: 1, Points: 5, Expired: want, Findings: fault.Findings{Warnings: want.Warnings()}}, compareExactly(t, node, file))
+	assert.Equal(t, Result{Files: 1, Points: 5, Expired: want, HasTables: true, Findings: fault.Findings{Warnings: want.Warnings()}}, compareExactly(t, node, file))
 
 	more := write(t, tableFile(rowsAt(device("t", "a"), minutesAgo(t, node, 25))))
 	assert.Len(t, check(t, node, file, more).Problems, 2, "a row and its point")

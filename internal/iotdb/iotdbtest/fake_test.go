@@ -140,9 +140,9 @@ func checkStatements(t *testing.T, conn *iotdb.Conn) {
 	}
 }
 
-// column returns a text column of a result.
-func column(t *testing.T, conn *iotdb.Conn, dialect iotdb.Dialect, sql, name string) (texts []string) {
-	require.NoError(t, conn.EachRow(t.Context(), dialect, sql, []string{name}, func(row []string) error {
+// databasesIn returns the column Database of a result.
+func databasesIn(t *testing.T, conn *iotdb.Conn, dialect iotdb.Dialect, sql string) (texts []string) {
+	require.NoError(t, conn.EachRow(t.Context(), dialect, sql, []string{"Database"}, func(row []string) error {
 		texts = append(texts, row[0])
 		return nil
 	}), sql)
@@ -157,15 +157,15 @@ func checkDatabases(t *testing.T, conn *iotdb.Conn) {
 	assertStatus(t, conn, iotdb.Tree, "create database root.site", 529)
 	assertStatus(t, conn, iotdb.Tree, "create database root.`é`", 509)
 	upload(t, conn, "", treeFile("root.site.north.pump", 1))
-	assert.Subset(t, column(t, conn, iotdb.Tree, "show databases details", "Database"), []string{"root.db", "root.site.north"})
-	assert.Equal(t, []string{"root.site.north"}, column(t, conn, iotdb.Tree, "show databases root.site.**", "Database"))
-	assert.Equal(t, []string{"root.site.north"}, column(t, conn, iotdb.Tree, "show timeseries root.site.**", "Database"))
+	assert.Subset(t, databasesIn(t, conn, iotdb.Tree, "show databases details"), []string{"root.db", "root.site.north"})
+	assert.Equal(t, []string{"root.site.north"}, databasesIn(t, conn, iotdb.Tree, "show databases root.site.**"))
+	assert.Equal(t, []string{"root.site.north"}, databasesIn(t, conn, iotdb.Tree, "show timeseries root.site.**"))
 	assert.Empty(t, ask(t, conn, iotdb.Tree, "show device templates"))
 
 	require.NoError(t, conn.Exec(t.Context(), iotdb.Table, `create database "Site"`))
 	require.NoError(t, conn.Exec(t.Context(), iotdb.Table, "create database if not exists site"))
 	assertStatus(t, conn, iotdb.Table, "create database site", 501)
-	assert.Subset(t, column(t, conn, iotdb.Table, "show databases details", "Database"), []string{"db", "other", "site"})
+	assert.Subset(t, databasesIn(t, conn, iotdb.Table, "show databases details"), []string{"db", "other", "site"})
 	assert.Empty(t, ask(t, conn, iotdb.Table, "show tables from site"))
 }
 

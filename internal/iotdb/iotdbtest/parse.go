@@ -24,6 +24,7 @@ const (
 	showTime
 	showTTLs
 	setTTL
+	unsetTTL
 	listPrivileges
 )
 
@@ -33,7 +34,7 @@ const (
 //	tree:   show databases [details] [path] | create database path | show devices [path] | show timeseries [path]
 //	        show device templates | show paths set device template name | show nodes in device template name
 //	        select item,... from path,... [where condition] [align by device]
-//	        show current_timestamp | show all ttl | set ttl to path ttl
+//	        show current_timestamp | show all ttl | set ttl to path ttl | unset ttl from path
 //	table:  show databases [details] | create database [if not exists] name
 //	        show tables from name | describe name.name | alter table name.name set properties ttl = ttl
 //	        select item,... from name.name [where condition] [group by name,...] [order by name,...]
@@ -126,6 +127,9 @@ func (p *parser) statement() {
 		p.verb = setTTL
 		p.from = []path{p.pattern()}
 		p.ttlMS = p.ttl()
+	case p.tree && p.accept("unset", "ttl", "from"):
+		p.verb = unsetTTL
+		p.from = []path{p.pattern()}
 	case !p.tree && p.accept("alter", "table"):
 		p.verb = setTTL
 		p.from = []path{p.tableName()}

@@ -32,6 +32,9 @@ func (s *store) queryTree(q *query, settings partition.Settings) (result, *refus
 	case setTTL:
 		s.setTTL(q.from[0], q.ttlMS)
 		return result{}, nil
+	case unsetTTL:
+		s.unsetTTL(q.from[0])
+		return result{}, nil
 	case showDevices:
 		for _, name := range s.devicesLike(q.from[0]) {
 			rows = append(rows, []string{name, strconv.FormatBool(s.tree[name].aligned)})

@@ -47,12 +47,24 @@ func (s *store) showTime() result {
 	return r
 }
 
-// setTTL sets a database's on all that is below it too.
-func (s *store) setTTL(on path, ms int64) {
+// rulesFor returns what a statement's path stands for. A database stands for all that is below it too.
+func (s *store) rulesFor(on path) []string {
 	name := strings.Join(on, ".")
-	s.treeTTLs[name] = ms
 	if s.treeDatabases[name] {
-		s.treeTTLs[name+".**"] = ms
+		return []string{name, name + ".**"}
+	}
+	return []string{name}
+}
+
+func (s *store) setTTL(on path, ms int64) {
+	for _, rule := range s.rulesFor(on) {
+		s.treeTTLs[rule] = ms
+	}
+}
+
+func (s *store) unsetTTL(on path) {
+	for _, rule := range s.rulesFor(on) {
+		delete(s.treeTTLs, rule)
 	}
 }
 
