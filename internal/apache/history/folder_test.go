@@ -1,0 +1,84 @@
+//go:build e2e && unix
+
+package history
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// quietTime is several of the source's rounds of looking for files to compact.
+const quietTime = 700 * time.Millisecond
+
+// compactedFile matches a name whose count of inner or of cross compactions is not 0.
+var compactedFile = regexp.MustCompile(`-([1-9]\d*-\d+|\d+-[1-9]\d*)\.tsfile$`)
+
+// A listing has the size of each file of a data folder.
+type listing map[string]int64
+
+func (c *client) list() listing {
+	files := listing{}
+	err := filepath.WalkDir(filepath.Join(c.dir, "data", "datanode", "data"), func(path string, entry fs.DirEntry, err error) error {
+		var info fs.FileInfo
+		if err == nil {
+			info, err = entry.Info()
+		}
+		if errors.Is(err, fs.ErrNotExist) { // the server has just removed it
+			return nil
+		}
+		if err == nil && !info.IsDir() {
+			files[path] = info.Size()
+		}
+		return err
+	})
+	require.NoError(c.t, err)
+	return files
+}
+
+func (l listing) has(name *regexp.Regexp) bool {
+	for path := range l {
+		if name.MatchString(path) {
+			return true
+		}
+	}
+	return false
+}
+
+var compactionLog = regexp.MustCompile(`compaction\.log$`)
+
+// awaitQuiet returns once no compaction runs, and the data files have not changed for a while.
+func (c *client) awaitQuiet() {
+	deadline := time.Now().Add(patience)
+	before := c.list()
+	for {
+		time.Sleep(quietTime)
+		after := c.list()
+		if maps.Equal(before, after) && !after.has(compactionLog) {
+			return
+		}
+		require.True(c.t, time.Now().Before(deadline), "the server's files keep changing")
+		before = after
+	}
+}
+
+// copyFolder copies the running server's data folder, as an operator would after a FLUSH.
+func (c *client) copyFolder(target string) {
+	deadline := time.Now().Add(patience)
+	for {
+		require.NoError(c.t, os.RemoveAll(target))
+		before := c.list()
+		err := os.CopyFS(target, os.DirFS(filepath.Join(c.dir, "data")))
+		if err == nil && maps.Equal(before, c.list()) {
+			return
+		}
+		require.True(c.t, time.Now().Before(deadline), "no stable copy: %v", err)
+		c.awaitQuiet()
+	}
+}

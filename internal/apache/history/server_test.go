@@ -1,0 +1,139 @@
+//go:build e2e && unix
+
+package history
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"tsload/internal/apache"
+	"tsload/internal/iotdb"
+	"tsload/internal/iotdb/iotdbtest"
+)
+
+const (
+	password = "root"
+	// patience limits each wait for a server.
+	patience = 2 * time.Minute
+	// nodeScript starts and stops servers. Tests run in their package's folder.
+	nodeScript = "../node/node"
+)
+
+// The source makes many pages, chunks and compactions of little data.
+var sourceSettings = []string{
+	"time_partition_interval=172800000",
+	"max_number_of_points_in_page=5",
+	"target_chunk_point_num=20",
+	"chunk_point_num_lower_bound_in_compaction=4",
+	"compaction_schedule_interval_in_ms=200",
+	"compaction_max_aligned_series_num_in_one_batch=3",
+	"inner_compaction_candidate_file_num=2",
+	"min_cross_compaction_unseq_file_level=0",
+	// Its answers must come from its files.
+	"enable_last_cache=false",
+}
+
+// The destination's partitions are three days to the source's two, so files are both cut and merged.
+var destinationSettings = []string{"time_partition_interval=259200000"}
+
+// A server is a real IoTDB on 127.0.0.1.
+type server struct {
+	dir  string
+	port int
+	// libs is its class path, or "" for the published release.
+	libs     string
+	settings []string
+}
+
+// start returns when the server takes clients. It is killed at the end of the test.
+func (s *server) start(t *testing.T) error {
+	node := apache.Program{nodeScript}
+	t.Cleanup(func() {
+		_, err := node.Run("kill", s.dir)
+		require.NoError(t, err)
+	})
+	up := node.With("up", s.dir, strconv.Itoa(s.port)).Command(s.settings...)
+	up.Env = append(os.Environ(), "IOTDB_LIBS="+s.libs)
+	_, err := apache.Output(up)
+	return err
+}
+
+func (s *server) host() string { return "127.0.0.1:" + strconv.Itoa(s.port) }
+func (s *server) url() string  { return "iotdb://root@" + s.host() }
+
+// A client is one test's connection to a server. An error of the server fails the test.
+type client struct {
+	*server
+	t       *testing.T
+	conn    *iotdb.Conn
+	version string
+}
+
+func (s *server) connect(t *testing.T) *client {
+	url := iotdb.URL{User: "root", Hosts: []string{s.host()}}
+	conn := iotdbtest.Dial(t, iotdb.Config{URL: url, Password: password, Timeout: patience, LoadTimeout: patience})
+	description, err := conn.Describe(t.Context())
+	require.NoError(t, err)
+	return &client{server: s, t: t, conn: conn, version: description.Version}
+}
+
+func (c *client) hasTables() bool { return FeaturesFor(c.version, c.version).Tables }
+
+func (c *client) exec(dialect iotdb.Dialect, statement string) {
+	c.t.Helper()
+	require.NoError(c.t, c.conn.Exec(context.Background(), dialect, statement), statement)
+}
+
+// run runs the steps of a history.
+func (c *client) run(steps []Step) {
+	for _, step := range steps {
+		if step.Rows != nil {
+			insertByCall(c.t, c.host(), step)
+			continue
+		}
+		c.exec(step.Dialect, step.SQL)
+		if step.SQL == Compaction(true) || step.SQL == Compaction(false) {
+			c.awaitQuiet()
+		}
+	}
+}
+
+// databases lists those of one model, without the server's own.
+func (c *client) databases(dialect iotdb.Dialect) []string {
+	if dialect == iotdb.Table && !c.hasTables() {
+		return nil
+	}
+	return filter(c.column(dialect, "show databases", "Database"), func(name string) bool {
+		return !isServersOwn(name) && name != "information_schema"
+	})
+}
+
+func isServersOwn(path string) bool { return strings.HasPrefix(path, "root.__") }
+
+// empty removes all that a history or a load can have made.
+func (c *client) empty() {
+	for _, pipe := range c.column(iotdb.Tree, "show pipes", "ID") {
+		c.exec(iotdb.Tree, "drop pipe "+pipe)
+	}
+	for _, database := range c.databases(iotdb.Tree) {
+		c.exec(iotdb.Tree, "delete database "+iotdb.QuotePath(database))
+	}
+	for _, database := range c.databases(iotdb.Table) {
+		c.exec(iotdb.Table, "drop database "+iotdb.QuoteName(database))
+	}
+	for _, template := range c.column(iotdb.Tree, "show device templates", "TemplateName") {
+		c.exec(iotdb.Tree, "drop device template "+template)
+	}
+	for _, pattern := range c.column(iotdb.Tree, "show all ttl", "Device") {
+		if pattern != "root.**" && !isServersOwn(pattern) {
+			c.exec(iotdb.Tree, fmt.Sprintf("unset ttl from %s", pattern))
+		}
+	}
+}
