@@ -176,7 +176,7 @@ func differences(source, destination facts) (lines []string) {
 	maps.Copy(questions, destination)
 	for _, question := range slices.Sorted(maps.Keys(questions)) {
 		if source[question] != destination[question] {
-			lines = append(lines, fmt.Sprintf("%s\n    source:      %s\n    destination: %s", question, source[question], destination[question]))
+			lines = append(lines, fmt.Sprintf("%s: source {%s}, destination {%s}", question, source[question], destination[question]))
 		}
 	}
 	return lines

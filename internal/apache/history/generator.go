@@ -122,7 +122,8 @@ func (g *generator) stopPipe() {
 		return
 	}
 	g.hasPipe = true
-	g.add(StoppedPipe, iotdb.Tree, "create pipe pipe%d with source ('realtime.mode'='file') with sink ('sink'='do-nothing-sink')", g.seed)
+	const source = "'history.enable'='false', 'realtime.mode'='file'"
+	g.add(StoppedPipe, iotdb.Tree, "create pipe pipe%d with source (%s) with sink ('sink'='do-nothing-sink')", g.seed, source)
 	g.add(StoppedPipe, iotdb.Tree, "stop pipe pipe%d", g.seed)
 }
 

@@ -3,6 +3,7 @@
 package history
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -26,6 +27,7 @@ var (
 	sourceLibs      = flag.String("source-libs", os.Getenv("IOTDB_LIBS"), "class path of the source server (default: the published release)")
 	destinationLibs = flag.String("destination-libs", os.Getenv("IOTDB_LIBS"), "class path of the destination server (default: the same)")
 	port            = flag.Int("port", 26680, "first of the 20 ports that the servers may use")
+	servers         = flag.String("servers", "", "`folder` in which to leave the servers running for the next run; `node kill` stops each")
 	keep            = flag.String("keep", "", "`folder` in which to keep the SQL and the source's files of each history that fails")
 )
 
@@ -70,14 +72,19 @@ func TestHistories(t *testing.T) {
 func newRig(t *testing.T) *rig {
 	t.Setenv("TSLOAD_PASSWORD", password)
 	t.Setenv("TSLOAD_SOURCE_PASSWORD", password)
+	dir := cmp.Or(*servers, t.TempDir())
 	r := &rig{
-		source:      &server{dir: t.TempDir(), port: *port, libs: *sourceLibs, settings: sourceSettings},
-		destination: &server{dir: t.TempDir(), port: *port + 10, libs: *destinationLibs, settings: destinationSettings},
+		source:      &server{dir: filepath.Join(dir, "source"), port: *port, libs: *sourceLibs, settings: sourceSettings},
+		destination: &server{dir: filepath.Join(dir, "destination"), port: *port + 10, libs: *destinationLibs, settings: destinationSettings},
+	}
+	if *servers == "" {
+		t.Cleanup(func() { r.source.kill(t) })
+		t.Cleanup(func() { r.destination.kill(t) })
 	}
 	var sourceErr, destinationErr, buildErr error
 	var starting sync.WaitGroup
-	starting.Go(func() { sourceErr = r.source.start(t) })
-	starting.Go(func() { destinationErr = r.destination.start(t) })
+	starting.Go(func() { sourceErr = r.source.start() })
+	starting.Go(func() { destinationErr = r.destination.start() })
 	r.tsload, buildErr = apache.BuildTsload(t.TempDir())
 	starting.Wait()
 	require.NoError(t, errors.Join(sourceErr, destinationErr, buildErr))
@@ -171,7 +178,7 @@ func (r *rig) migrate(t *testing.T, folder string, loadFlags ...string) (want, g
 
 func expectSame(t *testing.T, what string, source, destination facts) {
 	t.Helper()
-	const mostShown = 12
+	const mostShown = 8
 	lines := differences(source, destination)
 	if len(lines) > 0 {
 		t.Errorf("%d differences in %s:\n%s", len(lines), what, strings.Join(lines[:min(len(lines), mostShown)], "\n"))

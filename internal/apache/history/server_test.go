@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,17 +53,21 @@ type server struct {
 	settings []string
 }
 
-// start returns when the server takes clients. It is killed at the end of the test.
-func (s *server) start(t *testing.T) error {
-	node := apache.Program{nodeScript}
-	t.Cleanup(func() {
-		_, err := node.Run("kill", s.dir)
-		require.NoError(t, err)
-	})
-	up := node.With("up", s.dir, strconv.Itoa(s.port)).Command(s.settings...)
-	up.Env = append(os.Environ(), "IOTDB_LIBS="+s.libs)
+// start returns when the server takes clients. It leaves alone one that an earlier run has left running.
+func (s *server) start() error {
+	if _, err := os.Stat(filepath.Join(s.dir, "datanode.pid")); err == nil {
+		return nil
+	}
+	up := apache.Program{nodeScript, "up", s.dir, strconv.Itoa(s.port)}.Command(s.settings...)
+	// With so little data the optimising compiler costs more than it saves.
+	up.Env = append(os.Environ(), "IOTDB_LIBS="+s.libs, "JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
 	_, err := apache.Output(up)
 	return err
+}
+
+func (s *server) kill(t *testing.T) {
+	_, err := apache.Program{nodeScript}.Run("kill", s.dir)
+	require.NoError(t, err)
 }
 
 func (s *server) host() string { return "127.0.0.1:" + strconv.Itoa(s.port) }

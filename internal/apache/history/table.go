@@ -10,7 +10,8 @@ import (
 )
 
 var (
-	tableNames = []string{"meters", "t", "select", "表", "a b", "7"}
+	// tableNames could all be nodes of a path. Servers create a table such as "7", but cannot query it.
+	tableNames = []string{"meters", "t", "select", "表", "t_2", "7up"}
 	// columnNames serve every category, so that a name can come back in another.
 	columnNames = []string{"a", "b", "c", "id", "site", "from", "42", "x.y", "温度", "two words", `q"q`, "it's"}
 )
@@ -30,8 +31,10 @@ func (t *table) columnsOf(category Category) []Column {
 	return filter(t.columns, func(c Column) bool { return c.Category == category })
 }
 
+// rows puts the tags first. Otherwise 2.0.1-beta mixes up the columns of an insert of several rows.
 func (t *table) rows(columns []Column) Rows {
-	return Rows{Database: t.database, Table: t.name, Columns: slices.Clone(columns)}
+	others := filter(columns, func(c Column) bool { return c.Category != Tag })
+	return Rows{Database: t.database, Table: t.name, Columns: slices.Concat(t.columnsOf(Tag), others)}
 }
 
 func (g *generator) tableActions() []action {
@@ -52,7 +55,8 @@ func (g *generator) tableActions() []action {
 
 // tableDatabase returns a database, which it creates if need be.
 func (g *generator) tableDatabase() string {
-	database := fmt.Sprintf(pick(g, []string{"plant%d", "plant%d", "仓库-%d"}), g.seed)
+	// None is named as a tree database is. 2.0.1-beta confuses plant with root.plant, and then cannot create series.
+	database := fmt.Sprintf(pick(g, []string{"works%d", "works%d", "仓库%d"}), g.seed)
 	if !slices.Contains(g.tableDatabases, database) {
 		g.tableDatabases = append(g.tableDatabases, database)
 		g.add(CreateDatabase, iotdb.Table, "create database %s%s", iotdb.QuoteName(database), g.tableTTL())
@@ -138,7 +142,7 @@ func (g *generator) insertIntoTable() {
 	if t == nil {
 		return
 	}
-	columns := slices.Concat(t.columnsOf(Tag), some(g, t.columnsOf(Field)))
+	columns := some(g, t.columnsOf(Field))
 	if g.oneIn(2) {
 		columns = append(columns, t.columnsOf(Attribute)...)
 	}
