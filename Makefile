@@ -12,7 +12,7 @@ IOTDB_DIR ?= .iotdb
 IOTDB_PORT ?= 6667
 E2E_PORT ?= 26667
 
-.PHONY: build demo test race lint fuzz interop iotdb-up iotdb-down e2e soak bench install dist clean
+.PHONY: build demo test race lint fuzz interop iotdb-up iotdb-down e2e history soak bench install dist clean
 
 build:
 	$(GO_BUILD) -o bin/tsload ./cmd/tsload
@@ -56,6 +56,14 @@ E2E_TEST = go test -tags e2e -count=1 -p 1 -timeout 1h
 e2e:
 	$(call with-node,$(E2E_TEST) ./internal/iotdb ./internal/iotdb/iotdbtest ./internal/compat ./internal/readback; $(E2E_TEST) ./internal/apache/e2e $(E2EFLAGS))
 
+# SOURCE_LIBS and DESTINATION_LIBS are class paths, as IOTDB_LIBS is. What fails is kept in history.failed.
+SEEDS ?= 1-30
+SOURCE_LIBS ?= $(IOTDB_LIBS)
+DESTINATION_LIBS ?= $(IOTDB_LIBS)
+history:
+	$(E2E_TEST) -v -run Histories ./internal/apache/history -seeds $(SEEDS) -keep '$(CURDIR)/history.failed' \
+		-source-libs '$(SOURCE_LIBS)' -destination-libs '$(DESTINATION_LIBS)' $(HISTORYFLAGS)
+
 soak:
 	$(call with-node,$(E2E_TEST) -v -run Soak ./internal/apache/e2e -soak 10000)
 
@@ -82,4 +90,4 @@ dist:
 	cd dist && shasum -a 256 tsload-* > SHA256SUMS
 
 clean:
-	rm -rf bin dist demo.split
+	rm -rf bin dist demo.split history.failed

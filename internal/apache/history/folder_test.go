@@ -53,6 +53,15 @@ func (l listing) has(name *regexp.Regexp) bool {
 
 var compactionLog = regexp.MustCompile(`compaction\.log$`)
 
+// awaitChange gives a busy server time to begin compacting. It may find nothing to do.
+func (c *client) awaitChange() {
+	deadline := time.Now().Add(2 * quietTime)
+	before := c.list()
+	for maps.Equal(before, c.list()) && time.Now().Before(deadline) {
+		time.Sleep(quietTime / 10)
+	}
+}
+
 // awaitQuiet returns once no compaction runs, and the data files have not changed for a while.
 func (c *client) awaitQuiet() {
 	deadline := time.Now().Add(patience)

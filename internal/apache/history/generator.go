@@ -64,7 +64,7 @@ func Generate(seed uint64, features Features) History {
 }
 
 func (g *generator) serverActions() []action {
-	return []action{{20, g.flush}, {2, g.compact}, {1, g.stopPipe}}
+	return []action{{20, g.flush}, {4, g.compact}, {1, g.stopPipe}}
 }
 
 // leaveTraces writes a last row wherever the schema has changed in a way that only a later write

@@ -104,7 +104,11 @@ func (c *client) run(steps []Step) {
 			continue
 		}
 		c.exec(step.Dialect, step.SQL)
-		if step.SQL == Compaction(true) || step.SQL == Compaction(false) {
+		switch step.SQL {
+		case Compaction(true):
+			c.awaitChange()
+			c.awaitQuiet()
+		case Compaction(false):
 			c.awaitQuiet()
 		}
 	}
