@@ -14,6 +14,8 @@ type Node struct {
 	Port   int
 	// Interval is the length of its partitions: a day, unless it is changed before the first start.
 	Interval time.Duration
+	// Settings are more lines for iotdb-system.properties, each KEY=VALUE.
+	Settings []string
 }
 
 // NewNode describes the node whose data is in dir. It does not start it.
@@ -29,7 +31,13 @@ func (n *Node) URL() string { return "iotdb://root@127.0.0.1:" + strconv.Itoa(n.
 // Up starts it, on the data that it has.
 func (n *Node) Up() error {
 	interval := "time_partition_interval=" + strconv.FormatInt(n.Interval.Milliseconds(), 10)
-	_, err := n.script.Run("up", n.Dir, strconv.Itoa(n.Port), interval)
+	_, err := n.script.With("up", n.Dir, strconv.Itoa(n.Port), interval).Run(n.Settings...)
+	return err
+}
+
+// Join starts it as one more DataNode of the cluster that first began, with that node's settings.
+func (n *Node) Join(first *Node) error {
+	_, err := n.script.Run("join", n.Dir, strconv.Itoa(n.Port), first.Dir)
 	return err
 }
 

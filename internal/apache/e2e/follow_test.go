@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"flag"
 	"fmt"
 	"io"
@@ -76,23 +75,8 @@ func (s *service) arrive(n, textSize int) {
 	}
 }
 
-type destinationStatus struct {
-	Destination       string
-	Delivered, Failed struct{ Files int }
-	Explanation       string
-}
-
-func (s *service) status(t require.TestingT, port string) (status destinationStatus) {
-	stdout, err := tsload.Run("status", "--state", s.state, "--json")
-	require.NoError(t, err)
-	var report struct{ Destinations []destinationStatus }
-	require.NoError(t, json.Unmarshal([]byte(stdout), &report))
-	for _, d := range report.Destinations {
-		if d.Destination == "iotdb://"+port {
-			status = d
-		}
-	}
-	return status
+func (s *service) status(t require.TestingT, address string) destinationStatus {
+	return statusOf(t, s.state, address)
 }
 
 func (s *service) awaitDelivered(address string, files int) {

@@ -118,6 +118,38 @@ func start(t *testing.T, p apache.Program) (cmd *exec.Cmd, stderr string) {
 	return cmd, stderr
 }
 
+type destinationStatus struct {
+	Destination       string
+	Delivered, Failed struct{ Files int }
+	Queue             struct{ Outage string }
+	Explanation       string
+}
+
+// statusOf is what `tsload status` says of the destination at a host:port.
+func statusOf(t require.TestingT, state, address string) (status destinationStatus) {
+	stdout, err := tsload.Run("status", "--state", state, "--json")
+	require.NoError(t, err)
+	var report struct{ Destinations []destinationStatus }
+	require.NoError(t, json.Unmarshal([]byte(stdout), &report))
+	for _, d := range report.Destinations {
+		if d.Destination == "iotdb://"+address {
+			status = d
+		}
+	}
+	return status
+}
+
+// anotherNode describes a node of the test's own, which is killed when the test ends. Those with different
+// numbers, from 1, have different ports.
+func anotherNode(t *testing.T, number int, settings ...string) *apache.Node {
+	t.Helper()
+	another, err := apache.NewNode(t.TempDir(), node.Port+10*number)
+	require.NoError(t, err)
+	another.Settings = settings
+	t.Cleanup(func() { require.NoError(t, another.Kill()) })
+	return another
+}
+
 // digest is what SQL returns of the tree model, or of a table database.
 func digest(t *testing.T, database ...string) string {
 	t.Helper()
