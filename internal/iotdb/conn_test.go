@@ -91,6 +91,9 @@ func TestVerdicts(t *testing.T) {
 		{iotdbtest.Seal, 1100, "failed to allocate memory", iotdb.Retry},
 		{iotdbtest.Seal, 1100, "Path [root.host.memory] already exist", iotdb.Refused},
 		{iotdbtest.Seal, 803, "The database is read-only", iotdb.Refused},
+		{iotdbtest.Seal, 1100, "All replicas for region[SchemaRegion[0]] are not available in these DataNodes", iotdb.Retry},
+		{iotdbtest.Seal, 1003, "too few DataNodes", iotdb.Retry},
+		{iotdbtest.Seal, 2206, "no such region", iotdb.Retry},
 		{iotdbtest.Seal, 4242, "new in a later release", iotdb.Refused},
 	} {
 		t.Run(c.message, func(t *testing.T) {
@@ -104,6 +107,15 @@ func TestVerdicts(t *testing.T) {
 			assert.Equal(t, []iotdbtest.Upload{{Bytes: []byte("de")}}, fake.Uploads())
 		})
 	}
+}
+
+func TestServersOwnAdviceToRetryCountsOnlyForUploads(t *testing.T) {
+	advice := iotdbtest.Answer{Code: 701, NeedRetry: true}
+	err := upload(t.Context(), iotdbtest.Dial(t, answering(t, iotdbtest.Seal, advice).Config()), "", []byte("abc"))
+	require.Error(t, err)
+	assert.Equal(t, iotdb.Retry, iotdb.Classify(err))
+	err = iotdbtest.Dial(t, answering(t, iotdbtest.Statement, advice).Config()).Exec(t.Context(), iotdb.Tree, "select")
+	assert.Equal(t, iotdb.Refused, iotdb.Classify(err))
 }
 
 func TestSealAlreadyAppliedSucceeds(t *testing.T) {

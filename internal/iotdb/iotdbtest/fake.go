@@ -55,6 +55,8 @@ type Answer struct {
 	// Code, if not 0, is the status to answer with. The request then has no effect.
 	Code    int
 	Message string
+	// NeedRetry is the flag by which a server says that the cause will pass.
+	NeedRetry bool
 	// Stall holds the request until the client leaves or the test ends.
 	Stall bool
 	// Drop closes the connection before the request has an effect, and DropAfter once it has had it.
@@ -175,7 +177,7 @@ func (f *Fake) serve(client net.Conn) {
 		if answer.Stall || answer.Drop {
 			return
 		}
-		var reply any = statusReply(answer.Code, answer.Message)
+		var reply any = wire.Struct{1: wire.Struct{1: int32(answer.Code), 2: answer.Message, 5: answer.NeedRetry}}
 		if answer.Code == 0 {
 			reply = s.handle(call, request, answer, &fields{body})
 		}
