@@ -364,9 +364,15 @@ func TestHiddenSchemaIsNotEmpty(t *testing.T) {
 		require.ErrorContains(t, err, "SELECT")
 		source.Run(t, iotdb.Table, "grant select on any to user sch_reader")
 	}
+	if !source.hasComments() {
+		_, err = schema.Read(t.Context(), reader)
+		require.ErrorContains(t, err, "use the template sch_t, which the user sch_reader may not see")
+		source.Run(t, iotdb.Tree, "deactivate device template sch_t from root.sch_a.t", "unset device template sch_t from root.sch_a.t", "drop device template sch_t")
+		whole = source.read(t)
+	}
 	seen, err := schema.Read(t.Context(), reader)
 	require.NoError(t, err)
-	assert.Contains(t, messages(seen.Warnings()), "users are not carried")
+	assert.Contains(t, messages(seen.Warnings()), "users are not carried, and whether there are any cannot be seen")
 	t.Log(messages(seen.Warnings()))
 	assert.Equal(t, schema.NewScript(whole).Statements, schema.NewScript(seen).Statements)
 }

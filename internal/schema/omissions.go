@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ type Omission struct {
 // The kinds that reading the schema itself comes across.
 const (
 	views             = "views"
+	unusedTemplates   = "unused templates"
 	unclearTags       = "unclear tags"
 	unclearAttributes = "unclear attributes"
 	unknownAlignments = "template alignments"
@@ -45,8 +47,8 @@ var doubts = map[string]struct{ message, advice string }{
 
 // describe words the omission, with at most so many names.
 func (o Omission) describe(names int) string {
-	if o.Unseen != "" {
-		return o.Kind + " are not carried, and the source would not say whether it has any: " + o.Unseen
+	if o.Unseen != "" && len(o.Names) == 0 {
+		return o.Kind + " are not carried, and whether there are any cannot be seen: " + o.Unseen
 	}
 	if doubt, found := doubts[o.Kind]; found {
 		return doubt.message + " " + list(o.Names, names)
@@ -56,7 +58,7 @@ func (o Omission) describe(names int) string {
 
 func (o Omission) advice() string {
 	if o.Unseen != "" {
-		return "look for them as an administrator"
+		return "look for them as " + administrator
 	}
 	if doubt, found := doubts[o.Kind]; found {
 		return doubt.advice
@@ -105,27 +107,37 @@ func (r *reader) omit(kind string, names ...string) {
 // A listing is a statement that shows things which are not carried.
 type listing struct {
 	kind      string
-	dialect   iotdb.Dialect
 	statement string
-	// name is the column of the names, or "" for the first.
-	name string
+	// inBothDialects is true if each dialect shows only its own.
+	inBothDialects bool
+	// column has the names. If it is "", the first column has.
+	column string
 	// isBuiltIn picks out the rows that every server has. It may be nil.
 	isBuiltIn func(*row) bool
+	// needs are the privileges without one of which a server may quietly show only the user's own.
+	needs []string
 }
 
 var listings = []listing{
-	{"users", iotdb.Tree, "list user", "User", func(r *row) bool { return r.text("User") == "root" }},
-	{"roles", iotdb.Tree, "list role", "", nil},
-	{"triggers", iotdb.Tree, "show triggers", "", nil},
-	{"continuous queries", iotdb.Tree, "show continuous queries", "", nil},
-	{"pipes", iotdb.Tree, "show pipes", "", isInternalPipe},
-	{"pipes", iotdb.Table, "show pipes", "", isInternalPipe},
-	{"pipe plugins", iotdb.Tree, "show pipeplugins", "", func(r *row) bool { return strings.EqualFold(r.text("PluginType"), "builtin") }},
-	{"topics", iotdb.Tree, "show topics", "", nil},
-	{"topics", iotdb.Table, "show topics", "", nil},
-	{"functions", iotdb.Tree, "show functions", "", isBuiltInFunction},
-	{"functions", iotdb.Table, "show functions", "", isBuiltInFunction},
+	{kind: "users", statement: "list user", column: "User", isBuiltIn: isAdministrator, needs: []string{"MANAGE_USER", "SECURITY"}},
+	{kind: "roles", statement: "list role", needs: []string{"MANAGE_ROLE", "SECURITY"}},
+	{kind: "triggers", statement: "show triggers"},
+	{kind: "continuous queries", statement: "show continuous queries"},
+	{kind: "pipes", statement: "show pipes", inBothDialects: true, isBuiltIn: isInternalPipe, needs: []string{"USE_PIPE", "SYSTEM"}},
+	{kind: "pipe plugins", statement: "show pipeplugins", isBuiltIn: isBuiltInPlugin},
+	{kind: "topics", statement: "show topics", inBothDialects: true},
+	{kind: "functions", statement: "show functions", inBothDialects: true, isBuiltIn: isBuiltInFunction},
+	{kind: "space quotas", statement: "show space quota"},
+	{kind: "throttle quotas", statement: "show throttle quota"},
 }
+
+// absentFeatures are the statuses by which a server says that it has no such things: unknown syntax,
+// quotas that are turned off, and subscriptions that are.
+var absentFeatures = []int{700, 701, 1912}
+
+func isAdministrator(r *row) bool { return r.text("User") == administrator }
+
+func isBuiltInPlugin(r *row) bool { return strings.EqualFold(r.text("PluginType"), "builtin") }
 
 func isInternalPipe(r *row) bool { return strings.HasPrefix(r.text("ID"), "__") }
 
@@ -136,10 +148,15 @@ func isBuiltInFunction(r *row) bool {
 
 func (r *reader) readOmissions(ctx context.Context) error {
 	for _, l := range listings {
-		if l.dialect == iotdb.Table && !r.release.hasTables() {
+		if l.needs != nil && !r.holdsAny(l.needs...) {
+			r.omission(l.kind).Unseen = "the user lacks " + strings.Join(l.needs, " or ")
 			continue
 		}
-		if err := r.readListing(ctx, l); err != nil {
+		err := r.readListing(ctx, iotdb.Tree, l)
+		if err == nil && l.inBothDialects && r.release.hasTables() {
+			err = r.readListing(ctx, iotdb.Table, l)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -151,21 +168,17 @@ func (r *reader) readOmissions(ctx context.Context) error {
 	return nil
 }
 
-func (r *reader) readListing(ctx context.Context, l listing) error {
-	err := query(ctx, r.conn, l.dialect, l.statement, func(row *row) {
-		column := l.name
-		if column == "" {
-			column = row.header.Names[0]
-		}
+func (r *reader) readListing(ctx context.Context, dialect iotdb.Dialect, l listing) error {
+	err := query(ctx, r.conn, dialect, l.statement, func(row *row) {
 		if l.isBuiltIn == nil || !l.isBuiltIn(row) {
-			r.omit(l.kind, row.text(column))
+			r.omit(l.kind, row.text(cmp.Or(l.column, row.header.Names[0])))
 		}
 	})
-	if !isRefusal(err) {
+	status, answered := errors.AsType[*iotdb.StatusError](err)
+	if !answered || !isRefusal(err) {
 		return err
 	}
-	const unknownSyntax = 700 // so the server has no such things
-	if status, _ := errors.AsType[*iotdb.StatusError](err); status.Code != unknownSyntax {
+	if !slices.Contains(absentFeatures, status.Code) {
 		r.omission(l.kind).Unseen = status.Reason
 	}
 	return nil

@@ -9,8 +9,26 @@ import (
 	"tsload/internal/iotdb"
 )
 
-// anyTable is how a server writes the scope of a grant ON ANY.
-const anyTable = "*.*"
+const (
+	administrator = "root"
+	// anyTable is how a server writes the scope of a grant ON ANY.
+	anyTable = "*.*"
+)
+
+func (r *reader) readGrants(ctx context.Context) error {
+	if r.grants != nil {
+		return nil
+	}
+	r.grants = map[string][]string{}
+	return query(ctx, r.conn, iotdb.Tree, "list privileges of user "+quoteIdentifier(r.user), func(row *row) {
+		privilege := row.text("Privileges")
+		r.grants[privilege] = append(r.grants[privilege], row.optionalText("Path")+row.optionalText("Scope"))
+	})
+}
+
+func (r *reader) holdsAny(privileges ...string) bool {
+	return slices.ContainsFunc(privileges, func(privilege string) bool { return len(r.grants[privilege]) > 0 })
+}
 
 // checkSees fails unless the user can see the schema below some paths of the tree, and that of some tables.
 // It must be asked, because SHOW leaves out what a user may not see and reports no error.
@@ -18,15 +36,10 @@ func (r *reader) checkSees(ctx context.Context, paths, tables []string) error {
 	if len(paths)+len(tables) == 0 {
 		return nil
 	}
-	scopes := map[string][]string{} // by privilege
-	err := query(ctx, r.conn, iotdb.Tree, "list privileges of user "+quoteIdentifier(r.user), func(row *row) {
-		privilege := row.text("Privileges")
-		scopes[privilege] = append(scopes[privilege], row.optionalText("Path")+row.optionalText("Scope"))
-	})
-	if err != nil {
+	if err := r.readGrants(ctx); err != nil {
 		return err
 	}
-	patterns := slices.Concat(scopes["READ_SCHEMA"], scopes["WRITE_SCHEMA"])
+	patterns := slices.Concat(r.grants["READ_SCHEMA"], r.grants["WRITE_SCHEMA"])
 	for _, path := range paths {
 		covers := func(pattern string) bool {
 			ancestor, isWildcard := strings.CutSuffix(pattern, allBelow)
@@ -36,13 +49,14 @@ func (r *reader) checkSees(ctx context.Context, paths, tables []string) error {
 			return r.cannotSee("READ_SCHEMA on "+path+allBelow, "GRANT READ_SCHEMA ON "+path+allBelow)
 		}
 	}
-	if !r.release.hasTablePrivileges() {
+	// SYSTEM shows every table. Without SELECT, reading attribute values then fails aloud.
+	if !r.release.hasTablePrivileges() || r.user == administrator || r.holdsAny("SYSTEM") {
 		return nil
 	}
 	for _, table := range tables {
 		database, _, _ := strings.Cut(table, ".")
 		covers := func(scope string) bool { return scope == anyTable || scope == database+".*" || scope == table }
-		if slices.ContainsFunc(scopes["SELECT"], covers) {
+		if slices.ContainsFunc(r.grants["SELECT"], covers) {
 			continue
 		}
 		if table == anyTable {

@@ -15,6 +15,8 @@ type reader struct {
 	user    string
 	release release
 	schema  *Schema
+	// grants has the scopes of the user's privileges, by privilege, once checkSees has asked.
+	grants map[string][]string
 }
 
 func newReader(conn *iotdb.Conn) *reader {

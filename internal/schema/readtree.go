@@ -4,14 +4,23 @@ import (
 	"context"
 	"strings"
 
+	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/treepath"
 )
 
 func (r *reader) readTemplates(ctx context.Context) error {
 	names, err := firstColumn(ctx, r.conn, iotdb.Tree, "show device templates")
+	if isRefusal(err) {
+		// That does little harm unless a device uses one, which readDevices finds.
+		r.omission(unusedTemplates).Unseen = "only the administrator may list them"
+		return nil
+	}
 	if err != nil {
 		return err
+	}
+	if r.user != administrator && !r.holdsAny("SYSTEM") {
+		r.omission(unusedTemplates).Unseen = "without SYSTEM, it lists only templates that are set on some path"
 	}
 	for _, name := range names {
 		template := &Template{Name: name, Series: map[string]Series{}}
@@ -38,10 +47,15 @@ func (r *reader) readDevices(ctx context.Context, database string) error {
 		return err
 	}
 	// A database may itself be a device, which the wildcard does not match.
+	hiddenTemplate := ""
 	for _, pattern := range []string{database, database + allBelow} {
 		err := query(ctx, r.conn, iotdb.Tree, "show devices "+quotePattern(pattern), func(row *row) {
 			device := &Device{Path: row.text("Device"), Aligned: row.text("IsAligned") == "true"}
-			template := r.schema.Templates[row.text("Template")]
+			name, usesTemplate := row.cell("Template")
+			template := r.schema.Templates[string(name.Bytes)]
+			if usesTemplate && template == nil {
+				hiddenTemplate = string(name.Bytes)
+			}
 			if template != nil {
 				device.Template = template.Name
 				template.Aligned = &device.Aligned
@@ -55,6 +69,10 @@ func (r *reader) readDevices(ctx context.Context, database string) error {
 		if err != nil {
 			return err
 		}
+	}
+	if hiddenTemplate != "" {
+		return fault.New(fault.Privilege, "", "devices of %s at %s use the template %s, which the user %s may not see", database, r.conn.Host(), hiddenTemplate, r.user).
+			Advise("connect as %s", administrator)
 	}
 	return nil
 }

@@ -40,8 +40,6 @@ func (r release) hasType(t tsfile.DataType) bool {
 	switch t {
 	case tsfile.Timestamp, tsfile.Date, tsfile.Blob, tsfile.String:
 		return r.atLeast(1, 3, 3)
-	case tsfile.Object:
-		return r.atLeast(2, 0, 7)
 	default:
 		return true
 	}

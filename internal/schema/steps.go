@@ -57,10 +57,11 @@ func (d databaseStep) apply(ctx context.Context, conn *iotdb.Conn) error {
 type seriesStep []iotdb.NewSeries
 
 func (s seriesStep) statements() (list []Statement) {
-	for _, series := range s {
+	created, upserts := deferSharedKeys(s)
+	for _, series := range created {
 		list = append(list, createSeriesSQL(series))
 	}
-	return list
+	return append(list, upserts...)
 }
 
 func (s seriesStep) apply(ctx context.Context, conn *iotdb.Conn) error {
@@ -71,14 +72,32 @@ func (s seriesStep) apply(ctx context.Context, conn *iotdb.Conn) error {
 type alignedStep []iotdb.NewSeries
 
 func (s alignedStep) statements() (list []Statement) {
-	if whole := createAlignedSQL(s); fitsCLI(whole.SQL) {
-		return []Statement{whole}
+	created, upserts := deferSharedKeys(s)
+	if whole := createAlignedSQL(created); fitsCLI(whole.SQL) {
+		return append([]Statement{whole}, upserts...)
 	}
 	// Then a script need leave out only the series that break the CLI.
-	for series := range slices.Chunk(s, 1) {
+	for series := range slices.Chunk(created, 1) {
 		list = append(list, createAlignedSQL(series))
 	}
-	return list
+	return append(list, upserts...)
+}
+
+// deferSharedKeys moves a series' attributes to an ALTER if one has the key of a tag, which CREATE refuses.
+func deferSharedKeys(series []iotdb.NewSeries) (created []iotdb.NewSeries, upserts []Statement) {
+	for _, s := range series {
+		isTag := func(key string) bool {
+			_, found := s.Tags[key]
+			return found
+		}
+		if slices.ContainsFunc(sortedKeys(s.Attributes), isTag) {
+			upsert, _ := upsertSQL(s.Device+"."+s.Name, Series{Attributes: s.Attributes})
+			upserts = append(upserts, upsert)
+			s.Attributes = nil
+		}
+		created = append(created, s)
+	}
+	return created, upserts
 }
 
 func (s alignedStep) apply(ctx context.Context, conn *iotdb.Conn) error {
