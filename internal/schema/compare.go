@@ -84,13 +84,16 @@ func (c *comparison) compareDatabases(dialect iotdb.Dialect) {
 			continue
 		}
 		c.compareReplicas(want)
-		if have, exists := c.have.database(want.Name); exists {
+		have, exists := c.have.database(want.Name)
+		if exists {
 			c.compareSettings(want, have)
-			continue
+		} else {
+			c.checkBoundary(want)
+			c.add(databaseStep(want))
+			c.Summary.Databases++
+			have.TTL = new(Forever)
 		}
-		c.checkBoundary(want)
-		c.add(databaseStep(want))
-		c.Summary.Databases++
+		c.compareTableTTL(want.Name, "alter database "+iotdb.QuoteName(want.Name), want.TTL, have.TTL)
 	}
 }
 
@@ -123,5 +126,4 @@ func (c *comparison) compareSettings(want, have Database) {
 		c.add(treeSQL("alter database " + iotdb.QuotePath(want.Name) + " with " + strings.Join(regions, ", ")))
 		c.Summary.Databases++
 	}
-	c.compareTableTTL(want.Name, "alter database "+iotdb.QuoteName(want.Name), want.TTL, have.TTL)
 }

@@ -28,7 +28,7 @@ type server struct {
 
 // servers returns a source and a destination. They are one node, which is emptied in between, unless
 // TSLOAD_E2E_SOURCE_PORT names a second.
-func servers(t *testing.T) (source, destination server) {
+func servers(t testing.TB) (source, destination server) {
 	open := func() server {
 		node := iotdbtest.RealNode(t)
 		s := server{Node: node, isBeta: strings.HasPrefix(node.Version, "2.0.1-")}
@@ -51,7 +51,7 @@ func servers(t *testing.T) (source, destination server) {
 func (s server) hasComments() bool { return s.HasTables() && !s.isBeta }
 
 // rows returns a result's cells as text, and null as "<null>".
-func (s server) rows(t *testing.T, dialect iotdb.Dialect, statement string, columns ...string) (rows [][]string) {
+func (s server) rows(t testing.TB, dialect iotdb.Dialect, statement string, columns ...string) (rows [][]string) {
 	t.Helper()
 	err := s.Query(context.Background(), dialect, statement, func(h *iotdb.Header, b *iotdb.Block) error {
 		if columns == nil {
@@ -88,7 +88,7 @@ func sortPairs(text string) string {
 }
 
 // marked returns the first cells of a result that belong to these tests.
-func (s server) marked(t *testing.T, dialect iotdb.Dialect, statement string) (names []string) {
+func (s server) marked(t testing.TB, dialect iotdb.Dialect, statement string) (names []string) {
 	t.Helper()
 	for _, row := range s.rows(t, dialect, statement) {
 		if strings.Contains(row[0], mark) {
@@ -100,7 +100,7 @@ func (s server) marked(t *testing.T, dialect iotdb.Dialect, statement string) (n
 
 func backquote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
-func (s server) empty(t *testing.T) {
+func (s server) empty(t testing.TB) {
 	for _, database := range s.marked(t, iotdb.Tree, "show databases") {
 		s.Run(t, iotdb.Tree, "delete database "+database)
 	}
@@ -123,7 +123,7 @@ func (s server) empty(t *testing.T) {
 }
 
 // show returns what the server itself says of the schema, as sorted lines. It shares nothing with the package's reader.
-func (s server) show(t *testing.T, comments bool) (lines []string) {
+func (s server) show(t testing.TB, comments bool) (lines []string) {
 	t.Helper()
 	add := func(dialect iotdb.Dialect, statement string, columns ...string) {
 		for _, row := range s.rows(t, dialect, statement, columns...) {
@@ -165,7 +165,7 @@ func (s server) show(t *testing.T, comments bool) (lines []string) {
 }
 
 // countRows returns the rows of all tables.
-func (s server) countRows(t *testing.T) (n int) {
+func (s server) countRows(t testing.TB) (n int) {
 	if !s.HasTables() {
 		return 0
 	}
@@ -177,14 +177,14 @@ func (s server) countRows(t *testing.T) (n int) {
 	return n
 }
 
-func (s server) read(t *testing.T) *schema.Schema {
+func (s server) read(t testing.TB) *schema.Schema {
 	t.Helper()
 	found, err := schema.Read(t.Context(), s.Conn)
 	require.NoError(t, err)
 	return found
 }
 
-func (s server) compare(t *testing.T, want *schema.Schema) *schema.Changes {
+func (s server) compare(t testing.TB, want *schema.Schema) *schema.Changes {
 	t.Helper()
 	changes, err := schema.Compare(t.Context(), s.Conn, want)
 	require.NoError(t, err)
@@ -192,7 +192,7 @@ func (s server) compare(t *testing.T, want *schema.Schema) *schema.Changes {
 }
 
 // copyFrom applies a schema, and checks that a second run has nothing to do.
-func (s server) copyFrom(t *testing.T, want *schema.Schema) *schema.Changes {
+func (s server) copyFrom(t testing.TB, want *schema.Schema) *schema.Changes {
 	t.Helper()
 	changes := s.compare(t, want)
 	require.Empty(t, changes.Conflicts)
@@ -205,7 +205,7 @@ func (s server) copyFrom(t *testing.T, want *schema.Schema) *schema.Changes {
 
 // run runs a statement on each line. Those from "use tables" on are in the table dialect, and are
 // left out unless tables is true.
-func (s server) run(t *testing.T, tables bool, script string) {
+func (s server) run(t testing.TB, tables bool, script string) {
 	t.Helper()
 	dialect := iotdb.Tree
 	for line := range strings.Lines(script) {

@@ -39,7 +39,8 @@ const plant = `
 	set ttl to root.sch_site.north.pump INF
 	set ttl to root.sch_site.south.meters.** 70000000000000
 	use tables
-	create database sch_fleet with (ttl=60000000000000, time_partition_interval=7200000)
+	create database sch_fleet with (time_partition_interval=7200000)
+	alter database sch_fleet set properties ttl=60000000000000
 	create database sch_empty
 	create table sch_fleet.trucks (depot string tag, model string attribute, load double field, plate string tag, color string attribute) with (ttl='INF')
 	create table sch_fleet.brief (id string tag, owner string attribute, v int32 field) with (ttl=3600000)
@@ -106,7 +107,7 @@ func TestPlant(t *testing.T) {
 		m.checkArrived(t)
 		summary := schema.Summary{Databases: 2, Templates: 3, Series: 12, TTLs: 4}
 		if m.tables {
-			summary = schema.Summary{Databases: 4, Templates: 3, Series: 12, Tables: 3, AttributeRows: 7, TTLs: 6}
+			summary = schema.Summary{Databases: 4, Templates: 3, Series: 12, Tables: 3, AttributeRows: 7, TTLs: 7}
 		}
 		assert.Equal(t, summary, changes.Summary)
 		assert.Empty(t, changes.Warnings)

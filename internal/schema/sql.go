@@ -37,11 +37,9 @@ func tableText(text string) string {
 	return "U&" + iotdb.QuoteText(escapeForCLI(strings.ReplaceAll(text, `\`, `\\`), `\%04X`))
 }
 
+// createDatabaseSQL leaves out the TTL. Given here for a table database x, it would also expire the tree's root.x.
 func createDatabaseSQL(d Database) Statement {
 	var settings []string
-	if d.TTL != nil && *d.TTL != Forever {
-		settings = append(settings, ttlProperty(*d.TTL))
-	}
 	if d.PartitionIntervalMS != 0 {
 		settings = append(settings, fmt.Sprintf("time_partition_interval=%d", d.PartitionIntervalMS))
 	}

@@ -38,8 +38,7 @@ type databaseStep Database
 
 func (d databaseStep) statements() []Statement { return []Statement{createDatabaseSQL(Database(d))} }
 
-// apply passes over a refusal if the database is there after it. Another run may have made it, and
-// 2.0.1-beta calls some names illegal once it has created them.
+// apply passes over a refusal if the database is there after it, as another run may have made it.
 func (d databaseStep) apply(ctx context.Context, conn *iotdb.Conn) error {
 	create := createDatabaseSQL(Database(d))
 	refusal := create.apply(ctx, conn)
