@@ -2,6 +2,7 @@ package iotdb
 
 import (
 	"context"
+	"slices"
 
 	"tsload/internal/compression"
 	"tsload/internal/encoding"
@@ -57,7 +58,7 @@ func (c *Conn) createSeries(ctx context.Context, name string, series []NewSeries
 		if withAlias {
 			request[aliasesID] = f.aliases
 		}
-		if err := c.create(ctx, name, request); err != nil {
+		if err := c.change(ctx, Tree, name, request); err != nil {
 			return err
 		}
 	}
@@ -72,7 +73,7 @@ func (c *Conn) ActivateTemplates(ctx context.Context, devices []string) error {
 	for i, device := range devices {
 		paths[i] = device
 	}
-	return c.create(ctx, "createTimeseriesUsingSchemaTemplate", wire.Struct{2: paths})
+	return c.change(ctx, Tree, "createTimeseriesUsingSchemaTemplate", wire.Struct{2: paths})
 }
 
 // seriesFields has a list for each field of some series, as the calls take them.
@@ -102,9 +103,9 @@ func textMap(pairs map[string]string) wire.Map {
 	return m
 }
 
-// create makes a call whose request starts with the session, and whose result is a bare status.
-func (c *Conn) create(ctx context.Context, name string, request wire.Struct) error {
-	l, err := c.session(ctx, Tree)
+// change makes a call whose request starts with the session, and whose result is a bare status.
+func (c *Conn) change(ctx context.Context, dialect Dialect, name string, request wire.Struct) error {
+	l, err := c.session(ctx, dialect)
 	if err != nil {
 		return err
 	}
@@ -119,3 +120,8 @@ func (c *Conn) create(ctx context.Context, name string, request wire.Struct) err
 
 // Login returns the user of the connection, and the version that the server stated.
 func (c *Conn) Login() (user, version string) { return c.config.URL.User, c.version }
+
+// Another opens a second connection like this one, to the same host if that answers.
+func (c *Conn) Another(ctx context.Context) (*Conn, error) {
+	return Dial(ctx, c.config, slices.Index(c.config.URL.Hosts, c.host))
+}

@@ -23,6 +23,8 @@ func Compare(ctx context.Context, conn *iotdb.Conn, want *Schema) (*Changes, err
 type comparison struct {
 	Changes
 	have *destination
+	// independent has the steps for aligned devices, and for series that exist.
+	independent parallelStep
 	// remaining has the names of the things that have each kind of harmless difference.
 	remaining map[difference][]string
 }

@@ -117,8 +117,8 @@ func (c *comparison) compareAttributes(want, have *Table) {
 	if len(devices) == 0 {
 		return
 	}
-	columns := slices.Concat(want.Names(tsfile.Tag), want.Names(tsfile.Attribute))
-	fields := slices.Concat(want.Names(tsfile.Field), have.Names(tsfile.Field))
+	columns := slices.Concat(want.columnsOf(tsfile.Tag), want.columnsOf(tsfile.Attribute))
+	fields := slices.Concat(want.columnsOf(tsfile.Field), have.columnsOf(tsfile.Field))
 	switch {
 	case atPlaceholder.hasPoints:
 		c.conflict(name, "%s has points at %s, where setting attribute values writes and deletes a row", c.have.name, placeholderTime).

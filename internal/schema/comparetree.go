@@ -68,7 +68,7 @@ func (c *comparison) compareTree() {
 		switch {
 		case template == "" && want.Aligned:
 			for batch := range slices.Chunk(c.compareDevice(path, tree), batchSize) {
-				c.add(alignedStep(batch))
+				c.independent = append(c.independent, alignedStep(batch))
 			}
 		case template == "":
 			unaligned = append(unaligned, c.compareDevice(path, tree)...)
@@ -85,6 +85,9 @@ func (c *comparison) compareTree() {
 	}
 	for batch := range slices.Chunk(activations, batchSize) {
 		c.add(activationStep(batch))
+	}
+	if len(c.independent) > 0 {
+		c.add(c.independent)
 	}
 }
 
@@ -196,7 +199,7 @@ func (c *comparison) compareSeries(path string, want, have Series) {
 		missing.Attributes, different.Attributes = comparePairs(want.Attributes, have.Attributes)
 	}
 	if upsert, needed := upsertSQL(path, missing); needed {
-		c.add(upsert)
+		c.independent = append(c.independent, upsert)
 		c.Summary.Series++
 	}
 

@@ -114,7 +114,7 @@ func (c *comparison) checkOtherData(after map[string]TTL) {
 		// Its devices are unknown, so any rule above it or in it counts.
 		check(database.Name, database.Name, ruleBelow)
 		for _, pattern := range sortedKeys(c.want.TTLs) {
-			if within(pattern, database.Name) {
+			if treepath.Covers(database.Name, pattern) {
 				check(database.Name, pattern, ruleFor)
 			}
 		}

@@ -137,15 +137,15 @@ func (d *destination) readTables(ctx context.Context, r *reader, want *Schema) e
 	if len(want.Tables) == 0 || !d.release.hasTables() {
 		return nil
 	}
-	if err := r.checkSees(ctx, nil, sortedKeys(want.Tables)); err != nil {
+	needed := map[string][]string{}
+	for _, table := range want.Tables {
+		needed[table.Database] = append(needed[table.Database], table.Name)
+	}
+	if err := r.checkSees(ctx, nil, needed); err != nil {
 		return err
 	}
-	needed := map[string]bool{}
-	for _, table := range want.Tables {
-		needed[table.Database] = true
-	}
 	for _, database := range d.Databases {
-		if !needed[database.Name] {
+		if needed[database.Name] == nil {
 			continue
 		}
 		isWanted := func(name string) bool { return want.Table(database.Name, name) != nil }

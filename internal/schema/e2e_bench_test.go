@@ -39,13 +39,13 @@ func benchTree(devices int, like schema.Device) *schema.Schema {
 	return s
 }
 
-func benchTable() *schema.Schema {
+func benchTable(devices int) *schema.Schema {
 	table := &schema.Table{Database: "sch_bench", Name: "t", Columns: []schema.Column{
 		{Name: "id", Type: tsfile.String, Category: tsfile.Tag},
 		{Name: "note", Type: tsfile.String, Category: tsfile.Attribute},
 		{Name: "v", Type: tsfile.Double, Category: tsfile.Field},
 	}}
-	for i := range benchSize {
+	for i := range devices {
 		table.Devices = append(table.Devices, schema.TableDevice{"id": fmt.Sprint("d", i), "note": fmt.Sprint("n", i)})
 	}
 	return &schema.Schema{Databases: []schema.Database{{Name: "sch_bench"}}, Tables: map[string]*schema.Table{"sch_bench.t": table}}
@@ -65,7 +65,7 @@ func BenchmarkCopy(b *testing.B) {
 		{"aligned10", &schema.Schema{}, benchTree(benchSize/10, schema.Device{Aligned: true, Series: benchSeries(10, false)})},
 		{"template", &schema.Schema{}, templated},
 		{"tagsAfterLoad", benchTree(benchSize/100, schema.Device{Series: benchSeries(100, false)}), tagged},
-		{"attributeValues", &schema.Schema{}, benchTable()},
+		{"attributeValues", &schema.Schema{}, benchTable(benchSize)},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			_, node := servers(b)

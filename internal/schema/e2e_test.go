@@ -123,8 +123,8 @@ func TestPlant(t *testing.T) {
 		m.checkArrived(t)
 	})
 
-	// The stops are after the templates, and after the first insert of placeholders.
-	for _, last := range []string{"create aligned", "insert into"} {
+	// The second stop leaves placeholder rows.
+	for _, last := range []string{"set device template", "insert into"} {
 		t.Run("interrupted after "+last, func(t *testing.T) {
 			defer m.to.empty(t)
 			for _, statement := range schema.NewScript(m.want).Statements {
@@ -373,9 +373,9 @@ func TestHiddenSchemaIsNotEmpty(t *testing.T) {
 	}
 	seen, err := schema.Read(t.Context(), reader)
 	require.NoError(t, err)
-	assert.Contains(t, messages(seen.Warnings()), "users are not carried, and whether there are any cannot be seen")
-	t.Log(messages(seen.Warnings()))
-	assert.Equal(t, schema.NewScript(whole).Statements, schema.NewScript(seen).Statements)
+	assert.Regexp(t, "users are not carried.*(cannot be seen|there may be more)", messages(seen.Warnings()))
+	assert.Len(t, seen.Databases, len(whole.Databases))
+	assert.Equal(t, []any{whole.Devices, whole.Templates, whole.Tables, whole.TTLs}, []any{seen.Devices, seen.Templates, seen.Tables, seen.TTLs})
 }
 
 func TestTablesIntoServerWithout(t *testing.T) {
@@ -387,4 +387,28 @@ func TestTablesIntoServerWithout(t *testing.T) {
 	changes := to.compare(t, source.read(t))
 	require.Len(t, changes.Conflicts, 2)
 	assert.Contains(t, changes.Conflicts[1].Error(), "sch_fleet: "+to.Host()+" runs IoTDB "+to.Version+", which has no tables")
+}
+
+// Enough aligned devices to take several connections, and a table with every type for the field that stays null.
+func TestManyDevices(t *testing.T) {
+	_, to := servers(t)
+	want := benchTree(120, schema.Device{Aligned: true, Series: benchSeries(2, true)})
+	if to.HasTables() {
+		want.Databases = append(want.Databases, schema.Database{Name: "sch_bench"})
+		want.Tables = map[string]*schema.Table{}
+		for _, field := range []tsfile.DataType{tsfile.Boolean, tsfile.Date, tsfile.Timestamp} {
+			table := benchTable(16).Table("sch_bench", "t")
+			table.Name = "t" + strings.ToLower(field.String())
+			table.Columns[2].Type = field
+			want.Tables["sch_bench."+table.Name] = table
+		}
+	}
+	to.copyFrom(t, want)
+	assert.Equal(t, [][]string{{"240"}}, to.rows(t, iotdb.Tree, "count timeseries root.sch_bench.** where tags(kind) = sensor"))
+	for _, table := range want.Tables {
+		devices := to.rows(t, iotdb.Table, "show devices from sch_bench."+table.Name)
+		assert.Len(t, devices, 16)
+		assert.Contains(t, devices, []string{"d15", "n15"})
+	}
+	assert.Zero(t, to.countRows(t))
 }

@@ -10,15 +10,18 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
+	"tsload/internal/privilege"
 )
 
 // An Omission is the things of one kind that a server has, and that are not carried.
 type Omission struct {
 	Kind  string   `json:"kind"`
 	Names []string `json:"names"`
-	// Unseen is the server's reason, if it would not list them.
+	// Unseen is the reason if it would not list them, or perhaps not all.
 	Unseen string `json:"unseen,omitempty"`
 }
+
+const filteredForOthers = "only " + privilege.Administrator + " is sure to be shown them all"
 
 // The kinds that reading the schema itself comes across.
 const (
@@ -47,18 +50,22 @@ var doubts = map[string]struct{ message, advice string }{
 
 // describe words the omission, with at most so many names.
 func (o Omission) describe(names int) string {
-	if o.Unseen != "" && len(o.Names) == 0 {
-		return o.Kind + " are not carried, and whether there are any cannot be seen: " + o.Unseen
-	}
-	if doubt, found := doubts[o.Kind]; found {
+	doubt, isDoubt := doubts[o.Kind]
+	switch {
+	case isDoubt:
 		return doubt.message + " " + list(o.Names, names)
+	case o.Unseen == "":
+		return o.Kind + " are not carried " + list(o.Names, names)
+	case len(o.Names) == 0:
+		return o.Kind + " are not carried, and whether there are any cannot be seen: " + o.Unseen
+	default:
+		return o.Kind + " are not carried " + list(o.Names, names) + "; there may be more: " + o.Unseen
 	}
-	return o.Kind + " are not carried " + list(o.Names, names)
 }
 
 func (o Omission) advice() string {
 	if o.Unseen != "" {
-		return "look for them as " + administrator
+		return "look for them as " + privilege.Administrator
 	}
 	if doubt, found := doubts[o.Kind]; found {
 		return doubt.advice
@@ -114,16 +121,16 @@ type listing struct {
 	column string
 	// isBuiltIn picks out the rows that every server has. It may be nil.
 	isBuiltIn func(*row) bool
-	// needs are the privileges without one of which a server may quietly show only the user's own.
-	needs []string
+	// isFiltered is true if a server may quietly show a user only some.
+	isFiltered bool
 }
 
 var listings = []listing{
-	{kind: "users", statement: "list user", column: "User", isBuiltIn: isAdministrator, needs: []string{"MANAGE_USER", "SECURITY"}},
-	{kind: "roles", statement: "list role", needs: []string{"MANAGE_ROLE", "SECURITY"}},
+	{kind: "users", statement: "list user", column: "User", isBuiltIn: isAdministrator, isFiltered: true},
+	{kind: "roles", statement: "list role", isFiltered: true},
 	{kind: "triggers", statement: "show triggers"},
 	{kind: "continuous queries", statement: "show continuous queries"},
-	{kind: "pipes", statement: "show pipes", inBothDialects: true, isBuiltIn: isInternalPipe, needs: []string{"USE_PIPE", "SYSTEM"}},
+	{kind: "pipes", statement: "show pipes", inBothDialects: true, isBuiltIn: isInternalPipe, isFiltered: true},
 	{kind: "pipe plugins", statement: "show pipeplugins", isBuiltIn: isBuiltInPlugin},
 	{kind: "topics", statement: "show topics", inBothDialects: true},
 	{kind: "functions", statement: "show functions", inBothDialects: true, isBuiltIn: isBuiltInFunction},
@@ -135,7 +142,7 @@ var listings = []listing{
 // quotas that are turned off, and subscriptions that are.
 var absentFeatures = []int{700, 701, 1912}
 
-func isAdministrator(r *row) bool { return r.text("User") == administrator }
+func isAdministrator(r *row) bool { return r.text("User") == privilege.Administrator }
 
 func isBuiltInPlugin(r *row) bool { return strings.EqualFold(r.text("PluginType"), "builtin") }
 
@@ -148,9 +155,8 @@ func isBuiltInFunction(r *row) bool {
 
 func (r *reader) readOmissions(ctx context.Context) error {
 	for _, l := range listings {
-		if l.needs != nil && !r.holdsAny(l.needs...) {
-			r.omission(l.kind).Unseen = "the user lacks " + strings.Join(l.needs, " or ")
-			continue
+		if l.isFiltered && r.user != privilege.Administrator {
+			r.omission(l.kind).Unseen = filteredForOthers
 		}
 		err := r.readListing(ctx, iotdb.Tree, l)
 		if err == nil && l.inBothDialects && r.release.hasTables() {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tsload/internal/iotdb"
+	"tsload/internal/privilege"
 )
 
 // A reader fills a Schema from a server, with statements that change nothing.
@@ -15,8 +16,6 @@ type reader struct {
 	user    string
 	release release
 	schema  *Schema
-	// grants has the scopes of the user's privileges, by privilege, once checkSees has asked.
-	grants map[string][]string
 }
 
 func newReader(conn *iotdb.Conn) *reader {
@@ -40,11 +39,20 @@ func Read(ctx context.Context, conn *iotdb.Conn) (*Schema, error) {
 }
 
 func (r *reader) checkSeesAll(ctx context.Context) error {
-	var tables []string
-	if r.release.hasTables() {
-		tables = []string{anyTable}
+	return r.checkSees(ctx, []string{"root"}, map[string][]string{privilege.AnyDatabase: nil})
+}
+
+// checkSees fails unless the user can see the schema below some paths of the tree, and that of some tables
+// by database. It must be asked, because SHOW leaves out what a user may not see and reports no error.
+func (r *reader) checkSees(ctx context.Context, paths []string, tables map[string][]string) error {
+	if !r.release.hasTables() {
+		tables = nil
 	}
-	return r.checkSees(ctx, []string{"root"}, tables)
+	found, err := privilege.Check(ctx, r.conn, privilege.Work{User: r.user, Does: privilege.CopySchemaFrom, Paths: paths, Tables: tables})
+	if err == nil && len(found.Problems) > 0 {
+		return found.Problems[0]
+	}
+	return err
 }
 
 func (r *reader) readAllDatabases(ctx context.Context) error {

@@ -6,21 +6,18 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
+	"tsload/internal/privilege"
 	"tsload/internal/treepath"
 )
 
 func (r *reader) readTemplates(ctx context.Context) error {
 	names, err := firstColumn(ctx, r.conn, iotdb.Tree, "show device templates")
-	if isRefusal(err) {
-		// That does little harm unless a device uses one, which readDevices finds.
-		r.omission(unusedTemplates).Unseen = "only the administrator may list them"
-		return nil
-	}
-	if err != nil {
+	// Hidden templates do little harm unless a device uses one, which readDevices finds.
+	if err != nil && !iotdb.LacksPrivilege(err) {
 		return err
 	}
-	if r.user != administrator && !r.holdsAny("SYSTEM") {
-		r.omission(unusedTemplates).Unseen = "without SYSTEM, it lists only templates that are set on some path"
+	if r.user != privilege.Administrator {
+		r.omission(unusedTemplates).Unseen = filteredForOthers
 	}
 	for _, name := range names {
 		template := &Template{Name: name, Series: map[string]Series{}}
@@ -72,7 +69,7 @@ func (r *reader) readDevices(ctx context.Context, database string) error {
 	}
 	if hiddenTemplate != "" {
 		return fault.New(fault.Privilege, "", "devices of %s at %s use the template %s, which the user %s may not see", database, r.conn.Host(), hiddenTemplate, r.user).
-			Advise("connect as %s", administrator)
+			Advise("connect as %s", privilege.Administrator)
 	}
 	return nil
 }

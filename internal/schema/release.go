@@ -31,7 +31,6 @@ func (r release) atLeast(numbers ...int) bool { return slices.Compare(r.numbers[
 
 func (r release) hasDeviceTTLs() bool      { return r.atLeast(1, 3, 3) }
 func (r release) hasTables() bool          { return r.atLeast(2, 0, 0) }
-func (r release) hasTablePrivileges() bool { return r.atLeast(2, 0, 2) }
 func (r release) hasComments() bool        { return r.atLeast(2, 0, 2) }
 func (r release) needsFieldToInsert() bool { return r.atLeast(2, 0, 2) }
 func (r release) hasNamedTimeColumn() bool { return r.atLeast(2, 0, 7) }

@@ -140,12 +140,14 @@ func (t *Table) Column(name string) (Column, bool) {
 
 // Names returns the names of the table's columns of one category, in order.
 func (t *Table) Names(category tsfile.Category) (names []string) {
-	for _, column := range t.Columns {
-		if column.Category == category {
-			names = append(names, column.Name)
-		}
+	for _, column := range t.columnsOf(category) {
+		names = append(names, column.Name)
 	}
 	return names
+}
+
+func (t *Table) columnsOf(category tsfile.Category) []Column {
+	return slices.DeleteFunc(slices.Clone(t.Columns), func(c Column) bool { return c.Category != category })
 }
 
 func (t *Table) fullName() string { return t.Database + "." + t.Name }

@@ -3,6 +3,7 @@ package schema
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"tsload/internal/iotdb"
 	"tsload/internal/tsfile"
@@ -165,9 +166,11 @@ func createTableSQL(t *Table) Statement {
 
 const usualTimeColumn = "time"
 
-// placeholderTime is the time of the rows that make devices. Every precision can hold it, no TTL has
+// placeholderInstant is the time of the rows that make devices. Every precision can hold it, no TTL has
 // passed it, and its partition is far from real data.
-const placeholderTime = "2261-07-13T17:19:23.029+00:00"
+var placeholderInstant = time.Date(2261, time.July, 13, 17, 19, 23, 29e6, time.UTC)
+
+var placeholderTime = placeholderInstant.Format("2006-01-02T15:04:05.000-07:00")
 
 func timeColumn(t *Table) string {
 	if names := t.Names(tsfile.Time); len(names) > 0 {
@@ -182,11 +185,11 @@ func placeholdersSQL(t *Table) string {
 
 func deletePlaceholdersSQL(t *Table) Statement { return tableSQL("delete " + placeholdersSQL(t)) }
 
-func insertPlaceholdersSQL(t *Table, columns []string, devices []TableDevice) Statement {
+func insertPlaceholdersSQL(t *Table, columns []Column, devices []TableDevice) Statement {
 	var sql strings.Builder
 	sql.WriteString("insert into " + quoteTable(t) + " (" + iotdb.QuoteName(timeColumn(t)))
 	for _, column := range columns {
-		sql.WriteString(", " + iotdb.QuoteName(column))
+		sql.WriteString(", " + iotdb.QuoteName(column.Name))
 	}
 	sql.WriteString(") values ")
 	for i, device := range devices {
@@ -195,7 +198,7 @@ func insertPlaceholdersSQL(t *Table, columns []string, devices []TableDevice) St
 		}
 		sql.WriteString("(" + placeholderTime)
 		for _, column := range columns {
-			sql.WriteString(", " + device.literal(column))
+			sql.WriteString(", " + device.literal(column.Name))
 		}
 		sql.WriteString(")")
 	}

@@ -3,9 +3,16 @@ package schema
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"tsload/internal/iotdb"
+	"tsload/internal/treepath"
+	"tsload/internal/tsfile"
 )
 
 // A step is one change to a server. It can be written as SQL, or applied, which for many series takes
@@ -45,7 +52,7 @@ func (d databaseStep) apply(ctx context.Context, conn *iotdb.Conn) error {
 	if !isRefusal(refusal) {
 		return refusal
 	}
-	names, err := firstColumn(ctx, conn, create.Dialect, "show databases")
+	names, err := conn.Databases(ctx, create.Dialect)
 	if err != nil || slices.Contains(names, d.Name) {
 		return err
 	}
@@ -117,26 +124,95 @@ func (s activationStep) apply(ctx context.Context, conn *iotdb.Conn) error {
 	return conn.ActivateTemplates(ctx, s)
 }
 
-// An attributesStep sets attribute values. Only an INSERT makes a device, so each device gets a
-// placeholder row, with no values, which is then deleted.
+// A parallelStep is steps that do not depend on each other, and that a server has no one call for.
+type parallelStep []step
+
+const (
+	maxConnections = 8
+	// stepsPerConnection is how many steps repay a login.
+	stepsPerConnection = 50
+)
+
+func (p parallelStep) statements() (list []Statement) {
+	for _, s := range p {
+		list = append(list, s.statements()...)
+	}
+	return list
+}
+
+// apply lets the steps in hand end after an error, as cancelling one would break the caller's connection.
+func (p parallelStep) apply(ctx context.Context, conn *iotdb.Conn) error {
+	var taken atomic.Int64
+	group, failed := errgroup.WithContext(ctx)
+	work := func(conn *iotdb.Conn) error {
+		for failed.Err() == nil {
+			next := int(taken.Add(1)) - 1
+			if next >= len(p) {
+				return nil
+			}
+			if err := p[next].apply(ctx, conn); err != nil {
+				return err
+			}
+		}
+		return context.Cause(ctx)
+	}
+	for range min(maxConnections, len(p)/stepsPerConnection) - 1 {
+		another, err := conn.Another(ctx)
+		if err != nil {
+			slog.Debug("going on with fewer connections", "host", conn.Host(), "error", err)
+			break
+		}
+		defer another.Close()
+		group.Go(func() error { return work(another) })
+	}
+	group.Go(func() error { return work(conn) })
+	return group.Wait()
+}
+
+// An attributesStep sets attribute values. Only an insert makes a device, so each device gets a
+// placeholder row, with no field, which is then deleted.
 type attributesStep struct {
 	table *Table
 	// columns are the table's tags and attributes, and a field to leave null.
-	columns []string
+	columns []Column
 	devices []TableDevice
 }
+
+// deletionGrace is how long an interrupt waits, so as not to leave placeholders behind.
+const deletionGrace = 30 * time.Second
 
 func (s attributesStep) statements() []Statement {
 	return []Statement{insertPlaceholdersSQL(s.table, s.columns, s.devices), deletePlaceholdersSQL(s.table)}
 }
 
 func (s attributesStep) apply(ctx context.Context, conn *iotdb.Conn) error {
-	// An interrupt waits for the deletion, and an insert that fails may have written some rows.
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	ctx = context.WithoutCancel(ctx)
-	insertErr := insertPlaceholdersSQL(s.table, s.columns, s.devices).apply(ctx, conn)
-	deleteErr := deletePlaceholdersSQL(s.table).apply(ctx, conn)
+	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(deletionGrace, cancel) })
+	defer stop()
+
+	// An insert that fails may have written some rows.
+	insertErr := s.insert(patient, conn)
+	deleteErr := deletePlaceholdersSQL(s.table).apply(patient, conn)
 	return cmp.Or(insertErr, deleteErr)
+}
+
+// insert sends a tablet, which is much faster, unless a name is one that only SQL is sure to carry.
+func (s attributesStep) insert(ctx context.Context, conn *iotdb.Conn) error {
+	rows := iotdb.TextRows{Database: s.table.Database, Table: s.table.Name, Time: placeholderInstant}
+	hasOddName := treepath.NeedsQuotes(s.table.Name)
+	for _, column := range s.columns {
+		rows.Columns = append(rows.Columns, tsfile.ColumnSchema{Name: column.Name, Type: column.Type, Category: column.Category})
+		hasOddName = hasOddName || treepath.NeedsQuotes(column.Name)
+	}
+	if hasOddName {
+		return insertPlaceholdersSQL(s.table, s.columns, s.devices).apply(ctx, conn)
+	}
+	for _, device := range s.devices {
+		rows.Rows = append(rows.Rows, device)
+	}
+	return conn.InsertTexts(ctx, rows)
 }
