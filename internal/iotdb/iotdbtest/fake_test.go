@@ -160,7 +160,6 @@ func checkDatabases(t *testing.T, conn *iotdb.Conn) {
 	assert.Subset(t, databasesIn(t, conn, iotdb.Tree, "show databases details"), []string{"root.db", "root.site.north"})
 	assert.Equal(t, []string{"root.site.north"}, databasesIn(t, conn, iotdb.Tree, "show databases root.site.**"))
 	assert.Equal(t, []string{"root.site.north"}, databasesIn(t, conn, iotdb.Tree, "show timeseries root.site.**"))
-	assert.Empty(t, ask(t, conn, iotdb.Tree, "show device templates"))
 
 	require.NoError(t, conn.Exec(t.Context(), iotdb.Table, `create database "Site"`))
 	require.NoError(t, conn.Exec(t.Context(), iotdb.Table, "create database if not exists site"))
@@ -174,6 +173,7 @@ func TestStatementsAreAnsweredFromTheUploads(t *testing.T) {
 	upload(t, conn, "", []byte("not a TsFile"))
 	checkStatements(t, conn)
 	checkDatabases(t, conn)
+	assert.Empty(t, ask(t, conn, iotdb.Tree, "show device templates"))
 	assert.Equal(t, "Device IsAligned; root.db.a true", ask(t, conn, iotdb.Tree, "show devices root.db.*"))
 	assert.Equal(t, "Timeseries Database DataType ViewType; root.db.a.f root.db INT64 BASE", ask(t, conn, iotdb.Tree, "show timeseries root.*.*.f"))
 	assertStatus(t, conn, iotdb.Tree, "select avg(f) from root.db.a", 700)
