@@ -56,12 +56,12 @@ E2E_TEST = go test -tags e2e -count=1 -p 1 -timeout 1h
 e2e:
 	$(call with-node,$(E2E_TEST) ./internal/iotdb ./internal/iotdb/iotdbtest ./internal/compat ./internal/readback; $(E2E_TEST) ./internal/apache/e2e $(E2EFLAGS))
 
-# SOURCE_LIBS and DESTINATION_LIBS are class paths, as IOTDB_LIBS is. What fails is kept in history.failed.
+# SOURCE_LIBS and DESTINATION_LIBS are class paths, as IOTDB_LIBS is. What fails is kept in bin/history.
 SEEDS ?= 1-30
 SOURCE_LIBS ?= $(IOTDB_LIBS)
 DESTINATION_LIBS ?= $(IOTDB_LIBS)
 history:
-	$(E2E_TEST) -v -run Histories ./internal/apache/history -seeds $(SEEDS) -keep '$(CURDIR)/history.failed' \
+	$(E2E_TEST) -v -run Histories ./internal/apache/history -seeds $(SEEDS) -keep '$(CURDIR)/bin/history' \
 		-source-libs '$(SOURCE_LIBS)' -destination-libs '$(DESTINATION_LIBS)' $(HISTORYFLAGS)
 
 soak:
@@ -90,4 +90,4 @@ dist:
 	cd dist && shasum -a 256 tsload-* > SHA256SUMS
 
 clean:
-	rm -rf bin dist demo.split history.failed
+	rm -rf bin dist demo.split

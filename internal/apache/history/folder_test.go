@@ -9,9 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"tsload/internal/iotdb"
 )
 
 // quietTime is several of the source's rounds of looking for files to compact.
@@ -77,8 +82,34 @@ func (c *client) awaitQuiet() {
 	}
 }
 
+// regionFolder matches the path of a data file, and takes its region.
+var regionFolder = regexp.MustCompile(`/(?:un)?sequence/[^/]+/(\d+)/-?\d+/[^/]+$`)
+
+// awaitDroppedFiles returns once the files of dropped databases are gone. A server can answer the statement
+// some seconds before that, and until then nothing in the folder says that they are not data.
+func (c *client) awaitDroppedFiles() {
+	regions := c.query(iotdb.Tree, "show regions")
+	if c.hasTables() {
+		regions = append(regions, c.query(iotdb.Table, "show regions")...)
+	}
+	isLive := map[string]bool{}
+	for _, r := range regions {
+		isLive[strconv.FormatInt(r.cells["RegionId"].value.Bits, 10)] = true
+	}
+	isDropped := func(path string) bool {
+		match := regionFolder.FindStringSubmatch(path)
+		return match != nil && !isLive[match[1]] && !strings.Contains(path, "/root.__")
+	}
+	deadline := time.Now().Add(patience)
+	for slices.ContainsFunc(slices.Collect(maps.Keys(c.list())), isDropped) {
+		require.True(c.t, time.Now().Before(deadline), "the server keeps the files of a dropped database")
+		time.Sleep(quietTime)
+	}
+}
+
 // copyFolder copies the running server's data folder, as an operator would after a FLUSH.
 func (c *client) copyFolder(target string) {
+	c.awaitDroppedFiles()
 	deadline := time.Now().Add(patience)
 	for {
 		require.NoError(c.t, os.RemoveAll(target))

@@ -29,6 +29,7 @@ type generator struct {
 
 	tableDatabases []string
 	tables         []*table
+	droppedTables  []string
 
 	hasPipe bool
 }
@@ -68,8 +69,8 @@ func (g *generator) serverActions() []action {
 }
 
 // leaveTraces writes a last row wherever the schema has changed in a way that only a later write
-// records. An altered type is in no file until then. Nor is the name of a tag that 2.0.1-beta added while
-// a file was open.
+// records. An altered type is in no file until then. Nor are the names of tags, if 2.0.1-beta added one or
+// made the table again while a file was open: the file keeps the schema that it began with.
 func (g *generator) leaveTraces() {
 	g.flush()
 	for _, d := range g.devices {

@@ -161,7 +161,7 @@ func (r *rig) migrate(t *testing.T, folder string, loadFlags ...string) (want, g
 	destination := r.destination.connect(t)
 	destination.empty()
 	before := destination.answers()
-	load := r.tsload.With("load", folder, "--to", r.destination.url(), "--state", t.TempDir()).With(loadFlags...)
+	load := r.tsload.With("load", folder, "--to", r.destination.url(), "--state", t.TempDir(), "--quiet").With(loadFlags...)
 	output, err := load.Run("--dry-run")
 	require.NoError(t, err, "load --dry-run\n%s", output)
 	require.Equal(t, before, destination.answers(), "the dry run changed the destination")

@@ -25,6 +25,10 @@ type Column struct {
 	Name     string
 	Type     tsfile.DataType
 	Category Category
+
+	// mayRound means that its encoding may keep only two decimals of a float.
+	mayRound bool
+	retyped  bool
 }
 
 // Rows are what one insert writes.
@@ -76,12 +80,12 @@ func (g *generator) sparseRow(rows Rows, previous []any) []any {
 		case column.Category == Tag:
 			row[i] = pick(g, tagValues)
 		case !isAllNull && !g.oneIn(4):
-			row[i] = g.value(column.Type)
+			row[i] = g.value(column)
 		}
 	}
 	// The tree model has no row without a value.
 	if !isTable && !slices.ContainsFunc(row, func(v any) bool { return v != nil }) {
-		row[0] = g.value(rows.Columns[0].Type)
+		row[0] = g.value(rows.Columns[0])
 	}
 	return row
 }
@@ -91,7 +95,7 @@ func (g *generator) fullRow(rows Rows) Rows {
 	g.now += tick
 	var row []any
 	for _, column := range rows.Columns {
-		row = append(row, g.value(column.Type))
+		row = append(row, g.value(column))
 	}
 	rows.Times = []int64{g.now}
 	rows.Values = [][]any{row}
@@ -144,11 +148,21 @@ func (g *generator) unusedName(names []string, columns []Column) string {
 
 // widen gives a field a wider type, and returns it. It reports false if the columns have no such field.
 func (g *generator) widen(columns []Column) (Column, bool) {
-	candidates := filter(columns, func(c Column) bool { return c.Category == Field && widerTypes[c.Type] != nil })
+	candidates := filter(columns, func(c Column) bool { return c.Category == Field && len(c.widerTypes()) > 0 })
 	if len(candidates) == 0 {
 		return Column{}, false
 	}
 	column := &columns[slices.Index(columns, pick(g, candidates))]
-	column.Type = pick(g, widerTypes[column.Type])
+	column.Type = pick(g, column.widerTypes())
+	column.retyped = true
+	column.mayRound = true // it keeps the encoding of its old type
 	return *column, true
+}
+
+func (c Column) widerTypes() []tsfile.DataType {
+	// When a number has become a text and then a BLOB, 2.0 no longer returns the points that were numbers.
+	if c.retyped {
+		return without(widerTypes[c.Type], tsfile.Blob)
+	}
+	return widerTypes[c.Type]
 }

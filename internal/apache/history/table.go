@@ -93,6 +93,7 @@ func (g *generator) createTableAt(database, name string) {
 		return
 	}
 	t := &table{database: database, name: name}
+	t.needsTrace = slices.Contains(g.droppedTables, t.String())
 	g.tables = append(g.tables, t)
 	categories := slices.Concat(
 		slices.Repeat([]Category{Tag}, g.random.IntN(4)),
@@ -250,6 +251,7 @@ func (g *generator) dropTable() {
 	}
 	g.add(DropTable, iotdb.Table, "drop table %s", t)
 	g.tables = without(g.tables, t)
+	g.droppedTables = append(g.droppedTables, t.String())
 	if !g.oneIn(3) {
 		g.createTableAt(t.database, t.name)
 	}

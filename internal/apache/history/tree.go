@@ -120,11 +120,13 @@ func (g *generator) createSeries(d *device, name string) {
 		return
 	}
 	series := Column{Name: name, Type: pick(g, dataTypes), Category: Field}
-	d.series = append(d.series, series)
 	definition := series.Type.String()
 	if g.oneIn(2) {
-		definition += fmt.Sprintf(" encoding=%s compressor=%s", pick(g, encodings(series.Type)), pick(g, compressors))
+		encoding := pick(g, encodings(series.Type))
+		series.mayRound = encoding == "RLE" || encoding == "TS_2DIFF"
+		definition += fmt.Sprintf(" encoding=%s compressor=%s", encoding, pick(g, compressors))
 	}
+	d.series = append(d.series, series)
 	if d.aligned {
 		g.add(CreateSeries, iotdb.Tree, "create aligned timeseries %s(%s %s)", d.path, name, definition)
 	} else {

@@ -49,11 +49,17 @@ func encodings(t tsfile.DataType) []string {
 // texts are for values, and for whatever else is a string in SQL.
 var texts = []string{"on", "off", "it's", `say "hi"`, "温度", "a,b", "a=b", `back\slash`, "two words", "x'); drop"}
 
-// value returns a value of a type, as one of the Go types that Rows lists.
-func (g *generator) value(t tsfile.DataType) any {
+// value returns a value for a column, as one of the Go types that Rows lists.
+func (g *generator) value(column Column) any {
+	t := column.Type
 	n := g.random.Int32N(20_001) - 10_000
 	isExtreme := g.oneIn(12)
 	switch {
+	// A server takes statistics before it rounds, so its aggregates would disagree with its own points.
+	case t == tsfile.Float && column.mayRound:
+		return float32(n) / 4
+	case t == tsfile.Double && column.mayRound:
+		return float64(n) / 4
 	case t == tsfile.Boolean:
 		return n > 0
 	case t == tsfile.Int32 && isExtreme:
