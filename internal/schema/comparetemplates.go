@@ -6,6 +6,32 @@ import (
 	"tsload/internal/iotdb"
 )
 
+// setTemplates has the name of the template that is set on each of some paths.
+type setTemplates map[string]string
+
+func templatePaths(s *Schema) setTemplates {
+	set := setTemplates{}
+	for name, template := range s.Templates {
+		for _, path := range template.SetOn {
+			set[path] = name
+		}
+	}
+	return set
+}
+
+// above returns the template that is set on a path or on an ancestor, and where. It returns "" for none.
+func (set setTemplates) above(path string) (setOn, template string) {
+	if len(set) == 0 {
+		return "", ""
+	}
+	for ancestor := range upwards(path) {
+		if template, found := set[ancestor]; found {
+			return ancestor, template
+		}
+	}
+	return "", ""
+}
+
 // compareTemplates makes the templates and sets them. It returns where templates are set after that.
 func (c *comparison) compareTemplates(tree occupied) setTemplates {
 	before := templatePaths(c.have.Schema)

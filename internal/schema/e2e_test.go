@@ -367,7 +367,7 @@ func TestHiddenSchemaIsNotEmpty(t *testing.T) {
 	}
 	if !source.hasComments() {
 		_, err = schema.Read(t.Context(), reader)
-		require.ErrorContains(t, err, "use the template sch_t, which the user sch_reader may not see")
+		require.ErrorContains(t, err, "uses the template sch_t, which the user sch_reader may not see")
 		source.Run(t, iotdb.Tree, "deactivate device template sch_t from root.sch_a.t", "unset device template sch_t from root.sch_a.t", "drop device template sch_t")
 		whole = source.read(t)
 	}

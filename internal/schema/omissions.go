@@ -25,11 +25,12 @@ const filteredForOthers = "only " + privilege.Administrator + " is sure to be sh
 
 // The kinds that reading the schema itself comes across.
 const (
-	views             = "views"
-	unusedTemplates   = "unused templates"
-	unclearTags       = "unclear tags"
-	unclearAttributes = "unclear attributes"
-	unknownAlignments = "template alignments"
+	views                 = "views"
+	unusedTemplates       = "unused templates"
+	seriesBesideTemplates = "series that a device has besides its template's"
+	unclearTags           = "unclear tags"
+	unclearAttributes     = "unclear attributes"
+	unknownAlignments     = "template alignments"
 )
 
 // doubts words the kinds that are carried, but perhaps not as they were.

@@ -38,77 +38,76 @@ func (r *reader) readTemplates(ctx context.Context) error {
 
 // readDevices adds the devices of a database, with their series. It needs the templates.
 func (r *reader) readDevices(ctx context.Context, database string) error {
-	// The series come first, so that one made meanwhile is not found without its device.
-	series, err := r.readSeries(ctx, database)
-	if err != nil {
-		return err
-	}
+	var found []*Device
 	// A database may itself be a device, which the wildcard does not match.
-	hiddenTemplate := ""
 	for _, pattern := range []string{database, database + allBelow} {
 		err := query(ctx, r.conn, iotdb.Tree, "show devices "+quotePattern(pattern), func(row *row) {
-			device := &Device{Path: row.text("Device"), Aligned: row.text("IsAligned") == "true"}
-			name, usesTemplate := row.cell("Template")
-			template := r.schema.Templates[string(name.Bytes)]
-			if usesTemplate && template == nil {
-				hiddenTemplate = string(name.Bytes)
-			}
-			if template != nil {
-				device.Template = template.Name
-				template.Aligned = &device.Aligned
-			} else {
-				device.Series = series[device.Path]
-			}
-			if template != nil || len(device.Series) > 0 {
-				r.schema.Devices[device.Path] = device
-			}
+			found = append(found, &Device{Path: row.text("Device"), Aligned: row.text("IsAligned") == "true", Template: row.text("Template")})
 		})
 		if err != nil {
 			return err
 		}
 	}
-	if hiddenTemplate != "" {
-		return fault.New(fault.Privilege, "", "devices of %s at %s use the template %s, which the user %s may not see", database, r.conn.Host(), hiddenTemplate, r.user).
-			Advise("connect as %s", privilege.Administrator)
+	for _, device := range found {
+		template := r.schema.Templates[device.Template]
+		switch {
+		case device.Template == "":
+			device.Series = map[string]Series{}
+		case template == nil:
+			return fault.New(fault.Privilege, "", "%s at %s uses the template %s, which the user %s may not see", device.Path, r.conn.Host(), device.Template, r.user).
+				Advise("connect as %s", privilege.Administrator)
+		default:
+			template.Aligned = &device.Aligned
+		}
+		r.schema.Devices[device.Path] = device
 	}
-	return nil
+	err := r.readSeries(ctx, database)
+	for _, device := range found {
+		if device.Template == "" && len(device.Series) == 0 { // it has only views
+			delete(r.schema.Devices, device.Path)
+		}
+	}
+	return err
 }
 
-// readSeries returns a database's series by device and name, except those that come from templates.
-func (r *reader) readSeries(ctx context.Context, database string) (map[string]map[string]Series, error) {
-	devices := map[string]map[string]Series{}
-	templated := templatePaths(r.schema)
+// readSeries adds a database's series to their devices.
+func (r *reader) readSeries(ctx context.Context, database string) error {
 	tags := newTagChecker(r.conn, database)
 	err := query(ctx, r.conn, iotdb.Tree, "show timeseries "+quotePattern(database+allBelow), func(row *row) {
 		path := row.text("Timeseries")
-		if row.text("ViewType") == "VIEW" {
+		devicePath, name := treepath.Cut(path)
+		device := r.schema.Devices[devicePath]
+		switch {
+		case row.text("ViewType") == "VIEW":
 			r.omit(views, path)
-			return
+		case device == nil: // it was made a moment ago
+		case device.Template == "":
+			device.Series[name] = r.seriesOfRow(row, path, tags)
+		default:
+			if _, inTemplate := r.schema.SeriesOf(devicePath)[name]; !inTemplate {
+				r.omit(seriesBesideTemplates, path)
+			}
 		}
-		device, name := treepath.Cut(path)
-		if _, template := templated.above(device); template != "" {
-			return
-		}
-		series := row.format()
-		series.Alias = row.text("Alias")
-		series.Deadband = parseDeadband(row.text("Deadband"), row.text("DeadbandParameters"))
-		series.Tags = tags.read(path, row.text("Tags"))
-		var sure bool
-		series.Attributes, sure = readPairs(row.text("Attributes"))
-		if !sure {
-			r.omit(unclearAttributes, path)
-		}
-		if devices[device] == nil {
-			devices[device] = map[string]Series{}
-		}
-		devices[device][name] = series
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	unclear, err := tags.correct(ctx)
 	r.omit(unclearTags, unclear...)
-	return devices, err
+	return err
+}
+
+func (r *reader) seriesOfRow(row *row, path string, tags *tagChecker) Series {
+	series := row.format()
+	series.Alias = row.text("Alias")
+	series.Deadband = parseDeadband(row.text("Deadband"), row.text("DeadbandParameters"))
+	series.Tags = tags.read(path, row.text("Tags"))
+	attributes, sure := readPairs(row.text("Attributes"))
+	if !sure {
+		r.omit(unclearAttributes, path)
+	}
+	series.Attributes = attributes
+	return series
 }
 
 // parseDeadband reads a filter such as SDT, with parameters such as {compdev=2, compmaxtime=100}.
@@ -124,32 +123,6 @@ func parseDeadband(filter, parameters string) map[string]string {
 		}
 	}
 	return properties
-}
-
-// setTemplates has the name of the template that is set on each of some paths.
-type setTemplates map[string]string
-
-func templatePaths(s *Schema) setTemplates {
-	set := setTemplates{}
-	for name, template := range s.Templates {
-		for _, path := range template.SetOn {
-			set[path] = name
-		}
-	}
-	return set
-}
-
-// above returns the template that is set on a path or on an ancestor, and where. It returns "" for none.
-func (set setTemplates) above(path string) (setOn, template string) {
-	if len(set) == 0 {
-		return "", ""
-	}
-	for ancestor := range upwards(path) {
-		if template, found := set[ancestor]; found {
-			return ancestor, template
-		}
-	}
-	return "", ""
 }
 
 func (r *reader) noteUnusedTemplates() {
