@@ -67,6 +67,7 @@ func TestLastType(t *testing.T) {
 		{[]tsfile.DataType{tsfile.Int64, tsfile.Float}, none},
 		{[]tsfile.DataType{tsfile.Int64, tsfile.Float, tsfile.Double}, tsfile.Double},
 		{[]tsfile.DataType{tsfile.Boolean, tsfile.Blob}, none},
+		{[]tsfile.DataType{tsfile.Float, tsfile.String, tsfile.Blob}, none},
 	} {
 		var h History
 		for age := range c.oldestFirst {

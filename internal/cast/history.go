@@ -32,7 +32,8 @@ func (h History) Last() (tsfile.DataType, bool) {
 	}
 	for t := range tsfile.Object + 1 {
 		if h.canEndIn(t) {
-			return t, true
+			// If it can also have gone on to the newest type, the server hides the values that cannot follow.
+			return t, !Possible(t, h.newest)
 		}
 	}
 	return 0, false

@@ -28,6 +28,8 @@ type File struct {
 	// TableDatabase is where its tables belong.
 	TableDatabase string
 	Rank          source.Rank
+	// Argument is the same for files that the user named as one path.
+	Argument int
 }
 
 // An OldServer is the schema of the server that wrote the files.
@@ -57,7 +59,7 @@ type Catalog struct {
 	admitted
 	// The rest is learnt from every file, also from one that is refused, so that mending a file changes no other.
 	histories map[key]cast.History
-	tags      map[tableName][]string
+	tags      map[key]knownTags
 	layouts   map[tableName]layout
 	// outdated says that something was learnt after a file had been judged without it.
 	outdated bool
@@ -69,12 +71,12 @@ type Catalog struct {
 type admitted struct {
 	nodes  map[key]node
 	tables map[tableName]*table
-	// casts has a warning for each series of which some values are cast.
-	casts map[key]*fault.Error
+	// adaptations has a warning for each series of which some values are cast, and each table whose tags some file misnames.
+	adaptations map[key]*fault.Error
 }
 
 func newAdmitted() admitted {
-	return admitted{nodes: map[key]node{}, tables: map[tableName]*table{}, casts: map[key]*fault.Error{}}
+	return admitted{nodes: map[key]node{}, tables: map[tableName]*table{}, adaptations: map[key]*fault.Error{}}
 }
 
 // A node is a series, or a device, or a path with something below it.
@@ -114,7 +116,7 @@ func (o owner) keyOf(child string) key {
 
 // New returns a catalog of no files.
 func New(o Options) *Catalog {
-	return &Catalog{Options: o, admitted: newAdmitted(), histories: map[key]cast.History{}, tags: map[tableName][]string{}, layouts: map[tableName]layout{}}
+	return &Catalog{Options: o, admitted: newAdmitted(), histories: map[key]cast.History{}, tags: map[key]knownTags{}, layouts: map[tableName]layout{}}
 }
 
 // Reconsider is called when every file has had its turn. If one of them has shown that an earlier one
@@ -154,7 +156,7 @@ func isEmpty(s *tsfile.Series) bool {
 func (c *Catalog) TypeOf(f *File, d *walk.Device, s *tsfile.Series) tsfile.DataType {
 	c.lock.RLock()
 	defer c.lock.RUnlock()
-	if len(c.casts) == 0 {
+	if len(c.adaptations) == 0 {
 		return s.Type
 	}
 	return c.nodes[ownerOf(f, d).keyOf(s.Name)].dataType
@@ -168,12 +170,12 @@ func (c *Catalog) Table(database, name string) *tsfile.TableSchema {
 	return c.tables[full].schema(c.layouts[full])
 }
 
-// Casts returns warnings about the series of which some values are cast.
+// Casts returns warnings about what some file has otherwise than the catalog.
 func (c *Catalog) Casts() fault.List {
 	c.lock.RLock()
 	defer c.lock.RUnlock()
 	var all fault.List
-	for _, warning := range c.casts {
+	for _, warning := range c.adaptations {
 		all = append(all, warning)
 	}
 	slices.SortFunc(all, func(a, b *fault.Error) int { return tsfile.CompareNames(a.Series, b.Series) })

@@ -24,8 +24,8 @@ type Entry struct {
 	// parts has what the file says of each table, until finish joins that with what is admitted.
 	parts     map[string]*tablePart
 	conflicts fault.Tally
-	// castTo has the name and the new type of each of the file's series that is cast.
-	castTo []byte
+	// adapted has the name and the new form of each series that is cast, and each table whose tags are renamed.
+	adapted []byte
 }
 
 // Begin starts on a file. No other may be admitted until this one is, or is given up.
@@ -46,7 +46,7 @@ func (e *Entry) Admit() {
 	defer c.lock.Unlock()
 	maps.Copy(c.nodes, e.nodes)
 	maps.Copy(c.tables, e.tables)
-	maps.Copy(c.casts, e.casts)
+	maps.Copy(c.adaptations, e.adaptations)
 }
 
 // Columns is that of the catalog, for this file.
@@ -158,7 +158,7 @@ func (e *Entry) claimPath(device string) {
 func (e *Entry) addSeries(o owner, s *tsfile.Series) {
 	name := func() string { return o.name + "." + s.Name }
 	k := o.keyOf(s.Name)
-	e.learnType(k, s.Type)
+	e.learnType(e.inCluster(k), s.Type)
 	last, exists := e.lastType(o, s)
 	switch {
 	case !exists:
@@ -175,20 +175,30 @@ func (e *Entry) addSeries(o owner, s *tsfile.Series) {
 	case first.dataType != last:
 		e.conflict(name(), disagreementAdvice, "the series is %v here, and %v in %s", last, first.dataType, e.where(first.from))
 	case last != s.Type:
-		e.castTo = fmt.Appendf(e.castTo, "%q %v\n", name(), last)
-		if e.catalog.casts[k] == nil {
-			e.casts[k] = fault.New(fault.Adapted, "", "its type was altered from %v to %v, so its older values are cast, as the server does on reading", s.Type, last).In(name())
-		}
+		warning := fault.New(fault.Adapted, "", "its type was altered from %v to %v, so its older values are cast, as the server does on reading", s.Type, last)
+		e.adapt(k, warning.In(name()), last)
 	}
 }
 
-// CastKey is the same as long as the file's series are cast to the same types. It is "" if none is.
-func (e *Entry) CastKey() checksum.Sum {
-	if e.castTo == nil {
+// adapt notes that something of the file is given another form. The first warning about it is kept.
+func (e *Entry) adapt(k key, warning *fault.Error, form any) {
+	e.adapted = fmt.Appendf(e.adapted, "%q %q\n", warning.Series, form)
+	if e.catalog.adaptations[k] == nil {
+		e.adaptations[k] = warning
+	}
+}
+
+// AdaptationKey is the same as long as the file's series and tags are given the same forms, which other
+// files decide. It is "" if they keep their own.
+func (e *Entry) AdaptationKey() checksum.Sum {
+	if e.adapted == nil {
 		return ""
 	}
-	return checksum.Of(e.castTo)
+	return checksum.Of(e.adapted)
 }
+
+// inCluster keeps apart what is learnt from two clusters that have one database, since neither explains the other.
+func (e *Entry) inCluster(k key) key { return k + key(e.file.Rank.Cluster()) }
 
 func (e *Entry) learnType(k key, t tsfile.DataType) {
 	c := e.catalog
@@ -217,7 +227,7 @@ func (e *Entry) lastType(o owner, s *tsfile.Series) (tsfile.DataType, bool) {
 	case !e.file.Rank.InDataDirectory():
 		return s.Type, true
 	}
-	last, explained := c.histories[o.keyOf(s.Name)].Last()
+	last, explained := c.histories[e.inCluster(o.keyOf(s.Name))].Last()
 	if !explained || !cast.Possible(s.Type, last) {
 		return s.Type, true
 	}

@@ -68,12 +68,6 @@ func (t *table) schema(order layout) *tsfile.TableSchema {
 	return sorted
 }
 
-// isPrefix reports whether a table with the first tags can have grown into one with the second. Tags can
-// only be added at the end, since device ids hold them by position.
-func isPrefix(tags, longer []string) bool {
-	return len(tags) <= len(longer) && slices.Equal(tags, longer[:len(tags)])
-}
-
 func sortedNames[T any](m map[string]T) []string {
 	return slices.SortedFunc(maps.Keys(m), tsfile.CompareNames)
 }

@@ -7,9 +7,8 @@ import (
 	"tsload/internal/walk"
 )
 
-// A tablePart is what one file has of a table. Releases up to about 2.0.5 note a table's schema at its
-// first row in a file, and miss what is added later. So fields come from the index, and tags may have
-// to be named by another file or by a server.
+// A tablePart is what one file has of a table. Its schema can be out of date (see tagList), so fields
+// come from the index.
 type tablePart struct {
 	// listed is the file's own schema, and old that of the old server. Both may be nil.
 	listed, old *tsfile.TableSchema
@@ -29,6 +28,20 @@ func (p *tablePart) oldType(field string) (tsfile.DataType, bool) {
 	}
 	t, exists := p.oldFields[field]
 	return t, exists
+}
+
+// fits reports whether the file's schema has all the tags and fields of its rows.
+func (p *tablePart) fits() bool {
+	if p.listed == nil || p.depth > len(p.listed.Tags()) {
+		return false
+	}
+	fitting := 0
+	for _, c := range p.listed.Columns {
+		if s := p.fields[c.Name]; s != nil && c.Category == tsfile.Field && c.Type == s.Type {
+			fitting++
+		}
+	}
+	return fitting >= len(p.fields)
 }
 
 func (e *Entry) newPart(d *walk.Device) *tablePart {
@@ -98,49 +111,6 @@ func (e *Entry) Finish() error {
 	return nil
 }
 
-// nameTags returns names for all the tags of the file's devices, or false after a conflict.
-func (e *Entry) nameTags(name tableName, p *tablePart) (tags []string, named bool, err error) {
-	c := e.catalog
-	if p.listed != nil {
-		tags = p.listed.Tags()
-	}
-	if p.old != nil {
-		named = isPrefix(tags, p.old.Tags()) && p.depth <= len(p.old.Tags())
-		if !named {
-			e.conflict(name.table, oldServerAdvice, "the table's tags are %q on the old server, and this file has %d, listed as %q", p.old.Tags(), max(p.depth, len(tags)), tags)
-		}
-		return p.old.Tags(), named, nil
-	}
-	if isPrefix(c.tags[name], tags) {
-		c.tags[name] = tags
-	}
-	if p.listed != nil && p.depth <= len(tags) {
-		return tags, true, nil
-	}
-
-	names := func(longer []string) bool { return longer != nil && p.depth <= len(longer) && isPrefix(tags, longer) }
-	if names(c.tags[name]) {
-		return c.tags[name], true, nil
-	}
-	c.outdated = true
-	if c.TagsOf != nil {
-		onServer, err := c.TagsOf(name.database, name.table)
-		if err != nil {
-			return nil, false, err
-		}
-		if names(onServer) {
-			c.tags[name] = onServer
-			return onServer, true, nil
-		}
-	}
-	if p.listed == nil && p.depth == 0 {
-		return nil, true, nil
-	}
-	e.conflict(name.table, "load it with --schema-from, or together with a later file of the table, or create the table on the destination first",
-		"the device %s has %d tags, and no file names more than %d", p.deepest, p.depth, len(tags))
-	return nil, false, nil
-}
-
 // columnsOf returns the columns that the file gives a table, in the order of its own schema.
 func (e *Entry) columnsOf(name string, p *tablePart, tags []string) (columns []column) {
 	// given says of each name so far whether it went to a field with data.
@@ -157,20 +127,25 @@ func (e *Entry) columnsOf(name string, p *tablePart, tags []string) (columns []c
 		}
 		give(c, true)
 	}
+	givenTags := 0
 	for _, c := range listedColumns(p.listed) {
 		switch {
 		case c.Category == tsfile.Field && p.fields[c.Name] != nil:
 			giveField(c)
-		case c.Category == tsfile.Tag || c.Category == tsfile.Time:
+		case c.Category == tsfile.Tag:
+			// The file's own name for it may have been overruled.
+			if givenTags < len(tags) && tags[givenTags] == c.Name {
+				give(c, false)
+				givenTags++
+			}
+		case c.Category == tsfile.Time:
 			give(c, false)
 		case !e.catalog.isFromServer(e.file) && !p.erased[c.Name] && p.fields[c.Name] == nil:
 			give(c, false)
 		}
 	}
-	for _, tag := range tags {
-		if _, isListed := given[tag]; !isListed {
-			give(tsfile.ColumnSchema{Name: tag, Type: tsfile.String, Category: tsfile.Tag}, false)
-		}
+	for _, tag := range tags[givenTags:] {
+		give(tsfile.ColumnSchema{Name: tag, Type: tsfile.String, Category: tsfile.Tag}, false)
 	}
 	for _, field := range sortedNames(p.fields) {
 		if !given[field] {
@@ -196,7 +171,7 @@ func (e *Entry) join(name tableName, p *tablePart, tags []string) bool {
 		before = &table{name: name.table}
 	}
 	tagsBefore := before.tags()
-	if !isPrefix(tags, tagsBefore) && !isPrefix(tagsBefore, tags) {
+	if !areCompatible(tags, tagsBefore) {
 		e.conflict(name.table, disagreementAdvice, "the table's tags are %q here, and %q in an earlier file", tags, tagsBefore)
 		return false
 	}

@@ -101,6 +101,49 @@ func TestLastTypeIsNotThatOfTheLastFile(t *testing.T) {
 	require.Equal(t, want, received(t, fake, seconds))
 }
 
+// tableAt writes a file with one row of the table t, whose tags have the values x and y.
+func tableAt(t *testing.T, path string, time int64, listedField string, tags ...string) {
+	file := tsfiletest.OneDevice(tsfiletest.TimeChunk([]int64{time}), tsfiletest.ValueChunk("v", tsfile.Int64, []any{1}))
+	file.Groups[0].Device = tsfiletest.Device("t", "x", "y")
+	schema := tsfile.TableSchema{Name: "t"}
+	for _, tag := range tags {
+		schema.Columns = append(schema.Columns, tsfile.ColumnSchema{Name: tag, Type: tsfile.String})
+	}
+	schema.Columns = append(schema.Columns, tsfile.ColumnSchema{Name: listedField, Type: tsfile.Int64, Category: tsfile.Field})
+	file.Schemas = []tsfile.TableSchema{schema}
+	file.Write(t, path)
+}
+
+func TestTableMadeAgainWhileAFileWasOpenHasItsNewTags(t *testing.T) {
+	inData := func(dir string, created int) string {
+		return fmt.Sprintf("%s/sequence/db/%d/0/%[2]d-1-0-0.tsfile", dir, created)
+	}
+	for name, c := range map[string]struct {
+		created int
+		field   string
+		tags    []string
+	}{
+		"swapped tags":            {1, "v", []string{"b", "a"}},
+		"fewer tags":              {1, "old", []string{"id"}},
+		"more tags":               {1, "v", []string{"a", "b", "dropped"}},
+		"newer file, other field": {3, "old", []string{"b", "a"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir, fake := t.TempDir(), newFake(t)
+			tableAt(t, inData(dir, c.created), 1, c.field, c.tags...)
+			tableAt(t, inData(dir, 2), 5000, "v", "a", "b")
+			require.Empty(t, load(t, options(t, fake), dir).Problems)
+			require.Equal(t, []string{"a, b, v INT64", "a, b, v INT64"}, schemasSent(t, fake))
+		})
+	}
+
+	// Named apart, they may be two servers.
+	one, other := t.TempDir(), t.TempDir()
+	tableAt(t, inData(one, 1), 1, "v", "b", "a")
+	tableAt(t, inData(other, 2), 5000, "v", "a", "b")
+	require.ErrorContains(t, load(t, options(t, newFake(t)), one, other).Problems[0], "the table's tags are")
+}
+
 func TestColumnThatAServersFileHasOnlyNullsInIsNotCreated(t *testing.T) {
 	dir, fake := t.TempDir(), newFake(t)
 	file := tsfiletest.OneDevice(tsfiletest.TimeChunk([]int64{1}),

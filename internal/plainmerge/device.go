@@ -35,7 +35,7 @@ type Device struct {
 	// Points is an upper bound.
 	Points int64
 	places []place
-	types  lastTypes
+	past   *pastSchema
 }
 
 // A place is where a file has a device.
@@ -48,7 +48,7 @@ type place struct {
 // A deviceList gathers the devices of a window.
 type deviceList struct {
 	times   timerange.Range
-	types   lastTypes
+	past    *pastSchema
 	devices []*Device
 	byName  map[Name]*Device
 }
@@ -62,7 +62,7 @@ func (l *deviceList) add(f *File, stored *walk.Device) {
 	name := nameOf(f, stored)
 	d := l.byName[name]
 	if d == nil {
-		d = &Device{Name: name, Times: timerange.None, types: l.types}
+		d = &Device{Name: name, Times: timerange.None, past: l.past}
 		l.byName[name] = d
 		l.devices = append(l.devices, d)
 	}
@@ -75,7 +75,7 @@ func (l *deviceList) add(f *File, stored *walk.Device) {
 type Part struct {
 	*walk.Device
 	Owner *File
-	types lastTypes
+	past  *pastSchema
 }
 
 // Parts reads the device from the index of each file that has it, in the order of overwrites.
@@ -91,7 +91,7 @@ func (d *Device) Parts() (parts []Part) {
 		case stored == nil:
 			p.owner.Fail(fault.Bug("%s lists the device %s, which then cannot be found", p.file.Path, p.id))
 		default:
-			parts = append(parts, Part{Device: stored, Owner: p.owner, types: d.types})
+			parts = append(parts, Part{Device: stored, Owner: p.owner, past: d.past})
 		}
 	}
 	return parts

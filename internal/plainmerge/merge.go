@@ -40,22 +40,24 @@ func (f *File) Failure() *fault.Error { return f.failure.Load() }
 type Merge struct {
 	files []*File
 	cache *source.Cache
-	types lastTypes
+	past  *pastSchema
 }
 
 // New reads the index of each file for its times. The cache bounds the open files and their memory.
 func New(ctx context.Context, files []*File, cache *source.Cache) *Merge {
-	m := &Merge{files: files, cache: cache, types: lastTypes{}}
+	m := &Merge{files: files, cache: cache, past: newPastSchema()}
 	for _, f := range files {
 		f.times = timerange.None
 		src := m.open(ctx, f)
 		if src == nil {
 			continue
 		}
+		schema := m.past.begin(f)
 		for d := range f.devices(src) {
 			f.times = f.times.Union(d.Extent().Times())
-			m.types.add(f, d)
+			schema.add(d)
 		}
+		schema.end()
 		cache.Put(src)
 	}
 	return m
@@ -110,7 +112,7 @@ func (m *Merge) Windows(ctx context.Context, within timerange.Range) iter.Seq[Wi
 
 func (m *Merge) visit(ctx context.Context, times timerange.Range, yield func(Window) bool) bool {
 	var size int64
-	list := deviceList{times: times, types: m.types, byName: map[Name]*Device{}}
+	list := deviceList{times: times, past: m.past, byName: map[Name]*Device{}}
 	for _, f := range m.files {
 		if !f.times.Overlaps(times) {
 			continue

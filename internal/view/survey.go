@@ -71,7 +71,7 @@ func (s *Survey) run(ctx context.Context, src *source.Source) error {
 	f.Tables = nil
 	f.roots = map[Space]string{}
 	f.needsChange = src.Deletions.Len() > 0 || src.Salvaged != nil
-	f.described = &catalog.File{Path: f.Input.Path, TableDatabase: f.TableDatabase, Rank: f.Rank}
+	f.described = &catalog.File{Path: f.Input.Path, TableDatabase: f.TableDatabase, Rank: f.Rank, Argument: f.Argument}
 	s.Entry = s.view.catalog.Begin(f.described)
 	s.bytes = map[Space]map[timerange.Range]int64{}
 	s.warnings = fault.Tally{Keep: 5}
@@ -92,7 +92,7 @@ func (s *Survey) run(ctx context.Context, src *source.Source) error {
 	if err := s.Finish(); err != nil {
 		return err
 	}
-	f.CastKey = s.CastKey()
+	f.CastKey = s.AdaptationKey()
 	return s.makeFootprint()
 }
 
