@@ -53,21 +53,27 @@ func compare(want *Schema, have *destination) *Changes {
 
 func (c *comparison) add(s step) { c.steps = append(c.steps, s) }
 
-// conflict records a conflict, to which the caller adds advice.
-func (c *comparison) conflict(thing, format string, args ...any) *fault.Error {
+// A conflict is one that is recorded, and waits for its advice.
+type conflict struct{ recorded *fault.Error }
+
+func (c conflict) advise(format string, args ...any) {
+	c.recorded.Advice = fmt.Sprintf(format, args...)
+}
+
+func (c *comparison) conflict(thing, format string, args ...any) conflict {
 	e := fault.New(fault.Schema, "", format, args...).In(thing)
 	c.Conflicts = append(c.Conflicts, e)
-	return e
+	return conflict{recorded: e}
 }
 
 // differs records the conflict that a property of a thing has two values.
-func (c *comparison) differs(thing, property string, want, have any) *fault.Error {
+func (c *comparison) differs(thing, property string, want, have any) conflict {
 	return c.conflict(thing, "%s is %v at the source and %v at %s", property, want, have, c.have.name)
 }
 
 // cannotHold records the conflict that the destination's version lacks a feature.
 func (c *comparison) cannotHold(thing, feature string) {
-	c.conflict(thing, "%s runs IoTDB %s, which has no %s", c.have.name, c.have.release.name, feature).Advise("load into a newer server")
+	c.conflict(thing, "%s runs IoTDB %s, which has no %s", c.have.name, c.have.release.name, feature).advise("load into a newer server")
 }
 
 // remains records a harmless difference. In its message, %s stands for the destination.
@@ -104,7 +110,7 @@ func (c *comparison) checkBoundary(want Database) {
 	for _, have := range c.have.Databases {
 		if want.IsTree() && overlap(want.Name, have.Name) {
 			c.conflict(want.Name, "this is a database at the source, but %s has the database %s, and one cannot lie in another", c.have.name, have.Name).
-				Advise("load into another server, or delete %s there if nothing in it is needed", have.Name)
+				advise("load into another server, or delete %s there if nothing in it is needed", have.Name)
 		}
 	}
 }

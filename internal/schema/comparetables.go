@@ -24,7 +24,7 @@ func (c *comparison) compareTables() {
 		conflicts := len(c.Conflicts)
 		switch {
 		case slices.Contains(c.have.viewNames(), name):
-			c.differs(name, "this", "a table", "a view").Advise("drop the view there")
+			c.differs(name, "this", "a table", "a view").advise("drop the view there")
 		case have == nil:
 			have = &Table{}
 			c.add(createTableSQL(want))
@@ -72,18 +72,18 @@ func (c *comparison) compareTable(want, have *Table) {
 	wantTags, haveTags := want.Names(tsfile.Tag), have.Names(tsfile.Tag)
 	shared := min(len(wantTags), len(haveTags))
 	if !slices.Equal(wantTags[:shared], haveTags[:shared]) {
-		c.differs(name, "the order of the tags", "("+strings.Join(wantTags, ", ")+")", "("+strings.Join(haveTags, ", ")+")").Advise(dropTableAdvice)
+		c.differs(name, "the order of the tags", "("+strings.Join(wantTags, ", ")+")", "("+strings.Join(haveTags, ", ")+")").advise(dropTableAdvice)
 	}
 	steps := len(c.steps)
 	for _, column := range want.Columns {
 		has, exists := have.Column(column.Name)
 		switch {
 		case !exists && column.Category == tsfile.Time:
-			c.differs(name, "the time column", column.Name, timeColumn(have)).Advise(dropTableAdvice)
+			c.differs(name, "the time column", column.Name, timeColumn(have)).advise(dropTableAdvice)
 		case !exists:
 			c.add(tableSQL(alter + " add column " + columnSQL(column)))
 		case has.Type != column.Type || has.Category != column.Category:
-			c.differs(name+"."+column.Name, "the column", fmt.Sprint(column.Type, " ", column.Category), fmt.Sprint(has.Type, " ", has.Category)).Advise(dropTableAdvice)
+			c.differs(name+"."+column.Name, "the column", fmt.Sprint(column.Type, " ", column.Category), fmt.Sprint(has.Type, " ", has.Category)).advise(dropTableAdvice)
 		default:
 			c.compareComment(name+"."+column.Name, "column "+quoteTable(want)+"."+iotdb.QuoteName(column.Name), column.Comment, has.Comment)
 		}
@@ -122,7 +122,7 @@ func (c *comparison) compareAttributes(want, have *Table) {
 	switch {
 	case atPlaceholder.hasPoints:
 		c.conflict(name, "%s has points at %s, where setting attribute values writes and deletes a row", c.have.name, placeholderTime).
-			Advise("set the values with UPDATE, or load into another server")
+			advise("set the values with UPDATE, or load into another server")
 		return
 	case len(fields) > 0:
 		columns = append(columns, fields[0])
@@ -158,7 +158,7 @@ func (c *comparison) devicesToSet(want, have *Table) (devices []TableDevice) {
 		where := enclose(" where ", condition, "")
 		for _, column := range sortedKeys(different) {
 			c.differs(want.fullName()+where, "the attribute "+column, device.literal(column), has.literal(column)).
-				Advise("if the source is right, run there: update %s set %s = %s%s", quoteTable(want), iotdb.QuoteName(column), device.literal(column), where)
+				advise("if the source is right, run there: update %s set %s = %s%s", quoteTable(want), iotdb.QuoteName(column), device.literal(column), where)
 		}
 		if len(missing) > 0 {
 			// An insert of null could erase a value that only the destination has.

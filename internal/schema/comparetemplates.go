@@ -69,7 +69,7 @@ func (c *comparison) compareTemplate(want, have *Template) {
 		case !exists:
 			missing = append(missing, c.newSeries(thing, name, series))
 		case has.Type != series.Type:
-			c.differs(thing, "the type of "+name, series.Type, has.Type).Advise(advice)
+			c.differs(thing, "the type of "+name, series.Type, has.Type).advise(advice)
 		default:
 			c.compareFormat(thing+"."+name, series, has)
 		}
@@ -78,7 +78,7 @@ func (c *comparison) compareTemplate(want, have *Template) {
 	case have == nil:
 		c.add(createTemplateSQL(want, missing))
 	case want.Aligned != nil && have.Aligned != nil && *want.Aligned != *have.Aligned:
-		c.differs(thing, "it", alignment(*want.Aligned), alignment(*have.Aligned)).Advise(advice)
+		c.differs(thing, "it", alignment(*want.Aligned), alignment(*have.Aligned)).advise(advice)
 	case len(missing) > 0:
 		c.add(treeSQL("alter device template " + quoteIdentifier(want.Name) + " add" + seriesListSQL(missing)))
 	}
@@ -89,12 +89,12 @@ func (c *comparison) canSet(name, path string, set setTemplates, tree occupied) 
 	others := slices.DeleteFunc(sortedKeys(set), func(other string) bool { return !overlap(path, other) })
 	if len(others) > 0 {
 		c.conflict(path, "the source has the template %s set here, and %s has the template %s set on %s", name, c.have.name, set[others[0]], others[0]).
-			Advise("deactivate and unset that template there, or load into another server")
+			advise("deactivate and unset that template there, or load into another server")
 		return false
 	}
 	if series := tree.seriesAbove(path); series != "" {
 		c.conflict(path, "the source has the template %s set here, but %s has the series %s, and nothing can lie below a series", name, c.have.name, series).
-			Advise(deleteSeriesAdvice)
+			advise(deleteSeriesAdvice)
 		return false
 	}
 	if tree.inner[path] {

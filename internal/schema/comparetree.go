@@ -74,7 +74,7 @@ func (c *comparison) compareTree() {
 			unaligned = append(unaligned, c.compareDevice(path, tree)...)
 		case want.Template == "":
 			c.conflict(path, "the device has series of its own at the source, but %s has the template %s set on %s", c.have.name, template, setOn).
-				Advise("deactivate and unset that template there, or load into another server")
+				advise("deactivate and unset that template there, or load into another server")
 		case have == nil:
 			activations = append(activations, path)
 			c.Summary.Series += len(c.want.SeriesOf(path))
@@ -95,11 +95,11 @@ func (c *comparison) compareTree() {
 func (c *comparison) fits(path string, want, have *Device, tree occupied) bool {
 	if series := tree.seriesAbove(path); series != "" {
 		c.conflict(path, "this is a device at the source, but %s has the series %s, and nothing can lie below a series", c.have.name, series).
-			Advise(deleteSeriesAdvice)
+			advise(deleteSeriesAdvice)
 		return false
 	}
 	if have != nil && have.Aligned != want.Aligned {
-		c.differs(path, "the device", alignment(want.Aligned), alignment(have.Aligned)).Advise(deleteSeriesAdvice)
+		c.differs(path, "the device", alignment(want.Aligned), alignment(have.Aligned)).advise(deleteSeriesAdvice)
 		return false
 	}
 	return true
@@ -117,10 +117,10 @@ func (c *comparison) compareDevice(device string, tree occupied) (missing []iotd
 			c.compareSeries(path, want, have)
 		case tree.inner[path]:
 			c.conflict(path, "this is a series at the source, but %s has series below it", c.have.name).
-				Advise("delete those there if their points are not needed, or load into another server")
+				advise("delete those there if their points are not needed, or load into another server")
 		case tree.series[path] != "":
 			c.conflict(path, "this is a series at the source, but at %s it is a view, or the alias of %s", c.have.name, tree.series[path]).
-				Advise("drop the view or change the alias there")
+				advise("drop the view or change the alias there")
 		default:
 			missing = append(missing, c.newSeries(device, name, want))
 			c.Summary.Series++
@@ -140,7 +140,7 @@ func (c *comparison) checkAliasIsFree(device, path, alias string, tree occupied)
 	}
 	if taken && owner != path {
 		c.conflict(path, "its alias is %s at the source, but at %s that name stands for %s", alias, c.have.name, owner).
-			Advise("change the alias at the source, or free the name there")
+			advise("change the alias at the source, or free the name there")
 	}
 }
 
@@ -181,7 +181,7 @@ func (c *comparison) compareFormat(path string, want, have Series) {
 // compareSeries adds the alias, tags and attributes that an existing series lacks.
 func (c *comparison) compareSeries(path string, want, have Series) {
 	if want.Type != have.Type {
-		c.differs(path, "the type", want.Type, have.Type).Advise(deleteSeriesAdvice)
+		c.differs(path, "the type", want.Type, have.Type).advise(deleteSeriesAdvice)
 		return
 	}
 	c.compareFormat(path, want, have)
@@ -206,13 +206,13 @@ func (c *comparison) compareSeries(path string, want, have Series) {
 	const advice = "if the source is right, run there: %s"
 	remedy, _ := upsertSQL(path, different)
 	if different.Alias != "" {
-		c.differs(path, "the alias", want.Alias, have.Alias).Advise(advice, remedy.SQL)
+		c.differs(path, "the alias", want.Alias, have.Alias).advise(advice, remedy.SQL)
 	}
 	for _, key := range sortedKeys(different.Tags) {
-		c.differs(path, "the tag "+strconv.Quote(key), strconv.Quote(want.Tags[key]), strconv.Quote(have.Tags[key])).Advise(advice, remedy.SQL)
+		c.differs(path, "the tag "+strconv.Quote(key), strconv.Quote(want.Tags[key]), strconv.Quote(have.Tags[key])).advise(advice, remedy.SQL)
 	}
 	for _, key := range sortedKeys(different.Attributes) {
-		c.differs(path, "the attribute "+strconv.Quote(key), strconv.Quote(want.Attributes[key]), strconv.Quote(have.Attributes[key])).Advise(advice, remedy.SQL)
+		c.differs(path, "the attribute "+strconv.Quote(key), strconv.Quote(want.Attributes[key]), strconv.Quote(have.Attributes[key])).advise(advice, remedy.SQL)
 	}
 }
 

@@ -55,7 +55,7 @@ func (c *comparison) compareTTLs() {
 		case !exists:
 			c.addTTL(pattern, after)
 		case has != want[pattern]:
-			c.differs(pattern, "the TTL", want[pattern], has).Advise("if the source is right, run there: %s", setTTLSQL(pattern, want[pattern]).SQL)
+			c.differs(pattern, "the TTL", want[pattern], has).advise("if the source is right, run there: %s", setTTLSQL(pattern, want[pattern]).SQL)
 		}
 	}
 }
@@ -65,7 +65,7 @@ func (c *comparison) addTTL(pattern string, after map[string]TTL) {
 	if _, isDatabase := c.have.database(pattern); isDatabase {
 		if _, below := ruleBelow(after, pattern); below != ttl {
 			c.conflict(pattern, "the source has a TTL of %v for this path and of %v below it, but on a database that exists, as at %s, SET TTL sets both", ttl, below, c.have.name).
-				Advise("run there: %s, and at once: %s", setTTLSQL(pattern, ttl).SQL, setTTLSQL(pattern+allBelow, below).SQL)
+				advise("run there: %s, and at once: %s", setTTLSQL(pattern, ttl).SQL, setTTLSQL(pattern+allBelow, below).SQL)
 			return
 		}
 	}
@@ -85,7 +85,7 @@ func (c *comparison) checkOtherRules(after map[string]TTL) {
 		}
 		reported[pattern] = true
 		c.conflict(pattern, "only %s has this TTL, so %s would have a TTL of %v there, and has %v at the source", c.have.name, device, gets, wanted).
-			Advise("run there: unset ttl from %s", quotePattern(pattern))
+			advise("run there: unset ttl from %s", quotePattern(pattern))
 	}
 }
 
@@ -100,7 +100,7 @@ func (c *comparison) checkOtherData(after map[string]TTL) {
 		}
 		reported[pattern] = true
 		c.conflict(pattern, "the source's TTL of %v would also expire the points of %s, which only %s has, with a TTL of %v", ttl, thing, c.have.name, before).
-			Advise("if that is meant, run there: %s; if not, first give %s a TTL of its own", setTTLSQL(pattern, ttl).SQL, thing)
+			advise("if that is meant, run there: %s; if not, first give %s a TTL of its own", setTTLSQL(pattern, ttl).SQL, thing)
 	}
 	for _, device := range sortedKeys(c.have.Devices) {
 		if c.want.Devices[device] == nil {
@@ -128,7 +128,7 @@ func (c *comparison) compareTableTTL(thing, alter string, want, have *TTL) {
 	}
 	set := tableSQL(alter + " set properties " + ttlProperty(*want))
 	if *have != Forever {
-		c.differs(thing, "the TTL", *want, *have).Advise("if the source is right, run there: %s", set.SQL)
+		c.differs(thing, "the TTL", *want, *have).advise("if the source is right, run there: %s", set.SQL)
 		return
 	}
 	c.add(set)

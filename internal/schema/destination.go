@@ -167,7 +167,7 @@ func (d *destination) readTables(ctx context.Context, r *reader, want *Schema) e
 func (d *destination) readPlaceholders(ctx context.Context, conn *iotdb.Conn, table *Table) error {
 	fields := table.Names(tsfile.Field)
 	var found placeholders
-	err := query(ctx, conn, iotdb.Table, "select * "+placeholdersSQL(table), func(row *row) {
+	err := query(ctx, conn, iotdb.Table, selectPlaceholdersSQL(table), func(row *row) {
 		found.hasRows = true
 		for _, field := range fields {
 			_, present := row.cell(field)

@@ -412,3 +412,25 @@ func TestManyDevices(t *testing.T) {
 	}
 	assert.Zero(t, to.countRows(t))
 }
+
+func TestNoPlaceholderStaysBehind(t *testing.T) {
+	_, to := servers(t)
+	if !to.hasComments() {
+		t.Skip("needs privileges on tables, and a time column that can be named")
+	}
+	want := benchTable(3)
+	table := want.Table("sch_bench", "t")
+	table.Columns = append(table.Columns, schema.Column{Name: "ts", Type: tsfile.Timestamp, Category: tsfile.Time})
+	to.Run(t, iotdb.Table, "create user sch_writer 'Writer-pass-123'", "grant create, select, insert on any to user sch_writer")
+	config := to.Config
+	config.URL.User, config.Password = "sch_writer", "Writer-pass-123"
+	writer := iotdbtest.Dial(t, config)
+	changes, err := schema.Compare(t.Context(), writer, want)
+	require.NoError(t, err)
+	require.ErrorContains(t, changes.Apply(t.Context(), writer), "DELETE")
+	assert.Zero(t, to.countRows(t))
+
+	to.copyFrom(t, want)
+	assert.Len(t, to.rows(t, iotdb.Table, "show devices from sch_bench.t"), 3)
+	assert.Zero(t, to.countRows(t))
+}

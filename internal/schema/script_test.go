@@ -32,7 +32,7 @@ func TestScriptSurvivesTheCLI(t *testing.T) {
 		`create database "db";`,
 		`create table "db"."t" ("id" STRING TAG, "note" STRING ATTRIBUTE, "v" INT32 FIELD);`,
 		`insert into "db"."t" ("time", "id", "note", "v") values (2261-07-13T17:19:23.029+00:00, 'a\b', U&'c\003B\000A\\', null);`,
-		`delete from "db"."t" where "time" = 2261-07-13T17:19:23.029+00:00;`,
+		`delete from "db"."t" where time = 2261-07-13T17:19:23.029+00:00;`,
 	}, script.Lines[:end])
 	comments := script.Lines[end+1:]
 	assert.Len(t, comments, 5)

@@ -179,11 +179,14 @@ func timeColumn(t *Table) string {
 	return usualTimeColumn
 }
 
-func placeholdersSQL(t *Table) string {
-	return "from " + quoteTable(t) + " where " + iotdb.QuoteName(timeColumn(t)) + " = " + placeholderTime
+func selectPlaceholdersSQL(t *Table) string {
+	return "select * from " + quoteTable(t) + " where " + iotdb.QuoteName(timeColumn(t)) + " = " + placeholderTime
 }
 
-func deletePlaceholdersSQL(t *Table) Statement { return tableSQL("delete " + placeholdersSQL(t)) }
+// deletePlaceholdersSQL says "time", as DELETE knows the time column by no other name.
+func deletePlaceholdersSQL(t *Table) Statement {
+	return tableSQL("delete from " + quoteTable(t) + " where time = " + placeholderTime)
+}
 
 func insertPlaceholdersSQL(t *Table, columns []Column, devices []TableDevice) Statement {
 	var sql strings.Builder

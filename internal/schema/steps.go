@@ -186,8 +186,10 @@ func (s attributesStep) statements() []Statement {
 }
 
 func (s attributesStep) apply(ctx context.Context, conn *iotdb.Conn) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+	// No row is written unless it can be deleted, which takes another privilege.
+	deletion := deletePlaceholdersSQL(s.table)
+	if err := deletion.apply(ctx, conn); err != nil {
+		return err
 	}
 	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
@@ -196,7 +198,7 @@ func (s attributesStep) apply(ctx context.Context, conn *iotdb.Conn) error {
 
 	// An insert that fails may have written some rows.
 	insertErr := s.insert(patient, conn)
-	deleteErr := deletePlaceholdersSQL(s.table).apply(patient, conn)
+	deleteErr := deletion.apply(patient, conn)
 	return cmp.Or(insertErr, deleteErr)
 }
 
