@@ -92,6 +92,7 @@ func TestVerdicts(t *testing.T) {
 		{iotdbtest.Seal, 1100, "Path [root.host.memory] already exist", iotdb.Refused},
 		{iotdbtest.Seal, 803, "The database is read-only", iotdb.Refused},
 		{iotdbtest.Seal, 1100, "All replicas for region[SchemaRegion[0]] are not available in these DataNodes", iotdb.Retry},
+		{iotdbtest.Seal, 1100, "There are no available SchemaRegionGroups for databases: [root.a] currently", iotdb.Retry},
 		{iotdbtest.Seal, 1003, "too few DataNodes", iotdb.Retry},
 		{iotdbtest.Seal, 2206, "no such region", iotdb.Retry},
 		{iotdbtest.Seal, 4242, "new in a later release", iotdb.Refused},

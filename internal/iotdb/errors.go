@@ -151,7 +151,7 @@ func oneLine(text string) string {
 // root.host.memory does not match.
 var (
 	passingWords = regexp.MustCompile(`(?i)(^|\s)memory\b|OutOfMemory|MemoryException|query is time out`)
-	outageWords  = regexp.MustCompile(`(?i)read[ -]only|any config node|can not get clusterId|all replicas for region|connection refused`)
+	outageWords  = regexp.MustCompile(`(?i)read[ -]only|any config node|can not get clusterId|all replicas for region|no available \w*RegionGroup|connection refused`)
 )
 
 // verdictOf judges a status by its code if that settles it, and otherwise by its words and by what was asked.

@@ -60,6 +60,7 @@ func (q *queue) diagnose(ctx context.Context, n int, err error) diagnosis {
 		return q.diagnoseUnusable(healthErr)
 	}
 	shortfall := isShortfall(err)
+	mayBeAftermath := shortfall || iotdb.HintsAtOutage(err) || health.Hidden
 	switch {
 	case shortfall && health.Alone:
 		return diagnosis{kind: doubtful, err: err} // no replica can lag
@@ -67,7 +68,7 @@ func (q *queue) diagnose(ctx context.Context, n int, err error) diagnosis {
 		return q.noteOutage(err, health.Outage)
 	case health.Hidden && iotdb.HintsAtOutage(err):
 		return q.noteOutage(err, hiddenCause)
-	case (shortfall || iotdb.HintsAtOutage(err)) && q.isRecent(&q.lastOutage, catchUpTime):
+	case mayBeAftermath && q.isRecent(&q.lastOutage, catchUpTime):
 		return diagnosis{kind: outage, err: err, cause: catchingUpCause}
 	case !shortfall && q.classify(err) == iotdb.Retry:
 		return diagnosis{kind: passing, err: err}
