@@ -63,6 +63,9 @@ func (a *app) compareWithServer(ctx context.Context, config iotdb.Config, o read
 	check.PointsCompared = result.Points
 	check.PointsExpired = result.Expired.Points()
 	report.AddNew(result.Findings)
+	if err == nil && config.URL.Database != "" && !result.HasTables {
+		report.Warnings = append(report.Warnings, config.URL.UnusedDatabase())
+	}
 	if err != nil {
 		return check, check.explain(ctx, err)
 	}

@@ -56,7 +56,10 @@ func (m *migration) planDatabases(ctx context.Context, tickets []journal.Ticket)
 func (m *migration) namedDatabases(tickets []journal.Ticket) (named []schema.Database) {
 	names := slices.Clone(m.run.databases)
 	for _, t := range tickets {
-		names = append(names, t.Database)
+		// These are for a folder that is followed. Without a server's name, a file may only seem to be in a database.
+		if t.Rank.CreatedMS() > 0 {
+			names = append(names, t.Database)
+		}
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
