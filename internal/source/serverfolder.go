@@ -6,29 +6,16 @@ import (
 	"regexp"
 )
 
-// A server keeps its files in these places, unless its settings move them:
-//
-//	data/{sequence,unsequence}/<database>/<region>/<partition>/<name>.tsfile
-//	data/.../<name>.tsfile.resource        once the file is sealed
-//	system/schema/system.properties        from 1.3.3 on, system/system.properties
-//	wal/
-
+// resourceSuffix names the summary that a server writes beside a file when it seals it.
 const resourceSuffix = ".resource"
 
-// serverFolder returns the folder above the data directory that has the file, or "" if it is in none.
+// serverFolder returns the folder above the data folder that has the file, or "" if it is in none. Unless a
+// server's settings move them, its system and wal folders are there too.
 func (in Input) serverFolder() string {
 	for _, path := range []string{in.Path, in.Real} {
-		dir, err := filepath.Abs(path)
-		if err != nil {
-			continue
-		}
-		const levels = 4 // partition, region, database, sequence
-		for range levels {
-			dir = filepath.Dir(dir)
-		}
-		name := filepath.Base(dir)
-		if name == "sequence" || name == "unsequence" {
-			return filepath.Dir(filepath.Dir(dir))
+		origin, dataFolder := OriginOf(path)
+		if origin != nil {
+			return filepath.Dir(dataFolder)
 		}
 	}
 	return ""

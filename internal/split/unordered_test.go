@@ -160,3 +160,27 @@ func TestAFlippedBitIsNotTakenForAnUnorderedWriter(t *testing.T) {
 		}
 	}
 }
+
+func TestDamageInAnUnorderedFileIsAFaultOfTheData(t *testing.T) {
+	sound := tt.ReadFile(t, unordered("falling-tablets"))
+	c := commandFor(t, sound)
+	c.Settings.IntervalMS = 7 * day
+	refused := 0
+	for at := 0; at < len(sound); at += 7 * tt.Stride() {
+		data := slices.Clone(sound)
+		data[at] ^= 0x81
+		tt.WriteFile(t, c.paths[0], data)
+		c.Out = t.TempDir()
+		problems := c.try(t.Context()).Problems
+		if len(problems) == 0 {
+			problems = c.verify(t).Problems
+		}
+		_, found, err := inspect.Describe(t.Context(), c.paths[0], inspect.Options{Settings: c.Settings, Layout: true})
+		require.NoError(t, err)
+		for _, e := range append(found.Problems, problems...) {
+			require.Equal(t, fault.Data, e.Code.Class(), "byte %d: %v", at, e)
+		}
+		refused += min(len(problems), 1)
+	}
+	require.Positive(t, refused)
+}

@@ -170,7 +170,7 @@ func (c *Column) checkExtent() error {
 func (c *Column) unsupported() error {
 	e := c.Fault(fault.Unsupported, c.Chunk.Offset, "cannot read %v in %v with %v", c.Type, c.Encoding, c.Compression)
 	if c.Encoding == encoding.Freq {
-		e.Advise("only IoTDB 1.0 and 1.1 read FREQ: with 1.1.2, copy the series into one of another encoding by SELECT INTO, or export it as CSV")
+		return e.Advise("only IoTDB 1.0 and 1.1 read FREQ: with 1.1.2, copy the series into one of another encoding by SELECT INTO, or export it as CSV")
 	}
 	return e
 }
