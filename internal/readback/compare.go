@@ -11,7 +11,6 @@ import (
 	"tsload/internal/plainmerge"
 	"tsload/internal/source"
 	"tsload/internal/timerange"
-	"tsload/internal/tsfile"
 )
 
 const (
@@ -60,9 +59,9 @@ type device struct {
 	parts []plainmerge.Part
 	// measurements are sorted. The name "" stands for a table's rows.
 	measurements []string
-	// schema is that of a table's device in the file that names most tags.
-	schema *tsfile.TableSchema
-	ttl    TTL
+	// tags are the names that the files have for the first tags of a table's device.
+	tags []string
+	ttl  TTL
 }
 
 type seriesName struct {
@@ -199,7 +198,9 @@ func readDevice(listed *plainmerge.Device) *device {
 		return d
 	}
 	for _, part := range d.parts {
-		d.schema = withMoreTags(d.schema, part.Schema())
+		if d.Table && len(part.Tags()) > len(d.tags) {
+			d.tags = part.Tags()
+		}
 	}
 	d.measurements = plainmerge.Measurements(d.parts)
 	if !d.Table {

@@ -53,7 +53,7 @@ func (c *counter) askTable(ctx context.Context, g *group) error {
 	}
 	byID := map[tsfile.DeviceID]*tally{}
 	for _, t := range g.tallies {
-		if table.holds(c.schemas[name], t.id) {
+		if table.holds(c.tags[name], t.id) {
 			byID[t.id] = t
 		}
 	}

@@ -20,7 +20,8 @@ type Counts struct {
 	Recount func(ctx context.Context, times timerange.Range) (*Counts, error)
 
 	database string
-	schemas  map[string]*tsfile.TableSchema
+	// tags are by table.
+	tags map[string][]string
 	// tallies are by device. A tree device goes by its path, which V3 and V4 share.
 	tallies map[string]*tally
 
@@ -46,13 +47,16 @@ type seriesCount struct {
 
 // NewCounts returns the counts of nothing. The database is "" for the tree model.
 func NewCounts(database string) *Counts {
-	return &Counts{database: database, schemas: map[string]*tsfile.TableSchema{}, tallies: map[string]*tally{}}
+	return &Counts{database: database, tags: map[string][]string{}, tallies: map[string]*tally{}}
 }
 
 // AddSchemas says what the tags of tables are. Of two schemas for a table, the one with more tags counts.
 func (c *Counts) AddSchemas(schemas []tsfile.TableSchema) {
-	for i, schema := range schemas {
-		c.schemas[schema.Name] = withMoreTags(c.schemas[schema.Name], &schemas[i])
+	for _, schema := range schemas {
+		tags := schema.Tags()
+		if len(tags) > len(c.tags[schema.Name]) {
+			c.tags[schema.Name] = tags
+		}
 	}
 }
 

@@ -100,7 +100,7 @@ func (s *extraSearch) confirm(ctx context.Context, counts *Counts, totals []seri
 		total := &totals[i]
 		if total.shared.count > 0 && total.counted > total.shared.count {
 			name := total.name.device
-			d := &device{Device: &plainmerge.Device{Name: name}, schema: counts.schemas[name.ID.Table()]}
+			d := &device{Device: &plainmerge.Device{Name: name}, tags: counts.tags[name.ID.Table()]}
 			total.counted, err = s.countByReading(ctx, d, total.name.measurement, live)
 			if err != nil {
 				return err

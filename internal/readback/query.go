@@ -81,7 +81,7 @@ func (c *comparison) readTable(ctx context.Context, devices []*device, names []s
 	}
 	held := map[tsfile.DeviceID]bool{}
 	for _, d := range devices {
-		if table.holds(d.schema, d.ID) {
+		if table.holds(d.tags, d.ID) {
 			held[d.ID] = true
 		}
 	}

@@ -268,17 +268,10 @@ func TestNothingIsComparedForAUserWhoMayNotReadIt(t *testing.T) {
 }
 
 func TestATableHoldsADeviceWhoseTagsTheFileNamesOnlyInPart(t *testing.T) {
-	tagged := func(names ...string) *tsfile.TableSchema {
-		schema := &tsfile.TableSchema{}
-		for _, name := range names {
-			schema.Columns = append(schema.Columns, tsfile.ColumnSchema{Name: name, Category: tsfile.Tag})
-		}
-		return schema
-	}
 	onServer := &table{tags: []string{"a", "b"}}
 	device := tsfiletest.Device("t", "1", "2")
-	assert.True(t, onServer.holds(tagged("a"), device))
+	assert.True(t, onServer.holds([]string{"a"}, device))
 	assert.True(t, onServer.holds(nil, device))
-	assert.False(t, onServer.holds(tagged("b"), device))
+	assert.False(t, onServer.holds([]string{"b"}, device))
 	assert.False(t, onServer.holds(nil, tsfiletest.Device("t", "1", "2", "3")))
 }

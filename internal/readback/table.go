@@ -64,27 +64,15 @@ func (c *catalog) table(ctx context.Context, database, name string) (*table, err
 	return t, nil
 }
 
-// holds reports whether a device's tags mean in this table what they mean in the file's schema. That may
-// name only the first of them, or be nil, since a server can add tags while it writes a file.
-func (t *table) holds(schema *tsfile.TableSchema, id tsfile.DeviceID) bool {
+// holds reports whether a device's tags mean in this table what the files call them. Those may name only
+// the first of them, or none, since a server can add tags while it writes a file.
+func (t *table) holds(names []string, id tsfile.DeviceID) bool {
 	values := len(id.Segments()) - 1
 	if t == nil || values > len(t.tags) {
 		return false
 	}
-	if schema == nil {
-		return true
-	}
-	tags := schema.Tags()
-	named := min(values, len(tags))
-	return slices.Equal(tags[:named], t.tags[:named])
-}
-
-// withMoreTags returns the first of two schemas, unless it is nil or the second has more tags.
-func withMoreTags(first, second *tsfile.TableSchema) *tsfile.TableSchema {
-	if first == nil || second != nil && len(second.Tags()) > len(first.Tags()) {
-		return second
-	}
-	return first
+	named := min(values, len(names))
+	return slices.Equal(names[:named], t.tags[:named])
 }
 
 // tagOf returns the value of a device's tag, or nil for null.
