@@ -49,6 +49,8 @@ type File struct {
 	// DataFolder is nil if Origin is.
 	DataFolder *DataFolder
 	Standing   Standing
+	// Displaces has the files of the other replicas, if its own was chosen over them.
+	Displaces []*File
 	// Database is "" unless a data directory or a manifest names it.
 	Database string
 	Rank     source.Rank

@@ -189,13 +189,21 @@ func (c *chooser) apply(all []*dataset.Replicated, verdicts []verdict) {
 	c.data.Warnings = append(c.data.Warnings, warnings.Faults()...)
 }
 
+// setAsideOthers is for a winner that may be nil.
 func setAsideOthers(r *dataset.Replicated, winner *dataset.Replica) {
+	var others []*dataset.File
 	for _, replica := range r.Replicas {
-		if replica == winner {
-			continue
+		if replica != winner {
+			others = append(others, replica.Files...)
 		}
-		for _, f := range replica.Files {
-			f.Standing = dataset.SetAside
-		}
+	}
+	for _, f := range others {
+		f.Standing = dataset.SetAside
+	}
+	if winner == nil {
+		return
+	}
+	for _, f := range winner.Files {
+		f.Displaces = others
 	}
 }

@@ -19,7 +19,8 @@ import (
 // plan decides what to compare with what. Manifests tell which outputs come from which sources;
 // without one, all files are compared with all sources.
 func (v *verifier) plan(ctx context.Context) []*comparison {
-	if len(v.Sources) == 0 {
+	pathsFailed := len(v.files) == 0 && len(v.report.Dataset.Splits) == 0
+	if len(v.Sources) == 0 || pathsFailed {
 		return nil
 	}
 	sources := v.listSources(ctx)

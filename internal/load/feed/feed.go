@@ -50,7 +50,46 @@ func (f *Feeder) OfferAll(ctx context.Context, files []*dataset.File) error {
 		// A file that was written anew is asked for anew, though with the same content.
 		e.Unchanged = e.Unchanged && e.Stamp == before.Stamp
 	}
+	f.displace(entries, files)
 	return f.Journal.Append(entries...)
+}
+
+// displace has each entry replace what was offered of another replica, so that it ends on top of that
+// whichever was sent first.
+func (f *Feeder) displace(entries []journal.Entry, files []*dataset.File) {
+	// The files of one replica displace the same others, which the first of those stands for.
+	keys := map[*dataset.File][]journal.Key{}
+	warnings := fault.Tally{Keep: 1}
+	for i, file := range files {
+		if len(file.Displaces) == 0 {
+			continue
+		}
+		displaced, ok := keys[file.Displaces[0]]
+		if !ok {
+			displaced = f.displacedKeys(file)
+			keys[file.Displaces[0]] = displaced
+		}
+		e := &entries[i]
+		fresh := slices.DeleteFunc(slices.Clone(displaced), func(key journal.Key) bool { return key == e.Key() || slices.Contains(e.Replaces, key) })
+		e.Replaces = slices.Concat(e.Replaces, fresh)
+		if len(fresh) > 0 && !ok {
+			warnings.Add(fault.New(fault.Replicas, file.Path, "an earlier run took another replica of this partition; this one goes on top, and any points that only the other had stay on the server").
+				Advise("`tsload verify --server --exact` finds them"))
+		}
+	}
+	for _, warning := range warnings.Faults() {
+		f.Warn(warning)
+	}
+}
+
+func (f *Feeder) displacedKeys(file *dataset.File) (keys []journal.Key) {
+	for _, other := range file.Displaces {
+		known := f.Journal.AtPath(pathOf(other))
+		if known != nil && known.Fault == nil {
+			keys = append(keys, known.Key())
+		}
+	}
+	return keys
 }
 
 func (f *Feeder) nextArrival() int64 {

@@ -114,7 +114,7 @@ func (f *follower) watch(file *dataset.File, now time.Time) *watchedFile {
 		w = &watchedFile{path: pathOf(file), arrival: f.nextArrival(), stamp: stamp, since: now}
 		known := f.Journal.AtPath(w.path)
 		w.isNew = known == nil || known.Delivered && f.gone[w.path]
-		w.offered = !w.isNew && known.Stamp == stamp && known.Fault == nil && !known.NeedsOffer
+		w.offered = !w.isNew && known.Stamp == stamp && known.Fault == nil && !known.NeedsOffer && len(f.displacedKeys(file)) == 0
 		delete(f.gone, w.path)
 		f.watched[file.Real] = w
 	}
@@ -200,6 +200,7 @@ func (f *follower) offer(ctx context.Context, due []*watchedFile) error {
 		return err
 	}
 	var entries []journal.Entry
+	var offered []*dataset.File
 	for i, e := range identified {
 		w := due[i]
 		changingAgain := e.Stamp != w.stamp || e.Fault != nil && e.Fault.Code == fault.Changed
@@ -209,7 +210,9 @@ func (f *follower) offer(ctx context.Context, due []*watchedFile) error {
 		f.place(&e, w)
 		w.offered, w.isNew = true, false
 		entries = append(entries, e)
+		offered = append(offered, w.File)
 	}
+	f.displace(entries, offered)
 	return f.Journal.Append(entries...)
 }
 
