@@ -51,8 +51,8 @@ func (f *File) isInServersDatabase() bool {
 // isLeftover reports whether a folder is no database's. A server removes those of a database that is dropped,
 // but only as far as it can, and it keeps a list of the others. A file system has folders of its own.
 func (f *DataFolder) isLeftover(database string) bool {
-	list := filepath.Join(f.Node, "system", "databases")
-	dropped := f.Node != "" && exists(list) && !exists(filepath.Join(list, database))
+	list := f.regionList()
+	dropped := list != "" && !exists(filepath.Join(list, database))
 	return dropped || database == "lost+found" || strings.HasPrefix(database, ".")
 }
 

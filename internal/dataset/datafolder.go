@@ -65,13 +65,48 @@ func (s *search) noteDirectory(name string, excluded bool) {
 	case excluded:
 		s.incomplete[folder] = true
 	case len(within) == 0:
-		folder.Whole = true
 	case len(within) == 1:
 		folder.databases = append(folder.databases, within[0])
 	default:
-		id, err := strconv.ParseInt(within[1], 10, 64)
-		if err == nil && folder.region(within[0], id) == nil {
-			folder.Regions = append(folder.Regions, manifest.Region{Database: within[0], ID: id})
+		folder.addRegion(within[0], within[1])
+	}
+}
+
+func (f *DataFolder) addRegion(database, name string) {
+	id, err := strconv.ParseInt(name, 10, 64)
+	if err == nil && f.region(database, id) == nil {
+		f.Regions = append(f.Regions, manifest.Region{Database: database, ID: id})
+	}
+}
+
+// wasListed reports whether the search has been in each space that the folder has.
+func (s *search) wasListed(folder *DataFolder) bool {
+	return !slices.ContainsFunc(spaces, func(space string) bool {
+		space = filepath.Join(folder.Path, space)
+		return exists(space) && !s.seen[realOrAbsolute(space)]
+	})
+}
+
+// regionList is where a DataNode has a folder for each of its regions. It exists only if the DataNode is known.
+func (f *DataFolder) regionList() string {
+	list := filepath.Join(f.Node, "system", "databases")
+	if f.Node == "" || !exists(list) {
+		return ""
+	}
+	return list
+}
+
+// addUnflushedRegions adds those that a data folder does not show, as they have never had a file.
+func (f *DataFolder) addUnflushedRegions() {
+	if !f.Whole || f.regionList() == "" {
+		return
+	}
+	databases, _ := subfolders(f.regionList())
+	for _, database := range databases {
+		regions, _ := subfolders(filepath.Join(f.regionList(), database))
+		for _, region := range regions {
+			f.databases = append(f.databases, source.ValidName(database))
+			f.addRegion(source.ValidName(database), region)
 		}
 	}
 }
@@ -85,8 +120,8 @@ func (f *DataFolder) region(database string, id int64) *manifest.Region {
 	return &f.Regions[i]
 }
 
-// noteExclusions records where a folder only seems to lack files.
-func (s *search) noteExclusions() {
+// noteCompleteness records where a folder only seems to lack files.
+func (s *search) noteCompleteness() {
 	for _, f := range s.Excluded {
 		if f.DataFolder == nil {
 			continue
@@ -97,8 +132,8 @@ func (s *search) noteExclusions() {
 			region.Excluded = append(slices.Clone(region.Excluded), f.Origin.Partition)
 		}
 	}
-	for folder := range s.incomplete {
-		folder.Whole = false
+	for _, folder := range s.folders {
+		folder.Whole = (folder.Whole || folder.onDisk && s.wasListed(folder)) && !s.incomplete[folder]
 	}
 }
 
@@ -125,6 +160,7 @@ func (s *search) identifyDataFolders() {
 		}
 		installations[folder] = at
 		s.identify(folder, at)
+		folder.addUnflushedRegions()
 		if folder.isUsed(s.Files) {
 			s.readSettings(at)
 		}
@@ -202,7 +238,7 @@ func (s *search) warnOfOtherDisks(folder *DataFolder, home string) {
 	}
 	var lacking []string
 	for _, name := range configuredDataFolders(home) {
-		if s.foldersByPath[name] == nil {
+		if s.foldersByPath[name] == nil && !isUnusedDisk(name) {
 			lacking = append(lacking, ShortPath(name))
 		}
 	}
@@ -218,8 +254,13 @@ func (s *search) warnOfOtherDisks(folder *DataFolder, home string) {
 	}
 }
 
-// isEmptyDisk reports whether a path without TsFiles is no mistake, as a server may have a data folder that it has not used yet.
-func (s *search) isEmptyDisk(name string) bool {
+func isUnusedDisk(dir string) bool {
+	return exists(filepath.Join(dir, spaces[0])) && !isDataFolder(dir)
+}
+
+// mayBeEmpty reports whether a path without TsFiles is no mistake: it is one of several, and has a server's data folder.
+func (s *search) mayBeEmpty(name string) bool {
 	dir := realOrAbsolute(name)
-	return s.paths > 1 && slices.ContainsFunc(s.folders, func(f *DataFolder) bool { return f.Whole && IsWithin(f.Path, dir) })
+	isWithin := func(f *DataFolder) bool { return f.onDisk && IsWithin(f.Path, dir) }
+	return s.paths > 1 && (isUnusedDisk(dir) || slices.ContainsFunc(s.folders, isWithin))
 }

@@ -92,8 +92,8 @@ func (s *search) finish(o Options) {
 	s.restoreSplitSources(o.Repeat)
 	s.readPreferences(o.Prefer)
 	s.inheritFromSplits()
+	s.noteCompleteness()
 	s.identifyDataFolders()
-	s.noteExclusions()
 	s.groupDisks()
 	s.recoverCompactions()
 	s.refuseUnrenamed()
@@ -142,7 +142,7 @@ func (s *search) path(name string) {
 	default:
 		before := s.met
 		s.directory(name, at)
-		if s.met == before && !at.excluded && !s.isEmptyDisk(name) {
+		if s.met == before && !at.excluded && !s.mayBeEmpty(name) {
 			s.fail(fault.New(fault.NoInput, name, "the directory holds no *%s file", Suffix).
 				Advise("check the path; a file with another ending must be named itself"))
 		}
