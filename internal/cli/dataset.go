@@ -32,7 +32,11 @@ func datasetRows(s dataset.Summary) (rows [][]string) {
 		rows = append(rows, []string{"excluded", fmt.Sprintf("%s, by --exclude %s", count(len(s.Excluded), "file"), strings.Join(s.Exclude, ", "))})
 	}
 	for _, folders := range s.Disks {
-		rows = append(rows, []string{"disks", strings.Join(folders, " and ") + " are taken for one DataNode's"})
+		const shown = 4
+		if len(folders) > shown {
+			folders = []string{folders[0], count(len(folders)-1, "other folder")}
+		}
+		rows = append(rows, []string{"disks", strings.Join(folders, " and ") + " are taken for disks of one DataNode"})
 	}
 	r := s.Replicas
 	var outcomes []string

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"tsload/internal/fault"
 	"tsload/internal/iotdb/iotdbtest"
 	"tsload/internal/partition"
 	"tsload/internal/tsfile/tsfiletest"
@@ -26,6 +27,19 @@ func TestLinksBesideAServersDataBringNoDeletedPointBack(t *testing.T) {
 			require.Equal(t, string(tsfiletest.ReadFile(t, "expect.tsv")), received(t, fake, partition.Default).Digest(), name)
 			require.Equal(t, path != out, slices.Contains(codes(report.Warnings), leftOut+" extra"))
 		}
+	}
+}
+
+// The folders were copied from a 2.0.1-beta that was paused in a compaction, during which a point was deleted.
+func TestInterruptedCompactionGivesWhatItsServerAnswered(t *testing.T) {
+	t.Chdir(tsfiletest.Testdata("compaction"))
+	for folder, files := range map[string]int{"before-removing": 9, "after-removing": 3} {
+		fake := iotdbtest.NewFake(t, iotdbtest.Options{Settings: partition.Default})
+		report := load(t, options(t, fake), folder)
+		require.Empty(t, report.Problems)
+		require.Equal(t, fault.Compaction, report.Warnings[0].Code)
+		require.Equal(t, files, report.Destinations[0].FilesDelivered)
+		require.Equal(t, string(tsfiletest.ReadFile(t, "expect.tsv")), received(t, fake, partition.Default).Digest())
 	}
 }
 
