@@ -28,7 +28,8 @@ type Replica struct {
 // Replicated returns the partitions of the view that have several replicas, by database, partition and region.
 func (d *Dataset) Replicated() (all []*Replicated) {
 	nodes := d.dataNodes()
-	if len(nodes) < 2 {
+	// Servers that differ in precision have no view.
+	if len(nodes) < 2 || d.CheckPrecision() != nil {
 		return nil
 	}
 	files := map[manifest.RegionPartition]map[*DataNode][]*File{}

@@ -63,9 +63,6 @@ type verdict struct {
 }
 
 func (c *chooser) chooseAll(ctx context.Context, judge func(context.Context, *dataset.Replicated) verdict) error {
-	if c.data.CheckPrecision() != nil {
-		return nil
-	}
 	all := c.data.Replicated()
 	sizes := make([]int64, len(all))
 	for i, r := range all {
@@ -138,11 +135,17 @@ func (c *chooser) settle(ctx context.Context, r *dataset.Replicated) *dataset.Re
 // preferred narrows the replicas by each folder of --prefer in turn, since one may hold several of them, or none.
 func (c *chooser) preferred(r *dataset.Replicated) []*dataset.Replica {
 	left := r.Replicas
-	for _, dir := range c.data.Prefer() {
-		within := slices.DeleteFunc(slices.Clone(left), func(replica *dataset.Replica) bool { return !replica.IsIn(dir, r.RegionPartition) })
-		if len(within) > 0 {
-			left = within
+	narrow := func(keep func(*dataset.Replica) bool) {
+		if slices.ContainsFunc(left, keep) {
+			left = slices.DeleteFunc(slices.Clone(left), func(replica *dataset.Replica) bool { return !keep(replica) })
 		}
+	}
+	for _, dir := range c.data.Prefer() {
+		narrow(func(replica *dataset.Replica) bool { return replica.IsIn(dir, r.RegionPartition) })
+		// A data folder stands for itself, and not for the snapshots in it.
+		narrow(func(replica *dataset.Replica) bool {
+			return slices.ContainsFunc(replica.Node.Folders, func(f *dataset.DataFolder) bool { return f.Path == dir })
+		})
 	}
 	return left
 }

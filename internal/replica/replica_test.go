@@ -109,6 +109,13 @@ func TestReportedReplicas(t *testing.T) {
 	}
 }
 
+func TestDataFolderCanBePreferredToItsOwnSnapshot(t *testing.T) {
+	t.Chdir(tt.Testdata("reported/snapshot-folder"))
+	require.Equal(t, 1, choose(t, prefer(), "data", "data/snapshot").Different)
+	require.Equal(t, choose(t, prefer(), "data").paths, choose(t, prefer("data"), "data", "data/snapshot").paths)
+	require.Equal(t, choose(t, prefer(), "data/snapshot").paths, choose(t, prefer("data/snapshot"), "data", "data/snapshot").paths)
+}
+
 func TestAnyDifferenceHoldsBackItsUnitAlone(t *testing.T) {
 	for want, spoil := range map[string]func(name string){
 		"at time 2 (a has 7, but b has 8|b has 8, but a has 7)": func(name string) { write(t, strings.Replace(name, "-1-0", "-2-0", 1), 8, 2) },
