@@ -76,7 +76,8 @@ func doubtfulFlags(command *cobra.Command) (warnings fault.List) {
 // doubtInterval suspects days or seconds, such as 7 or 86400, in a bare number that is not whole seconds.
 func doubtInterval(name, text string) *fault.Error {
 	ms, err := strconv.ParseInt(text, 10, 64)
-	if err != nil || ms%1000 == 0 {
+	isBare := err == nil
+	if !isBare || ms%1000 == 0 {
 		return nil
 	}
 	likelyUnit := "d"
