@@ -8,6 +8,8 @@ package mods
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 )
 
 // A deletion file is named by adding one of these to the whole name of its TsFile.
@@ -42,6 +44,8 @@ type Set struct {
 	unions  unionCache
 	// plain has the text records whose paths 0.12 could have written.
 	plain map[*bucket][]record
+	// partial is the first text record with a node like s*, or nil.
+	partial *record
 }
 
 // AddText adds the records of a .mods file. After an error, which is a
@@ -53,7 +57,20 @@ func (s *Set) AddText(data []byte) error {
 	}
 	s.add(records)
 	s.notePlain(records)
+	i := slices.IndexFunc(records, func(r record) bool { return slices.ContainsFunc(r.pattern, isPartialWildcard) })
+	if i >= 0 && s.partial == nil {
+		s.partial = &records[i]
+	}
 	return nil
+}
+
+// PartialWildcard returns the line and path of the first text record with a node like s*, or 0. IoTDB 1.x
+// writes such records, and then takes no notice of them in its queries. Earlier and later releases do.
+func (s *Set) PartialWildcard() (line int, path string) {
+	if s.partial == nil {
+		return 0, ""
+	}
+	return s.partial.line, strings.Join(s.partial.pattern, ".")
 }
 
 // AddBinary adds the records of a .mods2 file. After an error, which is a

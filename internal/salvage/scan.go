@@ -149,6 +149,11 @@ func (s *scanner) keep(r *tsfile.Record, number, timeNumber int) error {
 	if series.Role != tsfile.TimeColumn {
 		series = s.columnLike(d, series)
 	}
+	// A column that was made again has an empty chunk before its own.
+	last := len(series.Chunks) - 1
+	if series.Role == tsfile.ValueColumn && last >= 0 && series.Chunks[last].Ordinal == chunk.Ordinal {
+		series.Chunks = series.Chunks[:last]
+	}
 	series.Chunks = append(series.Chunks, chunk)
 	return nil
 }

@@ -73,3 +73,13 @@ func readCompanion(name string) ([]byte, error) {
 	}
 	return os.ReadFile(name)
 }
+
+// warnOfPartialWildcard applies the record all the same: the user asked for the deletion, and it may be that of a dropped series.
+func (s *Source) warnOfPartialWildcard() {
+	line, path := s.deletions.PartialWildcard()
+	if line == 0 {
+		return
+	}
+	warning := fault.New(fault.Deletions, s.textDeletions, "line %d: the deletion of %s is applied, but IoTDB 1.x overlooks a * within a name, and may still return those points", line, path)
+	s.Warnings = append(s.Warnings, warning.Advise("to keep them, remove such lines from a copy"))
+}

@@ -112,6 +112,7 @@ func (s *Source) Parse(ctx context.Context) (err error) {
 		}
 	}
 	s.File = file
+	s.warnOfPartialWildcard()
 	if s.Salvaged != nil {
 		s.warnOfUnflushed()
 	}

@@ -322,12 +322,15 @@ func (f *File) placeChunks(d *Device) error {
 				}
 				chunk.Ordinal = ordinal
 			}
-			if k > 0 && (chunk.Offset <= s.Chunks[k-1].Offset || chunk.Ordinal <= s.Chunks[k-1].Ordinal) {
+			if k > 0 && (chunk.Offset <= s.Chunks[k-1].Offset || chunk.Ordinal < s.Chunks[k-1].Ordinal) {
 				return f.Damaged(s.Offset, "the index lists the chunks out of order").In(d.NameOf(s))
 			}
 			if err := f.checkRole(d, s, chunk, e); err != nil {
 				return err
 			}
+		}
+		if err := f.dropReplaced(d, s); err != nil {
+			return err
 		}
 		if s.Role == ValueColumn && len(s.Chunks) != len(times) {
 			d.Defects = append(d.Defects, fault.New(fault.MissingChunk, f.Path,
@@ -337,6 +340,35 @@ func (f *File) placeChunks(d *Device) error {
 	}
 	return nil
 }
+
+// dropReplaced leaves out the empty chunks of a column that was dropped and made again; see Pairer.
+func (f *File) dropReplaced(d *Device, s *Series) error {
+	var first *fault.Error
+	for k := 1; k < len(s.Chunks); k++ {
+		empty := &s.Chunks[k-1]
+		if empty.Ordinal != s.Chunks[k].Ordinal {
+			continue
+		}
+		if empty.Stats.Count > 0 {
+			return f.Damaged(s.Offset, "the index gives %d points to a chunk with no pages", empty.Stats.Count).In(d.NameOf(s))
+		}
+		if f.replaced == nil {
+			f.replaced = map[int64]bool{}
+		}
+		f.replaced[empty.Offset] = true
+		if first == nil {
+			first = fault.New(fault.ChunkForm, f.Path, "the column was dropped and made again before a flush, and has two chunks for one time chunk, "+
+				"so Apache's reader and the server that wrote it miss its values").At(empty.Offset).In(d.NameOf(s))
+		}
+	}
+	if first != nil {
+		d.Defects = append(d.Defects, first)
+		s.Chunks = slices.DeleteFunc(s.Chunks, f.isReplaced)
+	}
+	return nil
+}
+
+func (f *File) isReplaced(c Chunk) bool { return f.replaced[c.Offset] }
 
 // checkRole lets pass the early C++ files, which mark all chunks of an aligned device as non-aligned.
 func (f *File) checkRole(d *Device, s *Series, chunk *Chunk, e *scannedChunk) error {

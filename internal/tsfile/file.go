@@ -33,7 +33,8 @@ type File struct {
 	// indexLock guards the rest.
 	indexLock                sync.Mutex
 	scanned                  []scannedChunk
-	shed                     *shedPairing // nil until Shed
+	shed                     *shedPairing   // nil until Shed
+	replaced                 map[int64]bool // by offset, the chunks that dropReplaced has found
 	nodeReader, recordReader readAhead
 }
 

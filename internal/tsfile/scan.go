@@ -163,11 +163,22 @@ func seriesKey(device uint64, measurement string) uint64 {
 //
 //	plain:     T0 a0 b0 c0   T1 a1 b1 c1
 //	batched:   T0 a0 b0   T1 a1 b1   c0   c1
+//
+// A column that IoTDB 2.x drops and makes again before a flush is written twice, first with no pages.
+// Both chunks then belong to one time chunk:
+//
+//	remade:    T0 a0 b0 b0   T1 a1 b1 b1
 type Pairer struct {
 	chunks int32
 	device uint64
 	times  []int32
-	seen   map[uint64]int
+	seen   map[uint64]pairedColumn
+}
+
+// A pairedColumn is how far one column of a chunk group has come.
+type pairedColumn struct {
+	chunks      int
+	lastIsEmpty bool
 }
 
 // Add takes the next record of the data area. For a value chunk it returns the number of its time
@@ -187,10 +198,14 @@ func (p *Pairer) add(r *Record) scannedChunk {
 		p.times = append(p.times, p.chunks)
 	case len(p.times) > 0:
 		if p.seen == nil {
-			p.seen = map[uint64]int{}
+			p.seen = map[uint64]pairedColumn{}
 		}
-		k := p.seen[e.series]
-		p.seen[e.series] = k + 1
+		column := p.seen[e.series]
+		k := column.chunks
+		if k == len(p.times) && column.lastIsEmpty {
+			k--
+		}
+		p.seen[e.series] = pairedColumn{chunks: k + 1, lastIsEmpty: r.DataSize == 0}
 		if k < len(p.times) {
 			e.time = p.times[k]
 		}

@@ -1,6 +1,9 @@
 package tsfile
 
-import "unsafe"
+import (
+	"slices"
+	"unsafe"
+)
 
 // A shedPairing is what is left of the scan of the data area after Shed.
 type shedPairing struct {
@@ -51,6 +54,7 @@ func (f *File) placeChunksAgain(d *Device) error {
 	headers := readAhead{file: f, end: f.dataEnd}
 	for i := range d.Series {
 		s := &d.Series[i]
+		s.Chunks = slices.DeleteFunc(s.Chunks, f.isReplaced)
 		for k := range s.Chunks {
 			chunk := &s.Chunks[k]
 			var c cursor
