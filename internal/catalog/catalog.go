@@ -170,8 +170,8 @@ func (c *Catalog) Table(database, name string) *tsfile.TableSchema {
 	return c.tables[full].schema(c.layouts[full])
 }
 
-// Casts returns warnings about what some file has otherwise than the catalog.
-func (c *Catalog) Casts() fault.List {
+// Adaptations returns warnings about what some file has otherwise than the catalog.
+func (c *Catalog) Adaptations() fault.List {
 	c.lock.RLock()
 	defer c.lock.RUnlock()
 	var all fault.List

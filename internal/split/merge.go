@@ -150,7 +150,7 @@ func (m *merge) describe(u view.Unit) *manifest.Unit {
 		// Other sources can name a database, and so move some of this one's devices to another unit.
 		inputs.Add(fmt.Appendf(nil, "%q", f.TreeDatabases()))
 		// They can also show that one of its series was given another type.
-		inputs.Add([]byte(f.CastKey))
+		inputs.Add([]byte(f.AdaptationKey))
 		if f.Salvaged != nil {
 			inputs.Add(fmt.Appendf(nil, "salvaged %d", f.Salvaged.Chunks))
 		}

@@ -64,7 +64,7 @@ func (m *merge) surveySources(ctx context.Context) error {
 		j.Warnings = append(j.Warnings, f.Warnings...)
 		m.files = append(m.files, f)
 	}
-	m.report.Warnings = append(m.report.Warnings, m.view.Casts()...)
+	m.report.Warnings = append(m.report.Warnings, m.view.Adaptations()...)
 	return nil
 }
 

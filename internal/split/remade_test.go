@@ -39,7 +39,7 @@ func TestColumnThatWasMadeAgainBeforeAFlushKeepsItsValues(t *testing.T) {
 }
 
 func TestPartialWildcardOfATextDeletionIsAppliedWithAWarning(t *testing.T) {
-	c := commandFor(t, tt.OneDevice(tt.SeriesChunk("s1", []int64{1, 2})).Bytes(t))
+	c := commandFor(t, tt.OneDevice(tt.SeriesChunk("s1", []int64{1, 2})).Bytes())
 	tt.WriteFile(t, c.paths[0]+".mods", []byte("DELETION,root.db.d.other,9999,1,1\nDELETION,root.db.d.s*,9999,1,1\n"))
 	report, model := c.check(t)
 	require.EqualValues(t, 1, model.Points())

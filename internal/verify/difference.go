@@ -107,30 +107,22 @@ func (d *differ) compareDevice(ctx context.Context, device deviceJob) (found fau
 	return found
 }
 
-// compareTags checks that the segments of a device's id mean in each output what they mean in its last
-// source. A merge may add tags at the end.
+// compareTags checks that the segments of a device's id mean in each output what they mean in the
+// sources. A merge may add tags at the end.
 func compareTags(sources, outputs []plainmerge.Part) fault.List {
 	if len(sources) == 0 {
 		return nil
 	}
 	src := sources[len(sources)-1]
-	want := tagsOf(src)
+	want := src.Tags()
 	for _, output := range outputs {
-		got := tagsOf(output)
+		got := output.Tags()
 		if len(got) < len(want) || !slices.Equal(got[:len(want)], want) {
-			return fault.List{fault.New(fault.Different, output.File.Path, "the table's tags are %q, but in %s they are %q", got, src.File.Path, want).
+			return fault.List{fault.New(fault.Different, output.File.Path, "the table's tags are %q, but for %s they are %q", got, src.File.Path, want).
 				In(output.ID.String()).Advise(splitAgain)}
 		}
 	}
 	return nil
-}
-
-func tagsOf(part plainmerge.Part) []string {
-	schema := part.Schema()
-	if schema == nil {
-		return nil
-	}
-	return schema.Tags()
 }
 
 // firstDifference returns nil if the outputs' series is the sources'.

@@ -92,7 +92,7 @@ func (s *Survey) run(ctx context.Context, src *source.Source) error {
 	if err := s.Finish(); err != nil {
 		return err
 	}
-	f.CastKey = s.AdaptationKey()
+	f.AdaptationKey = s.AdaptationKey()
 	return s.makeFootprint()
 }
 

@@ -59,8 +59,8 @@ func New(o Options) *View {
 // and all must be surveyed again: a later file has shown that a series was altered, or has named a tag.
 func (v *View) Reconsider() bool { return v.catalog.Reconsider() }
 
-// Casts returns warnings about the series whose older values get another type.
-func (v *View) Casts() fault.List { return v.catalog.Casts() }
+// Adaptations returns warnings about the series whose older values get another type, and the tags that get other names.
+func (v *View) Adaptations() fault.List { return v.catalog.Adaptations() }
 
 // A Space is the devices of one model in one database. Devices of two spaces never meet.
 type Space struct {
@@ -97,8 +97,8 @@ type File struct {
 	Extent   tsfile.Extent
 	Salvaged *salvage.Report
 	Warnings fault.List
-	// CastKey tells the types to which its series are cast, which other files decide.
-	CastKey checksum.Sum
+	// AdaptationKey tells the types of its series and the names of its tags, where other files decide them.
+	AdaptationKey checksum.Sum
 	// Tables has those of which it has rows.
 	Tables []string
 

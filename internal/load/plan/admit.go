@@ -29,7 +29,7 @@ func (b *batch) admitOffered(ctx context.Context) (admitted []*File, err error) 
 			return nil, err
 		}
 	}
-	for _, warning := range b.view.Casts() {
+	for _, warning := range b.view.Adaptations() {
 		if err := b.emit(Step{Warning: warning}); err != nil {
 			return nil, err
 		}
