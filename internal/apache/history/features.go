@@ -7,15 +7,18 @@ type Features struct {
 	Tables    bool
 	AlterType bool // ALTER ... SET DATA TYPE
 	Comments  bool // on tables and columns
+	// PartialWildcards are nodes such as s* in a deletion. 1.3 records them, but goes on returning the points.
+	PartialWildcards bool
 }
 
 // FeaturesFor returns what a history may use that goes from a server of one version to another.
 func FeaturesFor(source, destination string) Features {
-	hasTables := func(version string) bool { return !strings.HasPrefix(version, "1.") }
-	isAfterBeta := func(version string) bool { return hasTables(version) && version != "2.0.1-beta" }
+	isVersion2 := func(version string) bool { return !strings.HasPrefix(version, "1.") }
+	isAfterBeta := func(version string) bool { return isVersion2(version) && version != "2.0.1-beta" }
 	return Features{
-		Tables:    hasTables(source) && hasTables(destination),
-		AlterType: isAfterBeta(source),
-		Comments:  isAfterBeta(source) && isAfterBeta(destination),
+		Tables:           isVersion2(source) && isVersion2(destination),
+		AlterType:        isAfterBeta(source),
+		PartialWildcards: isVersion2(source),
+		Comments:         isAfterBeta(source) && isAfterBeta(destination),
 	}
 }

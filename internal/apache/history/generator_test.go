@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var allFeatures = Features{Tables: true, AlterType: true, Comments: true}
+var allFeatures = Features{Tables: true, AlterType: true, Comments: true, PartialWildcards: true}
 
 func TestSeedDecidesHistory(t *testing.T) {
 	require.Equal(t, Generate(1, allFeatures), Generate(1, allFeatures))

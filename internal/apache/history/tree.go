@@ -194,8 +194,12 @@ func (g *generator) deletePoints() {
 		return
 	}
 	name := pick(g, d.series).Name
+	partial := "s*"
+	if !g.features.PartialWildcards {
+		partial = "s"
+	}
 	pattern := pick(g, []string{
-		d.path + "." + name, d.path + "." + name, d.path + ".*", d.path + ".**", d.path + ".s*",
+		d.path + "." + name, d.path + "." + name, d.path + ".*", d.path + ".**", d.path + "." + partial,
 		d.database + ".**." + name, d.database + ".*.*",
 	})
 	condition := " where " + g.timeCondition()
