@@ -85,7 +85,12 @@ func (c *client) askTreeData(a answers, database string) {
 		}
 	}
 	for _, r := range c.query(iotdb.Tree, "select last ** from "+database) {
-		a.data["last "+r.text("Timeseries")] = fmt.Sprintf("%s %q at %d", r.text("DataType"), r.text("Value"), r.time)
+		last := fmt.Sprintf("%s at %d", r.text("DataType"), r.time)
+		// This value is a text, and releases print a BLOB differently.
+		if r.text("DataType") != "BLOB" {
+			last += fmt.Sprintf(": %q", r.text("Value"))
+		}
+		a.data["last "+r.text("Timeseries")] = last
 	}
 }
 

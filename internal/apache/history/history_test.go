@@ -26,7 +26,8 @@ var (
 	scripts         = flag.String("script", "", "run the SQL files that match this `pattern` instead of seeds")
 	sourceLibs      = flag.String("source-libs", os.Getenv("IOTDB_LIBS"), "class path of the source server (default: the published release)")
 	destinationLibs = flag.String("destination-libs", os.Getenv("IOTDB_LIBS"), "class path of the destination server (default: the same)")
-	port            = flag.Int("port", 26680, "first of the 20 ports that the servers may use")
+	sourcePort      = flag.Int("source-port", 26680, "first of the source's seven ports")
+	destinationPort = flag.Int("destination-port", 26690, "first of the destination's seven ports")
 	servers         = flag.String("servers", "", "`folder` in which to leave the servers running for the next run; `node kill` stops each")
 	keep            = flag.String("keep", "", "`folder` in which to keep the SQL and the source's files of each history that fails")
 )
@@ -74,8 +75,8 @@ func newRig(t *testing.T) *rig {
 	t.Setenv("TSLOAD_SOURCE_PASSWORD", password)
 	dir := cmp.Or(*servers, t.TempDir())
 	r := &rig{
-		source:      &server{dir: filepath.Join(dir, "source"), port: *port, libs: *sourceLibs, settings: sourceSettings},
-		destination: &server{dir: filepath.Join(dir, "destination"), port: *port + 10, libs: *destinationLibs, settings: destinationSettings},
+		source:      &server{dir: filepath.Join(dir, "source"), port: *sourcePort, libs: *sourceLibs, settings: sourceSettings},
+		destination: &server{dir: filepath.Join(dir, "destination"), port: *destinationPort, libs: *destinationLibs, settings: destinationSettings},
 	}
 	if *servers == "" {
 		t.Cleanup(func() { r.source.kill(t) })
