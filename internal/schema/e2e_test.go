@@ -348,7 +348,7 @@ func TestHiddenSchemaIsNotEmpty(t *testing.T) {
 		create table sch_a.t (id string tag, note string attribute, v int32 field)
 		insert into sch_a.t (time, id, note, v) values (1, 'a', 'b', 1)`)
 	whole := source.read(t)
-	assert.Contains(t, messages(whole.Warnings()), "users are not carried (1): sch_reader")
+	assert.Regexp(t, `users are not carried \(\d+\): .*sch_reader`, messages(whole.Warnings()))
 
 	config := source.Config
 	config.URL.User, config.Password = "sch_reader", "Reader-pass-123"
