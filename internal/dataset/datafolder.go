@@ -105,8 +105,11 @@ func (f *DataFolder) addUnflushedRegions() {
 	for _, database := range databases {
 		regions, _ := subfolders(filepath.Join(f.regionList(), database))
 		for _, region := range regions {
-			f.databases = append(f.databases, source.ValidName(database))
-			f.addRegion(source.ValidName(database), region)
+			// 2.0 can leave a dropped region in the list, but removes its consensus group.
+			if exists(filepath.Join(f.Node, "consensus", "data_region", "1_"+region)) {
+				f.databases = append(f.databases, source.ValidName(database))
+				f.addRegion(source.ValidName(database), region)
+			}
 		}
 	}
 }

@@ -291,10 +291,10 @@ func TestDatabasesAreThoseOfTheFolders(t *testing.T) {
 	require.Equal(t, []dataset.Database{plant, db, north}, without.List([]string{"."}).Databases())
 	require.Equal(t, []dataset.Database{db}, dataset.List([]string{homeData + "sequence/root.db"}).Databases())
 
-	// The DataNode's own list has one that was never flushed, and lacks one that was dropped.
+	// The DataNode's own list has one that was never flushed, lacks one that was dropped, and still has another.
 	require.NoError(t, os.RemoveAll(homeData+"sequence/root.unwanted"))
 	writeText(t, nodeFile, "")
 	const list = "home/data/datanode/system/databases/"
-	makeFolders(t, list+"root.db/1", list+"plant/3", list+"root.unflushed/6")
+	makeFolders(t, list+"root.db/1", list+"plant/3", list+"root.unflushed/6", list+"root.lingering/7", "home/data/datanode/consensus/data_region/1_6")
 	require.Equal(t, []dataset.Database{plant, db, {Name: "root.unflushed"}}, dataset.List([]string{homeData}).Databases())
 }

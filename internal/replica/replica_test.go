@@ -217,6 +217,7 @@ func TestPropertiesTellReplicasWhoseVersionsDoNotRepeat(t *testing.T) {
 	require.NoError(t, os.RemoveAll("b/data/sequence/root.db"))
 	require.Zero(t, choose(t, prefer(), "a", "b").Different)
 	require.NoError(t, os.MkdirAll("b/system/databases/root.db/1", 0o777))
+	require.NoError(t, os.MkdirAll("b/consensus/data_region/1_1", 0o777))
 	require.Equal(t, 1, choose(t, prefer(), "a", "b").Different)
 }
 
