@@ -168,12 +168,13 @@ func TestClosedPortIsWaitedForOnlyIfItIsKnownToBeRight(t *testing.T) {
 	_, closed := iotdb.Dial(t.Context(), iotdb.Config{URL: iotdb.URL{Hosts: []string{listener.Addr().String()}}}, 0)
 	starting := answerTo(t, iotdbtest.Login, 602, "starting")
 	for name, c := range map[string]struct {
-		first  error
-		follow bool
-	}{"mistyped": {closed, false}, "reached": {starting, false}, "following": {closed, true}} {
+		first         error
+		follow, await bool
+	}{"mistyped": {first: closed}, "reached": {first: starting}, "following": {first: closed, follow: true}, "asked to": {first: closed, await: true}} {
 		withRig(t, 100, 1, func(r *rig) {
 			answers := []error{unreachableError{c.first}, unreachableError{closed}, nil}
 			r.queues[0].follow = c.follow
+			r.queues[0].awaitsServer = c.await
 			r.scripts[0].onConnect = func(context.Context) (err error) {
 				err, answers = answers[0], answers[1:]
 				return err

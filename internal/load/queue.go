@@ -126,9 +126,11 @@ type policy struct {
 	retries        int
 	uploadOverhead int64
 	// follow never gives up on a retryable error.
-	follow   bool
-	classify func(error) iotdb.Verdict
-	language Language
+	follow bool
+	// awaitsServer uses the retries also on an address at which no server has answered yet.
+	awaitsServer bool
+	classify     func(error) iotdb.Verdict
+	language     Language
 }
 
 // errServerReplaced says that another cluster now answers at the destination's address.
@@ -183,7 +185,7 @@ func (q *queue) identify(ctx context.Context) error {
 		cluster, err = q.destination.connect(ctx)
 		q.reached = q.reached || !iotdb.MayBeWrongAddress(err)
 		// Someone who has mistyped a port should not have to wait. A service may well start before its server.
-		if !q.reached && !q.follow {
+		if !q.reached && !q.follow && !q.awaitsServer {
 			return fatalError{iotdb.Explain(q.name, err)}
 		}
 		return err
