@@ -4,6 +4,7 @@ package history
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/apache"
+	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 )
 
@@ -171,10 +173,23 @@ func (r *rig) migrate(t *testing.T, folder string, loadFlags ...string) (want, g
 	output, err = load.Run()
 	assert.NoError(t, err, "load\n%s", output)
 	if err == nil {
-		output, err = r.tsload.Run("verify", folder, "--server", r.destination.url(), "--exact")
-		assert.NoError(t, err, "verify\n%s", output)
+		r.verify(t, folder, len(loadFlags) > 0)
 	}
 	return want, destination.answers()
+}
+
+// verify cannot tell from files that a series was altered with no write since, so it must not accept a
+// value that such an ALTER has rounded. The source's own answers decide about those.
+func (r *rig) verify(t *testing.T, folder string, schemaWasCopied bool) {
+	output, err := r.tsload.Run("verify", folder, "--server", r.destination.url(), "--exact", "--json")
+	var report struct{ Problems fault.List }
+	require.NoError(t, json.Unmarshal([]byte(output), &report), "%v", err)
+	require.Equal(t, err != nil, len(report.Problems) > 0, "%v", err)
+	for _, problem := range report.Problems {
+		if !schemaWasCopied || !strings.HasPrefix(problem.Advice, "the value was rounded") {
+			t.Errorf("verify: %v", problem)
+		}
+	}
 }
 
 func expectSame(t *testing.T, what string, source, destination facts) {
