@@ -4,9 +4,7 @@ package compat
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 
 	"tsload/internal/compression"
 	"tsload/internal/encoding"
@@ -41,21 +39,15 @@ type Profile struct {
 	readsRareCodecs, readsFloatRLBE, readsCamel, readsTimeName bool
 }
 
-var releaseNumber = regexp.MustCompile(`^(\d{1,4})\.(\d{1,4})\.(\d{1,4})`)
-
 // For returns a server's profile. A server of unknown version gets only what every release reads,
 // where there is a choice. Where there is none, it is left to refuse the file itself.
 func For(s iotdb.Server) Profile {
 	p := Profile{version: s.Version, precision: s.Precision, ReadsV4: true, readsNewTypes: true}
-	match := releaseNumber.FindStringSubmatch(s.Version)
-	if match == nil {
+	release := iotdb.Release(s.Version)
+	if !release.IsKnown() {
 		return p
 	}
-	release := make([]int, 3)
-	for i := range release {
-		release[i], _ = strconv.Atoi(match[i+1])
-	}
-	since := func(first ...int) bool { return slices.Compare(release, first) >= 0 }
+	since := release.Since
 	p.readsNewTypes = since(1, 3, 3)
 	p.readsRareCodecs = since(1, 3, 3)
 	p.ReadsV4 = since(2, 0, 0)

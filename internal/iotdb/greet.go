@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"slices"
 	"syscall"
 	"time"
 
@@ -30,7 +29,8 @@ func (c *Conn) greet(ctx context.Context) (*link, error) {
 		return nil, withObstacle(err)
 	}
 	c.version = oneLine(properties.Text(1))
-	if isTooOld(c.version) {
+	// No earlier release takes uploads.
+	if !Release(c.version).Since(1, 3, 2) {
 		return nil, oldServer.because(fmt.Errorf("%s is IoTDB %s", c.host, c.version))
 	}
 	c.frameLimit = int(wire.Get[int32](properties, 5))
@@ -50,13 +50,6 @@ func (c *Conn) properties(ctx context.Context, l *link) (wire.Struct, error) {
 	result, err := c.call(ctx, l, c.config.Timeout, "getProperties", wire.Struct{1: "\r\n\r\n"})
 	properties, _ := result.(wire.Struct)
 	return properties, err
-}
-
-// isTooOld reports whether a version is before the first that takes uploads. One that is no number passes.
-func isTooOld(version string) bool {
-	var major, minor, patch int
-	_, err := fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch)
-	return err == nil && slices.Compare([]int{major, minor, patch}, []int{1, 3, 2}) < 0
 }
 
 // wsaConnectionRefused is what Windows has for ECONNREFUSED.

@@ -1,9 +1,6 @@
 package privilege
 
-import (
-	"fmt"
-	"slices"
-)
+import "tsload/internal/iotdb"
 
 // The privileges. Those of the tree are granted on paths, those of tables on tables or databases, and
 // the others on the whole server.
@@ -39,11 +36,8 @@ type rules struct {
 	manageDatabase, maintain string
 }
 
-// rulesOf takes a version that it cannot read for the latest.
 func rulesOf(version string) rules {
-	release := make([]int, 3)
-	_, err := fmt.Sscanf(version, "%d.%d.%d", &release[0], &release[1], &release[2])
-	since := func(first ...int) bool { return err != nil || slices.Compare(release, first) >= 0 }
+	since := iotdb.Release(version).Since
 	if since(2, 0, 7) {
 		return rules{hasTables: true, hasTableGrants: true, hasSystem: true, manageDatabase: system, maintain: system}
 	}

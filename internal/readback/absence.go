@@ -35,9 +35,17 @@ func (a *amount) add(more amount) {
 
 func (a amount) String() string {
 	if a.points == 0 {
-		return fmt.Sprintf("%d rows", a.rows)
+		return quantity(a.rows, "row")
 	}
-	return fmt.Sprintf("%d points", a.points)
+	return quantity(a.points, "point")
+}
+
+// quantity writes a number of things, such as "1 point" or "2 rows".
+func quantity(n int64, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return fmt.Sprintf("%d %ss", n, thing)
 }
 
 // A presence is what was looked for somewhere, and whether the server may have any of it.
@@ -73,7 +81,7 @@ func (p seriesProblem) describe() *fault.Error {
 		return p.problem
 	}
 	what, in := describeSeries(p.name.device.ID, p.name.measurement)
-	return fault.New(p.code, "", "the server does not have all the %s as the files have them", what).In(in).Advise("mend the other problems, and run the command again")
+	return fault.New(p.code, "", "the server does not have all the %ss as the files have them", what).In(in).Advise("mend the other problems, and run the command again")
 }
 
 // An absence is some places of which the server has none of the points that were looked for.

@@ -73,7 +73,7 @@ func TestASummaryJoinsTheAbsencesOfSeveralCounts(t *testing.T) {
 		problems = append(problems, counted.Problems...)
 		return summary(s.JoinAbsences(problems, "server", "advice"))
 	}
-	assert.Equal(t, []string{"not-arrived root.readback.d.s: the files have 1 points from time 9 to 9, and the server only 0"}, add(points("d", 1, 9)))
+	assert.Equal(t, []string{"not-arrived root.readback.d.s: the files have 1 point from time 9 to 9, and the server only 0"}, add(points("d", 1, 9)))
 	assert.Equal(t, []string{"not-arrived : the server has none of the 5 points that the files have in root.other and root.readback from time 1 to 9"},
 		add(twoDevices("root.other")...))
 

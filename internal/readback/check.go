@@ -118,7 +118,7 @@ func (k *countCheck) judge(t, wanted *tally, live timerange.Range) {
 		}
 		if s.got < want {
 			what, in := describeSeries(t.id, s.name)
-			problem := fault.New(fault.NotArrived, "", "the files have %d %s from time %d to %d, and the server only %d", want, what, times.Start, times.End, s.got)
+			problem := fault.New(fault.NotArrived, "", "the files have %s from time %d to %d, and the server only %d", quantity(want, what), times.Start, times.End, s.got)
 			k.shortfalls = append(k.shortfalls, seriesProblem{name: seriesName{device, s.name}, problem: problem.In(in).Advise(missingAdvice)})
 		}
 	}

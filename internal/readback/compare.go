@@ -137,7 +137,7 @@ func Compare(ctx context.Context, conn *iotdb.Conn, files []File, o Options) (Re
 		return result, err
 	}
 	if c.extra > 0 {
-		result.Warnings = append(result.Warnings, fault.New(fault.Extra, "", "the server has %d more points in these series and times, the first in %s", c.extra, c.firstExtra).
+		result.Warnings = append(result.Warnings, fault.New(fault.Extra, "", "the server has %s in these series and times, the first in %s", quantity(c.extra, "more point"), c.firstExtra).
 			Advise("that is as expected if other data was loaded too"))
 	}
 	return result, nil
@@ -161,7 +161,7 @@ func (c *comparison) result(inputs []*plainmerge.File) Result {
 	case !nothingLive || len(result.Problems) > 0:
 		result.Warnings = c.expired.Warnings()
 	case len(c.expired) > 0:
-		result.Problems = append(result.Problems, fault.New(fault.Expired, "", "nothing was compared with the server, as all %d points have expired %s", c.expired.Points(), c.expired.describe()).
+		result.Problems = append(result.Problems, fault.New(fault.Expired, "", "nothing was compared with the server, as all the files' points (%d) have expired %s", c.expired.Points(), c.expired.describe()).
 			Advise(expiredAdvice))
 	default:
 		result.Problems = append(result.Problems, fault.New(fault.NoInput, "", "nothing was compared with the server, as the files have no points, or only deleted ones").

@@ -138,9 +138,9 @@ func (c *counter) blame(ctx context.Context, g *group, thrown error) error {
 // describeSeries returns what a series is a count of, and its name, for a message.
 func describeSeries(device tsfile.DeviceID, measurement string) (what, name string) {
 	if measurement == "" {
-		return "rows", device.String()
+		return "row", device.String()
 	}
-	return "points", device.String() + "." + measurement
+	return "point", device.String() + "." + measurement
 }
 
 func (g *group) measurements() []string {

@@ -81,10 +81,10 @@ func (c *comparison) findExtras(ctx context.Context, result *Result) error {
 	const advice = "if other data belongs in these databases, leave out --exact; if not, name all the files that were loaded, or delete it"
 	result.Extra = s.extraPoints
 	if s.extraPoints > 0 {
-		result.Problems = append(result.Problems, fault.New(fault.Extra, "", "in all, the server has %d points that the files lack", s.extraPoints).Advise(advice))
+		result.Problems = append(result.Problems, fault.New(fault.Extra, "", "in all, the server has %s that the files lack", quantity(s.extraPoints, "point")).Advise(advice))
 	}
 	if s.extraRows > 0 {
-		result.Problems = append(result.Problems, fault.New(fault.Extra, "", "in all, the server's tables have %d rows that the files lack", s.extraRows).Advise(advice))
+		result.Problems = append(result.Problems, fault.New(fault.Extra, "", "in all, the server's tables have %s that the files lack", quantity(s.extraRows, "row")).Advise(advice))
 	}
 	result.Problems = append(result.Problems, s.examples.Faults()...)
 	return nil
@@ -200,7 +200,7 @@ func (s *extraSearch) judgeSeries(total seriesTotal) {
 	case extra == 0 && shared.extraTime == nil:
 		return
 	case extra <= 0:
-		s.examples.Add(fault.New(fault.Different, "", "the server counts %d %s, which is fewer than it returned, so it cannot be told what only it has", counted, what).
+		s.examples.Add(fault.New(fault.Different, "", "the server counts %s, which is fewer than it returned, so it cannot be told what only it has", quantity(counted, what)).
 			In(in).Advise("stop whatever deletes from it, check that the user may list its databases and series, and run the command again"))
 		return
 	case name.measurement == "":
@@ -211,10 +211,10 @@ func (s *extraSearch) judgeSeries(total seriesTotal) {
 	s.seriesWithExtras++
 	switch {
 	case shared.extraTime != nil:
-		s.examples.Add(fault.New(fault.Extra, "", "the server has %d %s that the files lack, one at time %d", extra, what, *shared.extraTime).In(in))
+		s.examples.Add(fault.New(fault.Extra, "", "the server has %s that the files lack, one at time %d", quantity(extra, what), *shared.extraTime).In(in))
 	case shared.count > 0:
-		s.examples.Add(fault.New(fault.Extra, "", "the server has %d %s outside the times of the files", extra, what).In(in))
+		s.examples.Add(fault.New(fault.Extra, "", "the server has %s outside the times of the files", quantity(extra, what)).In(in))
 	default:
-		s.examples.Add(fault.New(fault.Extra, "", "the server has %d %s, and the files none of them", extra, what).In(in))
+		s.examples.Add(fault.New(fault.Extra, "", "the server has %s, and the files none of them", quantity(extra, what)).In(in))
 	}
 }

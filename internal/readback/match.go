@@ -156,7 +156,7 @@ func (m *matcher) warnOfAlteration(p plainmerge.Point, theirType tsfile.DataType
 }
 
 const (
-	roundedAdvice = "the value was rounded, which is right only if the series' type was altered on the old server; if not, " + typeAdvice
+	roundedAdvice = "the value was rounded, which is right only if the series' type was altered on the old server, as a point written there since would show; if not, " + typeAdvice
 	typeAdvice    = "load into a server on which the series has the file's type"
 	valueAdvice   = "see whether something else wrote to the series; loading the file again overwrites it"
 )

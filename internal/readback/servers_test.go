@@ -192,7 +192,7 @@ func TestTreeDifferencesAreFound(t *testing.T) {
 		"not-arrived root.readback.short.s: at time 2 the file has 1, and the server has nothing",
 		"different root.readback.typed.s: at time 1 the file has 1, and the server has a value of type TIMESTAMP, not INT64",
 	}, summary(result.Problems))
-	assert.Equal(t, []string{"extra : the server has 1 more points in these series and times, the first in root.readback.extra.s at time 2"}, summary(result.Warnings))
+	assert.Equal(t, []string{"extra : the server has 1 more point in these series and times, the first in root.readback.extra.s at time 2"}, summary(result.Warnings))
 	assert.EqualValues(t, 5, result.Points)
 }
 
@@ -210,7 +210,7 @@ func TestTableDifferencesAreFound(t *testing.T) {
 	assert.Equal(t, []string{
 		"not-arrived t: the files have 2 rows from time 1 to 2, and the server only 1",
 		"not-arrived t..s: the files have 2 points from time 1 to 2, and the server only 1",
-		"not-arrived t." + injection + ": the files have 1 rows from time 1 to 1, and the server only 0",
+		"not-arrived t." + injection + ": the files have 1 row from time 1 to 1, and the server only 0",
 	}, summary(problems))
 	missingRow := "not-arrived t." + injection + " (time column): at time 1 the file has a row, and the server has nothing"
 	assert.Equal(t, []string{
@@ -328,9 +328,9 @@ func TestExactFindsWhatOnlyTheTreeHas(t *testing.T) {
 	assert.Equal(t, []string{
 		"extra : in all, the server has 7 points that the files lack",
 		"extra root.readback.after.s: the server has 2 points outside the times of the files",
-		"extra root.readback.among.s: the server has 1 points that the files lack, one at time 2",
+		"extra root.readback.among.s: the server has 1 point that the files lack, one at time 2",
 		"extra root.readback.deep.device.s: the server has 3 points, and the files none of them",
-		"extra root.readback.same.u: the server has 1 points, and the files none of them",
+		"extra root.readback.same.u: the server has 1 point, and the files none of them",
 	}, summary(result.Problems))
 }
 
@@ -358,10 +358,10 @@ func TestExactFindsWhatOnlyTheTablesHave(t *testing.T) {
 	assert.Equal(t, []string{
 		"extra : in all, the server has 4 points that the files lack",
 		"extra : in all, the server's tables have 4 rows that the files lack",
-		"extra readback.t: the server has 1 rows outside the times of the files",
-		"extra readback.t.a.added: the server has 1 points, and the files none of them",
-		"extra readback.t.b: the server has 1 rows, and the files none of them",
-		"extra readback.t.b.s: the server has 1 points, and the files none of them",
+		"extra readback.t: the server has 1 row outside the times of the files",
+		"extra readback.t.a.added: the server has 1 point, and the files none of them",
+		"extra readback.t.b: the server has 1 row, and the files none of them",
+		"extra readback.t.b.s: the server has 1 point, and the files none of them",
 		"extra readback.u.a: the server has 2 rows, and the files none of them",
 		"extra readback.u.a.s: the server has 2 points, and the files none of them",
 	}, summary(compareExactly(t, node, file).Problems))

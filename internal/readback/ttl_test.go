@@ -122,7 +122,7 @@ func TestATablesTTLHidesPoints(t *testing.T) {
 
 	result := compareExactly(t, node, write(t, tableFile(old)))
 	assert.Empty(t, result.Warnings)
-	assert.Equal(t, "expired : nothing was compared with the server, as all 1 points have expired under the TTL of 1h on table readback.t", summary(result.Problems)[0])
+	assert.Equal(t, "expired : nothing was compared with the server, as all the files' points (1) have expired under the TTL of 1h on table readback.t", summary(result.Problems)[0])
 }
 
 func TestWhatHasAllExpiredIsNotVerified(t *testing.T) {
@@ -131,7 +131,7 @@ func TestWhatHasAllExpiredIsNotVerified(t *testing.T) {
 	file := write(t, v3(points("d", 1, 1, 2)))
 	load(t, node, file)
 	assert.Equal(t, Counted{Expired: Expired{{"root.**", hourMS}: 2}}, check(t, node, file))
-	assert.Equal(t, []string{"expired : nothing was compared with the server, as all 2 points have expired under the TTL of 1h on root.**"},
+	assert.Equal(t, []string{"expired : nothing was compared with the server, as all the files' points (2) have expired under the TTL of 1h on root.**"},
 		summary(compareExactly(t, node, file).Problems))
 }
 

@@ -73,7 +73,7 @@ func (c *comparison) differs(thing, property string, want, have any) conflict {
 
 // cannotHold records the conflict that the destination's version lacks a feature.
 func (c *comparison) cannotHold(thing, feature string) {
-	c.conflict(thing, "%s runs IoTDB %s, which has no %s", c.have.name, c.have.release.name, feature).advise("load into a newer server")
+	c.conflict(thing, "%s runs IoTDB %s, which has no %s", c.have.name, c.have.release.Release, feature).advise("load into a newer server")
 }
 
 // remains records a harmless difference. In its message, %s stands for the destination.

@@ -9,6 +9,7 @@ import (
 
 	"tsload/internal/encoding"
 	"tsload/internal/fault"
+	"tsload/internal/iotdb"
 	"tsload/internal/tsfile"
 )
 
@@ -29,7 +30,7 @@ func tree(ttls map[string]TTL, paths ...string) *Schema {
 }
 
 func serverWith(s *Schema, version string) *destination {
-	return &destination{Schema: s, name: "there", release: parseRelease(version), read: map[string]bool{"root.a": true}}
+	return &destination{Schema: s, name: "there", release: release{iotdb.Release(version)}, read: map[string]bool{"root.a": true}}
 }
 
 func sqlOf(c *Changes) (list []string) {

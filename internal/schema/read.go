@@ -20,7 +20,7 @@ type reader struct {
 
 func newReader(conn *iotdb.Conn) *reader {
 	user, version := conn.Login()
-	return &reader{conn: conn, user: user, release: parseRelease(version), schema: newSchema()}
+	return &reader{conn: conn, user: user, release: release{iotdb.Release(version)}, schema: newSchema()}
 }
 
 // Read returns the whole schema of a server, except its own databases. It fails with fault.Privilege
