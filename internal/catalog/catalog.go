@@ -60,6 +60,7 @@ type Catalog struct {
 	// The rest is learnt from every file, also from one that is refused, so that mending a file changes no other.
 	histories map[key]cast.History
 	tags      map[key]knownTags
+	spares    map[tableName]*tsfile.ColumnSchema
 	layouts   map[tableName]layout
 	// outdated says that something was learnt after a file had been judged without it.
 	outdated bool
@@ -116,7 +117,10 @@ func (o owner) keyOf(child string) key {
 
 // New returns a catalog of no files.
 func New(o Options) *Catalog {
-	return &Catalog{Options: o, admitted: newAdmitted(), histories: map[key]cast.History{}, tags: map[key]knownTags{}, layouts: map[tableName]layout{}}
+	return &Catalog{
+		Options: o, admitted: newAdmitted(), histories: map[key]cast.History{},
+		tags: map[key]knownTags{}, spares: map[tableName]*tsfile.ColumnSchema{}, layouts: map[tableName]layout{},
+	}
 }
 
 // Reconsider is called when every file has had its turn. If one of them has shown that an earlier one

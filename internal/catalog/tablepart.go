@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 
 	"tsload/internal/tsfile"
@@ -204,7 +205,7 @@ func (e *Entry) join(name tableName, p *tablePart, tags []string) bool {
 		return false
 	}
 	if joined.spare == nil {
-		joined.spare = p.spareField()
+		joined.spare = e.spareField(name, p)
 		changed = changed || joined.spare != nil
 	}
 	if changed {
@@ -229,8 +230,17 @@ func (e *Entry) learnLayout(name tableName, p *tablePart) {
 	c.layouts[name] = newest
 }
 
-// spareField returns a field for a table whose rows have no values, or nil.
-func (p *tablePart) spareField() *tsfile.ColumnSchema {
+// spareField returns a field for a table whose rows have no values, or nil. A compaction lists none for
+// such rows, so it may have to come from a later file.
+func (e *Entry) spareField(name tableName, p *tablePart) *tsfile.ColumnSchema {
+	c := e.catalog
+	c.spares[name] = cmp.Or(c.spares[name], p.listedField())
+	c.outdated = c.outdated || c.spares[name] == nil && len(p.fields) == 0
+	return c.spares[name]
+}
+
+// listedField returns one that is not dropped, if there is such a one.
+func (p *tablePart) listedField() *tsfile.ColumnSchema {
 	candidates := listedColumns(p.listed)
 	if p.old != nil {
 		candidates = p.old.Columns

@@ -57,7 +57,8 @@ func (c *check) newTable(name string) *table {
 		}
 	}
 	if !has(tsfile.Field) {
-		c.reasons.Add(c.reason(fault.Schema, "the table %q has no FIELD column, which a server requires", name).Advise("write the file again with at least one"))
+		c.reasons.Add(c.reason(fault.Schema, "no file has a FIELD column of the table %q, and a server takes no rows without one", name).
+			Advise("load it with --schema-from, or write the file again with at least one"))
 	}
 	return t
 }

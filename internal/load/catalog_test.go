@@ -144,6 +144,21 @@ func TestTableMadeAgainWhileAFileWasOpenHasItsNewTags(t *testing.T) {
 	require.ErrorContains(t, load(t, options(t, newFake(t)), one, other).Problems[0], "the table's tags are")
 }
 
+func TestRowsThatACompactionLeftWithoutFieldsGetThoseOfALaterFile(t *testing.T) {
+	dir, fake := t.TempDir(), newFake(t)
+	bare := tsfiletest.OneDevice(tsfiletest.TimeChunk([]int64{1}))
+	bare.Groups[0].Device = tsfiletest.Device("t", "x")
+	bare.Schemas = []tsfile.TableSchema{{Name: "t", Columns: []tsfile.ColumnSchema{
+		{Name: "a", Type: tsfile.String}, {Type: tsfile.Vector, Category: tsfile.Field},
+	}}}
+	bare.Write(t, dir+"/sequence/db/1/0/1-1-1-0.tsfile")
+	require.ErrorContains(t, load(t, options(t, fake), dir).Problems[0], "no file has a FIELD column")
+
+	tableAt(t, dir+"/sequence/db/1/0/2-2-0-0.tsfile", 5000, "v", "a", "b")
+	require.Empty(t, load(t, options(t, fake), dir).Problems)
+	require.Equal(t, []string{"a, b, v INT64", "a, b, v INT64"}, schemasSent(t, fake))
+}
+
 func TestColumnThatAServersFileHasOnlyNullsInIsNotCreated(t *testing.T) {
 	dir, fake := t.TempDir(), newFake(t)
 	file := tsfiletest.OneDevice(tsfiletest.TimeChunk([]int64{1}),
