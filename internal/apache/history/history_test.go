@@ -61,6 +61,7 @@ func TestHistories(t *testing.T) {
 		return
 	}
 
+	t.Run("refusals", r.checkRefusals)
 	features := FeaturesFor(source.version, destination.version)
 	chosen := parseSeeds(t, *seeds)
 	for _, seed := range chosen {
