@@ -100,6 +100,18 @@ func TestCheckPredictsClashesWithANodesSchema(t *testing.T) {
 	requireReason(t, fault.Schema, reasons)
 }
 
+func TestCheckSeesATemplateThatNoDeviceUsesYet(t *testing.T) {
+	node := iotdbtest.RealNode(t)
+	t.Cleanup(func() { node.Run(t, iotdb.Tree, "drop device template compat") })
+	node.DropAtEnd(t, "root.compat")
+	node.Run(t, iotdb.Tree, "create database root.compat", "create device template compat (s INT64)", "set device template compat to root.compat.meters")
+	predict(t, node, []namedCase{
+		{"another type", v3(retyped(series("root.compat.meters.a", "s"), tsfile.Double)), fault.Schema},
+		{"its type", v3(series("root.compat.meters.b", "s")), ""},
+		{"beside it", v3(retyped(series("root.compat.other", "s"), tsfile.Double)), ""},
+	})
+}
+
 func TestProfilePredictsCodecs(t *testing.T) {
 	node := iotdbtest.RealNode(t)
 	p := For(node.Server)

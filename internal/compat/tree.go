@@ -83,6 +83,9 @@ func (c *check) treeOnServer(ctx context.Context) error {
 	if err == nil {
 		err = c.compareSeries(ctx, existing)
 	}
+	if err == nil {
+		err = c.compareTemplates(ctx, devices, existing)
+	}
 	return err
 }
 

@@ -53,6 +53,17 @@ func readScale(in *cursor) scale {
 	return s
 }
 
+// ScaledDigits returns the p of a stream of scaled floats, or 0 if it has no prefix that a writer would choose.
+func ScaledDigits(data []byte) int {
+	const mostDigits = 20
+	in := cursor{data: data}
+	s := readScale(&in)
+	if in.err != nil || s.digits > mostDigits {
+		return 0
+	}
+	return int(s.digits)
+}
+
 // checkCount fails the cursor if the prefix, which began at byte at, has bitmaps for other than n values.
 func (s *scale) checkCount(in *cursor, at, n int) {
 	if s.scaled != nil && s.count != n {

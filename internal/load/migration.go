@@ -27,7 +27,8 @@ type migration struct {
 	// databases has those named by folders that have been dealt with.
 	databases map[string]bool
 	// places has those for which the privileges have been checked.
-	places map[place]bool
+	places         map[place]bool
+	warnedOfDigits bool
 	// made counts what was made, or in a dry run would be.
 	made schema.Summary
 }

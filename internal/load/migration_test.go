@@ -115,3 +115,11 @@ func TestDatabaseInTheURLThatNothingUsesIsWarnedOf(t *testing.T) {
 		require.Len(t, withCode(load(t, o, tsfiletest.Corpus(name)).Warnings, fault.BadUsage), warnings)
 	}
 }
+
+func TestFloatsThatACompactionWouldRoundAreWarnedOf(t *testing.T) {
+	for name, warnings := range map[string]int{"v4-float-precision": 1, "v3-float-precision": 1, "v4-encodings-plain": 0, "faulty/py-2.4.0-float-ts2diff": 0} {
+		o := options(t, newFake(t))
+		o.Destinations[0].URL.Database = "db"
+		require.Len(t, withCode(load(t, o, tsfiletest.Corpus(name)).Warnings, fault.NotCarried), warnings, name)
+	}
+}

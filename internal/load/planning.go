@@ -80,7 +80,18 @@ func (m *migration) check(ctx context.Context, in compat.Input) (err error) {
 	if err == nil && len(reasons) > 0 {
 		return problemList(reasons)
 	}
+	if err == nil && in.Planned.IsNovel() && !m.warnedOfDigits {
+		m.warnOfDigits(in)
+	}
 	return err
+}
+
+func (m *migration) warnOfDigits(in compat.Input) {
+	warning := compat.DigitsWarning(in.File)
+	if warning != nil {
+		m.warnedOfDigits = true
+		m.run.warn(warning)
+	}
 }
 
 func (s *server) count(ctx context.Context, n int, d *plan.Delivery, units []*plan.Unit) (result counted, err error) {

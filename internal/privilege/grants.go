@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tsload/internal/iotdb"
+	"tsload/internal/treepath"
 )
 
 // grants has the scopes of each privilege that a user has, itself or through a role. A server writes a scope as
@@ -61,20 +62,14 @@ func (g grants) coverageOf(privilege, path string) coverage {
 	covered := none
 	for _, scope := range g.scopesOf(privilege) {
 		ancestor, isPattern := strings.CutSuffix(scope, allBelow)
-		if isPattern && isWithin(path, ancestor) {
+		if isPattern && treepath.Covers(ancestor, path) {
 			return whole
 		}
-		if isWithin(scope, path) {
+		if treepath.Covers(path, scope) {
 			covered = part
 		}
 	}
 	return covered
-}
-
-// isWithin reports whether a path is the other, or lies below it.
-func isWithin(path, other string) bool {
-	rest, hasPrefix := strings.CutPrefix(path, other)
-	return hasPrefix && (rest == "" || rest[0] == '.')
 }
 
 // allTables stands for every table of a database, also those that are yet to be made.

@@ -12,11 +12,7 @@ import (
 )
 
 func (c *checker) checkTree(ctx context.Context) error {
-	var databases []string // those that the user can see
-	err := c.conn.EachRow(ctx, iotdb.Tree, "show databases", []string{"Database"}, func(row []string) error {
-		databases = append(databases, row[0])
-		return nil
-	})
+	databases, err := c.conn.Databases(ctx, iotdb.Tree)
 	if err != nil {
 		return err
 	}
@@ -75,7 +71,7 @@ func (c *checker) checkCreation(databases []string) {
 	var missing, unseen []string
 	for _, path := range c.Paths {
 		switch {
-		case slices.ContainsFunc(databases, func(database string) bool { return isWithin(path, database) || isWithin(database, path) }):
+		case slices.ContainsFunc(databases, func(database string) bool { return treepath.Covers(database, path) || treepath.Covers(path, database) }):
 		case c.grants.hasGlobal(system) || c.grants.coverageOf(readSchema, path) == whole:
 			missing = append(missing, path)
 		default:
@@ -101,7 +97,7 @@ func (c *checker) checkCreation(databases []string) {
 func (c *checker) databasesOfPaths(databases []string) []string {
 	found := map[string]bool{}
 	for _, path := range c.Paths {
-		i := slices.IndexFunc(databases, func(database string) bool { return isWithin(path, database) })
+		i := slices.IndexFunc(databases, func(database string) bool { return treepath.Covers(database, path) })
 		if i >= 0 {
 			found[databases[i]] = true
 		} else {
@@ -144,7 +140,7 @@ func commonAncestors(paths []string) []string {
 		if !known {
 			ancestor = path
 		}
-		for ancestor != top && !isWithin(path, ancestor) {
+		for ancestor != top && !treepath.Covers(ancestor, path) {
 			ancestor, _ = treepath.Cut(ancestor)
 		}
 		ancestors[top] = ancestor

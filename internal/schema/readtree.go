@@ -10,6 +10,19 @@ import (
 	"tsload/internal/treepath"
 )
 
+// TemplatesByPath returns the templates that the user may see, by each path that one is set on.
+func TemplatesByPath(ctx context.Context, conn *iotdb.Conn) (map[string]*Template, error) {
+	r := newReader(conn)
+	if err := r.readTemplates(ctx); err != nil {
+		return nil, err
+	}
+	byPath := map[string]*Template{}
+	for path, name := range templatePaths(r.schema) {
+		byPath[path] = r.schema.Templates[name]
+	}
+	return byPath, nil
+}
+
 func (r *reader) readTemplates(ctx context.Context) error {
 	names, err := firstColumn(ctx, r.conn, iotdb.Tree, "show device templates")
 	// Hidden templates do little harm unless a device uses one, which readDevices finds.
