@@ -162,8 +162,7 @@ func (g *generator) retypeColumn() {
 }
 
 // tagConditions returns a condition for each of some tags. It returns none only if the table has no tags.
-func (g *generator) tagConditions(t *table) (conditions []string) {
-	tags := t.columnsOf(Tag)
+func (g *generator) tagConditions(tags []Column) (conditions []string) {
 	shuffle(g, tags)
 	count := min(len(tags), 1+g.random.IntN(2))
 	for _, tag := range tags[:count] {
@@ -189,7 +188,7 @@ func (g *generator) setAttribute() {
 		return
 	}
 	attribute := iotdb.QuoteName(pick(g, t.columnsOf(Attribute)).Name)
-	g.add(SetAttribute, iotdb.Table, "update %s set %s = %s%s", t, attribute, g.text(), where(g.tagConditions(t)))
+	g.add(SetAttribute, iotdb.Table, "update %s set %s = %s%s", t, attribute, g.text(), where(g.tagConditions(t.columnsOf(Tag))))
 }
 
 func (g *generator) comment() {
@@ -208,7 +207,7 @@ func (g *generator) deleteRows() {
 	}
 	var conditions []string
 	if !g.oneIn(3) {
-		conditions = g.tagConditions(t)
+		conditions = g.tagConditions(t.columnsOf(Tag))
 	}
 	if !g.oneIn(6) {
 		conditions = append(conditions, g.timeCondition())
@@ -218,10 +217,15 @@ func (g *generator) deleteRows() {
 	g.add(DeleteRows, iotdb.Table, "delete from %s%s", t, where(conditions))
 }
 
+// deleteDevices goes by the first tag alone. With the device (x, y), 2.0 also forgets the device (x, null),
+// and hides its rows until the next is written.
 func (g *generator) deleteDevices() {
-	if t := pick(g, g.tables); t != nil {
-		g.add(DeleteDevices, iotdb.Table, "delete devices from %s%s", t, where(g.tagConditions(t)))
+	t := pick(g, g.tables)
+	if t == nil {
+		return
 	}
+	tags := t.columnsOf(Tag)
+	g.add(DeleteDevices, iotdb.Table, "delete devices from %s%s", t, where(g.tagConditions(tags[:min(len(tags), 1)])))
 }
 
 // dropColumn often adds the column again, mostly with another type or category. No server drops a tag.
