@@ -30,7 +30,7 @@ func (g Given) agreeWith(about iotdb.Server, url string) (partition.Settings, er
 		return contradiction("origin", *g.OriginMS, *about.OriginMS)
 	case g.IntervalMS == nil && about.IntervalMS == nil:
 		return partition.Settings{}, fault.New(fault.BadUsage, url, "this user may not ask the server for its partition interval").
-			Advise("give its time_partition_interval with --interval, and its time_partition_origin, if not 0, with --origin")
+			Advise("give its time_partition_interval with --interval, and its time_partition_origin, if not 0, with --origin; or GRANT the user MAINTAIN, which is SYSTEM from 2.0.7 on")
 	}
 	return partition.Settings{
 		IntervalMS: *cmp.Or(about.IntervalMS, g.IntervalMS), OriginMS: *cmp.Or(about.OriginMS, g.OriginMS, new(int64)), Precision: about.Precision,
