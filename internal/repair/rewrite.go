@@ -85,19 +85,34 @@ func (w *rewriter) timedPages() error {
 }
 
 // adviceForUnplaceable names the writers that are known to put value pages out of step.
-func adviceForUnplaceable(c *tsfile.Column) string {
-	advice := "write the data again from its origin; Apache's C++ and Python writers before 2.5 do this when a row omits a column"
-	if c.Device.Table {
-		advice += ", and so do some IoTDB 2.0 servers when they flush a table from which rows were deleted in memory, " +
-			"after which their own queries return the values at the wrong times"
+const adviceForUnplaceable = "write the data again from its origin; Apache's C++ and Python writers before 2.5 do this when a row omits a column, " +
+	"and so do some IoTDB 2.0 servers when they flush rows of which some were deleted in memory, after which their own queries return the values at the wrong times"
+
+// keepsDeletedRows reports whether each value page has at least the rows of its time page, and so none
+// that belong to another. IoTDB 2.0 leaves a deleted row in the value pages, as a null.
+func (w *rewriter) keepsDeletedRows() (bool, error) {
+	r, c := w.reader, w.column
+	timePages := r.TimeColumn().Pages
+	if len(c.Pages) != len(timePages) {
+		return false, nil
 	}
-	return advice
+	for i := range c.Pages {
+		if c.Pages[i].IsEmpty() {
+			continue
+		}
+		body, err := r.Body(c, &c.Pages[i])
+		if err != nil || int64(body.Rows) < timePages[i].Stats.Count {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // valuePages joins the column's bitmaps end to end and cuts them again at the time pages.
 // That is right if they add up to the time chunk's rows. It is also right in a table if they fall
 // short, since the C++ writer left out only trailing nulls there. In the tree model it dropped rows
-// from anywhere. Each page's statistics must confirm the times that it ends up with.
+// from anywhere. Deleted rows that a server has left in do no harm if they follow the page's last value.
+// Each page's statistics must confirm the times that it ends up with.
 func (w *rewriter) valuePages() error {
 	r, c := w.reader, w.column
 	var times []int64
@@ -112,7 +127,12 @@ func (w *rewriter) valuePages() error {
 	}
 	unplaceable := func(format string, args ...any) error {
 		return c.Fault(fault.PageRows, c.Chunk.Offset, format+", so there is no telling which times its values have", args...).
-			Advise("%s", adviceForUnplaceable(c))
+			Advise(adviceForUnplaceable)
+	}
+
+	keepsDeleted, err := w.keepsDeletedRows()
+	if err != nil {
+		return err
 	}
 
 	present := tsfile.Bitmap(nil).Grown(len(times))
@@ -131,6 +151,9 @@ func (w *rewriter) valuePages() error {
 		body, err := r.Body(c, p)
 		if err != nil {
 			return err
+		}
+		if keepsDeleted && body.Bitmap.Count(pageEnds[i]-rows, body.Rows) == 0 {
+			body.Rows = pageEnds[i] - rows
 		}
 		if rows+body.Rows > len(times) {
 			return unplaceable("the value chunk has more rows than the %d of its time chunk", len(times))

@@ -45,3 +45,17 @@ func TestPartialWildcardOfATextDeletionIsAppliedWithAWarning(t *testing.T) {
 	require.EqualValues(t, 1, model.Points())
 	require.Contains(t, fmt.Sprint(report.Warnings), "line 2: the deletion of root.db.d.s* is applied, but IoTDB 1.x overlooks")
 }
+
+func TestDeletedRowThatAServerLeftAfterTheLastValueDoesNoHarm(t *testing.T) {
+	_, model := newCommand(filepath.Join(t.TempDir(), "out"), day, tt.Testdata("deletions/last-row-in-memory.tsfile")).check(t)
+	require.Equal(t, tt.Model{
+		{Device: "root.plant104", Type: tsfile.Vector}:                      {{Time: 1705503600000}},
+		{Device: "root.plant104", Measurement: "`x.y`", Type: tsfile.Int32}: {{Time: 1705503600000, Bits: 6548}},
+		{Device: "root.plant104", Measurement: "s1", Type: tsfile.Int64}:    {{Time: 1705503600000, Bits: 2858}},
+	}, model)
+
+	// Before the last value, it moves that to a later row, though no value lies past the time page.
+	shifted := tt.ValueChunk("s", tsfile.Int64, []any{1, nil, 3, nil})
+	shifted.Pages[0].Times = []int64{1, 2, 3, 4}
+	commandFor(t, tt.OneDevice(tt.TimeChunk([]int64{1, 3, 4}), shifted).Bytes()).fail(t, fault.PageRows, "no telling which times")
+}
