@@ -357,7 +357,7 @@ func (f *File) dropReplaced(d *Device, s *Series) error {
 		}
 		f.replaced[empty.Offset] = true
 		if first == nil {
-			first = fault.New(fault.ChunkForm, f.Path, "the column was dropped and made again before a flush, and has two chunks for one time chunk, "+
+			first = fault.New(fault.ChunkForm, f.Path, "the column was dropped or emptied, then written again before a flush, and has two chunks for one time chunk, "+
 				"so Apache's reader and the server that wrote it miss its values").At(empty.Offset).In(d.NameOf(s))
 		}
 	}
