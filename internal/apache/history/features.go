@@ -9,6 +9,11 @@ type Features struct {
 	Comments  bool // on tables and columns
 	// PartialWildcards are nodes such as s* in a deletion. 1.3 records them, but goes on returning the points.
 	PartialWildcards bool
+	// DeletesRowsInMemory says that whole rows of a tree device may be deleted before they are flushed.
+	DeletesRowsInMemory bool
+	// RefillsColumnsInMemory says that an aligned column may be emptied and written again before a flush.
+	// 2.x then hides the new values.
+	RefillsColumnsInMemory bool
 }
 
 // FeaturesFor returns what a history may use that goes from a server of one version to another.
@@ -16,9 +21,11 @@ func FeaturesFor(source, destination string) Features {
 	isVersion2 := func(version string) bool { return !strings.HasPrefix(version, "1.") }
 	isAfterBeta := func(version string) bool { return isVersion2(version) && version != "2.0.1-beta" }
 	return Features{
-		Tables:           isVersion2(source) && isVersion2(destination),
-		AlterType:        isAfterBeta(source),
-		PartialWildcards: isVersion2(source),
-		Comments:         isAfterBeta(source) && isAfterBeta(destination),
+		Tables:                 isVersion2(source) && isVersion2(destination),
+		AlterType:              isAfterBeta(source),
+		PartialWildcards:       isVersion2(source),
+		DeletesRowsInMemory:    !isAfterBeta(source),
+		RefillsColumnsInMemory: !isVersion2(source),
+		Comments:               isAfterBeta(source) && isAfterBeta(destination),
 	}
 }

@@ -225,7 +225,11 @@ func (g *generator) deleteDevices() {
 		return
 	}
 	tags := t.columnsOf(Tag)
-	g.add(DeleteDevices, iotdb.Table, "delete devices from %s%s", t, where(g.tagConditions(tags[:min(len(tags), 1)])))
+	condition := where(g.tagConditions(tags[:min(len(tags), 1)]))
+	// 2.0 may fail to delete the devices whose tag is null, with status 507.
+	if !strings.HasSuffix(condition, " is null") {
+		g.add(DeleteDevices, iotdb.Table, "delete devices from %s%s", t, condition)
+	}
 }
 
 // dropColumn often adds the column again, mostly with another type or category. No server drops a tag.
@@ -243,6 +247,10 @@ func (g *generator) dropColumn() {
 	t.columns = without(t.columns, column)
 	if g.oneIn(2) {
 		g.addColumnNamed(t, column.Name)
+		isSameType := t.columns[len(t.columns)-1].Type == column.Type
+		if isSameType && !g.features.RefillsColumnsInMemory {
+			g.flush()
+		}
 		g.insertSome(InsertRows, t.rows(t.columns))
 	}
 }

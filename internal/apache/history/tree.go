@@ -98,7 +98,8 @@ func (g *generator) createDevice() {
 }
 
 func (g *generator) createDeviceAt(database, path string) {
-	if g.isDevice(path) || g.isSeries(path) {
+	// 2.0.1-beta fails an insert into a database that is itself a device, if a template is set within it.
+	if g.isDevice(path) || g.isSeries(path) || path == database && g.hasTemplate {
 		return
 	}
 	d := &device{database: database, path: path, aligned: g.oneIn(2)}
@@ -206,7 +207,14 @@ func (g *generator) deletePoints() {
 	if g.oneIn(10) {
 		condition = ""
 	}
+	// When 2.0 flushes an aligned device some of whose rows were deleted in memory, it moves values to later rows.
+	if strings.HasSuffix(pattern, "*") && !g.features.DeletesRowsInMemory {
+		g.flush()
+	}
 	g.add(DeletePoints, iotdb.Tree, "delete from %s%s", pattern, condition)
+	if d.aligned && !g.features.RefillsColumnsInMemory {
+		g.flush()
+	}
 }
 
 // dropSeries often makes the series again, mostly with another type.
@@ -220,6 +228,10 @@ func (g *generator) dropSeries() {
 	d.series = without(d.series, series)
 	if g.oneIn(2) {
 		g.createSeries(d, series.Name)
+		isSameType := d.series[len(d.series)-1].Type == series.Type
+		if d.aligned && isSameType && !g.features.RefillsColumnsInMemory {
+			g.flush()
+		}
 		g.insertSome(InsertRows, d.rows(d.series))
 	}
 }
@@ -239,11 +251,11 @@ func (g *generator) dropDevice() {
 
 // useTemplate sets a template on two paths. Below one, a device has data and another has none. The other is unused.
 func (g *generator) useTemplate() {
-	if g.hasTemplate {
+	database := g.treeDatabase()
+	if g.hasTemplate || g.isDevice(database) {
 		return
 	}
 	g.hasTemplate = true
-	database := g.treeDatabase()
 	d := &device{database: database, path: database + ".fleet.car", aligned: g.oneIn(2), usesTemplate: true}
 	var definitions []string
 	for range 3 {
