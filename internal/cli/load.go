@@ -22,6 +22,9 @@ import (
 	"tsload/internal/vfs"
 )
 
+// minuteOfRetries is how many retries, with their growing waits, take a minute.
+const minuteOfRetries = 7
+
 const defaultState = ".tsload-state"
 
 // ErrTerminated is the cause with which a context ends when a service manager stops the process.
@@ -81,7 +84,7 @@ TSLOAD_PASSWORD, --password-file or a prompt.
 	flags.Int64Var(&f.replayFrom, "replay-from", 0, "send the journal's entries again from this `ENTRY` on; 1 is the first")
 	flags.BoolVar(&f.SkipCount, "skip-count", false, "do not check the server's point counts")
 	flags.IntVar(&f.Connections, "connections", 4, "uploads at a time to each destination")
-	flags.IntVar(&f.Retries, "retries", 15, "how often to try a call again, with growing waits (15 take five minutes); if given, also the first connection; --follow never gives up")
+	flags.IntVar(&f.Retries, "retries", 15, "how often to try a call again, with growing waits (15 take five minutes); unless it is given, the first connection gets one minute; --follow never gives up")
 	flags.Var(flagOf(&f.Rate, "SIZE", "", parseRate), "rate", "most bytes a second to send to each destination, such as 20MB")
 	flags.IntVar(&f.MaxPartitions, "max-partitions", cut.DefaultMaxPartitions, "refuse a file with more partitions than this")
 	addDatasetFlags(command, &f.Dataset)
@@ -126,7 +129,10 @@ func (a *app) completeLoad(command *cobra.Command, f *loadFlags) (err error) {
 	if changed("precision") {
 		f.Given.Precision = f.given.Precision
 	}
-	f.AwaitServer = changed("retries")
+	f.RetriesAtStart = minuteOfRetries
+	if changed("retries") {
+		f.RetriesAtStart = f.Retries
+	}
 	if changed("replay-from") {
 		f.ReplayFrom = &f.replayFrom
 	}

@@ -161,20 +161,26 @@ func TestSameCommandFinishesAfterAReadOnlySpell(t *testing.T) {
 	require.Len(t, valuesOf(t, fake, "d"), 6)
 }
 
-func TestClosedPortIsWaitedForOnlyIfItIsKnownToBeRight(t *testing.T) {
+func TestClosedPortIsWaitedForInCaseTheServerIsStarting(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	require.NoError(t, listener.Close())
 	_, closed := iotdb.Dial(t.Context(), iotdb.Config{URL: iotdb.URL{Hosts: []string{listener.Addr().String()}}}, 0)
 	starting := answerTo(t, iotdbtest.Login, 602, "starting")
 	for name, c := range map[string]struct {
-		first         error
-		follow, await bool
-	}{"mistyped": {first: closed}, "reached": {first: starting}, "following": {first: closed, follow: true}, "asked to": {first: closed, await: true}} {
+		first          error
+		follow         bool
+		retriesAtStart int
+	}{
+		"mistyped":  {first: closed, retriesAtStart: 1},
+		"starting":  {first: closed, retriesAtStart: 2},
+		"reached":   {first: starting},
+		"following": {first: closed, follow: true},
+	} {
 		withRig(t, 100, 1, func(r *rig) {
 			answers := []error{unreachableError{c.first}, unreachableError{closed}, nil}
 			r.queues[0].follow = c.follow
-			r.queues[0].awaitsServer = c.await
+			r.queues[0].retriesAtStart = c.retriesAtStart
 			r.scripts[0].onConnect = func(context.Context) (err error) {
 				err, answers = answers[0], answers[1:]
 				return err
@@ -184,7 +190,7 @@ func TestClosedPortIsWaitedForOnlyIfItIsKnownToBeRight(t *testing.T) {
 			r.pass(time.Minute)
 			if name == "mistyped" {
 				require.True(r, strings.HasPrefix(fault.Of(<-r.ended[0]).Advice, "nothing listens there"))
-				require.Len(r, answers, 2)
+				require.Len(r, answers, 1)
 			} else {
 				require.Len(r, r.scripts[0].sent, 1, name)
 			}

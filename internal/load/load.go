@@ -45,8 +45,8 @@ type Options struct {
 	Poll   time.Duration
 	// ReplayFrom, if not nil, is the first journal entry to send again.
 	ReplayFrom *int64
-	// AwaitServer waits through the retries for a server that does not answer at the start.
-	AwaitServer bool
+	// RetriesAtStart takes the place of Retries until a server has answered at the address.
+	RetriesAtStart int
 	// SkipCount takes the server's word that a file is loaded.
 	SkipCount bool
 
@@ -197,7 +197,7 @@ func (r *run) makeQueues() error {
 		}
 		q := &queue{
 			name: name, cursor: r.journal.Cursor(name, r.Follow), account: r.budget.accounts[i],
-			policy: policy{connections: r.Connections, retries: r.Retries, uploadOverhead: uploadOverhead, follow: r.Follow, awaitsServer: r.AwaitServer, classify: iotdb.Classify, language: r.Language},
+			policy: policy{connections: r.Connections, retries: r.Retries, uploadOverhead: uploadOverhead, follow: r.Follow, retriesAtStart: r.RetriesAtStart, classify: iotdb.Classify, language: r.Language},
 		}
 		q.gauges.start, q.gauges.calls = time.Now(), s.calls
 		m := &migration{server: s, run: r, queue: q}

@@ -127,10 +127,10 @@ type policy struct {
 	uploadOverhead int64
 	// follow never gives up on a retryable error.
 	follow bool
-	// awaitsServer uses the retries also on an address at which no server has answered yet.
-	awaitsServer bool
-	classify     func(error) iotdb.Verdict
-	language     Language
+	// retriesAtStart takes the place of retries until a server has answered at the address.
+	retriesAtStart int
+	classify       func(error) iotdb.Verdict
+	language       Language
 }
 
 // errServerReplaced says that another cluster now answers at the destination's address.
@@ -181,12 +181,21 @@ func (q *queue) runOnce(parent context.Context, allOffered <-chan struct{}) erro
 
 func (q *queue) identify(ctx context.Context) error {
 	var cluster string
+	unanswered := 0
 	err := q.retry(ctx, q.connections, "connecting", func() (err error) {
 		cluster, err = q.destination.connect(ctx)
 		q.reached = q.reached || !iotdb.MayBeWrongAddress(err)
-		// Someone who has mistyped a port should not have to wait. A service may well start before its server.
-		if !q.reached && !q.follow && !q.awaitsServer {
-			return fatalError{iotdb.Explain(q.name, err)}
+		if q.reached || q.classify(err) != iotdb.Retry {
+			return err
+		}
+		// A mistyped port looks like a server that is still starting. So advise at once, but wait.
+		explained := iotdb.Explain(q.name, err)
+		unanswered++
+		if unanswered > q.retriesAtStart && !q.follow {
+			return fatalError{explained}
+		}
+		if unanswered == 1 {
+			slog.Warn("no IoTDB answers; waiting in case it is starting", "destination", q.name, "advice", explained.Advice)
 		}
 		return err
 	})
