@@ -167,7 +167,7 @@ func replay(t *testing.T, to server, lines []string) {
 
 func afterLoad(t *testing.T, m *move) {
 	m.to.run(t, m.tables, `
-		create database root.sch_site.north
+		create database root.sch_site.north with time_partition_interval=604800000
 		create database root.sch_site.south
 		create timeseries root.sch_site.north.pump.speed with datatype=INT32, encoding=PLAIN tags(kind=fast, extra=1)
 		create aligned timeseries root.sch_site.north.pump.motor(heat FLOAT encoding=CHIMP compressor=SNAPPY)
