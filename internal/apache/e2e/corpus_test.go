@@ -58,6 +58,10 @@ func TestCorpusArrivesOrIsRefusedBeforeSending(t *testing.T) {
 			require.Equal(t, tsfiletest.Expected(t, c.Path), model.Digest())
 			requireServerHolds(t, model)
 			_, err := tsload.Run("verify", c.Path, "--server", url)
+			if strings.HasSuffix(name, "-empty") {
+				require.ErrorContains(t, err, "nothing was compared")
+				return
+			}
 			require.NoError(t, err)
 		})
 	}

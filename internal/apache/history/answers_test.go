@@ -141,7 +141,8 @@ func (c *client) askColumns(a answers, table string) map[Category][]string {
 }
 
 func (c *client) askRows(a answers, table string, columns map[Category][]string) {
-	for _, r := range c.query(iotdb.Table, "select * from "+table) {
+	rows := c.query(iotdb.Table, "select * from "+table)
+	for _, r := range rows {
 		key := fmt.Sprintf("%s%s at %d", table, r.only(columns[Tag]), r.cells["time"].value.Bits)
 		// A row that comes twice must not hide behind itself.
 		a.data[key] += "row " + r.only(columns[Field])
@@ -157,6 +158,9 @@ func (c *client) askRows(a answers, table string, columns map[Category][]string)
 	}
 	for _, r := range c.query(iotdb.Table, "select "+strings.Join(counts, ", ")+" from "+table) {
 		for column, count := range r.cells {
+			if column == "*" && c.countsByRows {
+				count.value.Bits = int64(len(rows))
+			}
 			if count.value.Bits != 0 {
 				a.data[fmt.Sprintf("count(%s) of %s", column, table)] = count.String()
 			}

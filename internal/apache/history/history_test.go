@@ -159,6 +159,8 @@ func (r *rig) migrate(t *testing.T, folder string, loadFlags ...string) (want, g
 	source := r.source.connect(t)
 	source.exec(iotdb.Tree, "flush")
 	source.copyFolder(folder)
+	// 2.0.1-beta may count a row without fields twice if it was written twice, though it returns it once.
+	source.countsByRows = source.version == "2.0.1-beta"
 	want = source.answers()
 	t.Logf("the source gives %d answers about data, and %d about structure", len(want.data), len(want.structure))
 

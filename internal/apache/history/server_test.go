@@ -79,6 +79,8 @@ type client struct {
 	t       *testing.T
 	conn    *iotdb.Conn
 	version string
+	// countsByRows takes a table's count(*) from the rows that it returns.
+	countsByRows bool
 }
 
 func (s *server) connect(t *testing.T) *client {
