@@ -26,6 +26,7 @@ type cacheKey struct {
 	path    string
 	stamp   Stamp
 	salvage *salvage.Options
+	frozen  *Frozen
 }
 
 type cacheEntry struct {
@@ -43,7 +44,7 @@ func NewCache(budget int64) *Cache {
 
 func (s *Source) cacheKey() cacheKey { return s.Input.cacheKey() }
 
-func (in Input) cacheKey() cacheKey { return cacheKey{in.Path, in.Stamp, in.Salvage} }
+func (in Input) cacheKey() cacheKey { return cacheKey{in.Path, in.Stamp, in.Salvage, in.Frozen} }
 
 func (s *Source) memory() int64 {
 	const perDeletion = 200
@@ -53,7 +54,7 @@ func (s *Source) memory() int64 {
 // Identify reads a file whole, and returns its content and its stamp. It parses the file on the way,
 // so that a Get with that stamp need not.
 func (c *Cache) Identify(ctx context.Context, in Input) (content Content, stamp Stamp, err error) {
-	in.Stamp, err = StampOf(in.Path)
+	in.Stamp, err = in.CurrentStamp()
 	if err != nil {
 		return content, stamp, err
 	}
@@ -155,7 +156,7 @@ func (c *Cache) offerDescriptor(s *Source) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := c.entries[s.cacheKey()]
-	if e.hasDescriptor || c.descriptors == maxDescriptors {
+	if e.hasDescriptor || s.Input.Frozen != nil || c.descriptors == maxDescriptors {
 		return nil
 	}
 	e.hasDescriptor = true

@@ -12,10 +12,18 @@ import (
 	"tsload/internal/mods"
 )
 
-// readDeletionFiles looks beside the file, and beside its target if it is a link. It passes what it
-// finds to add, unless that is nil.
-func readDeletionFiles(in Input, add func(name, suffix string, data []byte) error) ([]DeletionFile, error) {
-	var files []DeletionFile
+// A companion is a deletion file that has been read.
+type companion struct {
+	DeletionFile
+	name string
+	data []byte
+}
+
+// companions looks beside the file, and beside its target if it is a link.
+func (in Input) companions() (found []companion, err error) {
+	if in.Frozen != nil {
+		return in.Frozen.deletions, nil
+	}
 	for _, suffix := range []string{mods.TextSuffix, mods.BinarySuffix} {
 		for _, name := range []string{in.Path + suffix, in.Real + suffix} {
 			data, err := readCompanion(name)
@@ -26,32 +34,46 @@ func readDeletionFiles(in Input, add func(name, suffix string, data []byte) erro
 				continue
 			}
 			file := DeletionFile{Suffix: suffix, Size: int64(len(data)), Checksum: checksum.Of(data)}
-			if slices.Contains(files, file) {
-				continue
-			}
-			files = append(files, file)
-			if add == nil {
-				continue
-			}
-			if err := add(name, suffix, data); err != nil {
-				return nil, unreadableDeletions(name, err)
+			if !slices.Contains(deletionFilesOf(found), file) {
+				found = append(found, companion{file, name, data})
 			}
 		}
 	}
-	return files, nil
+	return found, nil
 }
 
-func (s *Source) addDeletions(name, suffix string, data []byte) error {
-	if suffix == mods.BinarySuffix {
-		s.release = laterRelease
-		return s.deletions.AddBinary(data)
+func deletionFilesOf(companions []companion) (files []DeletionFile) {
+	for _, c := range companions {
+		files = append(files, c.DeletionFile)
 	}
-	s.textDeletions = name
+	return files
+}
+
+func (s *Source) readDeletions() error {
+	companions, err := s.Input.companions()
+	if err != nil {
+		return err
+	}
+	for _, c := range companions {
+		if err := s.addDeletions(c); err != nil {
+			return unreadableDeletions(c.name, err)
+		}
+	}
+	s.DeletionFiles = deletionFilesOf(companions)
+	return nil
+}
+
+func (s *Source) addDeletions(c companion) error {
+	if c.Suffix == mods.BinarySuffix {
+		s.release = laterRelease
+		return s.deletions.AddBinary(c.data)
+	}
+	s.textDeletions = c.name
 	s.release = s.Input.release()
 	if s.release == release012 {
-		return s.deletions.AddTextAsPrefixes(data)
+		return s.deletions.AddTextAsPrefixes(c.data)
 	}
-	return s.deletions.AddText(data)
+	return s.deletions.AddText(c.data)
 }
 
 func unreadableDeletions(name string, err error) error {

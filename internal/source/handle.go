@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"sync"
@@ -14,8 +15,10 @@ import (
 // A handle reads one file as it was when it was opened. It need not hold a descriptor to do so, and
 // then opens the file for each read.
 type handle struct {
-	path   string
+	path string
+	// One of these two is set.
 	opened fs.FileInfo
+	frozen *Frozen
 
 	mu   sync.RWMutex
 	file *os.File
@@ -25,8 +28,11 @@ type handle struct {
 	hashing *hashingReader
 }
 
-func openHandle(path string) (*handle, error) {
-	file, err := vfs.OpenRegular(path)
+func openHandle(in Input) (*handle, error) {
+	if in.Frozen != nil {
+		return &handle{path: in.Path, frozen: in.Frozen}, nil
+	}
+	file, err := vfs.OpenRegular(in.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -35,10 +41,26 @@ func openHandle(path string) (*handle, error) {
 		file.Close()
 		return nil, err
 	}
-	return &handle{path: path, opened: info, file: file}, nil
+	return &handle{path: in.Path, opened: info, file: file}, nil
 }
 
-func (h *handle) size() int64 { return h.opened.Size() }
+func (h *handle) size() int64 {
+	if h.frozen != nil {
+		return h.frozen.data.Size()
+	}
+	return h.opened.Size()
+}
+
+// held returns what can be read without opening the file, or nil.
+func (h *handle) held() io.ReaderAt {
+	switch {
+	case h.frozen != nil:
+		return h.frozen.data
+	case h.file != nil:
+		return h.file
+	}
+	return nil
+}
 
 func (h *handle) tailStart() int64 { return h.size() - int64(len(h.tail)) }
 
@@ -106,14 +128,14 @@ func (h *handle) readFile(p []byte, offset int64) (int, error) {
 	if h.hashing != nil && h.hashing.serves(offset) {
 		return h.hashing.ReadAt(p, offset)
 	}
-	file := h.file
+	file := h.held()
 	if file == nil {
-		var err error
-		file, err = h.reopen()
+		reopened, err := h.reopen()
 		if err != nil {
 			return 0, err
 		}
-		defer file.Close()
+		defer reopened.Close()
+		file = reopened
 	}
 	n, err := file.ReadAt(p, offset)
 	bytesRead.Add(int64(n))

@@ -2,7 +2,7 @@ package source
 
 import (
 	"context"
-	"os"
+	"io"
 	"slices"
 
 	"tsload/internal/checksum"
@@ -24,7 +24,7 @@ func (s *Source) parseAndHash(ctx context.Context) (Content, error) {
 	if err := h.keepTail(indexOffset); err != nil {
 		return Content{}, err
 	}
-	r := &hashingReader{ctx: ctx, file: h.file, end: min(indexOffset+1, h.tailStart())}
+	r := &hashingReader{ctx: ctx, file: h.held(), end: min(indexOffset+1, h.tailStart())}
 	h.hashing = r
 	_ = s.Parse(ctx) // whoever reads the file next meets the fault
 	h.hashing = nil
@@ -63,7 +63,7 @@ func (k tailKeeper) ReadAt(p []byte, offset int64) (int, error) {
 // A hashingReader serves reads whose offsets rise, and hashes every byte that it passes.
 type hashingReader struct {
 	ctx  context.Context
-	file *os.File
+	file io.ReaderAt
 	end  int64 // of what it serves
 	hash checksum.Hash
 	// buffer is the last bytes hashed, from the offset start on.

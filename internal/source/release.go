@@ -24,6 +24,9 @@ var (
 
 // release goes by the server's properties, and without those by the resource file.
 func (in Input) release() release {
+	if in.Frozen != nil {
+		return in.Frozen.release
+	}
 	server := in.serverFolder()
 	if server != "" {
 		for _, name := range []string{"system/system.properties", "system/schema/system.properties"} {

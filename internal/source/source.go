@@ -29,6 +29,8 @@ type Input struct {
 	Salvage *salvage.Options
 	// IsOutput says that tsload wrote the file, which so has no fault of an old writer to look for.
 	IsOutput bool
+	// Frozen, if not nil, is read in place of the file, and Path is only its name.
+	Frozen *Frozen
 }
 
 // RealPath returns the absolute path of an existing file, without symbolic links.
@@ -61,13 +63,12 @@ type Source struct {
 
 // Open opens an input and reads its deletion files.
 func Open(in Input) (*Source, error) {
-	h, err := openHandle(in.Path)
+	h, err := openHandle(in)
 	if err != nil {
 		return nil, err
 	}
 	s := &Source{Input: in, handle: h}
-	s.DeletionFiles, err = readDeletionFiles(in, s.addDeletions)
-	if err != nil {
+	if err := s.readDeletions(); err != nil {
 		h.release()
 		return nil, err
 	}
@@ -148,12 +149,15 @@ func (s *Source) Bytes() ([]byte, error) {
 // CheckUnchanged fails if the file or its deletions have changed since Open. What was read from a
 // file that changed means nothing, so that fault replaces err, which it otherwise returns.
 func (s *Source) CheckUnchanged(err error) error {
+	if s.Input.Frozen != nil {
+		return err
+	}
 	now, statErr := os.Stat(s.Input.Path)
 	if statErr != nil || !s.handle.isStill(now) {
 		return changedWhileRead(s.Input.Path, "the file")
 	}
-	files, readErr := readDeletionFiles(s.Input, nil)
-	if readErr == nil && !slices.Equal(files, s.DeletionFiles) {
+	companions, readErr := s.Input.companions()
+	if readErr == nil && !slices.Equal(deletionFilesOf(companions), s.DeletionFiles) {
 		return changedWhileRead(s.Input.Path, "its deletion file")
 	}
 	return errors.Join(err, readErr)

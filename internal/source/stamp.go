@@ -35,11 +35,19 @@ func StampOf(path string) (Stamp, error) {
 	return s, nil
 }
 
+// CurrentStamp returns the stamp that the input has now. That of a frozen one never changes.
+func (in Input) CurrentStamp() (Stamp, error) {
+	if in.Frozen != nil {
+		return in.Frozen.stamp, nil
+	}
+	return StampOf(in.Path)
+}
+
 // checkStamp returns the stamp that the input has now. It fails if the input names another.
 func (in Input) checkStamp() (Stamp, error) {
-	now, err := StampOf(in.Path)
+	now, err := in.CurrentStamp()
 	switch {
-	case in.Stamp == Stamp{}:
+	case in.Stamp == Stamp{} || in.Frozen != nil:
 		return now, err
 	case errors.Is(err, fs.ErrNotExist):
 		return now, fault.New(fault.Changed, in.Path, "the file went away before its turn came").Advise("put it back, and run the same command again")

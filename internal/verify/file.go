@@ -50,7 +50,7 @@ func (f *file) problem(err error) { f.Problems = append(f.Problems, fault.Of(err
 // identify takes the content of a source, and the stamp that it must keep.
 func (f *file) identify(ctx context.Context) {
 	var err error
-	f.Stamp, err = source.StampOf(f.Path)
+	f.Stamp, err = f.CurrentStamp()
 	if err == nil {
 		f.content, err = source.ContentOf(ctx, f.Input)
 	}
