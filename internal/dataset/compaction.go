@@ -68,7 +68,7 @@ func (s *search) recoverCompactions() {
 	obsolete := map[nodeFile]bool{}
 	warnings := fault.Tally{Keep: warningsKept}
 	for _, c := range s.compactions {
-		names, warning := c.obsoleteFiles()
+		names, warning := s.obsoleteFiles(c)
 		warnings.Add(warning)
 		for _, name := range names {
 			obsolete[nodeFile{c.folder.node, name}] = true
@@ -76,11 +76,11 @@ func (s *search) recoverCompactions() {
 	}
 	s.Warnings = append(s.Warnings, warnings.Faults()...)
 	s.Files = slices.DeleteFunc(s.Files, func(f *File) bool {
-		return f.DataFolder != nil && obsolete[nodeFile{f.DataFolder.node, f.pathInDataFolder()}]
+		return f.DataFolder != nil && obsolete[nodeFile{f.DataFolder.node, f.PathInDataFolder()}]
 	})
 }
 
-func (c *compaction) obsoleteFiles() (names []string, warning *fault.Error) {
+func (s *search) obsoleteFiles(c *compaction) (names []string, warning *fault.Error) {
 	const (
 		ifRunning = "if that server is still running, stop it and run the command again"
 		recoverIt = "name every data folder of this DataNode; if these are all, start the server on a copy of its folders, stop it cleanly, and use that copy"
@@ -99,6 +99,7 @@ func (c *compaction) obsoleteFiles() (names []string, warning *fault.Error) {
 	case lostTarget < 0:
 		return slices.Concat(c.sources, c.empty), interrupted(" after it had begun to remove its source files, so what it wrote counts and they do not").Advise(ifRunning)
 	default:
+		s.doubt(c.log)
 		return nil, interrupted(", and neither its source %s nor a whole target %s is here, so points may be missing", c.sources[lostSource], c.targets[lostTarget]).Advise(recoverIt)
 	}
 }

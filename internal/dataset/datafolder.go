@@ -21,7 +21,13 @@ type DataFolder struct {
 	onDisk bool
 	// databases has the names of those that have a folder in it.
 	databases []string
+	// logs has the wal folders that it leads to, and keepsNoLog says why its server has none.
+	logs       []string
+	keepsNoLog *fault.Error
 }
+
+// IsOnDisk reports whether it was met itself, and not only in a manifest.
+func (f *DataFolder) IsOnDisk() bool { return f.onDisk }
 
 // dataFolderAt returns the data folder that a search has met at a path.
 func (s *search) dataFolderAt(name string) *DataFolder {
@@ -140,10 +146,11 @@ func (s *search) noteCompleteness() {
 	}
 }
 
-// pathInDataFolder is for a file that has an origin. An output has that of its source.
-func (f *File) pathInDataFolder() string {
+// PathInDataFolder returns <space>/<database>/<region>/<partition>/<name>, by which a server's logs know the file.
+// It is for a file that has an origin. An output has that of its source.
+func (f *File) PathInDataFolder() string {
 	o := f.Origin
-	return path.Join(o.Space, o.Database, strconv.FormatInt(o.Region, 10), strconv.FormatInt(o.Partition, 10), filepath.Base(f.Path))
+	return path.Join(o.Space, o.Database, strconv.FormatInt(o.Region, 10), strconv.FormatInt(o.Partition, 10), cmp.Or(f.serverName, filepath.Base(f.Path)))
 }
 
 // An installation is where a data folder's server has its other folders. Either may be "".
@@ -163,6 +170,7 @@ func (s *search) identifyDataFolders() {
 		}
 		installations[folder] = at
 		s.identify(folder, at)
+		s.locateLogs(folder, at)
 		folder.addUnflushedRegions()
 		if folder.isUsed(s.Files) {
 			s.readSettings(at)

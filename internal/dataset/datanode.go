@@ -13,7 +13,22 @@ import (
 // of a server counts as a DataNode of its own.
 type DataNode struct {
 	Folders []*DataFolder
+	// namedLogs has the folders of Options.WAL that are its own.
+	namedLogs []string
 }
+
+// DataNodes returns those of the dataset's data folders, also of the ones that only a manifest names.
+func (d *Dataset) DataNodes() (nodes []*DataNode) {
+	for _, folder := range d.folders {
+		if !slices.Contains(nodes, folder.node) {
+			nodes = append(nodes, folder.node)
+		}
+	}
+	return nodes
+}
+
+// IsOnDisk reports whether any of its data folders was met itself, and not only in a manifest.
+func (n *DataNode) IsOnDisk() bool { return slices.ContainsFunc(n.Folders, (*DataFolder).IsOnDisk) }
 
 // Paths returns those of its folders, as the user would type them.
 func (n *DataNode) Paths() (paths []string) {
@@ -86,11 +101,15 @@ func (s *search) groupDisks() {
 }
 
 // nearness is how many folders their paths have in common, or more than any for two that are known to be one DataNode's.
-func (p folderPair) nearness() (common int) {
+func (p folderPair) nearness() int {
 	if p[0].Node != "" && p[0].Node == p[1].Node {
 		return 1 << 30
 	}
-	a, b := strings.Split(p[0].Path, string(filepath.Separator)), strings.Split(p[1].Path, string(filepath.Separator))
+	return commonFolders(p[0].Path, p[1].Path)
+}
+
+func commonFolders(one, other string) (common int) {
+	a, b := strings.Split(one, string(filepath.Separator)), strings.Split(other, string(filepath.Separator))
 	for common < min(len(a), len(b)) && a[common] == b[common] {
 		common++
 	}
@@ -149,7 +168,7 @@ func (s *search) repeatingVersions() map[folderPair]bool {
 		if f.DataFolder == nil {
 			continue
 		}
-		name := f.pathInDataFolder()
+		name := f.PathInDataFolder()
 		if f.Origin.Version == nil || *f.Origin.Version == 0 || targets[name] {
 			versions.add(place{name}, f.DataFolder)
 		} else {

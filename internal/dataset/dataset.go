@@ -30,6 +30,7 @@ type Dataset struct {
 	Compared ReplicaSummary
 
 	folders   []*DataFolder
+	doubtful  []DatabasePartition
 	settings  []ServerSettings
 	exclusion exclusion
 	prefer    []string
@@ -60,6 +61,9 @@ type File struct {
 	Output *manifest.Output
 	// position orders files of equal rank. The outputs of one split folder share its first part.
 	position [2]int
+	// serverName is its name in the data folder, which for a link may be another than its own.
+	serverName string
+	unflushed  bool
 }
 
 // Size adds up the sizes of files.

@@ -10,6 +10,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/mods"
+	"tsload/internal/source"
 )
 
 const (
@@ -75,11 +76,34 @@ func (s *search) noteCompanion(name string, siblings []os.DirEntry) {
 	}
 }
 
+// A DatabasePartition is one partition of one database, as the old server numbered them.
+type DatabasePartition struct {
+	Database  string
+	Partition int64
+}
+
+// Doubtful returns the partitions in which the listing may lack points: a .resource is without its TsFile,
+// a compaction has neither its sources nor its targets, or a file's deletions are being rewritten.
+func (d *Dataset) Doubtful() []DatabasePartition { return d.doubtful }
+
+// doubt notes the partition of a file, if that lies in a data folder.
+func (s *search) doubt(name string) {
+	origin, _ := source.OriginOf(name)
+	if origin == nil {
+		return
+	}
+	at := DatabasePartition{origin.Database, origin.Partition}
+	if !slices.Contains(s.doubtful, at) {
+		s.doubtful = append(s.doubtful, at)
+	}
+}
+
 // warnOfAbsentFiles is about each .resource without its TsFile, unless a compaction explains it.
 func (s *search) warnOfAbsentFiles() {
 	warnings := fault.Tally{Keep: warningsKept}
 	for _, name := range s.absent {
 		if !slices.ContainsFunc(s.compactions, func(c *compaction) bool { return c.names(name) }) {
+			s.doubt(name)
 			warnings.Add(fault.New(fault.Missing, name, "only its .resource is here, so its points are not among the inputs").
 				Advise("if the server moved it to remote storage, or the copy is not whole, fetch it to this place; if it is not wanted, say so with --exclude"))
 		}
@@ -92,6 +116,7 @@ func (s *search) refuseUnrenamed() {
 	s.Files = slices.DeleteFunc(s.Files, func(f *File) bool {
 		deletionFile, ok := s.unrenamed[f.Path]
 		if ok {
+			s.doubt(f.Path)
 			s.Problems = append(s.Problems, fault.New(fault.Compaction, f.Path, "the server stopped while it rewrote this file's deletions, so deleted points would come back").
 				Advise("copy %s to %s, as the server would when it starts", deletionFile+settledSuffix, deletionFile))
 		}

@@ -95,6 +95,7 @@ func (s *search) finish(o Options) {
 	s.noteCompleteness()
 	s.identifyDataFolders()
 	s.groupDisks()
+	s.findLogs(o.WAL)
 	s.recoverCompactions()
 	s.refuseUnrenamed()
 	s.warnOfNonData()
@@ -230,12 +231,15 @@ func (s *search) file(name string, at place, info fs.FileInfo) {
 
 // locate looks for a data folder around a file, and then around the target of a link.
 func (s *search) locate(f *File) {
-	origin, folder := source.OriginOf(f.Path)
+	name := f.Path
+	origin, folder := source.OriginOf(name)
 	if origin == nil {
-		origin, folder = source.OriginOf(f.Real)
+		name = f.Real
+		origin, folder = source.OriginOf(name)
 	}
 	if origin != nil {
-		f.Origin, f.DataFolder = origin, s.dataFolderAt(folder)
+		f.Origin, f.DataFolder, f.serverName = origin, s.dataFolderAt(folder), filepath.Base(name)
+		f.unflushed = f.Split == nil && origin.Version != nil && isUnflushed(name)
 	}
 	f.Rank = source.RankOf(f.Path, origin)
 }

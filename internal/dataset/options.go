@@ -8,6 +8,12 @@ type Options struct {
 	Exclude []string
 	// Prefer has the folders that win where replicas differ. The earlier wins.
 	Prefer []string
+	// WAL has the folders of write-ahead logs that are not where their servers' folders say.
+	WAL []string
+	// NoWAL goes without the rows that only a log has.
+	NoWAL bool
+	// SpillDir takes the temporary files of a recovery. "" is the system's folder for those.
+	SpillDir string
 	// Repeat has the manifests of splits of these paths, which are then listed as those splits did.
 	Repeat []*manifest.Manifest
 }

@@ -76,17 +76,23 @@ func configuration(home string) (files []string) {
 	return nil
 }
 
-// configuredDataFolders returns the real paths of those that a home's settings name. Commas divide disks, and semicolons tiers.
-func configuredDataFolders(home string) (folders []string) {
+// configuredDataFolders returns the real paths of those that a home's settings name.
+func configuredDataFolders(home string) []string {
+	return configuredFolders(home, "dn_data_dirs", "data_dirs")
+}
+
+// configuredFolders returns the real paths that some settings of a home list. Commas divide disks, and semicolons tiers.
+func configuredFolders(home string, keys ...string) (folders []string) {
 	for _, file := range configuration(home) {
 		values, _ := readProperties(file) // reported with the settings
-		list := values["dn_data_dirs"] + "," + values["data_dirs"]
-		for _, name := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ';' }) {
-			name = filepath.FromSlash(strings.TrimSpace(name))
-			if !filepath.IsAbs(name) {
-				name = filepath.Join(home, name)
+		for _, key := range keys {
+			for _, name := range strings.FieldsFunc(values[key], func(r rune) bool { return r == ',' || r == ';' }) {
+				name = filepath.FromSlash(strings.TrimSpace(name))
+				if !filepath.IsAbs(name) {
+					name = filepath.Join(home, name)
+				}
+				folders = append(folders, realOrAbsolute(name))
 			}
-			folders = append(folders, realOrAbsolute(name))
 		}
 	}
 	return folders

@@ -27,7 +27,7 @@ type Replica struct {
 
 // Replicated returns the partitions of the view that have several replicas, by database, partition and region.
 func (d *Dataset) Replicated() (all []*Replicated) {
-	nodes := d.dataNodes()
+	nodes := d.DataNodes()
 	// Servers that differ in precision have no view.
 	if len(nodes) < 2 || d.CheckPrecision() != nil {
 		return nil
@@ -55,15 +55,6 @@ func (d *Dataset) Replicated() (all []*Replicated) {
 		}
 	}
 	return all
-}
-
-func (d *Dataset) dataNodes() (nodes []*DataNode) {
-	for _, folder := range d.folders {
-		if !slices.Contains(nodes, folder.node) {
-			nodes = append(nodes, folder.node)
-		}
-	}
-	return nodes
 }
 
 func replicasOf(at manifest.RegionPartition, nodes []*DataNode, files map[*DataNode][]*File) (replicas []*Replica) {

@@ -54,15 +54,8 @@ func agreed(values []*int64) *int64 {
 // started comes before its configuration, as it does for the server. A setting that no file has stays
 // unknown, since a DataNode takes it from a ConfigNode that may be on another machine.
 func (s *search) readSettings(at installation) {
-	var files []string
-	if at.node != "" {
-		files = append(files, filepath.Join(filepath.Dir(at.node), "confignode", "system", "confignode-system.properties"), nodeProperties(at.node))
-	}
-	if at.home != "" {
-		files = append(files, configuration(at.home)...)
-	}
 	var all ServerSettings
-	for _, file := range files {
+	for _, file := range at.settingsFiles() {
 		own := s.settingsIn(file)
 		if all.Precision == "" && own.Precision != "" || all.File == "" {
 			all.Precision, all.File = own.Precision, own.File
@@ -71,6 +64,16 @@ func (s *search) readSettings(at installation) {
 		all.OriginMS = cmp.Or(all.OriginMS, own.OriginMS)
 	}
 	s.settings = append(s.settings, all)
+}
+
+func (at installation) settingsFiles() (files []string) {
+	if at.node != "" {
+		files = append(files, filepath.Join(filepath.Dir(at.node), "confignode", "system", "confignode-system.properties"), nodeProperties(at.node))
+	}
+	if at.home != "" {
+		files = append(files, configuration(at.home)...)
+	}
+	return files
 }
 
 func (s *search) settingsIn(file string) (own ServerSettings) {

@@ -33,7 +33,7 @@ type ReplicaSummary struct {
 func (d *Dataset) Summary() Summary {
 	inputs := d.Inputs()
 	summary := Summary{Server: inputs.Server, Exclude: inputs.Exclude, Excluded: inputs.Excluded, Replicas: d.Compared}
-	for _, node := range d.dataNodes() {
+	for _, node := range d.DataNodes() {
 		if len(node.Folders) > 1 {
 			summary.Disks = append(summary.Disks, node.Paths())
 		}

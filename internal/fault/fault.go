@@ -65,6 +65,8 @@ const (
 	Replicas   Code = "replicas"
 	Compaction Code = "compaction"
 	Excluded   Code = "excluded"
+	// NoLog is for rows that were not flushed, and whose write-ahead log is not to be had.
+	NoLog Code = "no-wal"
 )
 
 // Faults between a file and a server.
