@@ -19,6 +19,8 @@ type Entry struct {
 	Path Path  `json:"path"`
 	source.Content
 	Stamp source.Stamp `json:"stamp"`
+	// Frozen, if not nil, is read in place of the file. It lasts only as long as the run that offered it.
+	Frozen *source.Frozen `json:"-"`
 	// Fault, if not nil, is why the file could not be read when it was offered.
 	Fault *fault.Error `json:"fault,omitempty"`
 
@@ -43,7 +45,7 @@ func (e *Entry) CompareArrival(other *Entry) int {
 
 // Input returns the file, which can be opened only while it looks as it did when it was offered.
 func (e *Entry) Input() source.Input {
-	in := source.Input{Path: string(e.Path), Real: string(e.Path), Size: e.Size, Stamp: e.Stamp}
+	in := source.Input{Path: string(e.Path), Real: string(e.Path), Size: e.Size, Stamp: e.Stamp, Frozen: e.Frozen}
 	real, err := source.RealPath(in.Path)
 	if err == nil {
 		in.Real = real

@@ -108,7 +108,10 @@ func pathOf(file *dataset.File) journal.Path {
 }
 
 func entryOf(file *dataset.File) journal.Entry {
-	return journal.Entry{Path: pathOf(file), Content: source.Content{Size: file.Size}, Database: file.Database, Argument: file.Argument, Rank: file.Rank}
+	return journal.Entry{
+		Path: pathOf(file), Content: source.Content{Size: file.Size}, Frozen: file.Frozen,
+		Database: file.Database, Argument: file.Argument, Rank: file.Rank,
+	}
 }
 
 // identify reads the files whole. One that cannot be read gets an entry too, so that it fails in its turn
