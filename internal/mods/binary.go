@@ -43,7 +43,7 @@ func parseBinary(data []byte) ([]record, error) {
 		start := c.pos
 		records = append(records, readRecord(c))
 		if c.err != nil {
-			return nil, &SyntaxError{Offset: int64(start), Cause: binaryCause(data[start:], c.err)}
+			return nil, &SyntaxError{Offset: int64(start), Cause: binaryCause(data[start:], c.err), err: c.err}
 		}
 	}
 	return records, nil

@@ -85,7 +85,7 @@ func TestEveryCutRecordIsRefused(t *testing.T) {
 	} {
 		require.Equal(t, 1, binarySet(t, record).Len())
 		for n := 1; n < len(record); n++ {
-			assert.ErrorContains(t, new(Set).AddBinary(record[:n]), errCutOff.Error(), "%x", record[:n])
+			assert.ErrorContains(t, new(Set).AddBinary(record[:n]), ErrCutOff.Error(), "%x", record[:n])
 		}
 	}
 }

@@ -8,7 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-var errCutOff = errors.New("the file ends inside the record")
+// ErrCutOff is in the SyntaxError of a last record that is cut short, as while a server writes it.
+var ErrCutOff = errors.New("the file ends inside the record")
 
 // A cursor reads the fields of a .mods2 file. It remembers its first failure,
 // after which every field reads as zero.
@@ -32,7 +33,7 @@ func (c *cursor) fail(err error) {
 // has reports whether n more bytes can be read, and fails if not.
 func (c *cursor) has(n int64) bool {
 	if n > int64(len(c.data)-c.pos) {
-		c.fail(errCutOff)
+		c.fail(ErrCutOff)
 	}
 	return c.err == nil
 }
@@ -57,7 +58,7 @@ func (c *cursor) uvar() int64 {
 	v, n := binary.Uvarint(c.data[c.pos:])
 	switch {
 	case n == 0:
-		c.fail(errCutOff)
+		c.fail(ErrCutOff)
 	case n < 0 || n > binary.MaxVarintLen32 || v > math.MaxUint32:
 		c.fail(errors.New("a varint has more than 32 bits"))
 	}

@@ -38,12 +38,15 @@ func (s *Set) tableDevice(segments []*string) *Device {
 	if len(selections) == 0 {
 		return nil
 	}
-	var buckets []*bucket
+	// Table records carry no file offset, so any chunk offset will do.
+	return &Device{set: s, selections: selections, rows: s.unions.union(rowBuckets(selections), 0)}
+}
+
+func rowBuckets(selections []*selection) (buckets []*bucket) {
 	for _, sel := range selections {
 		buckets = appendFilled(buckets, sel.rows)
 	}
-	// Table records carry no file offset, so any chunk offset will do.
-	return &Device{set: s, selections: selections, rows: s.unions.union(buckets, 0)}
+	return buckets
 }
 
 // Rows returns the times at which whole rows vanish, time column included.
@@ -61,10 +64,14 @@ func (d *Device) Column(measurement string, chunkOffset int64) timerange.Set {
 	if d == nil {
 		return nil
 	}
+	return d.set.unions.union(d.buckets(measurement), min(chunkOffset, everyChunk-1))
+}
+
+func (d *Device) buckets(measurement string) []*bucket {
 	buckets := d.set.tree.appendBuckets(make([]*bucket, 0, 8), d.states, measurement)
 	for _, sel := range d.selections {
 		buckets = appendFilled(buckets, sel.rows)
 		buckets = appendFilled(buckets, sel.columns[measurement])
 	}
-	return d.set.unions.union(buckets, min(chunkOffset, everyChunk-1))
+	return buckets
 }

@@ -54,7 +54,11 @@ func parseText(data []byte) ([]record, error) {
 			err = errors.New("the line has no line end and may be cut off; if it is whole, add one")
 		}
 		if err != nil {
-			return nil, &SyntaxError{Line: number, Offset: int64(offset), Cause: err.Error(), err: err}
+			cause := err.Error()
+			if !ended {
+				err = errors.Join(err, ErrCutOff)
+			}
+			return nil, &SyntaxError{Line: number, Offset: int64(offset), Cause: cause, err: err}
 		}
 		r.line = number
 		records = append(records, r)
