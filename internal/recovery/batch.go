@@ -1,0 +1,174 @@
+package recovery
+
+import (
+	"context"
+	"iter"
+	"sync"
+
+	"tsload/internal/fault"
+	"tsload/internal/pipeline"
+	"tsload/internal/sink"
+	"tsload/internal/tsfile"
+)
+
+const (
+	// batchSize is the bytes of records at which a batch takes no further device.
+	batchSize = 1 << 20
+	// deviceWeight stands for the work of a device, beyond that of its records.
+	deviceWeight = 512
+)
+
+// A batch is some devices of one file, which one builder does alone.
+type batch struct {
+	output  *output
+	devices []batchDevice
+	parts   []part
+	// records has the parts that the merge had to read anyway.
+	records []byte
+	size    int64
+
+	// The chunks are those of spilled, and then those of buffer.
+	spilled []spilledChunks
+	buffer  sink.Buffer
+	tables  tableSchemas
+	// fault ends the file, and conflict is a loss that a salvage accepts.
+	fault, conflict  *fault.Error
+	assumedPrecision bool
+}
+
+type batchDevice struct {
+	id tsfile.DeviceID
+	// end is where its parts end among the batch's.
+	end int
+}
+
+// A part is some records of a device: in the batch if loaded, and otherwise in the spills.
+type part struct {
+	extent
+	loaded bool
+}
+
+// spilledChunks have their bytes in the spills, one after another.
+type spilledChunks struct {
+	extent
+	chunks []sink.Chunk
+	sizes  []int
+}
+
+// Cost is that of the loaded records and of the chunks that are not spilled.
+func (b *batch) Cost() int64 { return 2 * min(b.size, 2*batchSize) }
+
+var spareBatches = sync.Pool{New: func() any { return new(batch) }}
+
+func newBatch(out *output) *batch {
+	b := spareBatches.Get().(*batch)
+	*b = batch{output: out, devices: b.devices[:0], parts: b.parts[:0], records: b.records[:0], buffer: b.buffer}
+	b.buffer.Reset(0)
+	return b
+}
+
+// buildFiles turns the runs into the result's files.
+func (r *recovery) buildFiles(ctx context.Context) error {
+	// Commits fail files while batches are listed, so this is settled beforehand.
+	failed := make([]bool, len(r.outputs))
+	for i, out := range r.outputs {
+		failed[i] = out.Fault != nil
+	}
+	builders := newTeam(r.workers, func() *builder { return newBuilder(r) })
+	defer func() {
+		for range r.workers {
+			(<-builders).blocks.close()
+		}
+	}()
+	work := func(b *batch) (_ *batch, err error) {
+		builders.with(func(w *builder) { err = w.build(ctx, b) })
+		return b, err
+	}
+	files := fileWriter{recovery: r}
+	commit := func(b *batch) error {
+		defer spareBatches.Put(b)
+		return files.add(ctx, b)
+	}
+	if err := pipeline.Run(ctx, r.Pool, r.batches(failed), work, commit); err != nil {
+		return err
+	}
+	return files.seal()
+}
+
+// batches merges the runs.
+func (r *recovery) batches(failed []bool) iter.Seq2[*batch, error] {
+	return func(yield func(*batch, error) bool) {
+		m, err := newMerger(r.spills, r.runs)
+		for err == nil && m.first() != nil {
+			section := m.first()
+			if failed[section.key.file] {
+				section.skip(section.size)
+				err = m.advance()
+				continue
+			}
+			b := newBatch(r.outputs[section.key.file])
+			err = b.fill(m)
+			if err == nil && !yield(b, nil) {
+				return
+			}
+		}
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+func (b *batch) fill(m *merger) error {
+	for section := m.first(); section != nil && section.key.file == b.output.number; section = m.first() {
+		if len(b.devices) == 0 || b.devices[len(b.devices)-1].id != section.key.id {
+			if b.size >= batchSize {
+				break
+			}
+			b.devices = append(b.devices, batchDevice{id: section.key.id})
+			b.size += deviceWeight
+		}
+		if err := b.addPart(section); err != nil {
+			return err
+		}
+		b.devices[len(b.devices)-1].end = len(b.parts)
+		if err := m.advance(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *batch) addPart(section *runReader) error {
+	b.size += section.size
+	if section.size > runBuffer/2 || len(b.records) > 2*batchSize {
+		b.parts = append(b.parts, part{extent: section.skip(section.size)})
+		return nil
+	}
+	if err := section.need(int(section.size)); err != nil {
+		return err
+	}
+	b.parts = append(b.parts, part{extent{int64(len(b.records)), section.size}, true})
+	b.records = append(b.records, section.rest[:section.size]...)
+	section.skip(section.size)
+	return nil
+}
+
+// spillChunks frees the buffer if it has grown large, as it does for a large device.
+func (b *batch) spillChunks(spills *scratch, limit int64) error {
+	if b.buffer.Size() < limit {
+		return nil
+	}
+	var spilled spilledChunks
+	data := make([]byte, 0, b.buffer.Size())
+	for _, c := range b.buffer.Chunks {
+		data = append(data, c.Bytes...)
+		spilled.sizes = append(spilled.sizes, len(c.Bytes))
+		c.Bytes, c.Stats = nil, c.Stats.Clone()
+		spilled.chunks = append(spilled.chunks, c)
+	}
+	var err error
+	spilled.extent, err = spills.add(data)
+	b.spilled = append(b.spilled, spilled)
+	b.buffer.Reset(0)
+	return err
+}

@@ -1,0 +1,220 @@
+package recovery
+
+import (
+	"bufio"
+	"cmp"
+	"container/heap"
+	"context"
+	"encoding/binary"
+	"io"
+	"slices"
+
+	"tsload/internal/tsfile"
+)
+
+// A run is sections in the order of their keys. Runs are in the order of the log.
+//
+//	section:  uvar number of the file,  uvar n,  n bytes of device id,  uvar size,  records of that size
+
+const (
+	// runBuffer is how much is read of a run at once while it is merged.
+	runBuffer = 32 << 10
+	// writeSize is how much is written to a scratch at once, or read of one device.
+	writeSize = 256 << 10
+)
+
+type deviceKey struct {
+	file int
+	id   tsfile.DeviceID
+}
+
+func (k deviceKey) compare(other deviceKey) int {
+	switch {
+	case k.file != other.file:
+		return cmp.Compare(k.file, other.file)
+	case k.id == other.id:
+		return 0
+	default:
+		return k.id.Compare(other.id)
+	}
+}
+
+func appendSectionHead(dst []byte, key deviceKey, size int64) []byte {
+	dst = binary.AppendUvarint(dst, uint64(key.file))
+	dst = append(binary.AppendUvarint(dst, uint64(len(key.id))), key.id...)
+	return binary.AppendUvarint(dst, uint64(size))
+}
+
+// An extentReader reads a part of a scratch in order.
+type extentReader struct {
+	scratch *scratch
+	// unread is the part of the extent after rest.
+	unread       extent
+	rest, buffer []byte
+	readAhead    int
+}
+
+func (r *extentReader) left() int64 { return int64(len(r.rest)) + r.unread.size }
+
+// need makes rest that long at least, or all that is left.
+func (r *extentReader) need(n int) error {
+	if len(r.rest) >= n || r.unread.size == 0 {
+		return nil
+	}
+	have := len(r.rest)
+	size := int(min(int64(max(n, r.readAhead)), r.left()))
+	r.buffer = slices.Grow(append(r.buffer[:0], r.rest...), size-have)[:size]
+	r.rest = r.buffer
+	_, err := r.scratch.ReadAt(r.buffer[have:], r.unread.at)
+	r.unread = extent{r.unread.at + int64(size-have), r.unread.size - int64(size-have)}
+	return err
+}
+
+// skip steps over n bytes, and returns where they are.
+func (r *extentReader) skip(n int64) extent {
+	skipped := extent{r.unread.at - int64(len(r.rest)), n}
+	buffered := min(n, int64(len(r.rest)))
+	r.rest = r.rest[buffered:]
+	r.unread = extent{r.unread.at + n - buffered, r.unread.size - n + buffered}
+	return skipped
+}
+
+// A runReader stands before the records of a section.
+type runReader struct {
+	extentReader
+	// order is its place among the runs.
+	order int
+	key   deviceKey
+	size  int64
+}
+
+// readHead reads that of the next section. If it has the id of like, it shares that one's memory.
+func (r *runReader) readHead(like deviceKey) error {
+	if err := r.need(2 * binary.MaxVarintLen64); err != nil {
+		return err
+	}
+	file, rest := cutUvarint(r.rest)
+	n, rest := cutUvarint(rest)
+	r.rest = rest
+	if err := r.need(int(n) + binary.MaxVarintLen64); err != nil {
+		return err
+	}
+	r.key = deviceKey{int(file), like.id}
+	if string(r.rest[:n]) != string(like.id) {
+		r.key.id = tsfile.DeviceID(r.rest[:n])
+	}
+	r.size, r.rest = cutUvarint(r.rest[n:])
+	return nil
+}
+
+// A merger yields the sections of runs by key, and those of one key in the order of the runs.
+type merger struct {
+	readers []*runReader
+	// latest is the key that was read last, which the next run is likely to have next too.
+	latest deviceKey
+}
+
+func newMerger(spills *scratch, runs []extent) (*merger, error) {
+	m := &merger{}
+	for i, run := range runs {
+		r := &runReader{extentReader: extentReader{scratch: spills, unread: run, readAhead: runBuffer}, order: i}
+		if err := r.readHead(deviceKey{}); err != nil {
+			return nil, err
+		}
+		m.readers = append(m.readers, r)
+	}
+	heap.Init(m)
+	return m, nil
+}
+
+// first returns the reader of the next section, or nil after the last.
+func (m *merger) first() *runReader {
+	if len(m.readers) == 0 {
+		return nil
+	}
+	return m.readers[0]
+}
+
+// advance is called once the records of the first section are consumed.
+func (m *merger) advance() error {
+	r := m.readers[0]
+	if r.left() == 0 {
+		heap.Pop(m)
+		return nil
+	}
+	if err := r.readHead(m.latest); err != nil {
+		return err
+	}
+	m.latest = r.key
+	heap.Fix(m, 0)
+	return nil
+}
+
+func (m *merger) Len() int      { return len(m.readers) }
+func (m *merger) Swap(i, j int) { m.readers[i], m.readers[j] = m.readers[j], m.readers[i] }
+func (m *merger) Push(any)      { panic("a merger takes no further run") }
+
+func (m *merger) Less(i, j int) bool {
+	a, b := m.readers[i], m.readers[j]
+	order := a.key.compare(b.key)
+	return order < 0 || order == 0 && a.order < b.order
+}
+
+func (m *merger) Pop() any {
+	m.readers = m.readers[:len(m.readers)-1]
+	return nil
+}
+
+// reduceRuns merges runs into longer ones, until there is memory to read all at once.
+func (r *recovery) reduceRuns(ctx context.Context) error {
+	most := max(4, int(r.Memory/8/runBuffer))
+	for len(r.runs) > most {
+		var longer []extent
+		for group := range slices.Chunk(r.runs, most) {
+			run, err := r.mergeRuns(ctx, group)
+			if err != nil {
+				return err
+			}
+			longer = append(longer, run)
+		}
+		r.runs = longer
+	}
+	return nil
+}
+
+func (r *recovery) mergeRuns(ctx context.Context, runs []extent) (extent, error) {
+	if len(runs) == 1 {
+		return runs[0], nil
+	}
+	var size int64
+	for _, run := range runs {
+		size += run.size
+	}
+	merged := r.spills.reserve(size)
+	out := bufio.NewWriterSize(io.NewOffsetWriter(r.spills, merged.at), int(min(size, writeSize)))
+	m, err := newMerger(r.spills, runs)
+	for err == nil && m.first() != nil {
+		if err := copySection(ctx, out, m.first()); err != nil {
+			return merged, err
+		}
+		err = m.advance()
+	}
+	if err != nil {
+		return merged, err
+	}
+	return merged, out.Flush()
+}
+
+func copySection(ctx context.Context, out *bufio.Writer, from *runReader) error {
+	_, err := out.Write(appendSectionHead(out.AvailableBuffer(), from.key, from.size))
+	for left := from.size; left > 0 && err == nil; {
+		if err := cmp.Or(context.Cause(ctx), from.need(1)); err != nil {
+			return err
+		}
+		n := min(left, int64(len(from.rest)))
+		_, err = out.Write(from.rest[:n])
+		from.skip(n)
+		left -= n
+	}
+	return err
+}

@@ -1,0 +1,105 @@
+package recovery
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"tsload/internal/fault"
+	"tsload/internal/pipeline"
+)
+
+const (
+	defaultMemory = 128 << 20
+	// leastShare is the memory without which a further worker is not worth having. One segment of a log can
+	// take 22 MB to decompress.
+	leastShare = 40 << 20
+	// mostInMemory is how much of a scratch file stays off the disk.
+	mostInMemory = 1 << 20
+)
+
+// A recovery is the state of one call.
+type recovery struct {
+	Options
+	// running says that the server still runs.
+	running bool
+	// workers is how many work at once, and share the memory of each.
+	workers int
+	share   int64
+
+	outputs   []*output
+	byName    map[string]*output
+	memtables []*memtable
+	nodes     []*node
+	// unreadable is the first fault that kept a node's memtables from being known.
+	unreadable *fault.Error
+	jobs       []*sortJob
+
+	// spills has the runs, and whatever else waits for its turn.
+	spills *scratch
+	runs   []extent
+	result *Result
+}
+
+func newRecovery(o Options) *recovery {
+	o.Memory = cmp.Or(o.Memory, defaultMemory)
+	if o.Pool == nil {
+		o.Pool = pipeline.NewPool(1, 2*o.Memory)
+	}
+	r := &recovery{Options: o, byName: map[string]*output{}}
+	r.workers = max(1, min(o.Pool.Workers(), int(o.Memory/leastShare)))
+	r.share = o.Memory / int64(r.workers)
+	inMemory := min(o.Memory/32, mostInMemory)
+	r.spills = &scratch{dir: o.SpillDir, inMemory: inMemory}
+	r.result = &Result{outputs: &scratch{dir: o.SpillDir, inMemory: inMemory}}
+	return r
+}
+
+func (r *recovery) close() {
+	r.spills.close()
+	for _, out := range r.outputs {
+		out.kept.close()
+	}
+}
+
+func (r *recovery) warn(warning *fault.Error) { r.result.Warnings = append(r.result.Warnings, warning) }
+
+func (r *recovery) run(ctx context.Context) (*Result, error) {
+	r.blameUnreadable()
+	err := r.sortEntries(ctx)
+	if err == nil && r.running {
+		err = r.checkStillLive(ctx)
+	}
+	if err == nil {
+		r.checkVersions()
+		err = r.reduceRuns(ctx)
+	}
+	if err == nil {
+		err = r.buildFiles(ctx)
+	}
+	if err != nil {
+		r.result.Close()
+		return nil, err
+	}
+	return r.result, nil
+}
+
+// A team lends out a limited number of workers, each of which keeps its memory from job to job.
+type team[W any] chan *W
+
+func newTeam[W any](size int, hire func() *W) team[W] {
+	t := make(team[W], size)
+	for range size {
+		t <- hire()
+	}
+	return t
+}
+
+func (t team[W]) with(work func(*W)) {
+	w := <-t
+	defer func() { t <- w }()
+	work(w)
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

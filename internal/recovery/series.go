@@ -1,0 +1,110 @@
+package recovery
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"tsload/internal/encoding"
+	"tsload/internal/mods"
+	"tsload/internal/repair"
+	"tsload/internal/timerange"
+	"tsload/internal/tsfile"
+	"tsload/internal/wal"
+)
+
+// A series is one of the device in hand, or its rows.
+type series struct {
+	name      string
+	deletions mods.Timeline
+	// used says that it has something that is not deleted: a point, or in a table a null. The fields from there
+	// on are those of the first such thing, since the server too goes by the first.
+	used bool
+	field
+	// digits is how many decimals its floats are rounded to, or -1 if they are not.
+	digits        int
+	assumedDigits bool
+
+	// points are those in memory, in the log's order until they are sorted.
+	points
+	// lastBlock is the latest of its spilled blocks, which is empty if there are none.
+	lastBlock block
+}
+
+func (s *series) isText() bool { return s.Type.Kind() == encoding.Bytes }
+
+// format returns how the series is written: as its server would, if that can be done exactly.
+func (s *series) format(role tsfile.Role) tsfile.Format {
+	f := tsfile.Format{Role: role, Type: s.Type, Encoding: s.Encoding, Compression: s.Compression}
+	if !f.Codec().Sliceable() || f.Encoding == encoding.GorillaV1 {
+		f = repair.ExactFormat(f)
+	}
+	if !f.Compression.Supported() {
+		f.Compression = timeFormat.Compression
+	}
+	return f
+}
+
+// addAll adds every row, none of which is null.
+func (p *points) addAll(times []int64, values []byte, kind encoding.Kind) {
+	if kind == encoding.Bytes {
+		for _, t := range times {
+			var text []byte
+			text, values = wal.CutString(values)
+			p.addText(t, text)
+		}
+		return
+	}
+	p.times = append(p.times, times...)
+	p.values = appendNumbers(p.values, values, len(times), kind)
+}
+
+// addSome adds the rows that are neither null nor deleted.
+func (p *points) addSome(times []int64, cells *wal.Cells, kind encoding.Kind, deleted timerange.Set) {
+	keeps := func(row int) bool { return !cells.IsNull(row) && (deleted == nil || !deleted.Contains(times[row])) }
+	if kind == encoding.Bytes {
+		values := cells.Values
+		for row, t := range times {
+			var text []byte
+			text, values = wal.CutString(values)
+			if keeps(row) {
+				p.addText(t, text)
+			}
+		}
+		return
+	}
+	from := len(p.values)
+	p.values = appendNumbers(p.values, cells.Values, len(times), kind)
+	all := p.values[from:]
+	p.values = p.values[:from]
+	for row, t := range times {
+		if keeps(row) {
+			p.times = append(p.times, t)
+			p.values = append(p.values, all[row])
+		}
+	}
+}
+
+// appendNumbers decodes n values of the log.
+func appendNumbers(dst []int64, values []byte, n int, kind encoding.Kind) []int64 {
+	from := len(dst)
+	dst = slices.Grow(dst, n)[:from+n]
+	out := dst[from:]
+	switch kind {
+	case encoding.Bool:
+		for i := range out {
+			out[i] = 0
+			if values[i] == 1 {
+				out[i] = 1
+			}
+		}
+	case encoding.Int32, encoding.Float32:
+		for i := range out {
+			out[i] = int64(int32(binary.BigEndian.Uint32(values[4*i:])))
+		}
+	default:
+		for i := range out {
+			out[i] = int64(binary.BigEndian.Uint64(values[8*i:]))
+		}
+	}
+	return dst
+}
