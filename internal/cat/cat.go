@@ -11,6 +11,7 @@ import (
 
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
+	"tsload/internal/pipeline"
 	"tsload/internal/source"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
@@ -26,6 +27,8 @@ type Options struct {
 	Times                 timerange.Range
 	// Nulls prints the null cells of aligned rows too.
 	Nulls bool
+	// Pool is for recovering unflushed files.
+	Pool *pipeline.Pool
 }
 
 type printer struct {
@@ -40,13 +43,17 @@ type printer struct {
 }
 
 // Run prints file by file, device by device and series by series, each series in time order. It
-// reports a file that it cannot read and goes on. The error is that of ctx or of out.
+// reports a file that it cannot read and goes on. The error is what stopped it: ctx, out or a recovery.
 func Run(ctx context.Context, out io.Writer, paths []string, o Options) (fault.Findings, error) {
 	p := &printer{
 		Options: o, out: bufio.NewWriterSize(out, 64<<10), warnings: fault.Tally{Keep: 1},
 		devices: compile(o.Devices, "(?:`[^`]*`|\\\\.|[^.])*"), measurements: compile(o.Measurements, ".*"),
 	}
 	data := o.Dataset.List(paths)
+	defer data.Close()
+	if err := data.Recover(ctx, dataset.RecoverOptions{Pool: o.Pool}); err != nil {
+		return fault.Findings{}, err
+	}
 	problems := data.Problems
 	if len(data.Files) > 0 {
 		_, p.writeErr = p.out.WriteString(o.Format.header())

@@ -51,7 +51,7 @@ In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe
 			if a.stdout.terminal {
 				out = &escapingWriter{to: a.stdout}
 			}
-			a.newPool()
+			o.Pool = a.newPool()
 			found, err := cat.Run(command.Context(), out, paths, o)
 			if a.stdout.err != nil {
 				err = nil // Run reports it, unless the pipe was closed
@@ -69,7 +69,7 @@ In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe
 	flags.BoolVar(&o.Nulls, "nulls", false, "print the null cells of aligned rows too")
 	flags.BoolVar(&raw, "raw", false, "in CSV, do not guard text that looks like a formula")
 	addPrecisionFlag(command, &precision)
-	addExcludeFlag(command, &o.Dataset)
+	addListingFlags(command, &o.Dataset)
 	completeWith(command, "format", "csv", "ndjson")
 	return command
 }

@@ -12,13 +12,23 @@ import (
 	"tsload/internal/partition"
 )
 
-func addExcludeFlag(command *cobra.Command, o *dataset.Options) {
-	command.Flags().StringArrayVar(&o.Exclude, "exclude", nil, "leave out the files and folders whose paths end in this `GLOB`; can be repeated")
+// addListingFlags is for every command that takes a PATH. One that has its own --salvage must have added it before.
+func addListingFlags(command *cobra.Command, o *dataset.Options) {
+	flags := command.Flags()
+	flags.StringArrayVar(&o.Exclude, "exclude", nil, "leave out the files and folders whose paths end in this `GLOB`; can be repeated")
+	flags.StringArrayVar(&o.WAL, "wal", nil, "the `DIR` of a server's write-ahead log, if it is not beside its data; can be repeated")
+	flags.BoolVar(&o.NoWAL, "no-wal", false, "go without the rows that a server had not flushed")
+	flags.StringVar(&o.SpillDir, "spill-dir", "", "`DIR` for the temporary files of reading a write-ahead log (default: the system's)")
+	if flags.Lookup("salvage") == nil {
+		flags.BoolVar(&o.Salvage, "salvage", false, "keep what comes before damage in a write-ahead log")
+	}
+	_ = command.MarkFlagDirname("wal")
+	_ = command.MarkFlagDirname("spill-dir")
 }
 
 // addDatasetFlags is for the commands that work on a view.
 func addDatasetFlags(command *cobra.Command, o *dataset.Options) {
-	addExcludeFlag(command, o)
+	addListingFlags(command, o)
 	command.Flags().StringArrayVar(&o.Prefer, "prefer", nil, "the `DIR` that wins where replicas differ; can be repeated, and the earlier wins")
 	_ = command.MarkFlagDirname("prefer")
 }
@@ -28,6 +38,7 @@ func (p *progress) expect(bytes int64) { p.total.Add(bytes) }
 
 // datasetRows returns the rows of a summary that say which files counted.
 func datasetRows(s dataset.Summary) (rows [][]string) {
+	rows = recoveryRows(s.WAL)
 	if len(s.Excluded) > 0 {
 		rows = append(rows, []string{"excluded", fmt.Sprintf("%s, by --exclude %s", count(len(s.Excluded), "file"), strings.Join(s.Exclude, ", "))})
 	}
@@ -60,6 +71,46 @@ func datasetRows(s dataset.Summary) (rows [][]string) {
 		rows = append(rows, []string{"held back", count(r.FilesHeldBack, "file") + ", until --prefer names the folder that wins"})
 	}
 	return rows
+}
+
+func recoveryRows(r manifest.Recovery) (rows [][]string) {
+	if r.Files > 0 {
+		var logs []string
+		for _, dir := range r.Logs {
+			logs = append(logs, dataset.ShortPath(dir))
+		}
+		rows = append(rows, []string{"recovered", fmt.Sprintf("%s of %s from %s", count(r.Rows, "row"), count(r.Files, "unflushed file"), strings.Join(logs, ", "))})
+	}
+	if len(r.LeftOut) > 0 {
+		rows = append(rows, []string{"left out", describeLeftOut(r.LeftOut) + ", by --no-wal"})
+	}
+	for _, damage := range r.Salvaged {
+		loss := "lost part of the log"
+		if damage.Offset > 0 {
+			loss = fmt.Sprintf("lost the log from offset %d on", damage.Offset)
+		}
+		rows = append(rows, []string{"salvaged", dataset.ShortPath(damage.File) + ": " + loss})
+	}
+	return rows
+}
+
+func describeLeftOut(files []manifest.Unflushed) string {
+	var rows int64
+	counted := 0
+	for _, f := range files {
+		if f.Rows != nil {
+			rows += *f.Rows
+			counted++
+		}
+	}
+	amount := count(rows, "row")
+	switch {
+	case counted == 0:
+		amount = "the rows"
+	case counted < len(files):
+		amount = "at least " + amount
+	}
+	return amount + " of " + count(len(files), "unflushed file")
 }
 
 // A settingsChoice is the partition settings of a command that reads a server's folders.

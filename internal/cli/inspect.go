@@ -1,9 +1,8 @@
 package cli
 
 import (
-	"fmt"
+	"context"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +10,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/inspect"
 	"tsload/internal/partition"
+	"tsload/internal/wal"
 )
 
 func (a *app) inspectCommand() *cobra.Command {
@@ -20,216 +20,99 @@ func (a *app) inspectCommand() *cobra.Command {
 		Short: "Describe TsFiles, and what a split would do with them",
 		Long: `Describe a TsFile, or all the TsFiles of a directory together: what they hold, how it is
 encoded, how it falls into partitions, and what a split would copy and cut. Only the index and the
-headers are read, so it is quick, and the points in a page across a boundary are estimated.`,
+headers are read, so it is quick, and the points in a page across a boundary are estimated.
+
+A server's write-ahead log is described with its data folder: its memtables, entries, rows and
+deletions, and where it ends. A PATH may also be a wal folder, a folder in it, or one .wal file.
+A log is read whole.`,
 		Example: `  tsload inspect plant.tsfile
   tsload inspect data/datanode/data --interval 1d
-  tsload inspect plant.tsfile --layout`,
+  tsload inspect plant.tsfile --layout
+  tsload inspect data/datanode/wal`,
 		Args: needPaths,
 		RunE: func(command *cobra.Command, paths []string) error {
 			if _, err := o.Settings.Scheme(); err != nil {
 				return err
 			}
-			// Each path is described by itself, but a pattern or a server's settings are about them all.
-			data := o.Dataset.List(paths)
-			settings := chooseSettings(command, o.Settings, data.ServerSettings(), nil)
-			o.Settings = settings.Settings
-			report := struct {
-				outcome
-				Settings partition.Settings     `json:"settings"`
-				Paths    []*inspect.Description `json:"paths"`
-				Inputs   dataset.Summary        `json:"inputs,omitzero"`
-				fault.Findings
-			}{Settings: o.Settings, Paths: []*inspect.Description{}, Inputs: data.Summary()}
-			var stopped error
-			for _, path := range paths {
-				description, found, err := inspect.Describe(command.Context(), path, o)
-				if err != nil {
-					stopped = err
-					break
-				}
-				// One path may have nothing that counts, if another has.
-				if len(data.Files) > 0 {
-					found.Problems = slices.DeleteFunc(found.Problems, func(e *fault.Error) bool { return e.Code == fault.NoInput && e.File == "" })
-				}
-				report.Add(found)
-				if description.Files > 0 {
-					report.Paths = append(report.Paths, description)
-				}
-			}
-			for i, d := range report.Paths {
-				if !a.json {
-					a.printDescription(d, o.Settings, i > 0)
-				}
-			}
-			// A precision that is known needs no guess.
-			if data.ServerSettings().Precision != "" {
-				report.Warnings = slices.DeleteFunc(report.Warnings, func(e *fault.Error) bool { return e.Code == fault.Precision })
-			}
-			report.Warnings = slices.Concat(data.Warnings, settings.warnings, report.Warnings)
-			a.finish(command.Context(), &report, &report.Findings, stopped, func(outcome) {
-				rows := append(settings.rows(), datasetRows(report.Inputs)...)
-				if len(rows) > 0 {
-					a.stdout.printf("")
-					a.stdout.printTable("  ", "ll", rows)
-				}
-			})
+			a.inspect(command, paths, o)
 			return nil
 		},
 	}
 	addPartitionFlags(command, &o.Settings, "7d")
-	addExcludeFlag(command, &o.Dataset)
+	addListingFlags(command, &o.Dataset)
 	command.Flags().BoolVar(&o.Series, "series", false, "list every series")
 	command.Flags().BoolVar(&o.Layout, "layout", false, "list chunk groups, chunks and pages, with their offsets")
 	return command
 }
 
-func (a *app) printDescription(d *inspect.Description, s partition.Settings, follows bool) {
-	out := a.stdout
-	if follows {
-		out.printf("")
-	}
-	out.printf("%s", d.Path)
-	out.printTable("  ", "ll", facts(d, s.Precision))
-	if len(d.Codecs) > 0 {
-		rows := [][]string{{"type", "encoding", "compression", "chunks", "points", "size", "bytes/point"}}
-		for _, c := range d.Codecs {
-			rows = append(rows, []string{c.Type, c.Encoding, c.Compression, commas(c.Chunks), commas(c.Points), size(c.Bytes),
-				fmt.Sprintf("%.2f", float64(c.Bytes)/float64(max(c.Points, 1)))})
-		}
-		out.printf("")
-		out.printTable("  ", "lllrrrr", rows)
-	}
-	if len(d.Partitions) > 0 {
-		more := "About "
-		if d.MorePartitions {
-			more = "More than "
-		} else if d.Plan.PagesCut == 0 {
-			more = ""
-		}
-		out.printf("")
-		out.printf("  %s%s at %v", more, count(len(d.Partitions), "partition"), s)
-		out.printTable("  ", "rlrl", barChart(d.Partitions, s.Precision))
-		p := d.Plan
-		out.printf("")
-		out.printf("  A split would copy %s (%s) and cut %s (%s, %s).", count(p.PagesCopied, "page"), size(p.BytesCopied),
-			count(p.PagesCut, "page"), size(p.BytesCut), percent(p.BytesCut, p.BytesCut+p.BytesCopied))
-	}
-	if len(d.SeriesList) > 0 {
-		rows := [][]string{{"device", "measurement", "type", "chunks", "points", "first time", "last time"}}
-		for _, one := range d.SeriesList {
-			row := []string{one.Device, one.Measurement, one.Type, commas(one.Chunks), commas(one.Points)}
-			if one.Points > 0 {
-				row = append(row, date(s.Precision, one.MinTime), date(s.Precision, one.MaxTime))
-			}
-			rows = append(rows, row)
-		}
-		out.printf("")
-		out.printTable("  ", "lllrrll", rows)
-	}
-	for _, layout := range d.Layouts {
-		out.printf("")
-		out.printf("%12s %10s  layout of %s", "offset", "bytes", layout.File)
-		for _, item := range layout.Items {
-			out.printf("%12d %10d  %s", item.Offset, item.Size, describeItem(item))
-		}
-	}
+type inspectReport struct {
+	outcome
+	Settings partition.Settings     `json:"settings"`
+	Paths    []*inspect.Description `json:"paths"`
+	Logs     []*wal.Description     `json:"logs,omitempty"`
+	Inputs   dataset.Summary        `json:"inputs,omitzero"`
+	fault.Findings
 }
 
-func facts(d *inspect.Description, p partition.Precision) [][]string {
-	var format []string
-	for _, v := range d.Versions {
-		format = append(format, fmt.Sprintf("V%d", v))
+func (a *app) inspect(command *cobra.Command, paths []string, o inspect.Options) {
+	ctx := command.Context()
+	paths, logs := inspect.SetLogsApart(paths)
+	// Each path is described by itself, but a pattern, a log or a server's settings are about them all.
+	data := o.Dataset.List(paths)
+	defer data.Close()
+	settings := chooseSettings(command, o.Settings, data.ServerSettings(), nil)
+	o.Settings = settings.Settings
+	report := inspectReport{Settings: o.Settings, Paths: []*inspect.Description{}}
+	stopped := data.Recover(ctx, dataset.RecoverOptions{Pool: a.newPool()})
+	if stopped == nil {
+		stopped = report.describe(ctx, paths, logs, data, o)
 	}
-	for _, model := range d.Models {
-		format = append(format, model+" model")
+	report.Inputs = data.Summary()
+	// A precision that is known needs no guess.
+	if data.ServerSettings().Precision != "" {
+		report.Warnings = slices.DeleteFunc(report.Warnings, func(e *fault.Error) bool { return e.Code == fault.Precision })
 	}
-	rows := [][]string{
-		{"format", strings.Join(format, ", ")},
-		{"size", fmt.Sprintf("%s in %s, of which %s is index", size(d.Bytes), count(d.Files, "file"), size(d.Bytes-d.DataBytes))},
-	}
-	for _, table := range d.Tables {
-		var tags []string
-		fields := 0
-		for _, c := range table.Columns {
-			switch c.Category {
-			case "TAG":
-				tags = append(tags, c.Name)
-			case "FIELD":
-				fields++
-			}
+	report.Warnings = slices.Concat(data.Warnings, settings.warnings, report.Warnings)
+	if !a.json {
+		for i, d := range report.Paths {
+			a.printDescription(d, o.Settings, i > 0)
 		}
-		rows = append(rows, []string{"table", fmt.Sprintf("%s, with tags (%s) and %s", table.Name, strings.Join(tags, ", "), count(fields, "field"))})
+		for i, d := range report.Logs {
+			a.printLog(d, o.Settings.Precision, i+len(report.Paths) > 0)
+		}
 	}
-	devices := fmt.Sprintf("%s (%s aligned)", commas(d.Devices), commas(d.AlignedDevices))
-	if d.Devices > 0 {
-		devices += ": " + strings.Join(d.FirstDevices, ", ")
-	}
-	if d.Devices > len(d.FirstDevices) {
-		devices += ", ..."
-	}
-	points := commas(d.Points)
-	deletions := d.Deletions
-	doubtful := deletions.PointsAtMost - deletions.PointsAtLeast
-	if doubtful > 0 {
-		points = commas(d.Points-doubtful) + " to " + points
-	}
-	rows = append(rows, []string{"devices", devices}, []string{"series", commas(d.Series)}, []string{"points", points})
-	if deletions.Records > 0 {
-		rows = append(rows, []string{"deletions", fmt.Sprintf("%s, which drop %s to %s points",
-			count(deletions.Records, "record"), commas(deletions.PointsAtLeast), commas(deletions.PointsAtMost))})
-	}
-	if d.Points+d.Rows > 0 {
-		rows = append(rows, []string{"time", fmt.Sprintf("%s to %s (%d to %d)", date(p, d.MinTime), date(p, d.MaxTime), d.MinTime, d.MaxTime)})
-	}
-	return rows
+	a.finish(ctx, &report, &report.Findings, stopped, func(outcome) {
+		rows := append(settings.rows(), datasetRows(report.Inputs)...)
+		if len(rows) > 0 {
+			a.stdout.printf("")
+			a.stdout.printTable("  ", "ll", rows)
+		}
+	})
 }
 
-const (
-	maxBars  = 60
-	barWidth = 40
-)
-
-// barChart gives several partitions one bar when there are too many for a screen.
-func barChart(partitions []inspect.Partition, p partition.Precision) [][]string {
-	groups := slices.Collect(slices.Chunk(partitions, (len(partitions)+maxBars-1)/maxBars))
-	points := make([]int64, len(groups))
-	for i, group := range groups {
-		for _, one := range group {
-			points[i] += one.Points
+func (r *inspectReport) describe(ctx context.Context, paths, logs []string, data *dataset.Dataset, o inspect.Options) error {
+	if len(data.Files) == 0 {
+		r.Problems, paths = data.Problems, nil
+	}
+	for i, path := range paths {
+		description, found, err := inspect.Describe(ctx, path, data, i, o)
+		if err != nil {
+			return err
+		}
+		// One path may have nothing that counts, since another has.
+		found.Problems = slices.DeleteFunc(found.Problems, func(e *fault.Error) bool { return e.Code == fault.NoInput && e.File == "" })
+		r.Add(found)
+		if description.Files > 0 {
+			r.Paths = append(r.Paths, description)
 		}
 	}
-	most := max(slices.Max(points), 1)
-	rows := [][]string{{"partition", "starts", "points"}}
-	for i, group := range groups {
-		name := group[0].ID.String()
-		if len(group) > 1 {
-			name += ".." + group[len(group)-1].ID.String()
-		}
-		bar := strings.Repeat("#", int((points[i]*barWidth+most-1)/most))
-		rows = append(rows, []string{name, date(p, group[0].FirstTime), commas(points[i]), bar})
-	}
-	return rows
-}
-
-func describeItem(item inspect.Item) string {
-	var text string
-	switch item.Kind {
-	case inspect.GroupItem:
-		return "group " + item.Device
-	case inspect.OperationItem:
-		return "operation index range"
-	case inspect.EmptyPageItem:
-		return "    empty page"
-	case inspect.PageItem:
-		text = "    page"
-	case inspect.ChunkItem:
-		text = fmt.Sprintf("  %s chunk %q, %s %s %s, %s", item.Role, item.Measurement, item.Type, item.Encoding, item.Compression, count(item.Pages, "page"))
-		if !item.Indexed {
-			text += ", not in the index"
-		}
-	}
-	if item.Points != nil {
-		text += fmt.Sprintf(", %s from %d to %d", count(item.Count, "point"), item.MinTime, item.MaxTime)
-	}
-	return text
+	described, found, err := inspect.DescribeLogs(ctx, logs, data, o)
+	r.Logs = described
+	// The recovery has told of the damage that touches a file.
+	told := slices.Concat(r.Problems, data.Warnings)
+	found.Warnings = slices.DeleteFunc(found.Warnings, func(e *fault.Error) bool {
+		return slices.ContainsFunc(told, func(other *fault.Error) bool { return other.File == e.File && other.Offset == e.Offset })
+	})
+	r.Add(found)
+	return err
 }

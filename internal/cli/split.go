@@ -36,6 +36,7 @@ series and time, as OUT/[database/]<partition>/tree.tsfile or table.tsfile. Late
 A PATH may be a server's home or any folder down to its data. The server's own properties, where they
 are there, then give the defaults of --interval, --origin and --precision. A merge has each region once,
 however many DataNodes have a replica; where those differ, --prefer names the one that wins.
+Rows that a server had not flushed are recovered from its write-ahead log.
 
 Deletions in .mods and .mods2 files are applied. A bad file is reported and the rest go on.
 Running the same command again skips what is done and finishes the rest.
@@ -79,7 +80,7 @@ Running the same command again skips what is done and finishes the rest.
 	flags.BoolVar(&o.Merge, "merge", false, "write the view of all files together, with no timestamp twice")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "print the plan and write nothing")
 	flags.BoolVar(&o.Force, "force", false, "replace outputs that the folder's manifest lists")
-	flags.BoolVar(&o.Salvage, "salvage", false, "recover the whole chunks of unsealed, cut-off and damaged files")
+	flags.BoolVar(&o.Salvage, "salvage", false, "recover the whole chunks of unsealed, cut-off and damaged files, and what comes before damage in a write-ahead log")
 	flags.StringArrayVar(&schemaFiles, "schema-from", nil, "with --salvage, a sealed `FILE` to take table schemas from; can be repeated")
 	flags.IntVar(&o.MaxPartitions, "max-partitions", cut.DefaultMaxPartitions, "refuse a source with more partitions than this")
 	_ = command.MarkFlagDirname("out")

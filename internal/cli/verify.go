@@ -27,7 +27,7 @@ and that nothing is extra. Every problem is reported, and the next file is still
 
 With --source, check that the files together hold exactly the source's points, less its deletions.
 For a folder of split --merge, name all its sources; it must hold the points that win among them.
-The manifest has what --exclude and --prefer did in the split, so they need not be repeated.
+The manifest has what --exclude, --prefer, --wal and --no-wal did in the split, so they need not be repeated.
 With --interval, check that each file lies in one partition.
 With --server, read every point back from IoTDB and compare it, later files overwriting earlier ones.
 With --exact too, fail on points that only the server has, in the databases that the files have data in.
@@ -71,6 +71,7 @@ With --exact too, fail on points that only the server has, in the databases that
 			if err == nil && len(servers) > 0 {
 				check, err = a.compareWithServer(command.Context(), servers[0], readback.Options{Exact: exact, Memory: o.Pool.Memory()}, report)
 			}
+			report.Close()
 			a.finish(command.Context(), &struct {
 				outcome
 				*verify.Report

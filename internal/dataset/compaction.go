@@ -88,9 +88,10 @@ func (s *search) obsoleteFiles(c *compaction) (names []string, warning *fault.Er
 	interrupted := func(format string, args ...any) *fault.Error {
 		return fault.New(fault.Compaction, c.log, "a compaction was interrupted"+format, args...)
 	}
+	node := c.folder.node
 	isEmpty := func(name string) bool { return slices.Contains(c.empty, name) }
-	lostSource := slices.IndexFunc(c.sources, func(name string) bool { return !isEmpty(name) && c.find(name) == "" })
-	lostTarget := slices.IndexFunc(c.targets, func(name string) bool { return !isEmpty(name) && !isSealed(c.find(name)) })
+	lostSource := slices.IndexFunc(c.sources, func(name string) bool { return !isEmpty(name) && node.find(name) == "" })
+	lostTarget := slices.IndexFunc(c.targets, func(name string) bool { return !isEmpty(name) && !isSealed(node.find(name)) })
 	switch {
 	case len(c.sources) == 0 || len(c.targets) == 0 && len(c.empty) == 0:
 		return nil, interrupted(", and its log does not say what it wrote, so all files count").Advise(ifRunning)
@@ -105,8 +106,8 @@ func (s *search) obsoleteFiles(c *compaction) (names []string, warning *fault.Er
 }
 
 // find returns the path of a file on any of the DataNode's disks, or "".
-func (c *compaction) find(name string) string {
-	for _, folder := range c.folder.node.Folders {
+func (n *DataNode) find(name string) string {
+	for _, folder := range n.Folders {
 		file := filepath.Join(folder.Path, filepath.FromSlash(name))
 		if exists(file) {
 			return file

@@ -24,6 +24,10 @@ type DataFolder struct {
 	// logs has the wal folders that it leads to, and keepsNoLog says why its server has none.
 	logs       []string
 	keepsNoLog *fault.Error
+	// floatPrecision is nil unless its server's configuration is there.
+	floatPrecision *int
+	// disks is how many data folders its server's settings name, or 0.
+	disks int
 }
 
 // IsOnDisk reports whether it was met itself, and not only in a manifest.
@@ -112,12 +116,16 @@ func (f *DataFolder) addUnflushedRegions() {
 		regions, _ := subfolders(filepath.Join(f.regionList(), database))
 		for _, region := range regions {
 			// 2.0 can leave a dropped region in the list, but removes its consensus group.
-			if exists(filepath.Join(f.Node, "consensus", "data_region", "1_"+region)) {
+			if f.hasConsensusGroup(region) {
 				f.databases = append(f.databases, source.ValidName(database))
 				f.addRegion(source.ValidName(database), region)
 			}
 		}
 	}
+}
+
+func (f *DataFolder) hasConsensusGroup(region string) bool {
+	return f.Node != "" && exists(filepath.Join(f.Node, "consensus", "data_region", "1_"+region))
 }
 
 // region returns nil unless the folder of that region was listed.
@@ -247,8 +255,10 @@ func (s *search) warnOfOtherDisks(folder *DataFolder, home string) {
 	if home == "" || !folder.Whole || folder.isSnapshot() {
 		return
 	}
+	configured := configuredDataFolders(home)
+	folder.disks = len(configured)
 	var lacking []string
-	for _, name := range configuredDataFolders(home) {
+	for _, name := range configured {
 		if s.foldersByPath[name] == nil && !isUnusedDisk(name) {
 			lacking = append(lacking, ShortPath(name))
 		}
@@ -259,7 +269,7 @@ func (s *search) warnOfOtherDisks(folder *DataFolder, home string) {
 			given++
 		}
 	}
-	if len(lacking) > 0 && given < len(configuredDataFolders(home)) {
+	if len(lacking) > 0 && given < len(configured) {
 		s.warnOnce(fault.New(fault.Missing, ShortPath(home), "this server's settings say that it also keeps data in %s", strings.Join(lacking, " and ")).
 			Advise("name all its data folders in one command, since each has only some of the files"))
 	}

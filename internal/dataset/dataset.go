@@ -26,15 +26,24 @@ type Dataset struct {
 
 	// Excluded has the files that a pattern has left out.
 	Excluded []*File
+	// Dropped has the unflushed files from which Recover took nothing.
+	Dropped []*File
 	// Compared is filled in by package replica.
 	Compared ReplicaSummary
 
+	options Options
+	// seen has the real paths of the files and directories that were listed.
+	seen      map[string]bool
 	folders   []*DataFolder
 	doubtful  []DatabasePartition
 	settings  []ServerSettings
 	exclusion exclusion
 	prefer    []string
 	preferred []manifest.Preference
+
+	recovered manifest.Recovery
+	// releases are for Close.
+	releases []func()
 }
 
 // A File is one input of a dataset.

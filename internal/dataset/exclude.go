@@ -21,6 +21,8 @@ type pattern struct {
 	text    string
 	names   []string
 	matched bool
+	// idle is the warning that it matches nothing, or nil.
+	idle *fault.Error
 }
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
@@ -96,8 +98,9 @@ func (s *search) readPatterns(typed []string) {
 func (s *search) warnOfIdlePatterns(typed []string) {
 	for _, p := range s.exclusion {
 		if !p.matched && slices.Contains(typed, p.typed) {
-			s.Warnings = append(s.Warnings, fault.New(fault.Excluded, "", "--exclude %q matches no TsFile and no folder", p.typed).
-				Advise("a pattern matches whole names at the end of a path, as in '*-3-0-0.tsfile' or 'root.db/7'"))
+			p.idle = fault.New(fault.Excluded, "", "--exclude %q matches no TsFile and no folder", p.typed).
+				Advise("a pattern matches whole names at the end of a path, as in '*-3-0-0.tsfile' or 'root.db/7'")
+			s.Warnings = append(s.Warnings, p.idle)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/source"
+	"tsload/internal/wal"
 )
 
 // Suffix ends the name of each TsFile that a search of a directory finds.
@@ -32,7 +33,8 @@ type Lister struct {
 // List is the function of that name.
 func (l *Lister) List(paths []string, skip ...string) *Dataset {
 	s := &search{
-		paths: len(paths), earlier: l.manifests, splits: map[string]*SplitFolder{}, seen: map[string]bool{}, fruitful: map[string]bool{},
+		Dataset: Dataset{options: l.Options, seen: map[string]bool{}},
+		paths:   len(paths), earlier: l.manifests, splits: map[string]*SplitFolder{}, fruitful: map[string]bool{},
 		foldersByName: map[string]*DataFolder{}, foldersByPath: map[string]*DataFolder{}, incomplete: map[*DataFolder]bool{}, unrenamed: map[string]string{},
 	}
 	s.readPatterns(l.Exclude)
@@ -70,7 +72,6 @@ type search struct {
 	earlier map[string]*listedOutputs
 	// These are by real path. splits has nil for a folder that is known not to be one.
 	splits   map[string]*SplitFolder
-	seen     map[string]bool
 	fruitful map[string]bool // the directories in which anything was met
 	met      int             // files and failures
 
@@ -95,7 +96,8 @@ func (s *search) finish(o Options) {
 	s.noteCompleteness()
 	s.identifyDataFolders()
 	s.groupDisks()
-	s.findLogs(o.WAL)
+	s.findLogs(o)
+	s.checkSpillDir(o.SpillDir)
 	s.recoverCompactions()
 	s.refuseUnrenamed()
 	s.warnOfNonData()
@@ -144,10 +146,18 @@ func (s *search) path(name string) {
 		before := s.met
 		s.directory(name, at)
 		if s.met == before && !at.excluded && !s.mayBeEmpty(name) {
-			s.fail(fault.New(fault.NoInput, name, "the directory holds no *%s file", Suffix).
-				Advise("check the path; a file with another ending must be named itself"))
+			s.fail(noTsFiles(name))
 		}
 	}
+}
+
+func noTsFiles(dir string) *fault.Error {
+	e := fault.New(fault.NoInput, dir, "the directory holds no *%s file", Suffix)
+	logs, _ := wal.Nodes(dir)
+	if len(logs) > 0 {
+		return e.Advise("it is a write-ahead log, so name its server's data folder, and if the log is not beside that, name it with --wal")
+	}
+	return e.Advise("check the path; a file with another ending must be named itself")
 }
 
 // placeOf looks above a named path for a split folder.

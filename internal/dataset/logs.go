@@ -6,9 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"tsload/internal/fault"
+	"tsload/internal/tsfile"
 )
 
 // IsUnflushed reports whether a server had begun the file and not finished it when it was listed. Its rows
@@ -21,6 +23,9 @@ func isUnflushed(name string) bool {
 	hasResource := err == nil && resource.Size() > 0
 	return !hasResource && !isSealed(name)
 }
+
+// isEmpty is for an unflushed file, which may have its head and nothing else.
+func (f *File) isEmpty() bool { return f.Size <= int64(tsfile.HeadSize) }
 
 // Logs returns the real paths of the DataNode's wal folders that exist. One from Options.WAL takes the
 // place of the others, and may be the folder of a single WAL node.
@@ -48,6 +53,14 @@ func (n *DataNode) CheckKeepsLog() error {
 	return nil
 }
 
+// FloatPrecision returns how many decimals its server keeps of floats in RLE or TS_2DIFF, or nil if that is not known.
+func (n *DataNode) FloatPrecision() (digits *int) {
+	for _, folder := range n.Folders {
+		digits = cmp.Or(digits, folder.floatPrecision)
+	}
+	return digits
+}
+
 func isDirectory(name string) bool {
 	info, err := os.Stat(name)
 	return err == nil && info.IsDir()
@@ -73,17 +86,39 @@ func (s *search) locateLogs(folder *DataFolder, at installation) {
 		folder.logs = append(folder.logs, configuredFolders(at.home, "dn_wal_dirs")...)
 	}
 	folder.keepsNoLog = whyNoLog(at)
+	folder.floatPrecision = floatPrecisionOf(at)
+}
+
+func floatPrecisionOf(at installation) *int {
+	const byDefault = "2"
+	if at.home == "" || len(configuration(at.home)) == 0 {
+		return nil
+	}
+	text, _ := at.setting("float_precision")
+	digits, err := strconv.Atoi(cmp.Or(text, byDefault))
+	if err != nil {
+		return nil
+	}
+	return &digits
+}
+
+// usualLog returns where the user would expect the data folder's log.
+func (f *DataFolder) usualLog() string {
+	if len(f.logs) == 0 {
+		return ShortPath(filepath.Join(filepath.Dir(f.Path), "wal"))
+	}
+	return ShortPath(f.logs[len(f.logs)-1])
 }
 
 func whyNoLog(at installation) *fault.Error {
 	const advice = "run FLUSH on the server, or start the same version on a copy of its folders and stop it cleanly; to go without the rows that it had not flushed, add --no-wal"
 	protocol, file := at.setting("data_region_consensus_protocol_class", "data_region_consensus_protocol")
 	if strings.HasSuffix(protocol, "RatisConsensus") {
-		return fault.New(fault.NoLog, ShortPath(file), "this server's data regions use RatisConsensus, which keeps no write-ahead log, and tsload does not read the Ratis log").Advise(advice)
+		return fault.New(fault.NoLog, ShortPath(file), "the data regions use RatisConsensus, which keeps no write-ahead log but one of its own that tsload does not read").Advise(advice)
 	}
 	mode, file := at.setting("wal_mode")
 	if strings.EqualFold(mode, "DISABLE") {
-		return fault.New(fault.NoLog, ShortPath(file), "this server's wal_mode is DISABLE, so it keeps no write-ahead log").
+		return fault.New(fault.NoLog, ShortPath(file), "wal_mode is DISABLE, so the server keeps no write-ahead log").
 			Advise("run FLUSH on the server if it is still running; to go without the rows that it had not flushed, add --no-wal")
 	}
 	return nil
@@ -100,49 +135,4 @@ func (at installation) setting(keys ...string) (value, file string) {
 		}
 	}
 	return "", ""
-}
-
-// findLogs gives each folder of Options.WAL to its DataNode.
-func (s *search) findLogs(named []string) {
-	nodes := slices.DeleteFunc(s.DataNodes(), func(n *DataNode) bool { return !n.IsOnDisk() })
-	for _, name := range named {
-		dir := realOrAbsolute(name)
-		owners := nearest(nodes, dir)
-		switch {
-		case name == "" || !isDirectory(dir):
-			s.refuse(fault.New(fault.BadUsage, name, "--wal names no folder").Advise("name the server's wal folder, or one of the folders in it"))
-		case len(owners) == 0:
-			s.refuse(fault.New(fault.BadUsage, name, "--wal names a log, but the paths hold no server's data folder").
-				Advise("name the data folder too, with its empty files: they say which rows of the log count"))
-		case len(owners) > 1:
-			s.refuse(fault.New(fault.BadUsage, name, "this log may be that of %s or of %s", owners[0], owners[1]).
-				Advise("put it, or a link to it, beside its data folder under the name wal"))
-		case !slices.Contains(owners[0].namedLogs, dir):
-			owners[0].namedLogs = append(owners[0].namedLogs, dir)
-		}
-	}
-}
-
-// nearest returns the DataNodes whose paths have the most folders in common with a directory.
-func nearest(nodes []*DataNode, dir string) []*DataNode {
-	return withHighest(nodes, func(n *DataNode) (common int) {
-		for _, folder := range n.Folders {
-			common = max(common, commonFolders(folder.Path, dir))
-		}
-		return common
-	})
-}
-
-func withHighest(nodes []*DataNode, score func(*DataNode) int) (best []*DataNode) {
-	highest := 0
-	for _, node := range nodes {
-		own := score(node)
-		if own > highest {
-			highest, best = own, nil
-		}
-		if own == highest {
-			best = append(best, node)
-		}
-	}
-	return best
 }

@@ -12,6 +12,8 @@ type Options struct {
 	WAL []string
 	// NoWAL goes without the rows that only a log has.
 	NoWAL bool
+	// Salvage keeps what comes before damage in a log.
+	Salvage bool
 	// SpillDir takes the temporary files of a recovery. "" is the system's folder for those.
 	SpillDir string
 	// Repeat has the manifests of splits of these paths, which are then listed as those splits did.

@@ -16,6 +16,8 @@ type Summary struct {
 	// Disks has the data folders of each DataNode that has several.
 	Disks    [][]string     `json:"disks,omitempty"`
 	Replicas ReplicaSummary `json:"replicas,omitzero"`
+	// WAL also has what the splits among the inputs went without.
+	WAL manifest.Recovery `json:"wal,omitzero"`
 }
 
 // A ReplicaSummary is what came of comparing replicas.
@@ -32,7 +34,7 @@ type ReplicaSummary struct {
 // Summary returns the dataset's.
 func (d *Dataset) Summary() Summary {
 	inputs := d.Inputs()
-	summary := Summary{Server: inputs.Server, Exclude: inputs.Exclude, Excluded: inputs.Excluded, Replicas: d.Compared}
+	summary := Summary{Server: inputs.Server, Exclude: inputs.Exclude, Excluded: inputs.Excluded, Replicas: d.Compared, WAL: inputs.WAL}
 	for _, node := range d.DataNodes() {
 		if len(node.Folders) > 1 {
 			summary.Disks = append(summary.Disks, node.Paths())
@@ -43,7 +45,7 @@ func (d *Dataset) Summary() Summary {
 
 // Inputs returns what a manifest must keep, for the outputs to stand in for the dataset.
 func (d *Dataset) Inputs() manifest.Inputs {
-	inputs := manifest.Inputs{Server: d.ServerSettings(), Databases: d.databaseNames(), Prefer: d.prefer, Preferred: d.Compared.Preferred}
+	inputs := manifest.Inputs{Server: d.ServerSettings(), Databases: d.databaseNames(), Prefer: d.prefer, Preferred: d.Compared.Preferred, WAL: d.recovered}
 	for _, folder := range d.folders {
 		described := folder.DataFolder
 		described.Path = source.ValidName(described.Path)
@@ -61,6 +63,7 @@ func (d *Dataset) Inputs() manifest.Inputs {
 		if split.Manifest != nil {
 			inputs.Exclude = append(inputs.Exclude, split.Manifest.Inputs.Exclude...)
 			inputs.Excluded = append(inputs.Excluded, split.Manifest.Inputs.Excluded...)
+			inputs.WAL.AddLosses(split.Manifest.Inputs.WAL)
 		}
 	}
 	inputs.Exclude = slices.Compact(slices.Sorted(slices.Values(inputs.Exclude)))

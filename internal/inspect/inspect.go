@@ -117,7 +117,8 @@ func (d *describer) isNew(device, measurement string) bool {
 }
 
 // Describe reads a file, or the files of a directory. It reports those that it cannot read and goes on.
-func Describe(ctx context.Context, path string, o Options) (*Description, fault.Findings, error) {
+// The path is that argument of a dataset, which has been recovered.
+func Describe(ctx context.Context, path string, all *dataset.Dataset, argument int, o Options) (*Description, fault.Findings, error) {
 	scheme, err := o.Settings.Scheme()
 	if err != nil {
 		return nil, fault.Findings{}, fault.New(fault.BadUsage, "", "%v", err)
@@ -127,9 +128,8 @@ func Describe(ctx context.Context, path string, o Options) (*Description, fault.
 		options:     o, scheme: scheme, seen: map[uint64]struct{}{}, codecs: map[tsfile.Format]*Codec{},
 		chart: chart{scheme: scheme, points: map[timerange.Range]float64{}}, warnings: fault.Tally{Keep: 5},
 	}
-	data := o.Dataset.List([]string{path})
-	problems := data.Problems
-	for _, f := range data.Files {
+	files, problems := filesOf(path, all, argument, o.Dataset)
+	for _, f := range files {
 		err := d.addFile(ctx, f.Input)
 		if ctx.Err() != nil {
 			return nil, fault.Findings{}, context.Cause(ctx)
@@ -149,6 +149,26 @@ func Describe(ctx context.Context, path string, o Options) (*Description, fault.
 		d.warnings.Add(warning)
 	}
 	return &d.Description, fault.Findings{Problems: problems, Warnings: d.warnings.Faults()}, nil
+}
+
+// filesOf lists a path by itself, since a dataset has a file only under the first path that leads to it.
+func filesOf(path string, all *dataset.Dataset, argument int, o dataset.Options) (files []*dataset.File, problems fault.List) {
+	o.WAL = nil
+	own := o.List([]string{path})
+	unflushed := map[string]bool{}
+	for _, f := range own.Files {
+		if f.IsUnflushed() {
+			unflushed[f.Real] = true
+		} else {
+			files = append(files, f)
+		}
+	}
+	for _, f := range all.Files {
+		if f.IsUnflushed() && (unflushed[f.Real] || f.Argument == argument) {
+			files = append(files, f)
+		}
+	}
+	return files, own.Problems
 }
 
 func addOnce[T cmp.Ordered](sorted []T, item T) []T {

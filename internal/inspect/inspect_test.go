@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/partition"
 	"tsload/internal/tsfile"
@@ -16,7 +17,7 @@ import (
 )
 
 func describe(t *testing.T, path string) (*Description, fault.Findings) {
-	d, found, err := Describe(t.Context(), path, Options{Settings: partition.Settings{IntervalMS: 1000, Precision: partition.Millisecond}, Layout: true})
+	d, found, err := Describe(t.Context(), path, dataset.List([]string{path}), 0, Options{Settings: partition.Settings{IntervalMS: 1000, Precision: partition.Millisecond}, Layout: true})
 	require.NoError(t, err)
 	return d, found
 }

@@ -106,8 +106,12 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 		r.Begin, r.Progress = func(int64) {}, func(int64) {}
 	}
 	data := o.Dataset.List(paths)
+	defer data.Close()
 	// A follower chooses anew at each look.
 	if !o.Follow {
+		if err := data.Recover(ctx, dataset.RecoverOptions{Pool: r.Pool}); err != nil {
+			return &r.report, err
+		}
 		if err := replica.Choose(ctx, data, replica.Options{Pool: r.Pool, Begin: r.Begin, Progress: r.Progress}); err != nil {
 			return &r.report, err
 		}

@@ -17,6 +17,8 @@ type Inputs struct {
 	// Prefer has the folders that win where replicas differ, and Preferred what that came to in a merge.
 	Prefer    []string     `json:"prefer,omitempty"`
 	Preferred []Preference `json:"preferred,omitempty"`
+
+	WAL Recovery `json:"wal,omitzero"`
 }
 
 // ServerSettings are those of the servers that wrote some files, as far as their properties files tell.

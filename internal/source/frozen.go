@@ -1,13 +1,12 @@
 package source
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 
+	"tsload/internal/fault"
 	"tsload/internal/mods"
 	"tsload/internal/vfs"
 )
@@ -21,6 +20,8 @@ type Frozen struct {
 	stamp     Stamp
 	deletions []companion
 	release   release
+	// failure, if not nil, takes the place of all the rest.
+	failure *fault.Error
 }
 
 // Freeze opens a file and reads its deletion files. It fails with fault.Changed if a server is removing
@@ -47,6 +48,9 @@ func Freeze(in Input) (*Frozen, error) {
 func FrozenBytes(data *io.SectionReader) *Frozen {
 	return &Frozen{data: data, stamp: Stamp{Size: data.Size()}}
 }
+
+// FrozenFailure returns a file whose bytes could not be had. Opening it fails, as opening any bad file does.
+func FrozenFailure(why error) *Frozen { return &Frozen{failure: fault.Of(why)} }
 
 // Stamp returns how the file looked when it was frozen. That of FrozenBytes has only a size.
 func (f *Frozen) Stamp() Stamp { return f.stamp }
@@ -86,11 +90,11 @@ func (f *Frozen) fixDeletions(in Input) (err error) {
 
 // isTorn reports whether the deletion file ends inside a record.
 func (c companion) isTorn() bool {
+	add := new(mods.Set).AddBinary
 	if c.Suffix == mods.TextSuffix {
-		return !bytes.HasSuffix(c.data, []byte("\n")) && new(mods.Set).AddText(c.data) != nil
+		add = new(mods.Set).AddText
 	}
-	syntax, ok := errors.AsType[*mods.SyntaxError](new(mods.Set).AddBinary(c.data))
-	return ok && strings.Contains(syntax.Cause, "ends inside")
+	return errors.Is(add(c.data), mods.ErrCutOff)
 }
 
 func goneAsChanged(path string, err error) error {

@@ -29,6 +29,10 @@ type handle struct {
 }
 
 func openHandle(in Input) (*handle, error) {
+	if in.Frozen != nil && in.Frozen.failure != nil {
+		// Callers add to a fault, so each gets its own.
+		return nil, new(*in.Frozen.failure)
+	}
 	if in.Frozen != nil {
 		return &handle{path: in.Path, frozen: in.Frozen}, nil
 	}

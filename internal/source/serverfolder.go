@@ -10,7 +10,7 @@ import (
 const resourceSuffix = ".resource"
 
 // serverFolder returns the folder above the data folder that has the file, or "" if it is in none. Unless a
-// server's settings move them, its system and wal folders are there too.
+// server's settings move them, its system folder is there too.
 func (in Input) serverFolder() string {
 	for _, path := range []string{in.Path, in.Real} {
 		origin, dataFolder := OriginOf(path)
@@ -34,4 +34,5 @@ func readHint(name string) []byte {
 // A server's file is named <created>-<version>-<inner compactions>-<cross compactions>.tsfile.
 var compactedName = regexp.MustCompile(`^\d+-\d+-([1-9]\d*-\d+|0-[1-9]\d*)\.tsfile$`)
 
-func (in Input) isCompacted() bool { return compactedName.MatchString(filepath.Base(in.Path)) }
+// IsCompacted reports whether a file has the name of one that a compaction wrote.
+func IsCompacted(path string) bool { return compactedName.MatchString(filepath.Base(path)) }

@@ -100,11 +100,11 @@ func (s *Source) Parse(ctx context.Context) (err error) {
 		file, s.Salvaged, err = salvage.Open(ctx, path, s.handle, size, *s.Input.Salvage)
 	} else {
 		// Neither tsload nor a server writes times out of order.
-		inOrder := s.Input.IsOutput || s.Input.isCompacted()
+		inOrder := s.Input.IsOutput || IsCompacted(path)
 		file, err = walk.Open(ctx, path, s.handle, size, inOrder)
 	}
 	if err != nil {
-		return s.explainUnflushed(err)
+		return s.explainCutCopy(err)
 	}
 	file.Deletions = &s.deletions
 	if s.release == unknownRelease {
@@ -115,7 +115,7 @@ func (s *Source) Parse(ctx context.Context) (err error) {
 	s.File = file
 	s.warnOfPartialWildcard()
 	if s.Salvaged != nil {
-		s.warnOfUnflushed()
+		s.warnOfCutCopy()
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"tsload/internal/cat"
 	"tsload/internal/compression"
+	"tsload/internal/dataset"
 	"tsload/internal/encoding"
 	"tsload/internal/fault"
 	"tsload/internal/inspect"
@@ -50,7 +51,7 @@ func exercise(t require.TestingT, dir string, data []byte) (sound bool) {
 
 	verified, err := verify.Run(ctx, c.paths, verify.Options{Pool: c.Pool})
 	require.NoError(t, err)
-	_, inspected, err := inspect.Describe(ctx, name, inspect.Options{Settings: c.Settings, Series: true, Layout: true})
+	_, inspected, err := inspect.Describe(ctx, name, dataset.List(c.paths), 0, inspect.Options{Settings: c.Settings, Series: true, Layout: true})
 	require.NoError(t, err)
 	printed, err := cat.Run(ctx, new(shortPipe), c.paths, cat.Options{Format: cat.CSV{}, Times: timerange.All, Nulls: true})
 	require.True(t, err == nil || errors.Is(err, errPipeFull), err)

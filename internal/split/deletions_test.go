@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/cat"
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/inspect"
 	"tsload/internal/manifest"
@@ -56,7 +57,7 @@ func TestDataDirectoriesSplitIntoWhatIoTDBReturns(t *testing.T) {
 			require.EqualValues(t, report.Points, len(lines))
 			require.Equal(t, lines, sortedLines(t, c.Out))
 
-			d, _, err := inspect.Describe(t.Context(), data, inspect.Options{Settings: c.Settings})
+			d, _, err := inspect.Describe(t.Context(), data, dataset.List(c.paths), 0, inspect.Options{Settings: c.Settings})
 			require.NoError(t, err)
 			require.True(t, d.Deletions.PointsAtLeast <= report.PointsDeleted && report.PointsDeleted <= d.Deletions.PointsAtMost, "%+v", d.Deletions)
 			require.Equal(t, report.Points+report.PointsDeleted, d.Points+d.Deletions.PointsAtLeast)

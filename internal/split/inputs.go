@@ -40,6 +40,7 @@ func (r *run) keepEarlierInputs() {
 		}
 	}
 	r.keepEarlierExclusions(earlier.Excluded)
+	r.keepEarlierLosses(earlier.WAL)
 
 	isListed := func(path string) bool {
 		return slices.ContainsFunc(now.DataFolders, func(f manifest.DataFolder) bool { return f.Path == path })
@@ -79,6 +80,23 @@ func (r *run) keepEarlierExclusions(earlier []string) {
 	if len(r.inputs.Excluded) == 0 {
 		r.inputs.Exclude = nil
 	}
+}
+
+// keepEarlierLosses lists as left out by --no-wal only what the folder really lacks.
+func (r *run) keepEarlierLosses(earlier manifest.Recovery) {
+	now := &r.inputs.WAL
+	// What is made anew from a log has only the damage that the log has now.
+	if r.Force {
+		earlier.Salvaged = slices.DeleteFunc(slices.Clone(earlier.Salvaged), func(damage manifest.LogDamage) bool {
+			return slices.ContainsFunc(now.Logs, func(dir string) bool { return dataset.IsWithin(damage.File, dir) })
+		})
+	}
+	now.AddLosses(earlier)
+	now.Named = union(now.Named, earlier.Named)
+	now.LeftOut = slices.DeleteFunc(slices.Clone(now.LeftOut), func(left manifest.Unflushed) bool {
+		isInput := slices.ContainsFunc(r.jobs, func(j *job) bool { return j.file.IsAt(left.Path) })
+		return isInput || slices.ContainsFunc(r.current().Sources, func(e *manifest.Source) bool { return e.Path == left.Path })
+	})
 }
 
 func union(a, b []string) []string {

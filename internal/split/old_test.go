@@ -109,7 +109,7 @@ func TestRefusalsOfOldFilesSayWhatToDo(t *testing.T) {
 		"old/iotdb-0.11.4.tsfile":                        {fault.Version, "a copy with IoTDB 0.12"},
 		"reported/freq":                                  {fault.Unsupported, "IoTDB 1.0 and 1.1 read FREQ"},
 		"reported/shifted-values":                        {fault.PageRows, "IoTDB 2.0 servers"},
-		"reported/unflushed-empty-file":                  {fault.NotTsFile, "wal is missing"},
+		"reported/unflushed-empty-file":                  {fault.NoLog, "write-ahead log is missing"},
 		"reported/mods-old-names/gbk.tsfile":             {fault.Deletions, "iconv -f GBK -t UTF-8"},
 		"reported/mods-0.12-prefix/device-prefix.tsfile": {fault.Deletions, "root.m.d1.** if the server was 0.12"},
 		"reported/mods-0.12-prefix/database-star.tsfile": {fault.Deletions, "root.m.*.** if the server was 0.12"},

@@ -113,8 +113,8 @@ func (r *run) earlierListings() (listings []listing) {
 		j, named := byPath[f.Path]
 		_, err := os.Stat(f.Path)
 		triedAgain := j != nil && j.replaces == nil
-		// The user gives up on a source by removing or excluding it, or with --force.
-		stillWanted := !named && err == nil && !r.Force && !slices.Contains(r.inputs.Excluded, f.Path)
+		// The user gives up on a source by removing or excluding it, or with --no-wal or --force.
+		stillWanted := !named && err == nil && !r.Force && !slices.Contains(r.inputs.Excluded, f.Path) && !r.isDropped(f.Path)
 		if triedAgain || stillWanted {
 			listings = append(listings, listing{failure: f, job: j})
 		}
@@ -124,6 +124,11 @@ func (r *run) earlierListings() (listings []listing) {
 	}
 	slices.SortStableFunc(listings, func(a, b listing) int { return cmp.Compare(a.order(), b.order()) })
 	return listings
+}
+
+// isDropped reports whether a path from the manifest is an unflushed file from which this run takes nothing.
+func (r *run) isDropped(path string) bool {
+	return slices.ContainsFunc(r.data.Dropped, func(f *dataset.File) bool { return source.ValidName(f.Real) == path })
 }
 
 func (l listing) order() int {

@@ -93,8 +93,8 @@ type job struct {
 	fault.Findings
 }
 
-// Run splits the dataset into one folder. A bad input is reported and the rest go on. The error is
-// what stopped the run as a whole; the report is valid even then.
+// Run recovers the dataset, splits it into one folder, and closes it. A bad input is reported and the rest go on.
+// The error is what stopped the run as a whole; the report is valid even then.
 func Run(ctx context.Context, data *dataset.Dataset, o Options) (*Report, error) {
 	r := &run{Options: o, data: data, report: Report{Out: filepath.Clean(o.Out), Settings: o.Settings, DryRun: o.DryRun, Merge: o.Merge}}
 	if r.Progress == nil {
@@ -103,7 +103,11 @@ func Run(ctx context.Context, data *dataset.Dataset, o Options) (*Report, error)
 	if r.Begin == nil {
 		r.Begin = func(int64) {}
 	}
-	err := r.makeJobs(ctx)
+	defer data.Close()
+	err := data.Recover(ctx, dataset.RecoverOptions{Pool: o.Pool, SalvagesFiles: o.Salvage})
+	if err == nil {
+		err = r.makeJobs(ctx)
+	}
 	if err == nil {
 		err = r.run(ctx)
 	}

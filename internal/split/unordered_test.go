@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/cat"
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/inspect"
 	"tsload/internal/timerange"
@@ -55,7 +56,7 @@ func TestCatSelectsTimesThatTheStatisticsLeaveOut(t *testing.T) {
 
 func TestInspectHasTheTrueTimesAndTheStoredLayout(t *testing.T) {
 	c := newCommand("", day)
-	report, found, err := inspect.Describe(t.Context(), unordered("falling-tablets"), inspect.Options{Settings: c.Settings, Layout: true})
+	report, found, err := inspect.Describe(t.Context(), unordered("falling-tablets"), dataset.List(c.paths), 0, inspect.Options{Settings: c.Settings, Layout: true})
 	require.NoError(t, err)
 	require.Empty(t, found.Problems)
 	require.Equal(t, tsfile.Extent{Points: 1800, MinTime: 1650000000000 + hour, MaxTime: 1650000000000 + 600*hour}, report.Extent)
@@ -175,7 +176,7 @@ func TestDamageInAnUnorderedFileIsAFaultOfTheData(t *testing.T) {
 		if len(problems) == 0 {
 			problems = c.verify(t).Problems
 		}
-		_, found, err := inspect.Describe(t.Context(), c.paths[0], inspect.Options{Settings: c.Settings, Layout: true})
+		_, found, err := inspect.Describe(t.Context(), c.paths[0], dataset.List(c.paths), 0, inspect.Options{Settings: c.Settings, Layout: true})
 		require.NoError(t, err)
 		for _, e := range append(found.Problems, problems...) {
 			require.Equal(t, fault.Data, e.Code.Class(), "byte %d: %v", at, e)

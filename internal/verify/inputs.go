@@ -18,7 +18,6 @@ import (
 
 // addDataset takes in the files to check, and reports what split folders lack or have too many of.
 func (v *verifier) addDataset(data *dataset.Dataset) {
-	v.report.Dataset = data
 	v.report.Inputs = data.Summary()
 	v.report.Warnings = slices.Clone(data.Warnings)
 	// The split of an empty source has no outputs.

@@ -61,7 +61,14 @@ func (v *verifier) listSources(ctx context.Context) []*dataset.File {
 		options.Repeat = append(options.Repeat, split.Manifest)
 	}
 	data := options.List(v.Sources, folders...)
+	v.sources = data
 	defer func() { v.report.Inputs = data.Summary() }()
+	if err := data.Recover(ctx, dataset.RecoverOptions{Pool: v.Pool}); err != nil {
+		if ctx.Err() == nil {
+			v.problem(err)
+		}
+		return nil
+	}
 	if !onlyMerges {
 		v.report.Add(fault.Findings{Problems: data.Problems, Warnings: data.Warnings})
 		return data.Files

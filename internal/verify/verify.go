@@ -55,9 +55,12 @@ type Report struct {
 	Inputs dataset.Summary `json:"inputs,omitzero"`
 	fault.Findings
 
-	// Dataset is what the paths held, for checks that follow.
+	// Dataset is what the paths held, for checks that follow. It can be read until Close.
 	Dataset *dataset.Dataset `json:"-"`
 }
+
+// Close lets go of the files that were rebuilt from write-ahead logs.
+func (r *Report) Close() { r.Dataset.Close() }
 
 // Salvaged says what a salvage lost or took of one source.
 type Salvaged struct {
@@ -72,12 +75,14 @@ type verifier struct {
 	files   []*file
 	outputs map[*dataset.SplitFolder]map[string]*file
 	cache   *source.Cache
+	// sources is nil unless they have been listed.
+	sources *dataset.Dataset
 }
 
 func (v *verifier) problem(err error) { v.report.Problems = append(v.report.Problems, fault.Of(err)) }
 
 // Run checks files, directories of them, and split folders. It reports every problem and goes on.
-// The error is only ever that of ctx; the report is valid even then.
+// The error is that of ctx or of a recovery. The report is valid even then, and must be closed.
 func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	v := &verifier{Options: o, report: Report{Quick: o.Quick}, cache: source.NewCache(o.Pool.Memory() / 8)}
 	if v.Begin == nil {
@@ -86,12 +91,14 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	if v.Progress == nil {
 		v.Progress = func(int64) {}
 	}
-	data, err := v.list(ctx, paths)
-	if err != nil {
+	if err := v.list(ctx, paths); err != nil {
 		return &v.report, err
 	}
-	v.addDataset(data)
+	v.addDataset(v.report.Dataset)
 	comparisons := v.plan(ctx)
+	if v.sources != nil {
+		defer v.sources.Close()
+	}
 	total := sizeOf(v.files)
 	for _, c := range comparisons {
 		total += c.size()
@@ -103,7 +110,7 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 		v.report.addFile(f)
 	}
 	size := func(i int) int64 { return comparisons[i].size() }
-	err = v.Pool.EachFile(ctx, len(comparisons), size, func(i int, _ float64) { v.compare(ctx, comparisons[i]) })
+	err := v.Pool.EachFile(ctx, len(comparisons), size, func(i int, _ float64) { v.compare(ctx, comparisons[i]) })
 	if err != nil {
 		return &v.report, err
 	}
@@ -114,19 +121,22 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	return &v.report, nil
 }
 
-func (v *verifier) list(ctx context.Context, paths []string) (*dataset.Dataset, error) {
+func (v *verifier) list(ctx context.Context, paths []string) error {
 	options := v.Dataset
 	if len(v.Sources) > 0 {
 		options.Exclude = nil
+		options.WAL = nil
 	}
 	if len(v.Sources) > 0 && !v.View {
 		options.Prefer = nil
 	}
 	data := options.List(foldersForManifests(paths))
-	if !v.View {
-		return data, nil
+	v.report.Dataset = data
+	err := data.Recover(ctx, dataset.RecoverOptions{Pool: v.Pool})
+	if err != nil || !v.View {
+		return err
 	}
-	return data, replica.Choose(ctx, data, replica.Options{Pool: v.Pool, Begin: v.Begin, Progress: v.Progress})
+	return replica.Choose(ctx, data, replica.Options{Pool: v.Pool, Begin: v.Begin, Progress: v.Progress})
 }
 
 // eachFile stops early if ctx ends.
