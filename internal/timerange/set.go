@@ -49,6 +49,21 @@ func (s Set) Intersect(other Set) Set {
 	return both
 }
 
+// Complement returns the times that are not in s.
+func (s Set) Complement() (rest Set) {
+	next := All.Start
+	for _, r := range s {
+		if r.Start > next {
+			rest = append(rest, Range{next, r.Start - 1})
+		}
+		if r.End == All.End {
+			return rest
+		}
+		next = r.End + 1
+	}
+	return append(rest, Range{next, All.End})
+}
+
 // firstReaching returns the index of the first range that ends at t or later.
 func (s Set) firstReaching(t int64) int {
 	return sort.Search(len(s), func(i int) bool { return s[i].End >= t })

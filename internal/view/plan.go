@@ -101,6 +101,9 @@ func (p *planner) readDevice(places []deviceInFile) (holders []holder, err error
 		renamed := *d.Device
 		renamed.ID = place.id
 		d.Device = &renamed
+		if p.Selection != nil {
+			d.KeepOnly(func(measurement string) timerange.Set { return p.Selection(p.scope.Space, d.ID, measurement) })
+		}
 		p.countDeletedWhole(d)
 		columns, counts := p.view.catalog.Columns(p.files[place.file].described, d)
 		if counts {

@@ -51,9 +51,14 @@ type ReadOptions struct {
 	OnlyCount bool
 	// Within, if not nil, narrows a count to those times.
 	Within *timerange.Range
+	// Selection, if not nil, narrows what is read. The figures then take some of the rest for deleted.
+	Selection Selection
 	// Progress is told of the bytes dealt with. It may be nil.
 	Progress func(bytes int64)
 }
+
+// A Selection returns the times that are wanted of a series, or under the name "" of an aligned device's rows.
+type Selection func(space Space, device tsfile.DeviceID, measurement string) timerange.Set
 
 // A deviceInFile is where a device has data.
 type deviceInFile struct {

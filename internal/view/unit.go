@@ -96,13 +96,17 @@ func (s *Scope) Extend(u Unit, size int64) bool {
 	case u.Space != s.Space || !s.canRead(u) || s.shouldEndBefore(u, size):
 		return false
 	}
+	s.add(u)
+	return true
+}
+
+func (s *Scope) add(u Unit) {
 	s.Times.End = u.Partition.End
 	s.Units = append(s.Units, u)
 	for _, f := range u.Files {
 		s.files[f] = true
 		s.bytes += f.sharesWithin(u.Space, u.Partition)[0].bytes
 	}
-	return true
 }
 
 // canRead reports whether reading every file over all the times would give just the units. A caller may
@@ -150,6 +154,20 @@ func Scopes(units []Unit, size int64) (scopes []*Scope) {
 			scope.Extend(u, size)
 			scopes = append(scopes, scope)
 		}
+	}
+	return scopes
+}
+
+// Spaces returns all the units of some files as one scope for each space, however large.
+func Spaces(files []*File) (scopes []*Scope) {
+	for _, u := range Units(files) {
+		if len(scopes) > 0 && scopes[len(scopes)-1].Space == u.Space {
+			scopes[len(scopes)-1].add(u)
+			continue
+		}
+		scope := new(Scope)
+		scope.Extend(u, 0)
+		scopes = append(scopes, scope)
 	}
 	return scopes
 }

@@ -21,6 +21,8 @@ type Device struct {
 	// has no deletion of rows, they are the times at which every column is deleted.
 	deletedRows timerange.Set
 	erased      map[*tsfile.Series]bool
+	// unwanted has, by measurement, the times that are treated as deleted besides. It is nil unless KeepOnly was called.
+	unwanted map[string]timerange.Set
 }
 
 func (f *File) withDeletions(stored *tsfile.Device) *Device {
@@ -90,10 +92,42 @@ func (d *Device) LiveColumns() []*tsfile.Series {
 	return live
 }
 
+// KeepOnly has all but the wanted times treated as deleted. It asks about each series, or about the rows of an
+// aligned device under the name "".
+func (d *Device) KeepOnly(wanted func(measurement string) timerange.Set) {
+	asked := d.Series
+	if d.Aligned() {
+		asked = asked[:1]
+	}
+	d.unwanted = make(map[string]timerange.Set, len(asked))
+	for i := range asked {
+		d.unwanted[asked[i].Name] = wanted(asked[i].Name).Complement()
+	}
+}
+
 // Deleted returns the times at which a chunk loses its points, or a time chunk its rows. The chunk may be nil.
 func (d *Device) Deleted(s *tsfile.Series, c *tsfile.Chunk) timerange.Set {
+	if c == nil {
+		return nil
+	}
+	recorded := d.deletedByRecords(s, c)
+	unwanted := d.unwanted[s.Name]
+	if s.Role == tsfile.ValueColumn {
+		unwanted = d.unwanted[""]
+	}
 	switch {
-	case d.deletions == nil || c == nil:
+	case len(unwanted) == 0:
+		return recorded
+	case len(recorded) == 0:
+		return unwanted
+	default:
+		return timerange.NewSet(slices.Concat(recorded, unwanted))
+	}
+}
+
+func (d *Device) deletedByRecords(s *tsfile.Series, c *tsfile.Chunk) timerange.Set {
+	switch {
+	case d.deletions == nil:
 		return nil
 	case s.Role == tsfile.TimeColumn:
 		return d.deletedRows

@@ -26,6 +26,7 @@ const (
 	setTTL
 	unsetTTL
 	listPrivileges
+	deleteData
 )
 
 // A query is a parsed statement:
@@ -34,9 +35,11 @@ const (
 //	tree:   show databases [details] [path] | create database path | show devices [path] | show timeseries [path]
 //	        show device templates | show paths set device template name | show nodes in device template name
 //	        select item,... from path,... [where condition] [align by device]
+//	        delete from path,... [where condition]
 //	        show current_timestamp | show all ttl | set ttl to path ttl | unset ttl from path
 //	table:  show databases [details] | create database [if not exists] name
 //	        show tables from name | describe name.name | alter table name.name set properties ttl = ttl
+//	        delete from name.name [where condition]
 //	        select item,... from name.name [where condition] [group by name,...] [order by name,...]
 //
 //	item:       column | count(column)           where a column is a path or a name, or *
@@ -94,6 +97,9 @@ func (p *parser) statement() {
 	case p.accept("select"):
 		p.verb = selectRows
 		p.selection()
+	case p.accept("delete"):
+		p.verb = deleteData
+		p.fromWhere()
 	case p.accept("show", "clusterid"):
 		p.verb = showClusterID
 	case p.accept("show", "variables"):
@@ -163,16 +169,7 @@ func (p *parser) ttl() int64 {
 
 func (p *parser) selection() {
 	p.items = separated(&p.tokens, ",", p.item)
-	p.expect("from")
-	if p.tree {
-		p.from = separated(&p.tokens, ",", p.pattern)
-	} else {
-		p.from = []path{p.tableName()}
-	}
-	p.where = func(func(string) cell) bool { return true }
-	if p.accept("where") {
-		p.where = p.anyOf()
-	}
+	p.fromWhere()
 	if p.tree {
 		p.alignByDevice = p.accept("align", "by", "device")
 		return
@@ -182,6 +179,19 @@ func (p *parser) selection() {
 	}
 	if p.accept("order", "by") {
 		p.orderBy = separated(&p.tokens, ",", p.name)
+	}
+}
+
+func (p *parser) fromWhere() {
+	p.expect("from")
+	if p.tree {
+		p.from = separated(&p.tokens, ",", p.pattern)
+	} else {
+		p.from = []path{p.tableName()}
+	}
+	p.where = func(func(string) cell) bool { return true }
+	if p.accept("where") {
+		p.where = p.anyOf()
 	}
 }
 

@@ -1,6 +1,7 @@
 package iotdbtest
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -34,6 +35,10 @@ func (s *store) queryTables(q *query, settings partition.Settings) (result, *ref
 	}
 	if q.verb == setTTL {
 		t.ttlMS = q.ttlMS
+		return result{}, nil
+	}
+	if q.verb == deleteData {
+		t.deleteRows(q.where)
 		return result{}, nil
 	}
 	if q.verb == describeTable {
@@ -118,10 +123,20 @@ func (t *table) check(q *query, items []item) *refusal {
 
 // records returns those that are live and meet the condition, by device and then by time.
 func (t *table) records(where condition, firstLive int64) (records []record) {
-	timeColumn := t.columns[slices.IndexFunc(t.columns, isTime)].Name
 	for _, name := range sortedKeys(t.devices) {
-		d := t.devices[name]
-		tags := t.tagsOf(d)
+		for time, r := range t.recordsOf(t.devices[name]) {
+			if time >= firstLive && where(r) {
+				records = append(records, r)
+			}
+		}
+	}
+	return records
+}
+
+func (t *table) recordsOf(d *device) iter.Seq2[int64, record] {
+	timeColumn := t.columns[slices.IndexFunc(t.columns, isTime)].Name
+	tags := t.tagsOf(d)
+	return func(yield func(int64, record) bool) {
 		for _, time := range timesOf(slices.Collect(maps.Values(d.series))) {
 			next := func(column string) cell {
 				if column == timeColumn {
@@ -132,12 +147,24 @@ func (t *table) records(where condition, firstLive int64) (records []record) {
 				}
 				return d.series[column].at(time)
 			}
-			if time >= firstLive && where(next) {
-				records = append(records, next)
+			if !yield(time, next) {
+				return
 			}
 		}
 	}
-	return records
+}
+
+func (t *table) deleteRows(where condition) {
+	for _, d := range t.devices {
+		for time, r := range t.recordsOf(d) {
+			if !where(r) {
+				continue
+			}
+			for _, s := range d.series {
+				delete(s.points, time)
+			}
+		}
+	}
 }
 
 // tagsOf returns a device's tags that are not null, by column.

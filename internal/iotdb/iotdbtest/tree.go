@@ -1,6 +1,7 @@
 package iotdbtest
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +26,9 @@ func (s *store) queryTree(q *query, settings partition.Settings) (result, *refus
 		return s.showTreeDatabases(q.from[0], settings), nil
 	case createDatabase:
 		return result{}, s.createTreeDatabase(q.from[0])
+	case deleteData:
+		s.deletePoints(q)
+		return result{}, nil
 	case showTime:
 		return s.showTime(), nil
 	case showTTLs:
@@ -47,6 +51,16 @@ func (s *store) queryTree(q *query, settings partition.Settings) (result, *refus
 		return textResult([]string{"Timeseries", "Database", "DataType", "ViewType"}, rows), nil
 	}
 	return s.selectTree(q, settings.Precision)
+}
+
+func (s *store) deletePoints(q *query) {
+	for _, pattern := range q.from {
+		for _, m := range s.seriesLike(pattern) {
+			maps.DeleteFunc(m.points, func(time int64, _ tsfile.Value) bool {
+				return q.where(func(string) cell { return integerCell(time) })
+			})
+		}
+	}
 }
 
 // matches reports whether the nodes fit a pattern, in which * is one node and ** is one or more.

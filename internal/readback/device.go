@@ -1,0 +1,98 @@
+package readback
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"tsload/internal/iotdb"
+	"tsload/internal/plainmerge"
+	"tsload/internal/timerange"
+	"tsload/internal/tsfile"
+)
+
+// A Visitor takes one point of a server. A table's rows come as points of the measurement "".
+type Visitor = func(measurement, typeName string, time int64, v tsfile.Value)
+
+// ReadDevice passes on what a server has of some measurements within some times, and of a table all its fields.
+func ReadDevice(ctx context.Context, conn *iotdb.Conn, name plainmerge.Name, measurements []string, times timerange.Range, visit Visitor) error {
+	c := comparison{conn: conn, catalog: newCatalog(conn)}
+	d := &device{Device: &plainmerge.Device{Name: name, Times: times}}
+	if name.Table {
+		t, err := c.catalog.table(ctx, name.Database, name.ID.Table())
+		if err != nil || t == nil {
+			return err
+		}
+		measurements = append([]string{""}, slices.Sorted(maps.Keys(t.fields))...)
+	}
+	width := columnsPerQuery
+	if !joinable(d.Device) {
+		width = 1
+	}
+	for asked := range slices.Chunk(measurements, width) {
+		err := c.read(ctx, []*device{d}, asked, times, func(r *reply) error {
+			r.visit(asked, visit)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reply) visit(measurements []string, visit Visitor) {
+	for _, name := range measurements {
+		at, known := r.columns[name]
+		for row := range r.block.Rows {
+			if name == "" {
+				visit(name, tsfile.Vector.String(), r.timeAt(row), tsfile.Value{})
+			} else if !known {
+				break
+			} else if v, ok := r.block.Columns[at].At(row); ok {
+				visit(name, r.header.Types[at], r.timeAt(row), v)
+			}
+		}
+	}
+}
+
+// Delete removes the points that some measurements of a tree device have within some times, or the rows of a
+// table's device.
+func Delete(ctx context.Context, conn *iotdb.Conn, name plainmerge.Name, measurements []string, times timerange.Range) error {
+	if name.Table {
+		return deleteRows(ctx, conn, name, times)
+	}
+	for some := range slices.Chunk(measurements, columnsPerQuery) {
+		var paths []string
+		for _, measurement := range some {
+			paths = append(paths, iotdb.QuotePath(name.ID.String())+"."+iotdb.QuoteNode(measurement))
+		}
+		if err := conn.Exec(ctx, iotdb.Tree, "delete from "+strings.Join(paths, ",")+" where "+exactCondition("time", times)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func deleteRows(ctx context.Context, conn *iotdb.Conn, name plainmerge.Name, times timerange.Range) error {
+	t, err := newCatalog(conn).table(ctx, name.Database, name.ID.Table())
+	if err != nil || !t.holds(nil, name.ID) {
+		return err
+	}
+	conditions := []string{exactCondition(t.time, times)}
+	for i, tag := range t.tags {
+		conditions = append(conditions, tagIs(iotdb.QuoteName(tag), tagOf(name.ID, i)))
+	}
+	return conn.Exec(ctx, iotdb.Table, "delete from "+t.name+" where "+strings.Join(conditions, " and "))
+}
+
+// exactCondition is condition, but never lets in a time too many.
+func exactCondition(time string, times timerange.Range) string {
+	if times.Start == math.MinInt64 {
+		return fmt.Sprintf("%s <= %d", time, times.End)
+	}
+	return condition(time, times)
+}

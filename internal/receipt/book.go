@@ -1,0 +1,276 @@
+package receipt
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"tsload/internal/compression"
+	"tsload/internal/fault"
+	"tsload/internal/tsfile"
+	"tsload/internal/vfs"
+)
+
+// A Book is a file of receipts, which need not exist yet. One goroutine uses it at a time.
+//
+//	"tsload receipts 1\n"
+//	records     u32 size,  u32 CRC-32C,  then that many bytes:
+//	  u8 0        uvar offset: confirms the records from there up to here
+//	  u8 1 or 2   of a tree or a table device:  uvar n, n bytes of its id,  uvar plain size,  u8 compression,  receipts
+//
+// Until a record is confirmed, its delivered receipts count as unsure.
+type Book struct {
+	FS   vfs.FS
+	Path string
+}
+
+const (
+	magic        = "tsload receipts "
+	head         = magic + "1\n"
+	recordHeader = 8
+
+	confirmation, ofTreeDevice, ofTableDevice = 0, 1, 2
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// contents is a book that is open for reading.
+type contents struct {
+	path string
+	// file is nil if the book does not exist.
+	file    *os.File
+	records map[Device][]*record
+	// devices are in the order of their first records.
+	devices []Device
+	// torn says that the file goes on after its last whole record.
+	torn bool
+
+	coder compression.Coder
+	// last is the record that was read last, and lastReceipts its plain bytes.
+	last         *record
+	lastReceipts []byte
+}
+
+// A record is where some receipts of one device are.
+type record struct {
+	offset    int64
+	size      int
+	confirmed bool
+}
+
+func (b Book) open() (*contents, error) {
+	c := &contents{path: b.Path, records: map[Device][]*record{}}
+	file, err := vfs.OpenRegular(b.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return c, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.file = file
+	if err := c.scan(); err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *contents) close() {
+	if c.file != nil {
+		c.file.Close()
+	}
+}
+
+func (c *contents) damaged(offset int64, format string, args ...any) error {
+	return fault.New(fault.State, c.path, format, args...).At(offset).Advise("start with another --state, which sends everything again")
+}
+
+func (c *contents) scan() error {
+	info, err := c.file.Stat()
+	if err != nil {
+		return err
+	}
+	in := bufio.NewReaderSize(c.file, 64<<10)
+	first, _ := in.ReadSlice('\n')
+	switch {
+	case string(first) == head:
+	case strings.HasPrefix(string(first), magic):
+		return fault.New(fault.State, c.path, "the file has another version of the format").Advise("use a newer tsload")
+	default:
+		return c.damaged(0, "this is not a book of receipts")
+	}
+	var all []*record
+	var body []byte
+	for offset := int64(len(head)); offset < info.Size(); offset += int64(recordHeader + len(body)) {
+		body, err = readRecord(in, body, info.Size()-offset)
+		if errors.Is(err, errTorn) {
+			c.distrust(all)
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		fields := cursor{data: body[1:]}
+		if body[0] == confirmation {
+			confirm(all, int64(fields.uvar()))
+			continue
+		}
+		device := Device{Table: body[0] == ofTableDevice, ID: tsfile.DeviceID(fields.bytes())}
+		if fields.failed || body[0] > ofTableDevice {
+			return c.damaged(offset, "%v", errMalformed)
+		}
+		r := &record{offset: offset + recordHeader, size: len(body)}
+		if c.records[device] == nil {
+			c.devices = append(c.devices, device)
+		}
+		c.records[device] = append(c.records[device], r)
+		all = append(all, r)
+	}
+	return nil
+}
+
+var errTorn = errors.New("a record is cut short, or its checksum is wrong")
+
+// readRecord returns the body of the next record, in the memory of the one before.
+func readRecord(in io.Reader, body []byte, left int64) ([]byte, error) {
+	var header [recordHeader]byte
+	if left < recordHeader {
+		return nil, errTorn
+	}
+	if _, err := io.ReadFull(in, header[:]); err != nil {
+		return nil, err
+	}
+	size := int64(binary.BigEndian.Uint32(header[:]))
+	if size == 0 || size > left-recordHeader {
+		return nil, errTorn
+	}
+	body = slices.Grow(body[:0], int(size))[:size]
+	if _, err := io.ReadFull(in, body); err != nil {
+		return nil, err
+	}
+	if crc32.Checksum(body, castagnoli) != binary.BigEndian.Uint32(header[4:]) {
+		return nil, errTorn
+	}
+	return body, nil
+}
+
+func confirm(records []*record, from int64) {
+	for _, r := range slices.Backward(records) {
+		if r.offset < from {
+			return
+		}
+		r.confirmed = true
+	}
+}
+
+// distrust is for a book whose end is lost, since that may have had later receipts for any of the points.
+func (c *contents) distrust(records []*record) {
+	c.torn = true
+	for _, r := range records {
+		r.confirmed = false
+	}
+}
+
+// read returns the plain bytes of a record's receipts, which are never overwritten.
+func (c *contents) read(r *record) ([]byte, error) {
+	if r == c.last {
+		return c.lastReceipts, nil
+	}
+	body := make([]byte, r.size)
+	if _, err := c.file.ReadAt(body, r.offset); err != nil {
+		return nil, err
+	}
+	fields := cursor{data: body[1:]}
+	fields.bytes()
+	size := fields.uvar()
+	method := fields.take(1)
+	if fields.failed || size > 2*recordSize {
+		return nil, c.damaged(r.offset, "%v", errMalformed)
+	}
+	plain, err := c.coder.Decompress(nil, compression.Method(method[0]), fields.data, int(size))
+	if err != nil {
+		return nil, c.damaged(r.offset, "%v", err)
+	}
+	c.last, c.lastReceipts = r, plain
+	return plain, nil
+}
+
+// A filed receipt is one of a book's. Its steps are nil if they were too many to keep.
+type filed struct {
+	receipt
+	// age is its position among those of its device.
+	age    int
+	record *record
+	// stepsFrom and stepsTo are where the record has the steps.
+	stepsFrom, stepsTo int
+}
+
+// maxHeld is how many bytes of one device's receipts stay in memory.
+const maxHeld = 16 << 20
+
+// receiptsOf returns a device's receipts in the order of the book.
+func (c *contents) receiptsOf(d Device) (receipts []*filed, err error) {
+	held := 0
+	for _, r := range c.records[d] {
+		plain, err := c.read(r)
+		if err != nil {
+			return nil, err
+		}
+		held += len(plain)
+		for fields := (cursor{data: plain}); len(fields.data) > 0; {
+			f := &filed{receipt: fields.receipt(), age: len(receipts), record: r}
+			if fields.failed {
+				return nil, c.damaged(r.offset, "%v", errMalformed)
+			}
+			f.stepsTo = len(plain) - len(fields.data)
+			f.stepsFrom = f.stepsTo - len(f.steps)
+			if held > maxHeld {
+				f.steps = nil
+			}
+			if f.standing == delivered && !r.confirmed {
+				f.standing = unsure
+			}
+			receipts = append(receipts, f)
+		}
+	}
+	return receipts, nil
+}
+
+func (c *contents) stepsOf(f *filed) ([]byte, error) {
+	if len(f.steps) == f.stepsTo-f.stepsFrom {
+		return f.steps, nil
+	}
+	plain, err := c.read(f.record)
+	if err != nil {
+		return nil, err
+	}
+	return plain[f.stepsFrom:f.stepsTo], nil
+}
+
+func (c *contents) timesOf(f *filed) ([]int64, error) {
+	steps, err := c.stepsOf(f)
+	if err != nil {
+		return nil, err
+	}
+	times, err := f.decodeTimes(steps)
+	if err != nil {
+		return nil, c.damaged(f.record.offset, "%v", err)
+	}
+	return times, nil
+}
+
+// copyTo writes one of its receipts into another book.
+func (c *contents) copyTo(out *writer, d Device, f *filed) (err error) {
+	whole := f.receipt
+	whole.steps, err = c.stepsOf(f)
+	if err != nil {
+		return err
+	}
+	return out.add(d, &whole)
+}

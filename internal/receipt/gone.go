@@ -1,0 +1,164 @@
+package receipt
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"tsload/internal/timerange"
+)
+
+// A rowLoss is the rows of a table's device that have lost anything. A server deletes only whole rows, so what
+// is left of one is sent again.
+type rowLoss struct {
+	loss
+	// shared has the times of those that must stay, as they have a value in a column that was never sent.
+	shared map[int64]bool
+}
+
+func (l *rowLoss) seeForeignValue(time int64) {
+	if _, isGone := find(l.gone, time); isGone {
+		l.shared[time] = true
+	}
+}
+
+// runs returns the times that the destination still has, divided wherever it has something between them that must stay.
+func (l *loss) runs(stays func(time int64) bool) (runs [][]int64) {
+	parted := true
+	for i, p := range l.gone {
+		parted = parted || l.parted[i] || stays(p.time)
+		if !l.held[i] || stays(p.time) {
+			continue
+		}
+		if parted {
+			runs = append(runs, nil)
+		}
+		runs[len(runs)-1] = append(runs[len(runs)-1], p.time)
+		parted = false
+	}
+	return runs
+}
+
+func never(int64) bool { return false }
+
+func rangeOf(times []int64) timerange.Range { return timerange.Of(times[0], times[len(times)-1]) }
+
+// dealWithGone deletes at the destination what the source has deleted, or else notes it as stranded.
+func (d *deviceReview) dealWithGone(ctx context.Context, inquiries []*inquiry, rows *rowLoss) (err error) {
+	isDeleted := func(time int64) bool { return d.Mirror && !rows.shared[time] }
+	switch {
+	case d.Mirror && d.Table:
+		err = d.deleteRows(ctx, rows)
+	case d.Mirror:
+		err = d.deletePoints(ctx, inquiries)
+	}
+	if err != nil {
+		return err
+	}
+	for _, q := range inquiries {
+		for i, p := range q.gone {
+			if q.held[i] && isDeleted(p.time) && q.measurement != Rows {
+				d.PointsDeleted++
+			}
+		}
+		for _, run := range q.runs(isDeleted) {
+			if err := d.strand(q.measurement, run); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *deviceReview) deletePoints(ctx context.Context, inquiries []*inquiry) error {
+	measurements := map[timerange.Range][]string{}
+	for _, q := range inquiries {
+		for _, run := range q.runs(never) {
+			measurements[rangeOf(run)] = append(measurements[rangeOf(run)], q.measurement)
+			if err := d.intents.addPoints(d.Device, q.measurement, unsure, run, nil); err != nil {
+				return err
+			}
+		}
+	}
+	byTimes := func(a, b timerange.Range) int { return cmp.Or(compareStarts(a, b), cmp.Compare(a.End, b.End)) }
+	for _, times := range slices.SortedFunc(maps.Keys(measurements), byTimes) {
+		if err := d.delete(ctx, measurements[times], times); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *deviceReview) deleteRows(ctx context.Context, rows *rowLoss) error {
+	runs := rows.runs(func(time int64) bool { return rows.shared[time] })
+	for _, run := range runs {
+		if err := d.intents.addPoints(d.Device, Rows, unsure, run, nil); err != nil {
+			return err
+		}
+	}
+	for _, run := range runs {
+		d.want(Rows, []timerange.Range{rangeOf(run)})
+		if err := d.delete(ctx, nil, rangeOf(run)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// delete first makes the old book doubt the points, as the source may write them again before a review is committed.
+func (d *deviceReview) delete(ctx context.Context, measurements []string, times timerange.Range) error {
+	if err := d.intents.sync(); err != nil {
+		return err
+	}
+	return d.Destination.Delete(ctx, d.Device, measurements, times)
+}
+
+func (d *deviceReview) strand(measurement string, run []int64) error {
+	s := stranded
+	for times := range slices.Chunk(run, maxPoints) {
+		r := newReceipt(measurement, s, 0, times, nil)
+		d.noteStranded(&r)
+		if err := d.draft.add(d.Device, &r); err != nil {
+			return err
+		}
+		s = strandedToo
+	}
+	return nil
+}
+
+// noteStranded takes each receipt that goes into the new book.
+func (d *deviceReview) noteStranded(r *receipt) {
+	runs := d.stranded[r.measurement]
+	switch {
+	case r.standing < stranded:
+		return
+	case r.standing == stranded || len(runs) == 0:
+		runs = append(runs, Deletion{Range: r.times})
+	}
+	last := &runs[len(runs)-1]
+	last.Range = last.Union(r.times)
+	last.Points += int64(r.points)
+	d.stranded[r.measurement] = runs
+}
+
+// listStranded leaves a table's rows unsaid, unless they have no values.
+func (d *deviceReview) listStranded() {
+	for _, name := range slices.Sorted(maps.Keys(d.stranded)) {
+		if name == Rows && len(d.stranded) > 1 {
+			continue
+		}
+		runs := d.stranded[name]
+		slices.SortFunc(runs, func(a, b Deletion) int { return compareStarts(a.Range, b.Range) })
+		for _, run := range runs {
+			run.Series = d.ID.String()
+			if name != Rows {
+				run.Series += "." + name
+			}
+			d.StrandedPoints += run.Points
+			if len(d.Stranded) < maxListed {
+				d.Stranded = append(d.Stranded, run)
+			}
+		}
+	}
+}
