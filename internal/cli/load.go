@@ -54,6 +54,8 @@ or a prompt.
 
 The state folder records what each destination has acknowledged, so the same command resumes
 after any interruption. With --follow, load keeps running and picks up files as they are sealed.
+Given a running server's folder, it also sends what the write-ahead log gains, and so keeps the
+destination equal to that server. With --mirror, that includes its deletions.
 
 A URL is [iotdb://][user@]host:port[/database], or iotdbs:// for TLS. It may list several DataNodes of
 one cluster, separated by commas. The database is for table files. The password comes from
@@ -64,6 +66,7 @@ TSLOAD_PASSWORD, --password-file or a prompt.
   tsload load data/datanode/data --to iotdb://root@127.0.0.1:6667 --dry-run
   tsload load data/datanode/data --to iotdb://root@new:6667 --schema-from iotdb://root@old:6667
   tsload load tables.tsfile --to iotdb://root@127.0.0.1:6667/plant --rate 20MB
+  tsload load /opt/iotdb/data --follow --mirror --to iotdb://root@new:6667 --state migration
   tsload load incoming --follow --to iotdb://root@127.0.0.1:6667 --metrics-addr 9464`,
 		Args: needPaths,
 		RunE: func(command *cobra.Command, paths []string) error {
@@ -79,7 +82,8 @@ TSLOAD_PASSWORD, --password-file or a prompt.
 	addStateFlag(command, &f.State)
 	flags.BoolVar(&f.DryRun, "dry-run", false, "check against the server and print the plan, but send nothing")
 	flags.BoolVar(&f.Follow, "follow", false, "keep running, and load files as they arrive")
-	flags.DurationVar(&f.Poll, "poll", 2*time.Second, "with --follow, how often to look for files, and how long one must be unchanged")
+	flags.BoolVar(&f.Mirror, "mirror", false, "with --follow, also delete the points that it has delivered and the source deletes")
+	flags.DurationVar(&f.Poll, "poll", 2*time.Second, "with --follow, how often to look for files and read the log, and how long one must be unchanged")
 	flags.StringVar(&f.metricsAddr, "metrics-addr", "", "serve Prometheus metrics at `[HOST:]PORT`, on loopback unless a host is given")
 	flags.Int64Var(&f.replayFrom, "replay-from", 0, "send the journal's entries again from this `ENTRY` on; 1 is the first")
 	flags.BoolVar(&f.SkipCount, "skip-count", false, "do not check the server's point counts")
@@ -113,6 +117,8 @@ func (a *app) completeLoad(command *cobra.Command, f *loadFlags) (err error) {
 		return errors.New("--state is empty")
 	case f.Follow && f.DryRun:
 		return errors.New("--dry-run does not go with --follow")
+	case f.Mirror && !f.Follow:
+		return errors.New("--mirror goes only with --follow")
 	case f.Connections < 1 || f.Connections > 64:
 		return errors.New("--connections must be from 1 to 64")
 	case f.Retries < 0 || f.replayFrom < 0:
@@ -217,6 +223,7 @@ func (a *app) summarizeLoad(r *load.DestinationReport, inputs dataset.Summary, o
 	add(o.SchemaFrom != nil && result.OK || r.Schema != schema.Summary{}, "schema", "%s", describeSchema(r.Schema))
 	add(r.FilesDelivered > 0 || r.PointsRead > 0, "points", "%s", describePoints(r.PointsDeleted, r.PointsOverwritten, r.Points, "delivered"))
 	add(r.Queue.UploadsSent > 0, "uploads", "%s in %s", size(r.Queue.BytesSent), count(r.Queue.UploadsSent, "file"))
+	add(r.PointsMirrored > 0, "mirrored", "%s deleted, as on the source", count(r.PointsMirrored, "point"))
 	add(r.FilesAsIs > 0, "unchanged", "%s", count(r.FilesAsIs, "file"))
 	add(r.PagesRewritten > 0, "re-encoded", "%s that the server would misread, without loss", count(r.PagesRewritten, "page"))
 	add(r.FilesSkipped > 0, "skipped", "%s, delivered by an earlier run", count(r.FilesSkipped, "file"))

@@ -1,9 +1,10 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,82 +12,87 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/journal"
 	"tsload/internal/load"
+	"tsload/internal/receipt"
 )
 
-// pendingListed is how many pending files the text shows without --all.
+// pendingListed is how many pending files, or deletions, the text shows without --all.
 const pendingListed = 10
-
-type destinationStatus struct {
-	journal.Summary
-	// Queue is nil unless a running load has this destination.
-	Queue *load.QueueStats `json:"queue"`
-	// Explanation says why the queue is stalled, if it is.
-	Explanation string `json:"explanation,omitempty"`
-}
 
 func (a *app) statusCommand() *cobra.Command {
 	var state string
 	var all bool
+	var wait time.Duration
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Show what a load has delivered, what is pending, what failed, and why it has stalled",
-		Long: `Show, for each destination in a state folder, which files are delivered, pending and failed.
-While a load is running, also show its queues, and say why one is stalled. It changes nothing, and
-exits 0 whenever it can read the state.`,
+		Long: `Show, for each destination in a state folder, which files are delivered, pending and failed, and
+what a running source has deleted that the destination still has. While a load is running, also show
+its queues, and say why one is stalled. It changes nothing, and exits 0 whenever it can read the state.
+
+With --wait, it first waits until everything that the load's paths have on disk now is delivered.
+It then exits 0, and otherwise, on a failure or at the time-out, 1.`,
 		Example: `  tsload status
-  tsload status --state /var/lib/tsload --all --json`,
+  tsload status --state /var/lib/tsload --all --json
+  tsload status --state migration --wait 5m`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			summaries, err := journal.Summarize(state, all)
-			if err != nil {
-				return fault.Of(err)
+			if command.Flags().Changed("wait") && wait <= 0 {
+				return errors.New("--wait must be above zero")
 			}
-			report := struct {
-				outcome
-				Running      bool                `json:"running"`
-				Destinations []destinationStatus `json:"destinations"`
-				Memory       *load.MemoryStats   `json:"memory"`
-				fault.Findings
-			}{Destinations: []destinationStatus{}}
-			live := load.ReadLive(state)
-			report.Running = live != nil
-			if live != nil {
-				report.Memory = &live.Memory
-			}
-			report.Destinations = append(report.Destinations, withLive(summaries, live)...)
-			if !a.json {
-				a.printStatus(report.Destinations, live, all)
-			}
-			a.finish(command.Context(), &report, &report.Findings, nil, nil)
-			return nil
+			return a.status(command.Context(), state, all, wait)
 		},
 	}
 	addStateFlag(command, &state)
 	command.Flags().BoolVar(&all, "all", false, "list every file with its entry number, the delivered ones too")
+	command.Flags().DurationVar(&wait, "wait", 0, "wait for up to this long, such as 5m, until all that is on disk now is delivered")
 	return command
 }
 
-func withLive(summaries []journal.Summary, live *load.Live) (list []destinationStatus) {
-	for _, s := range summaries {
-		list = append(list, destinationStatus{Summary: s})
+// status waits unless that is 0.
+func (a *app) status(ctx context.Context, state string, all bool, wait time.Duration) error {
+	language := load.LanguageOf(os.Getenv)
+	var waitErr error
+	if wait > 0 {
+		waitErr = load.Await(ctx, state, wait, language)
 	}
-	if live == nil {
-		return list
+	status, err := load.ReadStatus(state, all, language)
+	if err != nil {
+		return fault.Of(err)
 	}
-	for _, q := range live.Queues {
-		i := slices.IndexFunc(list, func(s destinationStatus) bool { return s.Destination == q.Destination })
-		if i < 0 {
-			i, list = len(list), append(list, destinationStatus{Summary: journal.Summary{Destination: q.Destination, Cursor: q.Cursor, Files: []journal.FileSummary{}}})
-		}
-		list[i].Queue = &q
-		if q.Stalled {
-			list[i].Explanation = q.Explain(load.LanguageOf(os.Getenv))
-		}
+	report := struct {
+		outcome
+		Running      bool                     `json:"running"`
+		Destinations []load.DestinationStatus `json:"destinations"`
+		Memory       *load.MemoryStats        `json:"memory"`
+		fault.Findings
+	}{Running: status.Live != nil, Destinations: status.Destinations}
+	if report.Running {
+		report.Memory = &status.Live.Memory
 	}
-	return list
+	if wait > 0 {
+		report.Findings = findingsAfterWait(status)
+	}
+	if !a.json {
+		a.printStatus(status.Destinations, status.Live, all)
+	}
+	a.finish(ctx, &report, &report.Findings, waitErr, nil)
+	return nil
 }
 
-func (a *app) printStatus(destinations []destinationStatus, live *load.Live, all bool) {
+func findingsAfterWait(status *load.Status) (found fault.Findings) {
+	for _, d := range status.Destinations {
+		if d.Failed.Files > 0 {
+			found.Problems = append(found.Problems, fault.New(fault.Refused, d.Destination, "%s failed", count(d.Failed.Files, "file")).Advise("the list says why"))
+		}
+		if d.UnmirroredPoints > 0 {
+			found.Warnings = append(found.Warnings, fault.New(fault.Deletions, d.Destination, "it still has %s that the source has deleted", count(d.UnmirroredPoints, "point")).
+				Advise("run the load with --mirror, or delete them there"))
+		}
+	}
+	return found
+}
+
+func (a *app) printStatus(destinations []load.DestinationStatus, live *load.Live, all bool) {
 	if live == nil {
 		a.stdout.printf("No load is running.")
 	} else {
@@ -99,6 +105,9 @@ func (a *app) printStatus(destinations []destinationStatus, live *load.Live, all
 		a.stdout.printf("%s", d.Destination)
 		total := func(t journal.Total) string { return count(t.Files, "file") + ", " + size(t.Bytes) }
 		rows := [][]string{{"delivered", total(d.Delivered)}, {"pending", total(d.Pending)}, {"failed", total(d.Failed)}}
+		if d.UnmirroredPoints > 0 {
+			rows = append(rows, []string{"unmirrored", count(d.UnmirroredPoints, "point") + " that the source has deleted"})
+		}
 		if d.Queue != nil {
 			rows = append(rows, queueRows(d.Queue)...)
 		}
@@ -110,6 +119,7 @@ func (a *app) printStatus(destinations []destinationStatus, live *load.Live, all
 		}
 		a.stdout.printTable("  ", "ll", rows)
 		a.printFiles(d.Files, all)
+		a.printUnmirrored(d.Unmirrored, all)
 	}
 }
 
@@ -121,9 +131,13 @@ func queueRows(q *load.QueueStats) [][]string {
 		return time.Duration(seconds * float64(time.Second)).Round(time.Millisecond)
 	}
 	buffered := map[bool]string{true: "is", false: "is not"}[q.NextBuffered]
+	lag := count(q.LagEntries-q.LogLagEntries, "file") + ", " + size(q.LagBytes-q.LogLagBytes)
+	if len(q.LogCursor) > 0 {
+		lag += fmt.Sprintf("; in the log %s, %s", count(q.LogLagEntries, "write"), size(q.LogLagBytes))
+	}
 	return [][]string{
 		{"queue", fmt.Sprintf("active, waiting for %s; holds %s; the next entry (%d) %s buffered", q.WaitingFor, size(q.MemoryBytes), q.Cursor, buffered)},
-		{"lag", count(q.LagEntries, "file") + ", " + size(q.LagBytes)},
+		{"lag", lag},
 		{"deliveries", fmt.Sprintf("none for %v; last gap %v, longest %v", span(q.SinceDelivery), span(q.LastGap), span(q.LongestGap))},
 		{"rounds", fmt.Sprintf("current %v, longest %v; the last ended %v ago", span(q.Round), span(q.LongestRound), span(q.SinceRound))},
 	}
@@ -145,7 +159,12 @@ func (a *app) printFiles(files []journal.FileSummary, all bool) {
 		if f.Reason != "" {
 			text += ": " + f.Reason
 		}
-		rows = append(rows, []string{fmt.Sprint(f.Entry), string(f.State), text})
+		// A running server's files are not in the journal.
+		entry := "-"
+		if f.Entry > 0 {
+			entry = fmt.Sprint(f.Entry)
+		}
+		rows = append(rows, []string{entry, string(f.State), text})
 	}
 	if len(rows) > 1 {
 		a.stdout.printf("")
@@ -153,5 +172,24 @@ func (a *app) printFiles(files []journal.FileSummary, all bool) {
 	}
 	if pending > pendingListed && !all {
 		a.stdout.printf("  and %s more pending; --all lists them", commas(pending-pendingListed))
+	}
+}
+
+func (a *app) printUnmirrored(deletions []receipt.Deletion, all bool) {
+	if len(deletions) == 0 {
+		return
+	}
+	listed := deletions
+	if !all {
+		listed = deletions[:min(len(deletions), pendingListed)]
+	}
+	rows := [][]string{{"deleted at the source", "first time", "last time", "points"}}
+	for _, d := range listed {
+		rows = append(rows, []string{d.Series, fmt.Sprint(d.Start), fmt.Sprint(d.End), commas(d.Points)})
+	}
+	a.stdout.printf("")
+	a.stdout.printTable("  ", "lrrr", rows)
+	if len(listed) < len(deletions) {
+		a.stdout.printf("  and %s more; --all lists them", commas(len(deletions)-len(listed)))
 	}
 }

@@ -15,8 +15,8 @@ import (
 
 // planDatabases returns the databases that the old server's folders name and the destination lacks. Left to
 // an upload, root.site.north and root.site.south would become one database, root.site, for good.
-func (m *migration) planDatabases(ctx context.Context, tickets []journal.Ticket) (missing []schema.Database, err error) {
-	named := m.namedDatabases(tickets)
+func (m *migration) planDatabases(ctx context.Context, files []*journal.Entry) (missing []schema.Database, err error) {
+	named := m.namedDatabases(files)
 	if len(named) == 0 {
 		return nil, nil
 	}
@@ -53,12 +53,12 @@ func (m *migration) planDatabases(ctx context.Context, tickets []journal.Ticket)
 }
 
 // namedDatabases returns, sorted, those that no earlier batch has dealt with and that the server can have.
-func (m *migration) namedDatabases(tickets []journal.Ticket) (named []schema.Database) {
+func (m *migration) namedDatabases(files []*journal.Entry) (named []schema.Database) {
 	names := slices.Clone(m.run.databases)
-	for _, t := range tickets {
+	for _, f := range files {
 		// These are for a folder that is followed. Without a server's name, a file may only seem to be in a database.
-		if t.Rank.CreatedMS() > 0 {
-			names = append(names, t.Database)
+		if f.Rank.CreatedMS() > 0 {
+			names = append(names, f.Database)
 		}
 	}
 	slices.Sort(names)

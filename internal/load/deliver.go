@@ -92,6 +92,9 @@ func (q *queue) send(ctx context.Context, n int, up *plan.Upload, d *delivery) e
 // upload records what it is about to send, sends it, and records that it has. So after a crash the journal
 // never has a unit as whole that the server has something else in.
 func (q *queue) upload(ctx context.Context, n int, up *plan.Upload) error {
+	if !up.Unit.IsJournaled() {
+		return q.transmit(ctx, n, up, describe(up.Unit.Waiting))
+	}
 	unit, keys := up.Unit.ID, up.Unit.Keys()
 	var sum checksum.Sum
 	if !up.Last {
@@ -103,16 +106,26 @@ func (q *queue) upload(ctx context.Context, n int, up *plan.Upload) error {
 			return fatal(err)
 		}
 		q.noteSent(up)
-		if err := q.retry(ctx, n, "loading "+describe(up.Unit.Sent), func() error { return q.destination.send(ctx, n, up) }); err != nil {
+		if err := q.transmit(ctx, n, up, describe(up.Unit.Sent)); err != nil {
 			return err
 		}
-		q.gauges.noteUpload(int64(len(up.Bytes)))
 	}
 	if !up.Last {
 		return fatal(q.cursor.AckUpload(unit, keys, sum))
 	}
 	q.noteSent(up)
 	return fatal(q.cursor.AckUnit(unit, keys))
+}
+
+func (q *queue) transmit(ctx context.Context, n int, up *plan.Upload, what string) error {
+	if len(up.Bytes) == 0 {
+		return nil
+	}
+	err := q.retry(ctx, n, "loading "+what, func() error { return q.destination.send(ctx, n, up) })
+	if err == nil {
+		q.gauges.noteUpload(int64(len(up.Bytes)))
+	}
+	return err
 }
 
 // fatal marks an error of the journal, without which nothing can go on.

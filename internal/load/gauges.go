@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"sync/atomic"
 	"time"
+
+	"tsload/internal/journal"
+	"tsload/internal/wal"
 )
 
 // A Wait is what a queue is waiting for.
@@ -28,9 +31,9 @@ const (
 type gauges struct {
 	start time.Time
 
-	active, buffered, refusedMemory atomic.Bool
-	backingOff                      atomic.Int64
-	reading, lastError              atomic.Pointer[string]
+	active, stopped, buffered, refusedMemory atomic.Bool
+	backingOff                               atomic.Int64
+	reading, lastError                       atomic.Pointer[string]
 	// calls has one item for each connection, and a last one for the prefetcher's.
 	calls []call
 
@@ -38,6 +41,10 @@ type gauges struct {
 	lastGap, longestGap        atomic.Int64
 	roundBegan, lastRoundEnded instant
 	longestRound               atomic.Int64
+
+	// takenTo is a moment at which the paths had no file that the last batch, or one before it, has not taken.
+	// settledTo is that of the batch before. Both may be nil.
+	takenTo, settledTo atomic.Pointer[time.Time]
 
 	rounds, uploads, bytes, retries, queued atomic.Int64
 	delivered, failed                       atomic.Int64
@@ -129,11 +136,25 @@ func (g *gauges) waitingFor() (Wait, string) {
 type QueueStats struct {
 	Destination string `json:"destination"`
 	Active      bool   `json:"active"`
-	Cursor      int64  `json:"cursor"`
-	LagEntries  int64  `json:"lag_entries"`
-	LagBytes    int64  `json:"lag_bytes"`
-	Stalled     bool   `json:"stalled"`
-	WaitingFor  Wait   `json:"waiting_for"`
+	// Stopped says that it will not be active again.
+	Stopped bool  `json:"stopped,omitempty"`
+	Cursor  int64 `json:"cursor"`
+	// The lag is of files, and of a running server's log, whose part is the next two.
+	LagEntries    int64 `json:"lag_entries"`
+	LagBytes      int64 `json:"lag_bytes"`
+	LogLagEntries int64 `json:"log_lag_entries"`
+	LogLagBytes   int64 `json:"log_lag_bytes"`
+	// ToReview is the part that is a running server's files, which the journal does not list.
+	ToReview journal.Total `json:"to_review"`
+	// LogCursor has how far each node of the log has been delivered, by its folder.
+	LogCursor map[string]wal.Position `json:"log_cursor,omitempty"`
+	// CaughtUp is a moment at which the paths of a load that follows them had nothing that is neither delivered nor failed.
+	CaughtUp time.Time `json:"caught_up,omitzero"`
+	// SourceProblem says why that cannot be known.
+	SourceProblem string `json:"source_problem,omitempty"`
+
+	Stalled    bool `json:"stalled"`
+	WaitingFor Wait `json:"waiting_for"`
 	// Detail is the file, the call or the last error that goes with WaitingFor.
 	Detail string `json:"detail"`
 	// Outage says what keeps the server from taking data, if that is known.
@@ -169,7 +190,7 @@ func (q *queue) stats() QueueStats {
 	sinceDelivery := g.since(&g.lastDelivery, uptime)
 	seconds := func(d *atomic.Int64) float64 { return time.Duration(d.Load()).Seconds() }
 	s := QueueStats{
-		Destination: q.name, Active: g.active.Load(), Cursor: q.cursor.Position.Load(),
+		Destination: q.name, Active: g.active.Load(), Stopped: g.stopped.Load(), Cursor: q.cursor.Position.Load(),
 		LagEntries: q.cursor.LagEntries.Load(), LagBytes: q.cursor.LagBytes.Load(),
 		SinceDelivery: sinceDelivery.Seconds(), LastGap: seconds(&g.lastGap), LongestGap: seconds(&g.longestGap),
 		Round: g.since(&g.roundBegan, 0).Seconds(), LongestRound: seconds(&g.longestRound), SinceRound: g.since(&g.lastRoundEnded, uptime).Seconds(),
@@ -179,11 +200,43 @@ func (q *queue) stats() QueueStats {
 	}
 	s.WaitingFor, s.Detail = g.waitingFor()
 	s.Outage = g.outage()
+	var lagging time.Duration
 	if s.LagEntries > 0 {
-		quiet := min(sinceDelivery, g.since(&g.lastSettled, uptime), time.Since(*q.cursor.LagSince.Load()))
+		lagging = time.Since(*q.cursor.LagSince.Load())
+	}
+	if q.live != nil {
+		lagging = max(lagging, q.addLiveStats(&s))
+	}
+	if s.LagEntries > 0 {
+		quiet := min(sinceDelivery, g.since(&g.lastSettled, uptime), lagging)
 		s.Quiet, s.Stalled = quiet.Seconds(), s.Active && quiet >= stallTime
 	}
 	return s
+}
+
+// addLiveStats returns how long the running servers have had a lag.
+func (q *queue) addLiveStats(s *QueueStats) time.Duration {
+	s.CaughtUp = q.offered.Time()
+	if q.cursor.LagEntries.Load() > 0 {
+		s.CaughtUp = *cmp.Or(q.gauges.settledTo.Load(), new(time.Time))
+	}
+	f := q.live.Figures()
+	if f.CaughtUp.Before(s.CaughtUp) {
+		s.CaughtUp = f.CaughtUp
+	}
+	if f.Problem != nil {
+		s.SourceProblem = f.Problem.Error()
+	}
+	s.LogLagEntries, s.LogLagBytes, s.LogCursor = f.Log.Count, f.Log.Bytes, f.Positions
+	s.ToReview = journal.Total{Files: int(f.Files.Count), Bytes: f.Files.Bytes}
+	s.LagEntries += f.Files.Count + f.Log.Count
+	s.LagBytes += f.Files.Bytes + f.Log.Bytes
+	s.FilesDelivered += f.Done.Files
+	s.FilesFailed += f.Done.Failures
+	if f.Files.Count+f.Log.Count == 0 {
+		return 0
+	}
+	return time.Since(f.LagSince)
 }
 
 // Explain says in a sentence why a queue is stalled.

@@ -23,7 +23,9 @@ import (
 	"tsload/internal/iotdb"
 	"tsload/internal/journal"
 	"tsload/internal/load/feed"
+	"tsload/internal/load/live"
 	"tsload/internal/pipeline"
+	"tsload/internal/recovery"
 	"tsload/internal/replica"
 	"tsload/internal/source"
 	"tsload/internal/vfs"
@@ -43,6 +45,8 @@ type Options struct {
 	// Follow goes on with files as they arrive, looking for them every Poll, until ctx ends.
 	Follow bool
 	Poll   time.Duration
+	// Mirror has Follow delete at the destinations what a running server deletes.
+	Mirror bool
 	// ReplayFrom, if not nil, is the first journal entry to send again.
 	ReplayFrom *int64
 	// RetriesAtStart takes the place of Retries until a server has answered at the address.
@@ -76,6 +80,9 @@ type run struct {
 	cache     *source.Cache
 	queues    []*queue
 	recorders []*recorder
+	// source is the running servers, and offered how far the journal has the other files. Only Follow has them.
+	source  *live.Source
+	offered feed.Watermark
 
 	// old is nil without SchemaFrom. In its place, databases has those that the folders name.
 	old         *oldServer
@@ -120,7 +127,9 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	if o.Follow {
 		// These are logged at the first look.
 		mayPass := func(e *fault.Error) bool { return e.Code != fault.BadUsage && e.Code != fault.Precision }
-		found = fault.Findings{Problems: slices.DeleteFunc(found.Problems, mayPass)}
+		servers := live.Check(data, o.Dataset)
+		logFindings(fault.Findings{Warnings: servers.Warnings})
+		found = fault.Findings{Problems: append(slices.DeleteFunc(found.Problems, mayPass), servers.Problems...)}
 	}
 	r.report.Inputs = data.Summary()
 	r.report.Findings = found
@@ -135,20 +144,30 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	if err := r.learnOfOldServer(ctx, data); err != nil {
 		return &r.report, err
 	}
+	if err := r.noteFollowing(); err != nil {
+		return &r.report, err
+	}
+	if o.Follow {
+		r.source = r.newSource(paths)
+		defer r.source.Close()
+	}
 	if err := r.makeQueues(); err != nil {
 		return &r.report, err
 	}
 	// Each file is read once for what identifies it, and then once for each destination.
 	r.Begin(dataset.Size(files) * int64(1+len(r.queues)))
 
-	feeder := &feed.Feeder{Dataset: r.Dataset, Journal: r.journal, Cache: r.cache, Pool: r.Pool, Warn: r.warn, Progress: r.Progress}
+	feeder := &feed.Feeder{Journal: r.journal, Cache: r.cache, Pool: r.Pool, Warn: r.warn, Progress: r.Progress}
 	if o.Follow {
-		err = r.work(ctx, func(ctx context.Context) error { return feeder.Follow(ctx, paths, r.Poll) })
+		err = r.work(ctx, func(ctx context.Context) error { return feeder.Follow(ctx, r.source.Look, r.Poll, &r.offered) })
 	} else {
 		err = r.work(ctx, func(ctx context.Context) error { return feeder.OfferAll(ctx, files) })
 	}
 	for _, recorder := range r.recorders {
 		recorder.finish()
+	}
+	if o.Follow && ctx.Err() == nil && len(r.report.Problems) > 0 {
+		r.noteStopped(r.report.Problems[0])
 	}
 	r.report.Memory = r.budget.stats()
 	return &r.report, err
@@ -187,7 +206,7 @@ func (r *run) openJournal() (closeJournal func(), err error) {
 
 // makeQueues gives three eighths of the memory to prefetched uploads. Each queue also holds the chunks of
 // those that are not yet whole, and the cache of indexes takes an eighth.
-func (r *run) makeQueues() error {
+func (r *run) makeQueues() (err error) {
 	r.budget = newBudget(r.Pool.Memory()/8*3, len(r.Destinations), r.Language)
 	r.cache = source.NewCache(r.Pool.Memory() / 8)
 	for i, config := range r.Destinations {
@@ -213,8 +232,24 @@ func (r *run) makeQueues() error {
 				return err
 			}
 		}
+		if r.Follow {
+			q.offered = &r.offered
+			q.live, err = r.source.Cursor(name, r.ReplayFrom != nil)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// newSource gives a quarter of the memory to reading logs.
+func (r *run) newSource(paths []string) *live.Source {
+	memory := r.Pool.Memory() / 4 / int64(len(r.Destinations))
+	return live.NewSource(live.Options{
+		Paths: paths, Dataset: r.Dataset, Mirror: r.Mirror, State: r.State, FS: r.FS, Report: r.note,
+		Recovery: recovery.Options{Pool: r.Pool, Memory: memory, SpillDir: r.Dataset.SpillDir},
+	})
 }
 
 func (r *run) work(parent context.Context, offer func(context.Context) error) error {

@@ -34,11 +34,11 @@ var english = &[messageCount]string{
 var chinese = &[messageCount]string{
 	slowRound:        "%[1]s 的一轮预取已耗时 %[2]v",
 	oversizedUpload:  "已接纳一个无法再拆分的数据单元（%[1]d 字节），超过单项上限 %[2]d 字节（累计 %[3]d 次，当前超出内存限额 %[4]d 字节）；可调大 --memory 以避免此情况",
-	stalledOnSource:  "%[1]s 已有 %[2]v 未收到数据，积压 %[3]d 个文件，原因：tsload 仍在读取 %[4]s",
-	stalledOnMemory:  "%[1]s 已有 %[2]v 未收到数据，积压 %[3]d 个文件，原因：空闲内存不足以容纳 %[4]s 的下一部分；请调大 --memory",
-	stalledOnServer:  "%[1]s 已有 %[2]v 未收到数据，积压 %[3]d 个文件，原因：服务器尚未响应（%[4]s）",
-	stalledInBackOff: "%[1]s 已有 %[2]v 未收到数据，积压 %[3]d 个文件，原因：tsload 正在等待重试，上次错误：%[4]s",
-	stalledOnOutage:  "%[1]s 已有 %[2]v 未收到数据，积压 %[3]d 个文件，原因：服务器暂时无法接收数据（%[4]s）；tsload 会继续重试",
+	stalledOnSource:  "%[1]s 已有 %[2]v 未收到数据，积压 %[3]d 项，原因：tsload 仍在读取 %[4]s",
+	stalledOnMemory:  "%[1]s 已有 %[2]v 未收到数据，积压 %[3]d 项，原因：空闲内存不足以容纳 %[4]s 的下一部分；请调大 --memory",
+	stalledOnServer:  "%[1]s 已有 %[2]v 未收到数据，积压 %[3]d 项，原因：服务器尚未响应（%[4]s）",
+	stalledInBackOff: "%[1]s 已有 %[2]v 未收到数据，积压 %[3]d 项，原因：tsload 正在等待重试，上次错误：%[4]s",
+	stalledOnOutage:  "%[1]s 已有 %[2]v 未收到数据，积压 %[3]d 项，原因：服务器暂时无法接收数据（%[4]s）；tsload 会继续重试",
 }
 
 // A Language is that of stall and memory warnings.

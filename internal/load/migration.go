@@ -10,6 +10,7 @@ import (
 	"tsload/internal/load/plan"
 	"tsload/internal/partition"
 	"tsload/internal/schema"
+	"tsload/internal/view"
 )
 
 // A migration is a server as the destination of one run's dataset. It sees that the server can take the
@@ -21,9 +22,11 @@ type migration struct {
 
 	// The rest is for the queue's prefetcher, and starts anew with each cluster that answers.
 
-	// old is the schema of --schema-from, until it has been copied. A later batch of a run that follows
+	// old is the server of --schema-from, until its schema has been copied. A later batch of a run that follows
 	// its folder may have series that are newer.
-	old *schema.Schema
+	old *oldServer
+	// liveView has what has been checked of a running server's files since its last review.
+	liveView *view.View
 	// databases has those named by folders that have been dealt with.
 	databases map[string]bool
 	// places has those for which the privileges have been checked.
@@ -46,6 +49,7 @@ func (m *migration) connect(ctx context.Context) (cluster string, err error) {
 	}
 	m.databases = map[string]bool{}
 	m.places = map[place]bool{}
+	m.liveView = nil
 	if err := m.compareSettings(); err != nil {
 		return "", fatalError{err}
 	}
@@ -57,9 +61,9 @@ func (m *migration) connect(ctx context.Context) (cluster string, err error) {
 		return "", fatalError{fault.New(fault.BadUsage, m.queue.name, "--schema-from and --to name the same cluster").
 			Advise("name the old server with --schema-from, and the new one with --to")}
 	}
-	m.old = old.schema
+	m.old = old
 	return cluster, m.with(ctx, len(m.conns)-1, func(conn *iotdb.Conn) error {
-		_, err := m.compareSchema(ctx, conn, m.old)
+		_, err := m.compareSchema(ctx, conn, old.schema)
 		return err
 	})
 }
@@ -127,7 +131,7 @@ func (m *migration) prepare(ctx context.Context, files []*plan.File, newDatabase
 	if m.old == nil {
 		return m.createDatabases(ctx, newDatabases)
 	}
-	err := m.ask(ctx, "copying the schema", func(conn *iotdb.Conn) error { return m.applySchema(ctx, conn, m.old) })
+	err := m.ask(ctx, "copying the schema", func(conn *iotdb.Conn) error { return m.applySchema(ctx, conn, m.old.schema) })
 	m.old = nil
 	return err
 }

@@ -23,14 +23,16 @@ const (
 
 // Live is the diagnostics of a running load.
 type Live struct {
-	FormatVersion int          `json:"format_version"`
-	PID           int          `json:"pid"`
-	Queues        []QueueStats `json:"queues"`
-	Memory        MemoryStats  `json:"memory"`
+	FormatVersion int `json:"format_version"`
+	PID           int `json:"pid"`
+	// Follows says that it does not end by itself.
+	Follows bool         `json:"follows,omitempty"`
+	Queues  []QueueStats `json:"queues"`
+	Memory  MemoryStats  `json:"memory"`
 }
 
 func (r *run) live() Live {
-	l := Live{FormatVersion: liveVersion, PID: os.Getpid(), Memory: r.budget.stats()}
+	l := Live{FormatVersion: liveVersion, PID: os.Getpid(), Follows: r.Follow, Memory: r.budget.stats()}
 	for _, q := range r.queues {
 		l.Queues = append(l.Queues, q.stats())
 	}

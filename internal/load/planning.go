@@ -18,7 +18,11 @@ import (
 
 func (m *migration) steps(ctx context.Context, q *queue, tickets []journal.Ticket) iter.Seq2[plan.Step, error] {
 	return func(yield func(plan.Step, error) bool) {
-		o, err := m.planOptions(ctx, tickets)
+		files := make([]*journal.Entry, len(tickets))
+		for i, t := range tickets {
+			files[i] = t.Entry
+		}
+		o, err := m.planOptions(ctx, files)
 		if err != nil {
 			yield(plan.Step{}, err)
 			return
@@ -28,7 +32,7 @@ func (m *migration) steps(ctx context.Context, q *queue, tickets []journal.Ticke
 	}
 }
 
-func (m *migration) planOptions(ctx context.Context, tickets []journal.Ticket) (plan.Options, error) {
+func (m *migration) planOptions(ctx context.Context, files []*journal.Entry) (plan.Options, error) {
 	cutting, err := cut.NewOptions(m.settings, m.options.MaxPartitions)
 	if err != nil {
 		return plan.Options{}, err
@@ -40,9 +44,9 @@ func (m *migration) planOptions(ctx context.Context, tickets []journal.Ticket) (
 	known := catalog.Options{TagsOf: func(database, table string) ([]string, error) { return m.tagsOf(ctx, database, table) }}
 	var newDatabases []schema.Database
 	if m.old != nil {
-		known.Old = m.run.old
+		known.Old = m.old
 	} else {
-		newDatabases, err = m.planDatabases(ctx, tickets)
+		newDatabases, err = m.planDatabases(ctx, files)
 	}
 	m.profile.NewDatabases = nil
 	for _, d := range newDatabases {

@@ -20,7 +20,8 @@ const maxDeliveries = 16
 
 // A prefetcher is the state that only the queue's prefetching goroutine touches.
 type prefetcher struct {
-	// batch is the entries in hand, until the last of their uploads is in the queue.
+	// next is nil unless a batch is in hand, as it is until the last of its uploads is in the queue. batch
+	// has its entries, if it is one of the journal's.
 	batch []journal.Ticket
 	next  func() (plan.Step, error, bool)
 	stop  func()
@@ -51,7 +52,7 @@ func (q *queue) prefetch(ctx context.Context, allOffered <-chan struct{}) error 
 		if err != nil {
 			return err
 		}
-		var wake <-chan struct{}
+		var wake, wakeLive <-chan struct{}
 		switch {
 		case why == pauseNone:
 			continue
@@ -62,9 +63,13 @@ func (q *queue) prefetch(ctx context.Context, allOffered <-chan struct{}) error 
 			return nil
 		default:
 			wake = q.cursor.Wake()
+			if q.live != nil {
+				wakeLive = q.live.Wake()
+			}
 		}
 		select {
 		case <-wake:
+		case <-wakeLive:
 		case <-q.idle:
 		case <-allOffered:
 			offering, allOffered = false, nil
@@ -80,10 +85,10 @@ func (q *queue) round(ctx context.Context) (why pause, err error) {
 	g.roundBegan.Store(g.now())
 	from, fromMemory, fromJournal := c.Position.Load(), c.FromMemory.Load(), c.FromJournal.Load()
 	why = pauseNone
-	if q.batch == nil {
+	if q.next == nil {
 		why = q.beginBatch(ctx)
 	}
-	for err == nil && why == pauseNone && q.batch != nil && g.since(&g.roundBegan, 0) < roundTime {
+	for err == nil && why == pauseNone && q.next != nil && g.since(&g.roundBegan, 0) < roundTime {
 		why, err = q.advance(ctx)
 	}
 	g.refusedMemory.Store(why == pauseMemory)
@@ -110,12 +115,12 @@ func (q *queue) beginBatch(ctx context.Context) pause {
 		return pauseSettled
 	}
 	q.reportProgress(math.MaxInt64)
-	q.batch = q.cursor.Peek()
-	if q.batch == nil {
+	steps := q.nextBatch(ctx)
+	if steps == nil {
 		return pauseEmpty
 	}
 	q.gauges.buffered.Store(true)
-	q.next, q.stop = iter.Pull2(q.destination.steps(ctx, q, q.batch))
+	q.next, q.stop = iter.Pull2(steps)
 
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -125,6 +130,26 @@ func (q *queue) beginBatch(ctx context.Context) pause {
 		q.unreported += t.Size
 	}
 	return pauseNone
+}
+
+// nextBatch takes the journal's entries before anything of a running server. All that came before is settled.
+func (q *queue) nextBatch(ctx context.Context) iter.Seq2[plan.Step, error] {
+	if q.live != nil {
+		q.live.EndBatch()
+		q.gauges.settledTo.Store(q.gauges.takenTo.Swap(new(q.offered.Time())))
+	}
+	q.batch = q.cursor.Peek()
+	switch {
+	case q.batch != nil:
+		return q.destination.steps(ctx, q, q.batch)
+	case q.live == nil:
+		return nil
+	}
+	batch := q.live.Next()
+	if batch == nil {
+		return nil
+	}
+	return q.destination.liveSteps(ctx, q, batch)
 }
 
 func (q *queue) endBatch() {
@@ -148,7 +173,9 @@ func (q *queue) advance(ctx context.Context) (pause, error) {
 	case ctx.Err() != nil || err != nil:
 		return pauseNone, cmp.Or(context.Cause(ctx), err)
 	case !more:
-		q.cursor.Advance(q.batch[len(q.batch)-1])
+		if len(q.batch) > 0 {
+			q.cursor.Advance(q.batch[len(q.batch)-1])
+		}
 		q.endBatch()
 	case step.Reading != "":
 		q.gauges.reading.Store(&step.Reading)

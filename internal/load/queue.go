@@ -10,6 +10,8 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/journal"
+	"tsload/internal/load/feed"
+	"tsload/internal/load/live"
 	"tsload/internal/load/plan"
 	"tsload/internal/readback"
 	"tsload/internal/tsfile"
@@ -22,6 +24,8 @@ type destination interface {
 	connect(ctx context.Context) (cluster string, err error)
 	// steps works through a batch of entries for a queue.
 	steps(ctx context.Context, q *queue, tickets []journal.Ticket) iter.Seq2[plan.Step, error]
+	// liveSteps works through a batch of a running server.
+	liveSteps(ctx context.Context, q *queue, batch live.Batch) iter.Seq2[plan.Step, error]
 	// send and count use connection n, which no other call is using.
 	send(ctx context.Context, n int, up *plan.Upload) error
 	count(ctx context.Context, n int, d *plan.Delivery, units []*plan.Unit) (counted, error)
@@ -83,8 +87,12 @@ type queue struct {
 	name        string
 	destination destination
 	cursor      *journal.Cursor
-	account     *account
-	observer    observer
+	// live is the cursor in the running servers, and offered is how far the journal has all other files. Both
+	// are nil unless the load follows its paths.
+	live     *live.Cursor
+	offered  *feed.Watermark
+	account  *account
+	observer observer
 	policy
 	gauges gauges
 	// reached says that IoTDB has answered at the address in this run.
@@ -142,8 +150,11 @@ func (q *queue) run(ctx context.Context, allOffered <-chan struct{}) error {
 	for {
 		err := q.runOnce(ctx, allOffered)
 		if !errors.Is(err, errServerReplaced) {
+			q.gauges.stopped.Store(true)
 			return err
 		}
+		q.gauges.takenTo.Store(nil)
+		q.gauges.settledTo.Store(nil)
 		q.cursor.Rewind()
 	}
 }
@@ -206,7 +217,10 @@ func (q *queue) identify(ctx context.Context) error {
 	if replaced {
 		slog.Warn("another cluster answers at this address than before, so everything is sent again", "destination", q.name)
 	}
-	return err
+	if err != nil || q.live == nil {
+		return err
+	}
+	return q.live.Identify(cluster, q.cursor.Delivered())
 }
 
 func (q *queue) wakeConnections() {
@@ -218,6 +232,9 @@ func (q *queue) wakeConnections() {
 // discard gives back all that a stopped queue holds. The journal still has its entries as pending.
 func (q *queue) discard() {
 	q.endBatch()
+	if q.live != nil {
+		q.live.EndBatch()
+	}
 	for _, up := range q.waiting {
 		q.account.release(q.cost(up.Upload))
 	}

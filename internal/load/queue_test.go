@@ -22,6 +22,7 @@ import (
 	"tsload/internal/iotdb"
 	"tsload/internal/iotdb/iotdbtest"
 	"tsload/internal/journal"
+	"tsload/internal/load/live"
 	"tsload/internal/load/plan"
 	"tsload/internal/source"
 	"tsload/internal/timerange"
@@ -84,6 +85,10 @@ func (s *script) steps(ctx context.Context, _ *queue, tickets []journal.Ticket) 
 			}
 		}
 	}
+}
+
+func (*script) liveSteps(context.Context, *queue, live.Batch) iter.Seq2[plan.Step, error] {
+	panic("a script follows no server")
 }
 
 func (s *script) stepsOf(f *plan.File) []plan.Step {
@@ -544,6 +549,7 @@ func TestRestartedQueueSendsOnlyWhatWasNotAcknowledged(t *testing.T) {
 			tsload_oversized_admissions_total tsload_oversized_bytes_total tsload_queue_active tsload_queue_cursor
 			tsload_queue_entries_from_journal_total tsload_queue_entries_from_memory_total tsload_queue_files_delivered_total
 			tsload_queue_files_failed_total tsload_queue_lag_bytes tsload_queue_lag_entries tsload_queue_last_gap_seconds
+			tsload_queue_log_lag_bytes tsload_queue_log_lag_entries
 			tsload_queue_longest_gap_seconds tsload_queue_longest_round_seconds tsload_queue_memory_bytes tsload_queue_memory_refused
 			tsload_queue_next_buffered tsload_queue_parcels tsload_queue_parcels_sent_total tsload_queue_retries_total
 			tsload_queue_round_seconds tsload_queue_rounds_total tsload_queue_sent_bytes_total tsload_queue_since_delivery_seconds

@@ -59,6 +59,8 @@ type DestinationReport struct {
 	PointsExtra int64 `json:"points_extra"`
 	// PointsExpired is how many were not counted, as a TTL of the server hides them.
 	PointsExpired int64 `json:"points_expired"`
+	// PointsMirrored is how many were deleted on the server, as a running source had deleted them.
+	PointsMirrored int64 `json:"points_mirrored"`
 	// Schema counts what was made apart from the uploads.
 	Schema schema.Summary `json:"schema"`
 	cut.Work
@@ -83,12 +85,7 @@ func (r *run) warn(e *fault.Error) { r.note(fault.Findings{Warnings: fault.List{
 
 func (r *run) note(found fault.Findings) {
 	if r.Follow {
-		for _, e := range found.Warnings {
-			slog.Warn(e.Error(), "code", e.Code)
-		}
-		for _, e := range found.Problems {
-			slog.Error(e.Error(), "code", e.Code)
-		}
+		logFindings(found)
 		return
 	}
 	r.mu.Lock()
@@ -106,6 +103,15 @@ func (r *run) note(found fault.Findings) {
 	r.report.Add(fault.Findings{Problems: fresh(found.Problems), Warnings: fresh(found.Warnings)})
 }
 
+func logFindings(found fault.Findings) {
+	for _, e := range found.Warnings {
+		slog.Warn(e.Error(), "code", e.Code)
+	}
+	for _, e := range found.Problems {
+		slog.Error(e.Error(), "code", e.Code)
+	}
+}
+
 // A recorder is the observer that fills in one destination's report.
 type recorder struct {
 	*run
@@ -116,6 +122,7 @@ type recorder struct {
 	// conflicts has the figures of all that was counted, or else of all that was sent.
 	conflicts view.Figures
 	counts    countSummary
+	warned    map[string]bool
 }
 
 func (r *run) newRecorder(m *migration) *recorder {
@@ -123,6 +130,26 @@ func (r *run) newRecorder(m *migration) *recorder {
 	r.recorders = append(r.recorders, rec)
 	r.report.Destinations = append(r.report.Destinations, rec.report)
 	return rec
+}
+
+// warn leaves out what it has said not long ago, since a running server's files are read again and again.
+func (r *recorder) warn(e *fault.Error) {
+	const remembered = 10_000
+	text := e.Message + " " + e.Series + " " + e.File
+	// Each batch of the log makes another file, of which the same is true.
+	if e.Code == fault.Adapted {
+		text = e.Message + " " + e.Series
+	}
+	r.mu.Lock()
+	isRepeat := r.Follow && r.warned[text]
+	if r.warned == nil || len(r.warned) == remembered {
+		r.warned = map[string]bool{}
+	}
+	r.warned[text] = true
+	r.mu.Unlock()
+	if !isRepeat {
+		r.run.warn(e)
+	}
 }
 
 func (r *recorder) progress(bytes int64) { r.Progress(bytes) }
@@ -156,11 +183,12 @@ func (r *recorder) deliverySettled(d *delivery) {
 	if len(d.arrived) == 0 {
 		return
 	}
-	found := fault.Findings{Warnings: d.Warnings}
-	if r.Follow && d.counted.figures.Conflicts > 0 {
-		found.Warnings = append(found.Warnings, d.counted.figures.ConflictWarning())
+	for _, warning := range d.Warnings {
+		r.warn(warning)
 	}
-	r.note(found)
+	if r.Follow && d.counted.figures.Conflicts > 0 {
+		r.warn(d.counted.figures.ConflictWarning())
+	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -199,7 +227,13 @@ func (r *recorder) addUpload(up loadedUpload) {
 func (r *recorder) finish() {
 	to := r.report
 	to.Queue = r.queue.stats()
-	to.FilesUnfinished = to.Queue.LagEntries
+	to.FilesUnfinished = to.Queue.LagEntries - to.Queue.LogLagEntries
+	if r.queue.live != nil {
+		f := r.queue.live.Figures()
+		to.FilesDelivered += int(f.Done.Files)
+		to.FilesFailed += int(f.Failed)
+		to.PointsMirrored = f.Done.PointsMirrored
+	}
 	to.PointsRead = to.PointsDeleted + to.PointsOverwritten + to.Points
 	to.PointsConflicting = r.conflicts.Conflicts
 	to.Schema = r.server.made

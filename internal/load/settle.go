@@ -168,6 +168,9 @@ func (q *queue) finishUnits(units []*plan.Unit) (done []*file) {
 
 // settleFiles records the end of some files, which either all have the same problems or none.
 func (q *queue) settleFiles(files []*file) error {
+	if len(files) > 0 && files[0].Group != nil {
+		return q.settleGroup(files[0])
+	}
 	var delivered, failed []journal.Ticket
 	reason := ""
 	for _, f := range files {
@@ -195,4 +198,13 @@ func (q *queue) settleFiles(files []*file) error {
 		q.observer.fileSettled(f)
 	}
 	return nil
+}
+
+// settleGroup takes the file that stands for a group, which is always settled alone.
+func (q *queue) settleGroup(f *file) error {
+	if len(f.problems) > 0 {
+		return fatal(f.Group.Done(f.problems[0]))
+	}
+	q.gauges.lastSettled.Store(q.gauges.now())
+	return fatal(f.Group.Done(nil))
 }

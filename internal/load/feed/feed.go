@@ -16,8 +16,6 @@ import (
 
 // A Feeder reads files for what identifies them, and says how each relates to the one that was at its path before.
 type Feeder struct {
-	// Dataset says which files Follow looks for.
-	Dataset dataset.Options
 	Journal *journal.Journal
 	Cache   *source.Cache
 	Pool    *pipeline.Pool

@@ -1,11 +1,13 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"tsload/internal/dataset"
@@ -22,16 +24,22 @@ const unsealedPatience = time.Minute
 // A follower offers files as they arrive.
 type follower struct {
 	*Feeder
-	paths    []string
 	poll     time.Duration
-	lister   dataset.Lister
+	offered  *Watermark
 	replicas *replica.Follower
 	watched  map[string]*watchedFile // by real path
 	// gone has the paths from which a file was seen to go. The next file there is a new one.
 	gone map[journal.Path]bool
 	// reported has the problems of the last look at the folders, which are not repeated.
 	reported map[string]bool
+	lastLook time.Time
 }
+
+// A Watermark is a moment at which the paths had no file that the journal does not have. It can be read at any time.
+type Watermark struct{ at atomic.Pointer[time.Time] }
+
+// Time returns the zero time before the first look.
+func (w *Watermark) Time() time.Time { return *cmp.Or(w.at.Load(), new(time.Time)) }
 
 type watchedFile struct {
 	*dataset.File
@@ -41,18 +49,23 @@ type watchedFile struct {
 	isNew   bool
 	stamp   source.Stamp
 	since   time.Time // that it has had the stamp
+	// after is a moment before it came or changed, for as long as it is not offered.
+	after time.Time
 	// These are about the file with that stamp.
 	offered, warned bool
 	present         bool
 }
 
-// Follow looks at the paths every poll, until ctx ends or the journal fails.
-func (f *Feeder) Follow(ctx context.Context, paths []string, poll time.Duration) error {
+// A Lister returns the dataset as it is now.
+type Lister func(context.Context) *dataset.Dataset
+
+// Follow lists the files every poll, until ctx ends or the journal fails.
+func (f *Feeder) Follow(ctx context.Context, list Lister, poll time.Duration, offered *Watermark) error {
 	f.lastArrival = f.Journal.LastArrival()
-	w := &follower{Feeder: f, paths: paths, poll: poll, lister: dataset.Lister{Options: f.Dataset}, watched: map[string]*watchedFile{}, gone: map[journal.Path]bool{}}
+	w := &follower{Feeder: f, poll: poll, offered: offered, watched: map[string]*watchedFile{}, gone: map[journal.Path]bool{}}
 	w.replicas = &replica.Follower{Options: replica.Options{Pool: f.Pool}, IsKnown: w.isKnown}
 	for {
-		if err := w.look(ctx); err != nil {
+		if err := w.look(ctx, list); err != nil {
 			return err
 		}
 		select {
@@ -64,8 +77,9 @@ func (f *Feeder) Follow(ctx context.Context, paths []string, poll time.Duration)
 }
 
 // look offers the files that are sealed and have not changed for a poll.
-func (f *follower) look(ctx context.Context) error {
-	data := f.lister.List(f.paths)
+func (f *follower) look(ctx context.Context, list Lister) error {
+	began := time.Now()
+	data := list(ctx)
 	if err := f.replicas.Choose(ctx, data); err != nil {
 		return err
 	}
@@ -87,7 +101,23 @@ func (f *follower) look(ctx context.Context) error {
 	if err := f.keepPlaces(unsealed); err != nil {
 		return err
 	}
-	return f.offer(ctx, due)
+	if err := f.offer(ctx, due); err != nil {
+		return err
+	}
+	f.lastLook = began
+	if !slices.ContainsFunc(found.Problems, func(e *fault.Error) bool { return e.Code != fault.NoInput }) {
+		f.raiseWatermark(began)
+	}
+	return nil
+}
+
+func (f *follower) raiseWatermark(to time.Time) {
+	for _, w := range f.watched {
+		if !w.offered && w.after.Before(to) {
+			to = w.after
+		}
+	}
+	f.offered.at.Store(&to)
 }
 
 func (f *follower) isKnown(file *dataset.File) bool { return f.Journal.AtPath(pathOf(file)) != nil }
@@ -111,7 +141,7 @@ func (f *follower) watch(file *dataset.File, now time.Time) *watchedFile {
 	}
 	w := f.watched[file.Real]
 	if w == nil {
-		w = &watchedFile{path: pathOf(file), arrival: f.nextArrival(), stamp: stamp, since: now}
+		w = &watchedFile{path: pathOf(file), arrival: f.nextArrival(), stamp: stamp, since: now, after: f.lastLook}
 		known := f.Journal.AtPath(w.path)
 		w.isNew = known == nil || known.Delivered && f.gone[w.path]
 		w.offered = !w.isNew && known.Stamp == stamp && known.Fault == nil && !known.NeedsOffer && len(f.displacedKeys(file)) == 0
@@ -121,6 +151,9 @@ func (f *follower) watch(file *dataset.File, now time.Time) *watchedFile {
 	w.File = file
 	w.present = true
 	if stamp != w.stamp {
+		if w.offered {
+			w.after = f.lastLook
+		}
 		w.stamp, w.since = stamp, now
 		w.offered, w.warned = false, false
 	}

@@ -12,16 +12,10 @@ import (
 // admitOffered works out the schema of all the offered files together, and returns those that can be sent.
 func (b *batch) admitOffered(ctx context.Context) (admitted []*File, err error) {
 	offered := slices.DeleteFunc(slices.Clone(b.files), func(f *File) bool { return !f.Offered })
-	refusals := make([]error, len(offered))
-	for again := true; again; again = b.view.Reconsider() {
-		for i, f := range offered {
-			refusals[i], err = b.judge(ctx, f)
-			if err != nil {
-				return nil, err
-			}
-		}
+	refusals, err := b.judgeTogether(ctx, offered)
+	if err != nil {
+		return nil, err
 	}
-
 	for i, f := range offered {
 		if refusals[i] == nil {
 			admitted = append(admitted, f)
@@ -29,15 +23,36 @@ func (b *batch) admitOffered(ctx context.Context) (admitted []*File, err error) 
 			return nil, err
 		}
 	}
-	for _, warning := range b.view.Adaptations() {
-		if err := b.emit(Step{Warning: warning}); err != nil {
-			return nil, err
-		}
+	if err := b.warn(b.view.Adaptations()); err != nil {
+		return nil, err
 	}
 	if len(admitted) == 0 {
 		return nil, nil
 	}
 	return admitted, b.Prepare(ctx, admitted)
+}
+
+// judgeTogether returns the refusal of each file, or nil.
+func (b *batch) judgeTogether(ctx context.Context, files []*File) (refusals []error, err error) {
+	refusals = make([]error, len(files))
+	for again := true; again; again = b.view.Reconsider() {
+		for i, f := range files {
+			refusals[i], err = b.judge(ctx, f)
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return refusals, nil
+}
+
+func (b *batch) warn(warnings fault.List) error {
+	for _, warning := range warnings {
+		if err := b.emit(Step{Warning: warning}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // admitEarlier takes in a file that was delivered earlier and must be read again, or leaves it out.

@@ -40,7 +40,7 @@ func (d *Delivery) countFiles(ctx context.Context, units []*Unit, within *timera
 	counts := readback.NewCounts(units[0].TableDatabase())
 	var figures view.Figures
 	for _, scope := range view.Scopes(viewed, scopeSize) {
-		reader, err := d.view.Open(ctx, scope, view.ReadOptions{OnlyCount: true, Within: within})
+		reader, err := d.view.Open(ctx, scope, view.ReadOptions{OnlyCount: true, Within: within, Selection: units[0].selection})
 		if err != nil {
 			return nil, figures, err
 		}

@@ -48,6 +48,8 @@ type File struct {
 	Units int
 	// View is what its index says, once it has been surveyed.
 	View *view.File
+	// Group, if not nil, is what the File stands for. It then has only a path, which names the group.
+	Group *Group
 
 	key      journal.Key
 	surveyed bool
@@ -68,7 +70,12 @@ type Unit struct {
 	all []*File
 	// counted has those whose view the server is asked to show.
 	counted []*File
+	// selection, if not nil, is what is sent of that view.
+	selection view.Selection
 }
+
+// IsJournaled reports whether the journal keeps the unit's layers, as it does unless the unit is a Group's.
+func (u *Unit) IsJournaled() bool { return u.Waiting[0].Group == nil }
 
 // Keys returns those of the files that are sent.
 func (u *Unit) Keys() []journal.Key {
@@ -129,9 +136,8 @@ var errStopped = errors.New("stopped")
 // Steps works through a batch. An error ends it, and is the destination's or that of ctx.
 func Steps(ctx context.Context, tickets []journal.Ticket, o Options) iter.Seq2[Step, error] {
 	return func(yield func(Step, error) bool) {
-		o.View.TreeDatabase = treeDatabase
 		b := &batch{
-			Options: o, view: view.New(o.View), yield: yield,
+			Options: o, view: NewView(o), yield: yield,
 			earlier: map[journal.Key]*File{}, replaced: map[journal.Key]bool{}, bad: map[journal.Key]bool{}, warned: map[*File]bool{},
 		}
 		b.listFiles(tickets)
@@ -139,6 +145,12 @@ func Steps(ctx context.Context, tickets []journal.Ticket, o Options) iter.Seq2[S
 			yield(Step{}, err)
 		}
 	}
+}
+
+// NewView returns a view of no files, as the destination needs it.
+func NewView(o Options) *view.View {
+	o.View.TreeDatabase = treeDatabase
+	return view.New(o.View)
 }
 
 // treeDatabase returns root.x, which a server makes unless it has a deeper one. It depends on nothing but

@@ -32,7 +32,7 @@ func (b *batch) unitsOf(offered []*File) ([]*Unit, error) {
 	}
 	for _, u := range view.Units(viewed) {
 		for _, f := range u.Files {
-			wait(journal.Unit{Model: u.Space.Model(), Database: u.Space.Database, Partition: u.Partition}, b.files[f.Order])
+			wait(idOf(u), b.files[f.Order])
 		}
 	}
 	if err := b.adoptInherited(offered, units); err != nil {
@@ -52,6 +52,10 @@ func (b *batch) unitsOf(offered []*File) ([]*Unit, error) {
 	return slices.SortedFunc(maps.Values(units), func(a, b *Unit) int {
 		return cmp.Or(strings.Compare(a.ID.Database, b.ID.Database), strings.Compare(a.ID.Model, b.ID.Model), cmp.Compare(a.ID.Partition.Start, b.ID.Partition.Start))
 	}), nil
+}
+
+func idOf(u view.Unit) journal.Unit {
+	return journal.Unit{Model: u.Space.Model(), Database: u.Space.Database, Partition: u.Partition}
 }
 
 // adoptInherited takes over what a journal of version 1 said of the files, now that their units are known.

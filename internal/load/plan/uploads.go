@@ -144,7 +144,7 @@ func (b *batch) emitUpload(up *Upload) error {
 // sendAsIs sends a unit that is one sound file as that file's own bytes. It leaves any other alone.
 func (b *batch) sendAsIs(ctx context.Context, d *Delivery, u *Unit, counts *readback.Counts) (sent bool, err error) {
 	f := u.Sent[0]
-	if f.Size > b.UploadSize {
+	if f.Size > b.UploadSize || u.selection != nil {
 		return false, nil
 	}
 	fits, err := b.view.NeedsNoChange(ctx, u.viewOf(u.Sent))
@@ -201,16 +201,19 @@ func (sinks both) Add(c *sink.Chunk) error { return cmp.Or(sinks[0].Add(c), sink
 // sendScope makes the uploads of the scope's units.
 func (b *batch) sendScope(ctx context.Context, d *Delivery, scope *view.Scope, units []*Unit, counts *readback.Counts) error {
 	// A window's chunks reach beyond it, and a step may pass its size, so both leave the sink room.
-	reader, err := b.view.Open(ctx, scope, view.ReadOptions{WindowSize: b.UploadSize / 2})
+	reader, err := b.view.Open(ctx, scope, view.ReadOptions{WindowSize: b.UploadSize / 2, Selection: units[0].selection})
 	if err != nil {
 		return err
 	}
 	stepSize := b.UploadSize / 3
 	files := upload.New(upload.Options{Version: reader.Version, Metadata: reader.Metadata, Target: b.View.Target, FileSize: b.UploadSize})
 	counts.AddSchemas(reader.Metadata.Schemas)
-	path := string(units[0].Sent[0].Path)
+	path, isSelected := string(units[0].Sent[0].Path), units[0].selection != nil
 	defer func() {
 		reader.Close()
+		if isSelected {
+			reader.Figures.Deleted, reader.Figures.Overwritten = 0, 0 // they count what was not selected too
+		}
 		d.Figures.Add(reader.Figures)
 		d.Warnings = append(d.Warnings, reader.Warnings.Faults()...)
 		for _, change := range files.Adaptations {
