@@ -283,4 +283,5 @@ func TestInspectDescribesALog(t *testing.T) {
 	require.Regexp(t, `ends +at offset \d+ of _13-154-1.wal, before a write that was never finished`, stdout)
 	require.Regexp(t, `\d+  live .* sequence/root.plant/2/2800/1798190029925-4-0-0.tsfile`, stdout)
 	require.Contains(t, tsload(t, 1, "verify", log).Problems[0].Advice, "--wal")
+	require.Contains(t, tsload(t, 1, "verify", log+"/root.plant-2/_10-71-1.wal").Problems[0].Advice, "--wal")
 }

@@ -127,6 +127,13 @@ func TestALogElsewhere(t *testing.T) {
 	require.Len(t, r.Inputs.WAL.Logs, 2)
 }
 
+func TestALogThatWasNamedByMistakeIsForgotten(t *testing.T) {
+	inCrashedServer(t, "2.0-tree")
+	tsload(t, 1, "split", "home", "--out", "out", "--wal", t.TempDir())
+	tsload(t, 0, "split", "home", "--out", "out")
+	tsload(t, 0, "verify", "out", "--source", "home")
+}
+
 func TestAServerThatKeepsNoLog(t *testing.T) {
 	inCrashedServer(t, "2.0-tree")
 	remove(t, sharedLog)

@@ -11,7 +11,6 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/source"
-	"tsload/internal/wal"
 )
 
 // Suffix ends the name of each TsFile that a search of a directory finds.
@@ -138,6 +137,8 @@ func (s *search) path(name string) {
 		s.fail(fault.New(fault.BadUsage, name, "no such file or directory").Advise("check the path"))
 	case err != nil:
 		s.fail(err)
+	case !info.IsDir() && IsLogFile(name) && !at.excluded:
+		s.fail(fault.New(fault.NotTsFile, name, "not a TsFile, but part of a write-ahead log").Advise(nameDataFolder))
 	case !info.IsDir():
 		s.file(name, at, info)
 	case s.skips(info):
@@ -149,15 +150,6 @@ func (s *search) path(name string) {
 			s.fail(noTsFiles(name))
 		}
 	}
-}
-
-func noTsFiles(dir string) *fault.Error {
-	e := fault.New(fault.NoInput, dir, "the directory holds no *%s file", Suffix)
-	logs, _ := wal.Nodes(dir)
-	if len(logs) > 0 {
-		return e.Advise("it is a write-ahead log, so name its server's data folder, and if the log is not beside that, name it with --wal")
-	}
-	return e.Advise("check the path; a file with another ending must be named itself")
 }
 
 // placeOf looks above a named path for a split folder.

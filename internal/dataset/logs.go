@@ -11,6 +11,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/tsfile"
+	"tsload/internal/wal"
 )
 
 // IsUnflushed reports whether a server had begun the file and not finished it when it was listed. Its rows
@@ -135,4 +136,18 @@ func (at installation) setting(keys ...string) (value, file string) {
 		}
 	}
 	return "", ""
+}
+
+const nameDataFolder = "name its server's data folder, and if the log is not beside that, name it with --wal"
+
+// IsLogFile reports whether a file is named as a log's are, and is not a TsFile.
+func IsLogFile(name string) bool { return filepath.Ext(name) == ".wal" && !isSealed(name) }
+
+func noTsFiles(dir string) *fault.Error {
+	e := fault.New(fault.NoInput, dir, "the directory holds no *%s file", Suffix)
+	logs, _ := wal.Nodes(dir)
+	if len(logs) > 0 {
+		return e.Advise("it is a write-ahead log, so " + nameDataFolder)
+	}
+	return e.Advise("check the path; a file with another ending must be named itself")
 }

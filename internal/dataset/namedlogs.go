@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"tsload/internal/fault"
-	"tsload/internal/source"
 	"tsload/internal/wal"
 )
 
@@ -45,7 +44,6 @@ func (s *search) assignLog(name string, nodes []*DataNode) *fault.Error {
 			Advise("put it, or a link to it, beside its data folder under the name wal")
 	case !slices.Contains(nodes[0].namedLogs, dir):
 		nodes[0].namedLogs = append(nodes[0].namedLogs, dir)
-		s.recovered.Named = append(s.recovered.Named, source.ValidName(dir))
 	}
 	return nil
 }

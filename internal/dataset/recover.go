@@ -53,25 +53,17 @@ type recoverer struct {
 	RecoverOptions
 	warnings fault.Tally
 	dropped  map[*File]bool
+	failures int
 }
 
 func (r *recoverer) recoverNode(ctx context.Context, node *DataNode) error {
-	var unflushed []*File
-	wasSearched := false
-	for _, f := range r.Files {
-		if f.DataNode() != node || f.Split != nil {
-			continue
-		}
-		wasSearched = wasSearched || r.wasFoundBySearch(f)
-		if f.IsUnflushed() && !r.wasSalvaged(f) {
-			unflushed = append(unflushed, f)
-		}
-	}
+	unflushed, wasSearched := r.unflushedFilesOf(node)
 	// Sealed files that are named one by one have nothing to do with the log.
 	if len(unflushed) == 0 && !wasSearched {
 		return nil
 	}
 	logs := openLogs(ctx, node)
+	failuresBefore := r.failures
 	var logged []*File
 	for _, f := range unflushed {
 		switch {
@@ -87,10 +79,37 @@ func (r *recoverer) recoverNode(ctx context.Context, node *DataNode) error {
 		r.warnings.Add(fault.New(fault.NoLog, logs.unreadable.File, "cannot check whether the write-ahead log has rows that the files lack: %s", logs.unreadable.Message))
 	}
 	r.accountForAbsentFiles(ctx, logs)
-	return r.rebuild(ctx, logged, logs)
+	if err := r.rebuild(ctx, logged, logs); err != nil {
+		return err
+	}
+	// A folder that was named by mistake must not be taken again when the split is verified.
+	if r.failures == failuresBefore && !r.options.NoWAL {
+		for _, dir := range node.namedLogs {
+			r.recovered.Named = append(r.recovered.Named, source.ValidName(dir))
+		}
+	}
+	return nil
 }
 
-func (r *recoverer) fail(f *File, why error) { f.Frozen = source.FrozenFailure(why) }
+// unflushedFilesOf also reports whether any folder of the DataNode was listed.
+func (r *recoverer) unflushedFilesOf(node *DataNode) (unflushed []*File, wasSearched bool) {
+	wasSearched = slices.ContainsFunc(node.Folders, func(f *DataFolder) bool { return f.onDisk && len(f.databases) > 0 })
+	for _, f := range r.Files {
+		if f.DataNode() != node || f.Split != nil {
+			continue
+		}
+		wasSearched = wasSearched || r.wasFoundBySearch(f)
+		if f.IsUnflushed() && !r.wasSalvaged(f) {
+			unflushed = append(unflushed, f)
+		}
+	}
+	return unflushed, wasSearched
+}
+
+func (r *recoverer) fail(f *File, why error) {
+	f.Frozen = source.FrozenFailure(why)
+	r.failures++
+}
 
 func (r *recoverer) drop(f *File) {
 	r.dropped[f] = true

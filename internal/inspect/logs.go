@@ -26,7 +26,7 @@ func SetLogsApart(paths []string) (others, logs []string) {
 // logsAt returns none for a path that cannot be read, which its listing then reports.
 func logsAt(path string) []string {
 	info, err := os.Stat(path)
-	if err == nil && info.Mode().IsRegular() && filepath.Ext(path) == ".wal" {
+	if err == nil && info.Mode().IsRegular() && dataset.IsLogFile(path) {
 		return []string{path}
 	}
 	nodes, _ := wal.Nodes(path)
