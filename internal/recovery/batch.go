@@ -1,7 +1,9 @@
 package recovery
 
 import (
+	"bufio"
 	"context"
+	"io"
 	"iter"
 	"sync"
 
@@ -22,10 +24,13 @@ const (
 type batch struct {
 	output  *output
 	devices []batchDevice
-	parts   []part
+	// parts have the devices' records. Those that are in no scratch are in records.
+	parts []extent
 	// records has the parts that the merge had to read anyway.
-	records []byte
-	size    int64
+	records    []byte
+	size, cost int64
+	// passed is what can be discarded of the runs once this batch and those before it are built.
+	passed []extent
 
 	// The chunks are those of spilled, and then those of buffer.
 	spilled []spilledChunks
@@ -42,12 +47,6 @@ type batchDevice struct {
 	end int
 }
 
-// A part is some records of a device: in the batch if loaded, and otherwise in the spills.
-type part struct {
-	extent
-	loaded bool
-}
-
 // spilledChunks have their bytes in the spills, one after another.
 type spilledChunks struct {
 	extent
@@ -56,7 +55,10 @@ type spilledChunks struct {
 }
 
 // Cost is that of the loaded records and of the chunks that are not spilled.
-func (b *batch) Cost() int64 { return 2 * min(b.size, 2*batchSize) }
+func (b *batch) Cost() int64 { return b.cost }
+
+// chunkLimit is how much of a batch's chunks stays in memory.
+func (r *recovery) chunkLimit() int64 { return r.share / 10 }
 
 var spareBatches = sync.Pool{New: func() any { return new(batch) }}
 
@@ -75,11 +77,6 @@ func (r *recovery) buildFiles(ctx context.Context) error {
 		failed[i] = out.Fault != nil
 	}
 	builders := newTeam(r.workers, func() *builder { return newBuilder(r) })
-	defer func() {
-		for range r.workers {
-			(<-builders).blocks.close()
-		}
-	}()
 	work := func(b *batch) (_ *batch, err error) {
 		builders.with(func(w *builder) { err = w.build(ctx, b) })
 		return b, err
@@ -87,6 +84,7 @@ func (r *recovery) buildFiles(ctx context.Context) error {
 	files := fileWriter{recovery: r}
 	commit := func(b *batch) error {
 		defer spareBatches.Put(b)
+		discardAll(b.passed)
 		return files.add(ctx, b)
 	}
 	if err := pipeline.Run(ctx, r.Pool, r.batches(failed), work, commit); err != nil {
@@ -98,7 +96,7 @@ func (r *recovery) buildFiles(ctx context.Context) error {
 // batches merges the runs.
 func (r *recovery) batches(failed []bool) iter.Seq2[*batch, error] {
 	return func(yield func(*batch, error) bool) {
-		m, err := newMerger(r.spills, r.runs)
+		m, err := newMerger(r.runs)
 		for err == nil && m.first() != nil {
 			section := m.first()
 			if failed[section.key.file] {
@@ -108,6 +106,8 @@ func (r *recovery) batches(failed []bool) iter.Seq2[*batch, error] {
 			}
 			b := newBatch(r.outputs[section.key.file])
 			err = b.fill(m)
+			b.passed, m.passed = m.passed, nil
+			b.cost = 2*min(b.size, 2*batchSize) + min(b.size, r.chunkLimit())
 			if err == nil && !yield(b, nil) {
 				return
 			}
@@ -141,13 +141,13 @@ func (b *batch) fill(m *merger) error {
 func (b *batch) addPart(section *runReader) error {
 	b.size += section.size
 	if section.size > runBuffer/2 || len(b.records) > 2*batchSize {
-		b.parts = append(b.parts, part{extent: section.skip(section.size)})
+		b.parts = append(b.parts, section.skip(section.size))
 		return nil
 	}
 	if err := section.need(int(section.size)); err != nil {
 		return err
 	}
-	b.parts = append(b.parts, part{extent{int64(len(b.records)), section.size}, true})
+	b.parts = append(b.parts, extent{at: int64(len(b.records)), size: section.size})
 	b.records = append(b.records, section.rest[:section.size]...)
 	section.skip(section.size)
 	return nil
@@ -159,16 +159,19 @@ func (b *batch) spillChunks(spills *scratch, limit int64) error {
 		return nil
 	}
 	var spilled spilledChunks
-	data := make([]byte, 0, b.buffer.Size())
+	var size int64
+	for i := range b.buffer.Chunks {
+		size += int64(len(b.buffer.Chunks[i].Bytes))
+	}
+	spilled.extent = spills.reserve(size)
+	out := bufio.NewWriterSize(io.NewOffsetWriter(spills, spilled.at), int(min(size, writeSize)))
 	for _, c := range b.buffer.Chunks {
-		data = append(data, c.Bytes...)
+		_, _ = out.Write(c.Bytes) // Flush has the error
 		spilled.sizes = append(spilled.sizes, len(c.Bytes))
 		c.Bytes, c.Stats = nil, c.Stats.Clone()
 		spilled.chunks = append(spilled.chunks, c)
 	}
-	var err error
-	spilled.extent, err = spills.add(data)
 	b.spilled = append(b.spilled, spilled)
 	b.buffer.Reset(0)
-	return err
+	return out.Flush()
 }

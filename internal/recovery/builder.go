@@ -73,8 +73,8 @@ func newBuilder(r *recovery) *builder {
 	return &builder{
 		recovery: r,
 		limit:    r.share / 5,
-		blocks:   &scratch{dir: r.SpillDir},
-		reader:   extentReader{scratch: r.spills, readAhead: writeSize},
+		blocks:   &scratch{disk: r.disk},
+		reader:   extentReader{readAhead: writeSize},
 	}
 }
 
@@ -96,7 +96,7 @@ func (w *builder) build(ctx context.Context, b *batch) error {
 	return nil
 }
 
-func (w *builder) buildDevice(ctx context.Context, id tsfile.DeviceID, parts []part) error {
+func (w *builder) buildDevice(ctx context.Context, id tsfile.DeviceID, parts []extent) error {
 	w.begin(id)
 	if err := w.loadKept(ctx); err != nil {
 		return err
@@ -176,10 +176,10 @@ func (d *device) capacity() int64 {
 	return total
 }
 
-func (w *builder) loadPart(ctx context.Context, p part) error {
+func (w *builder) loadPart(ctx context.Context, p extent) error {
 	r := &w.reader
-	r.rest, r.unread = nil, p.extent
-	if p.loaded {
+	r.rest, r.unread = nil, p
+	if p.in == nil {
 		r.rest, r.unread = w.batch.records[p.at:p.end()], extent{}
 	}
 	for r.left() > 0 {

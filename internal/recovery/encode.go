@@ -148,7 +148,7 @@ func (w *builder) write(ctx context.Context, r *rows.Rows) error {
 	if err := cmp.Or(context.Cause(ctx), w.writer.Write(r)); err != nil {
 		return err
 	}
-	return w.batch.spillChunks(w.spills, min(w.limit, 2*batchSize))
+	return w.batch.spillChunks(w.spills, w.chunkLimit())
 }
 
 // noteFields adds the device to the schema of its table, if it has one.

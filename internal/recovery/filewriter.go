@@ -84,6 +84,7 @@ func (w *fileWriter) writeBatch(ctx context.Context, b *batch) error {
 		if _, err := w.spills.ReadAt(w.spilled, s.at); err != nil {
 			return err
 		}
+		s.discard()
 		rest := w.spilled
 		for i, size := range s.sizes {
 			s.chunks[i].Bytes, rest = rest[:size], rest[size:]

@@ -47,12 +47,13 @@ func appendSectionHead(dst []byte, key deviceKey, size int64) []byte {
 
 // An extentReader reads a part of a scratch in order.
 type extentReader struct {
-	scratch *scratch
 	// unread is the part of the extent after rest.
 	unread       extent
 	rest, buffer []byte
 	readAhead    int
 }
+
+func (r *extentReader) position() int64 { return r.unread.at - int64(len(r.rest)) }
 
 func (r *extentReader) left() int64 { return int64(len(r.rest)) + r.unread.size }
 
@@ -65,17 +66,17 @@ func (r *extentReader) need(n int) error {
 	size := int(min(int64(max(n, r.readAhead)), r.left()))
 	r.buffer = slices.Grow(append(r.buffer[:0], r.rest...), size-have)[:size]
 	r.rest = r.buffer
-	_, err := r.scratch.ReadAt(r.buffer[have:], r.unread.at)
-	r.unread = extent{r.unread.at + int64(size-have), r.unread.size - int64(size-have)}
+	_, err := r.unread.in.ReadAt(r.buffer[have:], r.unread.at)
+	r.unread = r.unread.from(int64(size - have))
 	return err
 }
 
 // skip steps over n bytes, and returns where they are.
 func (r *extentReader) skip(n int64) extent {
-	skipped := extent{r.unread.at - int64(len(r.rest)), n}
+	skipped := extent{r.unread.in, r.position(), n}
 	buffered := min(n, int64(len(r.rest)))
 	r.rest = r.rest[buffered:]
-	r.unread = extent{r.unread.at + n - buffered, r.unread.size - n + buffered}
+	r.unread = r.unread.from(n - buffered)
 	return skipped
 }
 
@@ -86,6 +87,8 @@ type runReader struct {
 	order int
 	key   deviceKey
 	size  int64
+	// passed is where the bytes end that the merger has noted as passed.
+	passed int64
 }
 
 // readHead reads that of the next section. If it has the id of like, it shares that one's memory.
@@ -112,12 +115,14 @@ type merger struct {
 	readers []*runReader
 	// latest is the key that was read last, which the next run is likely to have next too.
 	latest deviceKey
+	// passed is parts of the runs that are behind it, for its caller to discard.
+	passed []extent
 }
 
-func newMerger(spills *scratch, runs []extent) (*merger, error) {
+func newMerger(runs []extent) (*merger, error) {
 	m := &merger{}
 	for i, run := range runs {
-		r := &runReader{extentReader: extentReader{scratch: spills, unread: run, readAhead: runBuffer}, order: i}
+		r := &runReader{extentReader: extentReader{unread: run, readAhead: runBuffer}, order: i, passed: run.at}
 		if err := r.readHead(deviceKey{}); err != nil {
 			return nil, err
 		}
@@ -138,6 +143,10 @@ func (m *merger) first() *runReader {
 // advance is called once the records of the first section are consumed.
 func (m *merger) advance() error {
 	r := m.readers[0]
+	if size := r.position() - r.passed; size >= pageSize || r.left() == 0 {
+		m.passed = append(m.passed, extent{r.unread.in, r.passed, size})
+		r.passed += size
+	}
 	if r.left() == 0 {
 		heap.Pop(m)
 		return nil
@@ -192,17 +201,25 @@ func (r *recovery) mergeRuns(ctx context.Context, runs []extent) (extent, error)
 	}
 	merged := r.spills.reserve(size)
 	out := bufio.NewWriterSize(io.NewOffsetWriter(r.spills, merged.at), int(min(size, writeSize)))
-	m, err := newMerger(r.spills, runs)
+	m, err := newMerger(runs)
 	for err == nil && m.first() != nil {
 		if err := copySection(ctx, out, m.first()); err != nil {
 			return merged, err
 		}
 		err = m.advance()
+		discardAll(m.passed)
+		m.passed = m.passed[:0]
 	}
 	if err != nil {
 		return merged, err
 	}
 	return merged, out.Flush()
+}
+
+func discardAll(extents []extent) {
+	for _, e := range extents {
+		e.discard()
+	}
 }
 
 func copySection(ctx context.Context, out *bufio.Writer, from *runReader) error {

@@ -59,7 +59,10 @@ type Result struct {
 }
 
 // Close frees the files' memory and disk space.
-func (r *Result) Close() { r.outputs.close() }
+func (r *Result) Close() {
+	r.outputs.close()
+	r.outputs.disk.closeAllBut(nil)
+}
 
 // A File is what a TsFile would have been, had its memtable been flushed.
 type File struct {

@@ -36,7 +36,8 @@ type recovery struct {
 	unreadable *fault.Error
 	jobs       []*sortJob
 
-	// spills has the runs, and whatever else waits for its turn.
+	disk *disk
+	// spills has whatever waits for its turn, but for the runs of sorters.
 	spills *scratch
 	runs   []extent
 	result *Result
@@ -50,14 +51,18 @@ func newRecovery(o Options) *recovery {
 	r := &recovery{Options: o, byName: map[string]*output{}}
 	r.workers = max(1, min(o.Pool.Workers(), int(o.Memory/leastShare)))
 	r.share = o.Memory / int64(r.workers)
-	inMemory := min(o.Memory/32, mostInMemory)
-	r.spills = &scratch{dir: o.SpillDir, inMemory: inMemory}
-	r.result = &Result{outputs: &scratch{dir: o.SpillDir, inMemory: inMemory}}
+	r.disk = &disk{dir: o.SpillDir}
+	r.spills = r.newScratch()
+	r.result = &Result{outputs: r.newScratch()}
 	return r
 }
 
+func (r *recovery) newScratch() *scratch {
+	return &scratch{disk: r.disk, inMemory: min(r.share/32, mostInMemory)}
+}
+
 func (r *recovery) close() {
-	r.spills.close()
+	r.disk.closeAllBut(r.result.outputs.pages)
 	for _, out := range r.outputs {
 		out.kept.close()
 	}

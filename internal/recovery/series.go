@@ -60,28 +60,48 @@ func (p *points) addAll(times []int64, values []byte, kind encoding.Kind) {
 
 // addSome adds the rows that are neither null nor deleted.
 func (p *points) addSome(times []int64, cells *wal.Cells, kind encoding.Kind, deleted timerange.Set) {
-	keeps := func(row int) bool { return !cells.IsNull(row) && (deleted == nil || !deleted.Contains(times[row])) }
 	if kind == encoding.Bytes {
 		values := cells.Values
 		for row, t := range times {
 			var text []byte
 			text, values = wal.CutString(values)
-			if keeps(row) {
+			if !cells.IsNull(row) && (deleted == nil || !deleted.Contains(t)) {
 				p.addText(t, text)
 			}
 		}
 		return
 	}
-	from := len(p.values)
-	p.values = appendNumbers(p.values, cells.Values, len(times), kind)
-	all := p.values[from:]
-	p.values = p.values[:from]
+	from := len(p.times)
+	p.addAll(times, cells.Values, kind)
+	times, values := p.times[from:], p.values[from:]
+	n := len(times)
+	if cells.Nulls != nil {
+		n = dropNulls(times, values, cells.Nulls)
+	}
+	if deleted != nil {
+		n = dropDeleted(times[:n], values, deleted)
+	}
+	p.times, p.values = p.times[:from+n], p.values[:from+n]
+}
+
+// dropNulls moves the other rows to the front, and returns how many they are. It has no branch to mispredict.
+func dropNulls(times, values []int64, nulls []byte) (kept int) {
+	values = values[:len(times)]
 	for row, t := range times {
-		if keeps(row) {
-			p.times = append(p.times, t)
-			p.values = append(p.values, all[row])
+		times[kept], values[kept] = t, values[row]
+		kept += int(^nulls[row>>3] >> (row & 7) & 1)
+	}
+	return kept
+}
+
+func dropDeleted(times, values []int64, deleted timerange.Set) (kept int) {
+	for row, t := range times {
+		if !deleted.Contains(t) {
+			times[kept], values[kept] = t, values[row]
+			kept++
 		}
 	}
+	return kept
 }
 
 // appendNumbers decodes n values of the log.

@@ -55,7 +55,7 @@ type sortedDevice struct {
 }
 
 func newSorter(r *recovery) *sorter {
-	return &sorter{spills: r.spills, limit: r.share / 4, byKey: map[string]*sortedDevice{}}
+	return &sorter{spills: r.newScratch(), limit: r.share / 4, byKey: map[string]*sortedDevice{}}
 }
 
 // add takes the rows of an entry, and returns how many there were.
