@@ -3,7 +3,6 @@ package recovery
 import (
 	"bytes"
 	"cmp"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -103,13 +102,4 @@ func addSealed(t *testing.T, model tsfiletest.Model, path string) {
 			}
 		}
 	}
-}
-
-func bytesIn(t require.TestingT, f *File) []byte {
-	if f.Data == nil {
-		return nil
-	}
-	data, err := io.ReadAll(io.NewSectionReader(f.Data, 0, f.Data.Size()))
-	require.NoError(t, err)
-	return data
 }

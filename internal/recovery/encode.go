@@ -94,7 +94,8 @@ func (w *builder) encodeAligned(ctx context.Context, used []*series) error {
 
 // encodeRows writes one time chunk and its value chunks, a column at a time.
 func (w *builder) encodeRows(ctx context.Context, times *cursor, used []*series, columns []*cursor) error {
-	until := times.bound(chunkPoints, 0)
+	// The writer would put the time chunks of two partitions before the value chunks of both.
+	until := min(times.bound(chunkPoints, 0), widestPartitions.Of(times.bound(1, 0)).End)
 	for _, c := range columns {
 		if c.text {
 			until = min(until, c.bound(chunkPoints, chunkText))

@@ -16,7 +16,7 @@ import (
 // checkVersions looks for missing log files that had rows of a wanted memtable.
 //
 // The server deletes any file in which no live memtable has an entry, so most gaps are normal and prove nothing.
-// Two things can be known. A memtable's first entry nearly always lands in its first version. And while no
+// Little can be known. A memtable's first entry nearly always lands in its first version. And while no
 // memtable has been flushed, the server can have deleted only files that had no entries at all.
 func (r *recovery) checkVersions() {
 	for _, n := range r.nodes {
@@ -54,16 +54,18 @@ func (r *recovery) checkVersionsOf(n *node, m *memtable, deletableFrom int64) {
 		r.lose(m, lost)
 		return
 	}
-	if r.running {
-		return
-	}
-	for found && i+1 < len(n.versions) && needed < deletableFrom {
+	for found && i+1 < len(n.versions) && needed+1 < deletableFrom {
 		i++
 		needed++
-		found = n.versions[i] == needed || needed >= deletableFrom
+		found = n.versions[i] == needed
 	}
-	if !found {
-		r.warn(fault.New(fault.NoLog, n.log.Node, "the log file of version %d is missing, and may have had rows of %s, unless the server deleted it", needed, m.File).Advise(advice))
+	doubt := "the server deleted it"
+	if found && n.newestIsClosed {
+		found, needed, doubt = false, slices.Max(n.versions)+1, "the server stopped just before it made that file"
+	}
+	// A running server's own folder lacks nothing.
+	if !found && !r.running {
+		r.warn(fault.New(fault.NoLog, n.log.Node, "the log file of version %d is missing, and may have had rows of %s, unless %s", needed, m.File, doubt).Advise(advice))
 	}
 }
 

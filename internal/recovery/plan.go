@@ -61,6 +61,8 @@ type node struct {
 	log       *wal.Log
 	versions  []int64
 	memtables map[int64]*memtable
+	// newestIsClosed says that the newest file was found to have a footer. The server would have begun another at once.
+	newestIsClosed bool
 }
 
 func (r *recovery) addOutputs(files []Unsealed) {
@@ -104,13 +106,18 @@ func (r *recovery) addNode(ctx context.Context, path string, until *wal.Position
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case r.running && errors.Is(err, fs.ErrNotExist):
-		r.noteUnreadable(logChanged(path, "the log has been removed"))
+		r.noteUnreadable(logChanged(path, "the log was removed"))
 		return nil
 	case err != nil:
 		r.noteUnreadable(fault.Of(err))
 		return nil
 	}
 	n := &node{log: log, versions: log.Versions(), memtables: map[int64]*memtable{}}
+	// The server never deletes its newest file.
+	if until != nil && *until != (wal.Position{}) && (len(n.versions) == 0 || slices.Max(n.versions) < until.Version) {
+		r.noteUnreadable(logChanged(path, "the log was begun anew"))
+		return nil
+	}
 	r.nodes = append(r.nodes, n)
 	first := int64(math.MaxInt64)
 	for _, m := range log.Checkpoint.Live() {
@@ -146,7 +153,10 @@ func (n *node) job(version int64, until *wal.Position) *sortJob {
 	}
 	read := func(ctx context.Context, visit func(*wal.Entry) error) error {
 		sel := wal.Selection{Memtable: func(number int64) bool { return find(number) != nil }, Until: until}
-		_, err := n.log.Read(ctx, version, sel, visit)
+		end, err := n.log.Read(ctx, version, sel, visit)
+		if version == n.versions[len(n.versions)-1] {
+			n.newestIsClosed = end.Ending == wal.Closed
+		}
 		return err
 	}
 	return &sortJob{node: n, version: version, find: find, read: read}

@@ -126,8 +126,7 @@ func (c *Checkpoint) readMore(ctx context.Context, h *handle) error {
 			in.i64()
 		}
 		memtables := in.checkpointRecord()
-		switch {
-		case in.err == nil:
+		if in.err == nil {
 			for _, m := range memtables {
 				c.apply(m)
 			}
@@ -135,25 +134,46 @@ func (c *Checkpoint) readMore(ctx context.Context, h *handle) error {
 			s.consume(in.at)
 			c.read = s.mark()
 			continue
-		case errors.Is(in.err, errCutShort):
-			more, err := s.load(ctx)
-			if err != nil {
-				return err
-			}
-			if more {
-				continue
-			}
-			c.Damage = s.damage
-			// The server gives each record a segment. Only the number before the first may have one of its own.
-			if c.Damage != nil || f.format == V1 || len(s.rest) == 0 || s.offset == 0 && len(s.rest) == 8 {
-				return nil
-			}
 		}
-		if !s.zeroed(s.offset + int64(max(in.at-1, 0))) {
-			c.Damage = s.damaged(s.fileOffset(s.offset), "cannot read this record of the checkpoint: %v", in.err)
+		if !errors.Is(in.err, errCutShort) {
+			c.Damage = s.badRecord(&in)
+			return nil
 		}
+		more, err := s.load(ctx)
+		if err != nil {
+			return err
+		}
+		if !more {
+			c.Damage, err = s.endOfRecords(&in)
+			return err
+		}
+	}
+}
+
+// badRecord returns nil if zeros from a power cut explain what the cursor failed at.
+func (s *stream) badRecord(in *cursor) *fault.Error {
+	if s.zeroed(s.offset + int64(max(in.at-1, 0))) {
 		return nil
 	}
+	return s.damaged(s.fileOffset(s.offset), "cannot read this record of the checkpoint: %v", in.err)
+}
+
+// endOfRecords returns the damage, if any, of a stream that has no further whole record. The server gives each
+// record a segment, so a crash cuts both short or neither.
+func (s *stream) endOfRecords(in *cursor) (*fault.Error, error) {
+	hasOnlyNumber := s.offset == 0 && len(s.rest) == 8
+	switch {
+	case s.damage != nil || s.format == V1 || hasOnlyNumber:
+		return s.damage, nil
+	case len(s.rest) > 0:
+		return s.badRecord(in), nil
+	}
+	data, err := s.tornBytes()
+	torn := cursor{data: data}
+	if s.offset > 0 && len(torn.checkpointRecord()) > 0 && torn.err == nil {
+		return s.damagedSize(), nil
+	}
+	return nil, err
 }
 
 func (c *Checkpoint) apply(m Memtable) {

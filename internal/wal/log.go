@@ -83,6 +83,7 @@ func (l *Log) Read(ctx context.Context, version int64, sel Selection, visit func
 	}
 	end = End{Path: f.path, Version: version, Format: f.format, Size: f.size}
 	if sel.Memtable != nil && f.footer != nil && f.footer.memtables != nil && !slices.ContainsFunc(f.footer.memtables, sel.Memtable) {
+		end.Ending, end.Offset = Closed, f.dataEnd
 		return end, nil
 	}
 	r := newReader(f, mark{})

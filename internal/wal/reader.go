@@ -50,7 +50,7 @@ func (r *reader) next(ctx context.Context) (*Entry, error) {
 	for {
 		n, err := r.parse()
 		switch {
-		case err == nil && r.endsInZeros(n):
+		case err == nil && r.zerosFrom < r.size && r.mayBeZeroed(r.fileOffset(r.offset+int64(n)-1)+1):
 			return nil, r.end(Torn)
 		case err == nil:
 			r.entry.Position = Position{r.version, r.offset}

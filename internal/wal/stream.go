@@ -203,6 +203,8 @@ func (s *stream) nextSegment(from int64) error {
 		s.stop(found.dataAt > s.zerosFrom, "a segment claims %d stored and %d plain bytes", size, found.to-from)
 	case found.end > s.dataEnd:
 		s.stop(true, "a segment claims %d bytes, and only %d follow", size, s.dataEnd-found.dataAt)
+	case found.compressed && s.mayBeZeroed(found.end):
+		s.stop(true, "a segment ends in zeros")
 	case found.compressed:
 		return s.decompress(found)
 	default:
@@ -245,6 +247,3 @@ func (s *stream) stop(atEnd bool, format string, args ...any) {
 		s.damage = s.damaged(s.nextHeader, format, args...)
 	}
 }
-
-// zeroed reports whether a byte of the stream is among the zeros that end the file, as after a power cut.
-func (s *stream) zeroed(offset int64) bool { return s.fileOffset(offset) >= s.zerosFrom }

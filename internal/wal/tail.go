@@ -42,18 +42,32 @@ func (r *reader) endMarkerIsLast() bool {
 // where a write began.
 const diskBlock = 512
 
-// endsInZeros reports whether the entry of n bytes may have had its end replaced by the zeros that follow it.
-func (r *reader) endsInZeros(n int) bool {
-	firstLost := (r.zerosFrom + diskBlock - 1) &^ (diskBlock - 1)
-	if firstLost >= r.size {
-		return false
-	}
-	last := r.fileOffset(r.offset + int64(n) - 1)
-	return firstLost <= last && last+1 < r.size && !r.endsInHeader(last+1)
+// mayBeZeroed reports whether what ends at an offset may have had its end replaced by the zeros that follow it.
+// A few zeros can just be the start of the next segment's header.
+func (f *file) mayBeZeroed(end int64) bool {
+	firstLost := (f.zerosFrom + diskBlock - 1) &^ (diskBlock - 1)
+	return firstLost < end && f.size-end >= plainHeaderSize
 }
 
-// endsInHeader reports whether the zeros from an offset on can be the first bytes of a plain segment's header.
-func (r *reader) endsInHeader(from int64) bool { return r.size-from < plainHeaderSize }
+// zeroed reports whether a byte of the stream is among the zeros that end the file.
+func (s *stream) zeroed(offset int64) bool { return s.fileOffset(offset) >= s.zerosFrom }
+
+// tornBytes returns the start of what a plain segment has that runs past the end of the file, and otherwise nil.
+func (s *stream) tornBytes() ([]byte, error) {
+	const furthest = 16 << 20
+	if !s.torn || len(s.rest) > 0 || s.size-s.nextHeader <= plainHeaderSize {
+		return nil, nil
+	}
+	data, err := s.stored(s.nextHeader, int(min(s.size-s.nextHeader, furthest)))
+	if err != nil || data[0] != plainSegment {
+		return nil, err
+	}
+	return data[plainHeaderSize:], nil
+}
+
+func (s *stream) damagedSize() *fault.Error {
+	return s.damaged(s.nextHeader, "a segment claims more bytes than the file has, although its content ends before")
+}
 
 // explainEnd is for a stream that has no more bytes, perhaps inside an entry.
 func (r *reader) explainEnd() error {
@@ -109,16 +123,11 @@ func startsAsEntry(data []byte) bool {
 // checkTornSegment fails if the plain segment that runs past the end of the file has a damaged size: its
 // entries then end early, and another segment follows them.
 func (r *reader) checkTornSegment() error {
-	const furthest = 16 << 20
-	if !r.torn || len(r.rest) > 0 || r.size-r.nextHeader <= plainHeaderSize {
-		return nil
-	}
-	data, err := r.stored(r.nextHeader, int(min(r.size-r.nextHeader, furthest)))
-	if err != nil || data[0] != plainSegment {
+	data, err := r.tornBytes()
+	if err != nil {
 		return err
 	}
 	var probe Entry
-	data = data[plainHeaderSize:]
 	for entries := 0; ; entries++ {
 		n, err := probe.parse(data)
 		if err == nil {
@@ -126,7 +135,7 @@ func (r *reader) checkTornSegment() error {
 			continue
 		}
 		if entries > 0 && startsAsSegment(data) {
-			return r.damaged(r.nextHeader, "a segment claims more bytes than the file has, but other segments follow it")
+			return r.damagedSize()
 		}
 		return nil
 	}
