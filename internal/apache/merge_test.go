@@ -15,6 +15,8 @@ import (
 var serverFolders = []string{
 	"corpus/server/1.3-tree", "corpus/server/2.0-tree", "corpus/server/2.0-table",
 	"deletions/tree-names", "deletions/tree-patterns", "deletions/table-rows", "deletions/table-columns",
+	// These servers were killed, and their newest rows are only in the write-ahead log beside the data folder.
+	"crashed/1.3-tree", "crashed/2.0-beta-tree", "crashed/2.0-beta-table", "crashed/2.0-tree", "crashed/2.0-table",
 }
 
 func TestMergedFolderIsWhatTheServerReturned(t *testing.T) {

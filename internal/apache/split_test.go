@@ -74,11 +74,16 @@ func (s *split) requireRefused(t *testing.T, code, series string) {
 func (s *split) requireReadBack(t *testing.T, reader *implementation, found map[string]*contents, want []string) {
 	t.Helper()
 	require.NoError(t, s.err)
-	require.Len(t, s.outputs, s.report.Partitions)
 	var files []*contents
+	// Each database has a folder of its own for a partition.
+	folders, partitions := map[string]bool{}, map[string]bool{}
 	for _, path := range s.outputs {
 		files = append(files, found[path])
+		folders[filepath.Dir(path)] = true
+		partitions[filepath.Base(filepath.Dir(path))] = true
 	}
+	require.Len(t, s.outputs, len(folders))
+	require.Len(t, partitions, s.report.Partitions)
 	require.NoError(t, reader.compare(want, files...))
 
 	for _, path := range s.outputs {

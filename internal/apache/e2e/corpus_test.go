@@ -71,8 +71,9 @@ func TestDataDirectoriesComeBackAsTheirServersHadThem(t *testing.T) {
 	for dir, database := range map[string][]string{
 		"corpus/server/1.3-tree": nil, "corpus/server/2.0-tree": nil, "corpus/server/2.0-table": {"plant"},
 		"deletions/tree-names": nil, "deletions/tree-patterns": nil, "deletions/table-rows": {"tags"}, "deletions/table-columns": {"drops"},
+		"crashed/1.3-tree": nil, "crashed/2.0-beta-tree": nil, "crashed/2.0-tree": nil, "crashed/2.0-beta-table": {"plant"}, "crashed/2.0-table": {"plant"},
 	} {
-		t.Run(filepath.Base(dir), func(t *testing.T) {
+		t.Run(dir, func(t *testing.T) {
 			data := tsfiletest.Testdata(dir + "/data")
 			load := loadCommand(t, node.URL(), data)
 			if !emptied(t) && database != nil {
@@ -82,7 +83,7 @@ func TestDataDirectoriesComeBackAsTheirServersHadThem(t *testing.T) {
 			}
 			mustRun(t, load)
 			require.Equal(t, string(tsfiletest.ReadFile(t, tsfiletest.Testdata(dir+"/expect.tsv"))), digest(t, database...))
-			_, err := tsload.Run("verify", data, "--server", node.URL())
+			_, err := tsload.Run("verify", data, "--server", node.URL(), "--exact")
 			require.NoError(t, err)
 		})
 	}
