@@ -12,7 +12,7 @@ IOTDB_DIR ?= .iotdb
 IOTDB_PORT ?= 6667
 E2E_PORT ?= 26667
 
-.PHONY: build demo test race lint fuzz interop iotdb-up iotdb-down e2e history soak bench install dist clean
+.PHONY: build demo test race lint fuzz interop iotdb-up iotdb-down e2e history live soak bench install dist clean
 
 build:
 	$(GO_BUILD) -o bin/tsload ./cmd/tsload
@@ -59,12 +59,21 @@ e2e:
 	$(E2E_TEST) ./internal/apache/history
 
 # SOURCE_LIBS and DESTINATION_LIBS are class paths, as IOTDB_LIBS is. What fails is kept in bin/history.
+# The histories of SEEDS end in a flush, and those of KILLED_SEEDS in a kill. Either may be empty.
+# CONSENSUS is the source's protocol, simple or iot.
 SEEDS ?= 1-30
+KILLED_SEEDS ?= 1-30
 SOURCE_LIBS ?= $(IOTDB_LIBS)
 DESTINATION_LIBS ?= $(IOTDB_LIBS)
+HISTORY_TEST = $(E2E_TEST) -v ./internal/apache/history -keep '$(CURDIR)/bin/history' -consensus '$(CONSENSUS)' \
+	-source-libs '$(SOURCE_LIBS)' -destination-libs '$(DESTINATION_LIBS)'
 history:
-	$(E2E_TEST) -v -run Histories ./internal/apache/history -seeds $(SEEDS) -keep '$(CURDIR)/bin/history' \
-		-source-libs '$(SOURCE_LIBS)' -destination-libs '$(DESTINATION_LIBS)' $(HISTORYFLAGS)
+	$(HISTORY_TEST) -run Histories -seeds '$(SEEDS)' -killed-seeds '$(KILLED_SEEDS)' $(HISTORYFLAGS)
+
+# Between two rounds the source or the destination is stopped or killed, by turns.
+ROUNDS ?= 9
+live:
+	$(HISTORY_TEST) -run Live -live-rounds $(ROUNDS) $(HISTORYFLAGS)
 
 soak:
 	$(call with-node,$(E2E_TEST) -v -run Soak ./internal/apache/e2e -soak 10000)

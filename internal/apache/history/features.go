@@ -14,6 +14,9 @@ type Features struct {
 	// RefillsColumnsInMemory says that an aligned column may be emptied and written again before a flush.
 	// 2.x then hides the new values.
 	RefillsColumnsInMemory bool
+	// KeepsEmptyRows says that a table's rows without values last through a deletion in memory. 2.0.1-beta
+	// then forgets every device that has no others.
+	KeepsEmptyRows bool
 }
 
 // FeaturesFor returns what a history may use that goes from a server of one version to another.
@@ -26,6 +29,7 @@ func FeaturesFor(source, destination string) Features {
 		PartialWildcards:       isVersion2(source),
 		DeletesRowsInMemory:    !isAfterBeta(source),
 		RefillsColumnsInMemory: !isVersion2(source),
+		KeepsEmptyRows:         isAfterBeta(source),
 		Comments:               isAfterBeta(source) && isAfterBeta(destination),
 	}
 }

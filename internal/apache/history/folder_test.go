@@ -3,6 +3,7 @@
 package history
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"maps"
@@ -25,12 +26,19 @@ const quietTime = 700 * time.Millisecond
 // compactedFile matches a name whose count of inner or of cross compactions is not 0.
 var compactedFile = regexp.MustCompile(`-([1-9]\d*-\d+|\d+-[1-9]\d*)\.tsfile$`)
 
-// A listing has the size of each file of a data folder.
+// A listing has the size of each file of some folders.
 type listing map[string]int64
 
+// list has the data files and the write-ahead log.
 func (c *client) list() listing {
+	files := c.listFolder("data")
+	maps.Copy(files, c.listFolder("wal"))
+	return files
+}
+
+func (c *client) listFolder(name string) listing {
 	files := listing{}
-	err := filepath.WalkDir(filepath.Join(c.dir, "data", "datanode", "data"), func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(filepath.Join(c.dir, "data", "datanode", name), func(path string, entry fs.DirEntry, err error) error {
 		var info fs.FileInfo
 		if err == nil {
 			info, err = entry.Info()
@@ -54,6 +62,16 @@ func (l listing) has(name *regexp.Regexp) bool {
 		}
 	}
 	return false
+}
+
+// unflushedFiles returns the TsFiles whose rows are all in the log, but for the server's own.
+func (l listing) unflushedFiles() (paths []string) {
+	for path, size := range l {
+		if size == 0 && strings.HasSuffix(path, ".tsfile") && !strings.Contains(path, "/root.__") {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 var compactionLog = regexp.MustCompile(`compaction\.log$`)
@@ -107,7 +125,8 @@ func (c *client) awaitDroppedFiles() {
 	}
 }
 
-// copyFolder copies the running server's data folder, as an operator would after a FLUSH.
+// copyFolder copies the running server's data folder, as an operator would after a FLUSH. The server is idle,
+// so without a flush these are the bytes that a kill would leave.
 func (c *client) copyFolder(target string) {
 	c.awaitDroppedFiles()
 	deadline := time.Now().Add(patience)
@@ -121,4 +140,30 @@ func (c *client) copyFolder(target string) {
 		require.True(c.t, time.Now().Before(deadline), "no stable copy: %v", err)
 		c.awaitQuiet()
 	}
+}
+
+// logFile matches the path of a log file. It takes the node and the version, which stay when the file is renamed.
+var logFile = regexp.MustCompile(`/([^/]+/_\d+)-\d+-[01]\.wal$`)
+
+func (l listing) logFiles() map[string]bool {
+	files := map[string]bool{}
+	for path := range l {
+		if match := logFile.FindStringSubmatch(path); match != nil {
+			files[match[1]] = true
+		}
+	}
+	return files
+}
+
+// awaitLogged returns once a text is in the write-ahead log. A segment of a few rows is not compressed.
+func (c *client) awaitLogged(text string) {
+	require.Eventually(c.t, func() bool {
+		for path := range c.listFolder("wal") {
+			data, _ := os.ReadFile(path)
+			if bytes.Contains(data, []byte(text)) {
+				return true
+			}
+		}
+		return false
+	}, patience, 5*time.Millisecond, "%q never reaches the log", text)
 }

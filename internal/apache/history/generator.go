@@ -32,6 +32,18 @@ type generator struct {
 	droppedTables  []string
 
 	hasPipe bool
+
+	// flushes counts the moments at which the server may have flushed. copies has its value at each write of a row.
+	flushes int
+	copies  map[rowKey][]int
+
+	// fillsFirstField gives each row of a table a value that is never dropped.
+	fillsFirstField bool
+	// staysInPartition keeps new rows in the latest partition.
+	staysInPartition bool
+	// isLastFlushDone says that the server will be killed, so that what it would flush wrongly can be done.
+	// Once that has been done, mustNotFlush is set.
+	isLastFlushDone, mustNotFlush bool
 }
 
 // An action adds some steps, or none if the schema has nothing for it to work on.
@@ -42,26 +54,47 @@ type action struct {
 
 // Generate returns the history of a seed. It is the same on every call.
 func Generate(seed uint64, features Features) History {
-	g := &generator{random: rand.New(rand.NewPCG(seed, 0)), features: features, seed: seed, now: firstTime}
-	actions := slices.Concat(g.serverActions(), g.treeActions())
-	g.createDevice()
-	if features.Tables {
-		actions = append(actions, g.tableActions()...)
-		g.createTable()
-	}
-	var lots []func()
-	for _, a := range actions {
-		lots = append(lots, slices.Repeat([]func(){a.run}, a.weight)...)
-	}
-	for range actionsPerHistory {
-		pick(g, lots)()
-	}
+	g := newGenerator(seed, features)
+	g.begin()
+	g.act(actionsPerHistory, g.serverActions(), g.dataActions())
+	g.flush()
 	g.leaveTraces()
+	g.flush()
 	steps := g.steps
 
 	g.steps = nil
 	g.epilogue()
 	return History{Steps: steps, Epilogue: g.steps}
+}
+
+func newGenerator(seed uint64, features Features) *generator {
+	return &generator{random: rand.New(rand.NewPCG(seed, 0)), features: features, seed: seed, now: firstTime, copies: map[rowKey][]int{}}
+}
+
+// begin creates a device, and a table if it may.
+func (g *generator) begin() {
+	g.createDevice()
+	if g.features.Tables {
+		g.createTable()
+	}
+}
+
+// act draws that many actions from the lists, by their weights.
+func (g *generator) act(count int, lists ...[]action) {
+	var lots []func()
+	for _, a := range slices.Concat(lists...) {
+		lots = append(lots, slices.Repeat([]func(){a.run}, a.weight)...)
+	}
+	for range count {
+		pick(g, lots)()
+	}
+}
+
+func (g *generator) dataActions() []action {
+	if g.features.Tables {
+		return slices.Concat(g.treeActions(), g.tableActions())
+	}
+	return g.treeActions()
 }
 
 func (g *generator) serverActions() []action {
@@ -72,7 +105,6 @@ func (g *generator) serverActions() []action {
 // records. An altered type is in no file until then. Nor are the names of tags, if 2.0.1-beta added one or
 // made the table again while a file was open: the file keeps the schema that it began with.
 func (g *generator) leaveTraces() {
-	g.flush()
 	for _, d := range g.devices {
 		if d.needsTrace && len(d.series) > 0 {
 			g.insert(InsertRow, g.fullRow(d.rows(d.series)))
@@ -83,7 +115,6 @@ func (g *generator) leaveTraces() {
 			g.insert(InsertRow, g.fullRow(t.rows(t.columns)))
 		}
 	}
-	g.flush()
 }
 
 func (g *generator) epilogue() {
@@ -110,6 +141,16 @@ func (g *generator) flush() {
 	g.add(Flush, iotdb.Tree, "flush")
 }
 
+// avoidFaultyFlush is called where a server's next flush would come out wrong, unless it flushes now. One that
+// is about to be killed never flushes again instead.
+func (g *generator) avoidFaultyFlush() {
+	if g.isLastFlushDone {
+		g.mustNotFlush = true
+		return
+	}
+	g.flush()
+}
+
 // compact leaves compaction off again, so that the history decides which files are merged, and not the clock.
 func (g *generator) compact() {
 	g.flush()
@@ -129,6 +170,9 @@ func (g *generator) stopPipe() {
 }
 
 func (g *generator) add(kind Kind, dialect iotdb.Dialect, format string, args ...any) {
+	if slices.Contains([]Kind{Flush, FlushOneSpace, Snapshot, StoppedPipe, RetypeSeries, RetypeColumn}, kind) {
+		g.mayFlush()
+	}
 	g.steps = append(g.steps, Step{Kind: kind, Dialect: dialect, SQL: fmt.Sprintf(format, args...)})
 }
 

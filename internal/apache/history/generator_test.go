@@ -43,9 +43,42 @@ func TestEveryKindOfStepOccursWhereTheServersHaveIt(t *testing.T) {
 	}
 }
 
+func TestKilledHistoriesLeaveRowsAndDeletionsInTheLog(t *testing.T) {
+	unflushed := map[Kind]bool{}
+	for seed := range uint64(30) {
+		for _, step := range slices.Backward(GenerateKilled(seed, FeaturesFor("2.0.7", "2.0.7")).Steps) {
+			if step.Kind == Flush {
+				break
+			}
+			unflushed[step.Kind] = true
+		}
+	}
+	require.Subset(t, slices.Collect(maps.Keys(unflushed)), []Kind{
+		InsertRow, InsertRows, InsertRecords, InsertTablet, FlushOneSpace, Snapshot,
+		DeletePoints, DropSeries, DropDevice, DeleteRows, DeleteDevices, DropColumn, DropTable,
+	})
+}
+
+func TestWorkloadDoesOnlyWhatCanBeMirrored(t *testing.T) {
+	seen := map[Kind]bool{}
+	workload := NewWorkload(1, allFeatures)
+	for range 2000 {
+		for _, step := range workload.Next() {
+			seen[step.Kind] = true
+		}
+	}
+	require.ElementsMatch(t, []Kind{
+		CreateDatabase, CreateSeries, CreateTable, AddColumn, Flush,
+		InsertRow, InsertRows, InsertRecords, InsertTablet, DeletePoints, DropSeries, DeleteRows,
+	}, slices.Collect(maps.Keys(seen)))
+}
+
 func TestScriptReadsBack(t *testing.T) {
 	for seed := range uint64(200) {
 		h := Generate(seed, allFeatures)
+		if seed%2 == 1 {
+			h = GenerateKilled(seed, allFeatures)
+		}
 		for i := range h.Steps {
 			h.Steps[i].Rows = nil
 		}

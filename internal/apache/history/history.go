@@ -4,6 +4,9 @@
 //
 //	make history SEEDS=1-30
 //
+// A history ends in a flush, or in a kill that leaves its last rows only in the write-ahead log. A Workload is
+// one without an end, for the test that follows a running server.
+//
 // A history can be printed as SQL, cut down by hand, and run again with the test's -script flag.
 package history
 
@@ -16,8 +19,10 @@ import (
 
 // A History is what a server was asked to do, in order.
 type History struct {
-	// Steps leave all that decides a query's answer in the TsFiles and their deletion files.
+	// Steps leave all that decides a query's answer in the TsFiles, their deletion files and the log.
 	Steps []Step
+	// Killed says that the server is killed after them, without a flush. There is then no epilogue.
+	Killed bool
 	// Epilogue follows them. It changes answers without leaving a trace in any file, so only a load
 	// that asks the source server for its schema can follow it.
 	Epilogue []Step
@@ -40,6 +45,8 @@ const (
 	CreateDatabase Kind = "create database"
 	DropDatabase   Kind = "drop database"
 	Flush          Kind = "flush"
+	FlushOneSpace  Kind = "flush one space"
+	Snapshot       Kind = "snapshot the oldest memtable"
 	Compact        Kind = "compact"
 	StoppedPipe    Kind = "stopped pipe"
 	SetTTL         Kind = "set TTL"
@@ -72,6 +79,7 @@ const (
 const (
 	setDialect   = "set sql_dialect="
 	epilogueMark = "-- epilogue"
+	killMark     = "-- kill"
 	endOfSQL     = "; -- "
 )
 
@@ -89,8 +97,12 @@ func (h History) Script() string {
 		}
 	}
 	write(h.Steps)
-	fmt.Fprintln(&script, epilogueMark)
-	write(h.Epilogue)
+	if h.Killed {
+		fmt.Fprintln(&script, killMark)
+	} else {
+		fmt.Fprintln(&script, epilogueMark)
+		write(h.Epilogue)
+	}
 	return script.String()
 }
 
@@ -104,6 +116,8 @@ func ParseScript(script string) History {
 		switch {
 		case line == epilogueMark:
 			steps = &h.Epilogue
+		case line == killMark:
+			h.Killed = true
 		case line == "" || strings.HasPrefix(line, "--"):
 		case strings.HasPrefix(line, setDialect):
 			dialect = iotdb.Dialect(strings.TrimPrefix(line, setDialect))

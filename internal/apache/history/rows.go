@@ -83,6 +83,10 @@ func (g *generator) sparseRow(rows Rows, previous []any) []any {
 			row[i] = g.value(column)
 		}
 	}
+	if isTable && g.fillsFirstField {
+		first := slices.IndexFunc(rows.Columns, func(c Column) bool { return c.Category == Field })
+		row[first] = g.value(rows.Columns[first])
+	}
 	// The tree model has no row without a value.
 	if !isTable && !slices.ContainsFunc(row, func(v any) bool { return v != nil }) {
 		row[0] = g.value(rows.Columns[0])
@@ -103,6 +107,10 @@ func (g *generator) fullRow(rows Rows) Rows {
 }
 
 func (g *generator) insert(form Kind, rows Rows) {
+	rows = g.withoutThirdCopies(rows)
+	if len(rows.Times) == 0 {
+		return
+	}
 	step := Step{Kind: form, Dialect: iotdb.Tree, SQL: rows.sql()}
 	if rows.Table != "" {
 		step.Dialect = iotdb.Table
@@ -145,6 +153,9 @@ func (g *generator) unusedName(names []string, columns []Column) string {
 		return !slices.ContainsFunc(columns, func(c Column) bool { return c.Name == name })
 	}))
 }
+
+// mayAlterType is false where the flush that an ALTER makes would come out wrong.
+func (g *generator) mayAlterType() bool { return g.features.AlterType && !g.mustNotFlush }
 
 // widen gives a field a wider type, and returns it. It reports false if the columns have no such field.
 func (g *generator) widen(columns []Column) (Column, bool) {

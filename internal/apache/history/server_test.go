@@ -5,6 +5,7 @@ package history
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -23,13 +24,15 @@ const (
 	password = "root"
 	// patience limits each wait for a server.
 	patience = 2 * time.Minute
+	// logFileSize is the size at which the source closes a file of its write-ahead log.
+	logFileSize = 4000
 	// nodeScript starts and stops servers. Tests run in their package's folder.
 	nodeScript = "../node/node"
 )
 
 // The source makes many pages, chunks and compactions of little data.
 var sourceSettings = []string{
-	"time_partition_interval=172800000",
+	fmt.Sprint("time_partition_interval=", partitionLength),
 	"max_number_of_points_in_page=5",
 	"target_chunk_point_num=20",
 	"chunk_point_num_lower_bound_in_compaction=4",
@@ -39,6 +42,20 @@ var sourceSettings = []string{
 	"min_cross_compaction_unseq_file_level=0",
 	// Its answers must come from its files.
 	"enable_last_cache=false",
+	// Its log has many files, without which it makes no snapshot.
+	fmt.Sprint("wal_file_size_threshold_in_byte=", logFileSize),
+}
+
+// With these, a row is in the log once it is acknowledged, and only the history makes snapshots.
+var historySettings = []string{
+	"wal_mode=SYNC",
+	"wal_min_effective_info_ratio=0.000000001",
+	"max_wal_memtable_snapshot_num=100",
+}
+
+var consensusSettings = map[string]string{
+	"simple": "data_region_consensus_protocol_class=org.apache.iotdb.consensus.simple.SimpleConsensus",
+	"iot":    "data_region_consensus_protocol_class=org.apache.iotdb.consensus.iot.IoTConsensus",
 }
 
 // The destination's partitions are three days to the source's two, so files are both cut and merged.
@@ -53,9 +70,14 @@ type server struct {
 	settings []string
 }
 
+func (s *server) isRunning() bool {
+	_, err := os.Stat(filepath.Join(s.dir, "datanode.pid"))
+	return err == nil
+}
+
 // start returns when the server takes clients. It leaves alone one that an earlier run has left running.
 func (s *server) start() error {
-	if _, err := os.Stat(filepath.Join(s.dir, "datanode.pid")); err == nil {
+	if s.isRunning() {
 		return nil
 	}
 	up := apache.Program{nodeScript, "up", s.dir, strconv.Itoa(s.port)}.Command(s.settings...)
@@ -66,12 +88,26 @@ func (s *server) start() error {
 }
 
 func (s *server) kill(t *testing.T) {
+	if !s.isRunning() {
+		return
+	}
 	_, err := apache.Program{nodeScript}.Run("kill", s.dir)
+	require.NoError(t, err)
+}
+
+// stop is a clean one, which flushes.
+func (s *server) stop(t *testing.T) {
+	_, err := apache.Program{nodeScript}.Run("down", s.dir)
 	require.NoError(t, err)
 }
 
 func (s *server) host() string { return "127.0.0.1:" + strconv.Itoa(s.port) }
 func (s *server) url() string  { return "iotdb://root@" + s.host() }
+
+func (s *server) config() iotdb.Config {
+	url := iotdb.URL{User: "root", Hosts: []string{s.host()}}
+	return iotdb.Config{URL: url, Password: password, Timeout: patience, LoadTimeout: patience}
+}
 
 // A client is one test's connection to a server. An error of the server fails the test.
 type client struct {
@@ -84,8 +120,7 @@ type client struct {
 }
 
 func (s *server) connect(t *testing.T) *client {
-	url := iotdb.URL{User: "root", Hosts: []string{s.host()}}
-	conn := iotdbtest.Dial(t, iotdb.Config{URL: url, Password: password, Timeout: patience, LoadTimeout: patience})
+	conn := iotdbtest.Dial(t, s.config())
 	description, err := conn.Describe(t.Context())
 	require.NoError(t, err)
 	return &client{server: s, t: t, conn: conn, version: description.Version}
@@ -93,16 +128,18 @@ func (s *server) connect(t *testing.T) *client {
 
 func (c *client) hasTables() bool { return FeaturesFor(c.version, c.version).Tables }
 
-func (c *client) exec(dialect iotdb.Dialect, statement string) {
+func (c *client) exec(dialect iotdb.Dialect, statements ...string) {
 	c.t.Helper()
-	require.NoError(c.t, c.conn.Exec(context.Background(), dialect, statement), statement)
+	for _, statement := range statements {
+		require.NoError(c.t, c.conn.Exec(context.Background(), dialect, statement), statement)
+	}
 }
 
 // run runs the steps of a history.
 func (c *client) run(steps []Step) {
 	for _, step := range steps {
 		if step.Rows != nil {
-			insertByCall(c.t, c.host(), step)
+			c.insertByCall(step)
 			continue
 		}
 		c.exec(step.Dialect, step.SQL)
@@ -112,8 +149,37 @@ func (c *client) run(steps []Step) {
 			c.awaitQuiet()
 		case Compaction(false):
 			c.awaitQuiet()
+		case snapshotsOn:
+			c.awaitSnapshots()
 		}
 	}
+}
+
+func (c *client) insertByCall(step Step) {
+	session, err := OpenSession(c.host(), step.Rows.Database)
+	require.NoError(c.t, err)
+	defer session.Close()
+	require.NoError(c.t, session.Insert(step.Kind, step.Rows), step.SQL)
+}
+
+// awaitSnapshots returns once the task that snapshotsOn has started is done. It pauses for a second after a flush.
+func (c *client) awaitSnapshots() {
+	before := c.list()
+	for {
+		time.Sleep(2 * quietTime)
+		after := c.list()
+		if maps.Equal(before, after) {
+			return
+		}
+		before = after
+	}
+}
+
+// timesLogged counts a message in the DataNode's own log, since its last start.
+func (s *server) timesLogged(t *testing.T, message string) int {
+	text, err := os.ReadFile(filepath.Join(s.dir, "datanode.log"))
+	require.NoError(t, err)
+	return strings.Count(string(text), message)
 }
 
 // databases lists those of one model, without the server's own.

@@ -144,6 +144,10 @@ func (g *generator) insertIntoTable() {
 		return
 	}
 	columns := some(g, t.columnsOf(Field))
+	if g.fillsFirstField {
+		first := t.columnsOf(Field)[0]
+		columns = slices.Insert(without(columns, first), 0, first)
+	}
 	if g.oneIn(2) {
 		columns = append(columns, t.columnsOf(Attribute)...)
 	}
@@ -152,7 +156,7 @@ func (g *generator) insertIntoTable() {
 
 func (g *generator) retypeColumn() {
 	t := pick(g, g.tables)
-	if t == nil || !g.features.AlterType {
+	if t == nil || !g.mayAlterType() {
 		return
 	}
 	if column, ok := g.widen(t.columns); ok {
@@ -212,8 +216,12 @@ func (g *generator) deleteRows() {
 	if !g.oneIn(6) {
 		conditions = append(conditions, g.timeCondition())
 	}
+	g.deleteRowsOf(t, conditions)
+}
+
+func (g *generator) deleteRowsOf(t *table, conditions []string) {
 	// When 2.0 flushes a device some of whose rows were deleted in memory, it moves values to later rows.
-	g.flush()
+	g.avoidFaultyFlush()
 	g.add(DeleteRows, iotdb.Table, "delete from %s%s", t, where(conditions))
 }
 
@@ -249,7 +257,7 @@ func (g *generator) dropColumn() {
 		g.addColumnNamed(t, column.Name)
 		isSameType := t.columns[len(t.columns)-1].Type == column.Type
 		if isSameType && !g.features.RefillsColumnsInMemory {
-			g.flush()
+			g.avoidFaultyFlush()
 		}
 		g.insertSome(InsertRows, t.rows(t.columns))
 	}

@@ -10,10 +10,15 @@ import (
 const (
 	tick      = int64(3 * 60 * 60 * 1000)
 	firstTime = int64(1_704_067_200_000) // the start of 2024
+	// partitionLength is that of the server that runs a history.
+	partitionLength = 16 * tick
 )
 
 // times returns up to n different times in ascending order: new ones, late ones, or some around 1970.
 func (g *generator) times(n int) []int64 {
+	if g.staysInPartition {
+		return g.timesInLatestPartition(n)
+	}
 	var start int64
 	switch {
 	case g.oneIn(8):
@@ -33,6 +38,16 @@ func (g *generator) times(n int) []int64 {
 		times = append(times, t)
 	}
 	slices.Sort(times)
+	return slices.Compact(times)
+}
+
+func (g *generator) timesInLatestPartition(n int) (times []int64) {
+	start := g.now - g.now%partitionLength
+	for range n {
+		times = append(times, start+g.random.Int64N(partitionLength/tick)*tick)
+	}
+	slices.Sort(times)
+	g.now = max(g.now, slices.Max(times))
 	return slices.Compact(times)
 }
 

@@ -102,7 +102,11 @@ func (g *generator) createDeviceAt(database, path string) {
 	if g.isDevice(path) || g.isSeries(path) || path == database && g.hasTemplate {
 		return
 	}
-	d := &device{database: database, path: path, aligned: g.oneIn(2)}
+	g.addDevice(&device{database: database, path: path, aligned: g.oneIn(2)})
+}
+
+// addDevice gives a new device some series and rows.
+func (g *generator) addDevice(d *device) {
 	g.devices = append(g.devices, d)
 	for range 1 + g.random.IntN(5) {
 		g.createSeries(d, g.unusedSeriesName(d))
@@ -128,6 +132,10 @@ func (g *generator) createSeries(d *device, name string) {
 		definition += fmt.Sprintf(" encoding=%s compressor=%s", encoding, pick(g, compressors))
 	}
 	d.series = append(d.series, series)
+	g.declareSeries(d, name, definition)
+}
+
+func (g *generator) declareSeries(d *device, name, definition string) {
 	if d.aligned {
 		g.add(CreateSeries, iotdb.Tree, "create aligned timeseries %s(%s %s)", d.path, name, definition)
 	} else {
@@ -180,7 +188,7 @@ func (g *generator) describeSeries() {
 
 func (g *generator) retypeSeries() {
 	d := g.plainDevice()
-	if d == nil || !g.features.AlterType {
+	if d == nil || !g.mayAlterType() {
 		return
 	}
 	if series, ok := g.widen(d.series); ok {
@@ -194,26 +202,35 @@ func (g *generator) deletePoints() {
 	if d == nil {
 		return
 	}
+	pattern := g.pattern(d)
+	condition := " where " + g.timeCondition()
+	if g.oneIn(10) {
+		condition = ""
+	}
+	g.deletePointsOf(d, pattern, condition)
+}
+
+// pattern returns a path for a deletion, which is likely to match series of the device.
+func (g *generator) pattern(d *device) string {
 	name := pick(g, d.series).Name
 	partial := "s*"
 	if !g.features.PartialWildcards {
 		partial = "s"
 	}
-	pattern := pick(g, []string{
+	return pick(g, []string{
 		d.path + "." + name, d.path + "." + name, d.path + ".*", d.path + ".**", d.path + "." + partial,
 		d.database + ".**." + name, d.database + ".*.*",
 	})
-	condition := " where " + g.timeCondition()
-	if g.oneIn(10) {
-		condition = ""
-	}
+}
+
+func (g *generator) deletePointsOf(d *device, pattern, condition string) {
 	// When 2.0 flushes an aligned device some of whose rows were deleted in memory, it moves values to later rows.
 	if strings.HasSuffix(pattern, "*") && !g.features.DeletesRowsInMemory {
-		g.flush()
+		g.avoidFaultyFlush()
 	}
 	g.add(DeletePoints, iotdb.Tree, "delete from %s%s", pattern, condition)
 	if d.aligned && !g.features.RefillsColumnsInMemory {
-		g.flush()
+		g.avoidFaultyFlush()
 	}
 }
 
@@ -230,7 +247,7 @@ func (g *generator) dropSeries() {
 		g.createSeries(d, series.Name)
 		isSameType := d.series[len(d.series)-1].Type == series.Type
 		if d.aligned && isSameType && !g.features.RefillsColumnsInMemory {
-			g.flush()
+			g.avoidFaultyFlush()
 		}
 		g.insertSome(InsertRows, d.rows(d.series))
 	}

@@ -1,52 +1,81 @@
-//go:build e2e && unix
-
 package history
-
-// This file inserts as IoTDB's client libraries do, by calls that tsload's own client has no use for.
 
 import (
 	"encoding/binary"
+	"fmt"
 	"net"
 	"slices"
-	"testing"
 	"time"
 
 	"github.com/apache/thrift/lib/go/thrift"
-	"github.com/stretchr/testify/require"
 
+	"tsload/internal/iotdb"
 	"tsload/internal/iotdb/wire"
 	"tsload/internal/tsfile"
 )
 
-// insertByCall runs an InsertTablet or InsertRecords step, in a session of its own.
+const callTimeout = 2 * time.Minute
+
+// A Session inserts as IoTDB's client libraries do, by calls that tsload's own client has no use for.
+type Session struct {
+	socket net.Conn
+	id     int64
+}
+
+// OpenSession logs in as root. The database is that of the tables to write, or "" for the tree model.
 //
 //	TSOpenSessionReq{1: protocol, 2: zone, 3: user, 4: password, 5: options}
 //	TSOpenSessionResp{1: status, 3: session}
-func insertByCall(t *testing.T, host string, step Step) {
+func OpenSession(host, database string) (*Session, error) {
 	socket, err := net.Dial("tcp", host)
-	require.NoError(t, err)
-	defer socket.Close()
-	require.NoError(t, socket.SetDeadline(time.Now().Add(patience)))
-	call := func(name string, request wire.Struct) wire.Struct {
-		require.NoError(t, wire.Write(socket, wire.Message{Name: name, Kind: thrift.CALL, Body: wire.Struct{1: request}}))
-		reply, err := wire.Read(socket)
-		require.NoError(t, err)
-		return wire.Get[wire.Struct](reply.Body, 0)
+	if err != nil {
+		return nil, err
 	}
-
-	options := wire.Map{"version": "V_1_0", "sql_dialect": string(step.Dialect)}
-	if step.Rows.Database != "" {
-		options["db"] = step.Rows.Database
+	options := wire.Map{"version": "V_1_0", "sql_dialect": string(iotdb.Tree)}
+	if database != "" {
+		options["sql_dialect"] = string(iotdb.Table)
+		options["db"] = database
 	}
-	login := call("openSession", wire.Struct{1: int32(2), 2: "UTC", 3: "root", 4: password, 5: options})
+	s := &Session{socket: socket}
+	login, err := s.call("openSession", wire.Struct{1: int32(2), 2: "UTC", 3: "root", 4: "root", 5: options})
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.id = wire.Get[int64](login, 3)
+	return s, nil
+}
 
+// Close ends the session.
+func (s *Session) Close() { s.socket.Close() }
+
+// Insert writes rows in the form InsertTablet or InsertRecords.
+func (s *Session) Insert(form Kind, rows *Rows) error {
 	name, request := "insertTablet", tabletRequest
-	if step.Kind == InsertRecords {
+	if form == InsertRecords {
 		name, request = "insertRecords", recordsRequest
 	}
-	status := call(name, request(wire.Get[int64](login, 3), step.Rows))
+	status, err := s.call(name, request(s.id, rows))
+	if err != nil {
+		return err
+	}
 	const success, successWithRedirect = 200, 400
-	require.Contains(t, []int32{success, successWithRedirect}, wire.Get[int32](status, 1), "%s: %s", step.SQL, status.Text(2))
+	code := wire.Get[int32](status, 1)
+	if code != success && code != successWithRedirect {
+		return fmt.Errorf("%s: status %d: %s", name, code, status.Text(2))
+	}
+	return nil
+}
+
+func (s *Session) call(name string, request wire.Struct) (wire.Struct, error) {
+	if err := s.socket.SetDeadline(time.Now().Add(callTimeout)); err != nil {
+		return nil, err
+	}
+	if err := wire.Write(s.socket, wire.Message{Name: name, Kind: thrift.CALL, Body: wire.Struct{1: request}}); err != nil {
+		return nil, err
+	}
+	reply, err := wire.Read(s.socket)
+	return wire.Get[wire.Struct](reply.Body, 0), err
 }
 
 // recordsRequest has a record for each row. Its values are each a u8 type and the value, and nulls are left out.

@@ -1,0 +1,184 @@
+//go:build e2e && unix
+
+package history
+
+// These cases each check one promise of a follower, on a source that is otherwise idle.
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tsload/internal/iotdb"
+)
+
+// times returns the times of a tree query's rows, or of a table query's.
+func (c *client) times(dialect iotdb.Dialect, statement string) (times []int64) {
+	c.t.Helper()
+	for _, r := range c.query(dialect, statement) {
+		if dialect == iotdb.Table {
+			r.time = r.cells["time"].value.Bits
+		}
+		times = append(times, r.time)
+	}
+	slices.Sort(times)
+	return times
+}
+
+// checkWait never flushes, so status --wait has only the log to go by.
+func (r *rig) checkWait(t *testing.T) {
+	f, source, destination := r.newFollower(t)
+	var written []int64
+	write := func() {
+		time := int64(len(written) + 1)
+		text := fmt.Sprintf("logged row %d.", time)
+		source.exec(iotdb.Tree, fmt.Sprintf("insert into root.wait.d(time, s) values (%d, '%s')", time, text))
+		source.awaitLogged(text)
+		written = append(written, time)
+	}
+	requireWaitDelivers := func() {
+		t.Helper()
+		f.awaitDelivery()
+		require.Equal(t, written, destination.times(iotdb.Tree, "select s from root.wait.d"))
+	}
+	requireWaitFails := func(why string) {
+		t.Helper()
+		output, err := f.status("--wait", "1s")
+		require.Error(t, err, "status --wait succeeds though %s\n%s", why, output)
+	}
+
+	write()
+	f.start()
+	f.awaitState()
+	requireWaitDelivers()
+	for range 5 {
+		write()
+		requireWaitDelivers()
+	}
+
+	f.signal(syscall.SIGSTOP)
+	write()
+	requireWaitFails("the follower hangs")
+	f.signal(syscall.SIGCONT)
+	requireWaitDelivers()
+	require.EqualValues(t, len(written), f.stop().Destinations[0].Points, "each point is sent once")
+
+	write()
+	requireWaitFails("no follower runs")
+	f.start()
+	requireWaitDelivers()
+	require.NotEmpty(t, source.list().unflushedFiles())
+}
+
+// checkOwnPointsSurvive deletes on the source where the destination has points that no follower sent.
+func (r *rig) checkOwnPointsSurvive(t *testing.T) {
+	f, source, destination := r.newFollower(t)
+	hasTables := FeaturesFor(source.version, destination.version).Tables
+	insert := func(c *client, time int, series, tag string) {
+		c.exec(iotdb.Tree,
+			fmt.Sprintf("insert into root.own.plain(time, %s) values (%d, 1.5)", series, time),
+			fmt.Sprintf("insert into root.own.aligned(time, %s) aligned values (%d, 1.5)", series, time))
+		if hasTables {
+			c.exec(iotdb.Table, fmt.Sprintf("insert into ownrows.t(time, id, s) values (%d, '%s', 1.5)", time, tag))
+		}
+	}
+	if hasTables {
+		source.exec(iotdb.Table, "create database ownrows", "create table ownrows.t(id string tag, s double field)")
+	}
+	// Half of the rows are sent from a file, and half from the log.
+	for _, time := range []int{10, 20, 30, 40, 50, 60} {
+		insert(source, time, "s", "sent")
+		if time == 30 {
+			source.exec(iotdb.Tree, "flush")
+		}
+	}
+	source.awaitQuiet()
+	f.start("--mirror")
+	f.awaitState()
+	f.awaitDelivery()
+	for _, time := range []int{5, 25, 35, 45, 70} {
+		insert(destination, time, "s", "sent")
+	}
+	insert(destination, 30, "own", "own")
+	destination.exec(iotdb.Tree, "insert into root.own.device(time, s) values (30, 1.5)")
+
+	expectAfterDeleting := func(condition string, want ...int64) {
+		t.Helper()
+		source.exec(iotdb.Tree, "delete from root.own.** where "+condition)
+		if hasTables {
+			source.exec(iotdb.Table, "delete from ownrows.t where "+condition)
+		}
+		f.cutOver(source)
+		for _, device := range []string{"root.own.plain", "root.own.aligned"} {
+			assert.Equal(t, want, destination.times(iotdb.Tree, "select s from "+device), device)
+			assert.Equal(t, []int64{30}, destination.times(iotdb.Tree, "select own from "+device), device)
+		}
+		assert.Equal(t, []int64{30}, destination.times(iotdb.Tree, "select s from root.own.device"))
+		if hasTables {
+			assert.Equal(t, want, destination.times(iotdb.Table, "select time from ownrows.t where id = 'sent'"))
+			assert.Equal(t, []int64{30}, destination.times(iotdb.Table, "select time from ownrows.t where id = 'own'"))
+		}
+	}
+	expectAfterDeleting("time >= 20 and time <= 50", 5, 10, 25, 35, 45, 60, 70)
+	expectAfterDeleting("time >= 0", 5, 25, 35, 45, 70)
+	require.Empty(t, f.unmirrored())
+}
+
+// checkWithoutMirror has a deletion wait, through a restart, until --mirror is given.
+func (r *rig) checkWithoutMirror(t *testing.T) {
+	f, source, destination := r.newFollower(t)
+	const series, query = "root.kept.d.s", "select s from root.kept.d"
+	source.exec(iotdb.Tree, "insert into root.kept.d(time, s, other) values (1000, 1, 1), (2000, 2, 2), (3000, 3, 3), (4000, 4, 4)")
+	f.start()
+	f.awaitState()
+	f.cutOver(source)
+	require.Empty(t, f.unmirrored())
+
+	source.exec(iotdb.Tree, "delete from "+series+" where time >= 2000 and time <= 3000")
+	requireOnlyReported := func() {
+		t.Helper()
+		f.cutOver(source)
+		require.Equal(t, []int64{1000, 2000, 3000, 4000}, destination.times(iotdb.Tree, query))
+		require.Equal(t, []unmirrored{{series, 2000, 3000, 2}}, f.unmirrored())
+		text, _ := f.status()
+		require.Regexp(t, mentionsDeletion, text)
+	}
+	requireOnlyReported()
+	require.Regexp(t, mentionsDeletion, f.log())
+	f.kill()
+	f.start()
+	requireOnlyReported()
+
+	f.stop()
+	f.start("--mirror")
+	require.Eventually(t, func() bool { return len(destination.times(iotdb.Tree, query)) < 4 }, patience, 50*time.Millisecond)
+	f.awaitDelivery()
+	require.Empty(t, f.unmirrored())
+	expectSameFromFiles(t, source.answers(), destination.answers())
+}
+
+// mentionsDeletion matches a line with that deletion's series and range, as numbers or as dates.
+var mentionsDeletion = regexp.MustCompile(`root\.kept\.d\.s.*(2000|00:00:02).*(3000|00:00:03)`)
+
+// checkDroppedDatabase expects a report and no deletion. Files that are all gone may as well be a disk that is.
+func (r *rig) checkDroppedDatabase(t *testing.T) {
+	f, source, destination := r.newFollower(t)
+	source.exec(iotdb.Tree, "insert into root.dropped.d(time, s) values (1, 1.5), (2, 2.5)", "insert into root.stays.d(time, s) values (1, 1.5)")
+	f.start("--mirror")
+	f.awaitState()
+	f.cutOver(source)
+
+	alreadyLogged := len(f.log())
+	source.exec(iotdb.Tree, "delete database root.dropped", "insert into root.stays.d(time, s) values (2, 2.5)")
+	source.awaitDroppedFiles()
+	f.cutOver(source)
+	require.Equal(t, []int64{1, 2}, destination.times(iotdb.Tree, "select s from root.stays.d"))
+	require.Equal(t, []int64{1, 2}, destination.times(iotdb.Tree, "select s from root.dropped.d"))
+	require.Contains(t, f.log()[alreadyLogged:], "root.dropped")
+}
