@@ -16,6 +16,8 @@ type Node struct {
 	Interval time.Duration
 	// Settings are more lines for iotdb-system.properties, each KEY=VALUE.
 	Settings []string
+	// Heap is the DataNode's, as in "8g", if the usual 2g will not do.
+	Heap string
 }
 
 // NewNode describes the node whose data is in dir. It does not start it.
@@ -26,12 +28,19 @@ func NewNode(dir string, port int) (*Node, error) {
 }
 
 // URL returns what tsload reaches it by. The password is root.
-func (n *Node) URL() string { return "iotdb://root@127.0.0.1:" + strconv.Itoa(n.Port) }
+func (n *Node) URL() string { return "iotdb://root@" + n.Host() }
+
+// Host returns the host:port for clients.
+func (n *Node) Host() string { return "127.0.0.1:" + strconv.Itoa(n.Port) }
 
 // Up starts it, on the data that it has.
 func (n *Node) Up() error {
 	interval := "time_partition_interval=" + strconv.FormatInt(n.Interval.Milliseconds(), 10)
-	_, err := n.script.With("up", n.Dir, strconv.Itoa(n.Port), interval).Run(n.Settings...)
+	up := n.script.With("up", n.Dir, strconv.Itoa(n.Port), interval).Command(n.Settings...)
+	if n.Heap != "" {
+		up.Env = append(up.Environ(), "IOTDB_HEAP="+n.Heap)
+	}
+	_, err := Output(up)
 	return err
 }
 

@@ -48,6 +48,7 @@ type LoadReport struct {
 	OK           bool `json:"ok"`
 	Destinations []struct {
 		FilesDelivered int   `json:"files_delivered"`
+		Points         int64 `json:"points"`
 		PointsCounted  int64 `json:"points_counted"`
 		Queue          struct {
 			ParcelsSent int `json:"parcels_sent"`

@@ -125,12 +125,16 @@ func openInput(dir string) (input, error) {
 		in.files = append(in.files, filepath.Join(in.dir, entry.Name()))
 		in.bytes += info.Size()
 	}
-	points, err := os.ReadFile(filepath.Join(dir, pointsFile))
-	if err != nil {
-		return input{}, err
-	}
-	in.points, err = strconv.ParseInt(strings.TrimSpace(string(points)), 10, 64)
+	in.points, err = readPoints(dir)
 	return in, err
+}
+
+func readPoints(dir string) (int64, error) {
+	text, err := os.ReadFile(filepath.Join(dir, pointsFile))
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
 }
 
 // removeSiblings drops the outdated versions of an input, which are too large to keep.

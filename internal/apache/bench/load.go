@@ -16,8 +16,6 @@ import (
 	"tsload/internal/apache"
 )
 
-const benchPort = 36667
-
 // A loadJob is one way of getting an input into a server.
 type loadJob struct {
 	timing
@@ -144,7 +142,7 @@ func uploadJob(files []string) *loadJob {
 
 // interleaveLoads runs the jobs by turns, each on a fresh server with partitions of that interval.
 func (b *bench) interleaveLoads(in input, interval time.Duration, jobs ...*loadJob) error {
-	node, err := apache.NewNode(filepath.Join(b.scratch, "node"), benchPort)
+	node, err := apache.NewNode(filepath.Join(b.scratch, "node"), b.port)
 	if err != nil {
 		return err
 	}
@@ -173,7 +171,7 @@ func (j *loadJob) runOnce(node *apache.Node, in input) (err error) {
 	}
 	j.add(u)
 	log.Printf("  %s: %.3f s", j.name, u.Seconds)
-	if err := checkServerCount(node, in); err != nil {
+	if err := checkServerCount(node, in.points); err != nil {
 		return err
 	}
 	if j.check != nil {
@@ -182,24 +180,28 @@ func (j *loadJob) runOnce(node *apache.Node, in input) (err error) {
 	return nil
 }
 
-// checkServerCount has IoTDB's own client count the points.
-func checkServerCount(node *apache.Node, in input) error {
+func checkServerCount(node *apache.Node, want int64) error {
+	points, err := countPoints(node)
+	if err == nil && points != want {
+		return fmt.Errorf("the server has %d points of %d", points, want)
+	}
+	return err
+}
+
+// countPoints has IoTDB's own client count the points.
+func countPoints(node *apache.Node) (points int64, err error) {
 	counts, err := node.Client("sql", "select count(*) from root.plant.**\n")
 	if err != nil {
-		return err
+		return 0, err
 	}
-	var points int64
 	for field := range strings.FieldsSeq(counts) {
 		count, err := strconv.ParseInt(field, 10, 64)
 		if err != nil {
-			return fmt.Errorf("the server's counts: %w", err)
+			return 0, fmt.Errorf("the server's counts: %w", err)
 		}
 		points += count
 	}
-	if points != in.points {
-		return fmt.Errorf("the server has %d points of %d", points, in.points)
-	}
-	return nil
+	return points, nil
 }
 
 // timeClient runs a command of IoTDB's client. It times itself, which leaves out the JVM's start.

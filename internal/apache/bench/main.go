@@ -1,7 +1,7 @@
 //go:build unix
 
-// Bench times tsload against a durable copy, IoTDB's splitter and LOAD, and Apache's Java reader,
-// checks every output, and prints a Markdown table of the results and their targets.
+// Bench times tsload against a durable copy, IoTDB's splitter, LOAD and recovery, and Apache's Java reader,
+// has it follow a live server, checks every output, and prints a Markdown table of the results and their targets.
 package main
 
 import (
@@ -17,8 +17,12 @@ import (
 )
 
 type options struct {
-	shapes                              []shape
+	shapes []shape
+	// crashed and live are measured beside the shapes, and are chosen by the same flag.
+	crashed, live                       bool
+	port                                int
 	runs, peerRuns, largeRuns, loadRuns int
+	recoveryRuns                        int
 	skipLarge, skipSplit, skipMerge     bool
 	inputsOnly                          bool
 	// binary is the tsload to time. If it is empty, the checkout's is built.
@@ -39,15 +43,21 @@ func main() {
 }
 
 func parseFlags() options {
-	o := options{shapes: shapes}
-	flag.Func("shapes", "comma-separated `names` among mixed, wide, devices, long, old, overlap and year (default all)", func(list string) error {
-		o.shapes = nil
+	o := options{shapes: shapes, crashed: true, live: true}
+	flag.Func("shapes", "comma-separated `names` among mixed, wide, devices, long, old, overlap, year, crashed and live (default all)", func(list string) error {
+		o.shapes, o.crashed, o.live = nil, false, false
 		for name := range strings.SplitSeq(list, ",") {
 			i := slices.IndexFunc(shapes, func(s shape) bool { return s.name == name })
-			if i < 0 {
+			switch {
+			case i >= 0:
+				o.shapes = append(o.shapes, shapes[i])
+			case name == crashedShape:
+				o.crashed = true
+			case name == liveShape:
+				o.live = true
+			default:
 				return fmt.Errorf("no shape %q", name)
 			}
-			o.shapes = append(o.shapes, shapes[i])
 		}
 		return nil
 	})
@@ -56,6 +66,8 @@ func parseFlags() options {
 	flag.IntVar(&o.peerRuns, "peer-runs", 1, "timed runs of each Java peer, after two to warm it up")
 	flag.IntVar(&o.largeRuns, "large-runs", 1, "timed runs at 2 GB and with 5,000 partitions")
 	flag.IntVar(&o.loadRuns, "load-runs", 3, "timed loads of the shapes mixed, overlap and year, each into a fresh IoTDB; 0 leaves them out")
+	flag.IntVar(&o.recoveryRuns, "recovery-runs", 3, "timed recoveries of the shape crashed, by tsload and by IoTDB")
+	flag.IntVar(&o.port, "port", 36667, "first of the twenty ports that the servers may use")
 	flag.BoolVar(&o.skipSplit, "skip-split", false, "leave out plain split and verify")
 	flag.BoolVar(&o.skipMerge, "skip-merge", false, "leave out split --merge, of the shapes mixed and overlap")
 	flag.BoolVar(&o.skipLarge, "skip-large", false, "leave out the 2 GB inputs")
@@ -65,7 +77,7 @@ func parseFlags() options {
 }
 
 func run(o options) error {
-	if min(o.runs, o.peerRuns, o.largeRuns) < 1 {
+	if min(o.runs, o.peerRuns, o.largeRuns, o.recoveryRuns) < 1 {
 		return errors.New("a number of runs must be at least 1")
 	}
 	// All inputs come first, so that writing one does not disturb a measurement.
@@ -78,7 +90,18 @@ func run(o options) error {
 		}
 		subjects = append(subjects, sub)
 	}
+	var crash crashedServer
+	if o.crashed {
+		var err error
+		crash, err = cachedCrash(o.port)
+		if err != nil {
+			return err
+		}
+	}
 	if o.inputsOnly {
+		if o.crashed {
+			fmt.Println(crashedShape, crash.home)
+		}
 		for _, sub := range subjects {
 			fmt.Println(sub.name, sub.small.path(), sub.large.path())
 		}
@@ -102,11 +125,20 @@ func run(o options) error {
 
 	// One shape's failure should not cost the others' results.
 	var failures error
-	for _, sub := range subjects {
-		if err := b.measureShape(sub); err != nil {
-			log.Printf("%s failed", sub.name)
-			failures = errors.Join(failures, fmt.Errorf("%s: %w", sub.name, err))
+	note := func(name string, err error) {
+		if err != nil {
+			log.Printf("%s failed", name)
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", name, err))
 		}
+	}
+	for _, sub := range subjects {
+		note(sub.name, b.measureShape(sub))
+	}
+	if o.crashed {
+		note(crashedShape, b.measureRecovery(crash))
+	}
+	if o.live {
+		note(liveShape, b.measureFollowing())
 	}
 	b.table.print(os.Stdout)
 	printSetting(os.Stdout, o, subjects)

@@ -25,7 +25,7 @@ func printSetting(w io.Writer, o options, subjects []subject) {
 	fmt.Fprintf(w, "- %s. Peers: %v and %v on %s; %s.\n",
 		build, apache.IoTDB, apache.JavaV4, firstLine("java", "--version"), cmp.Or(firstLine("dd", "--version"), "dd"))
 	fmt.Fprintf(w, "- Times are medians, with the input in the page cache. Runs: %d at 200 MB, %d at 2 GB and with 5,000 partitions, "+
-		"%d for a load, and %d for a Java peer after two to warm it up.\n", o.runs, o.largeRuns, o.loadRuns, o.peerRuns)
+		"%d for a load, %d for a recovery, and %d for a Java peer after two to warm it up.\n", o.runs, o.largeRuns, o.loadRuns, o.recoveryRuns, o.peerRuns)
 	if o.loadRuns > 0 && runtime.GOOS == "linux" {
 		fmt.Fprintln(w, "- Bytes read are the kernel's count for the whole process (`rchar`), so the server's replies and the journal are among them.")
 	}

@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 )
 
@@ -35,10 +36,14 @@ var (
 	mergeNoOverlap    = &target{"split --merge against plain split, nothing overlaps", 1.3, false}
 	mergeAllOverlap   = &target{"split --merge against plain split, everything overlaps", 3, false}
 	outputSize        = &target{"output size against the source", 1.03, false}
+	beatRecovery      = &target{"recovery of a log against the server's own", 5, true}
+	pointsSent        = &target{"points that a follower sends against the source's", 1.5, false}
+	followerDelay     = &target{"from the log to the destination, against `--poll` plus 1 s", 1, false}
 
 	targets = []*target{
 		nearCopy, beatSplitterMixed, beatSplitter, beatReader, secondWorker, peakMemory, linearTime, manyPartitions, outputSize,
 		mergeNoOverlap, mergeAllOverlap, beatLoad, nearUpload, beatFolderLoad, beatOverlapLoad, bytesRead,
+		beatRecovery, pointsSent, followerDelay,
 	}
 )
 
@@ -83,6 +88,14 @@ func (t table) addSize(goal *target, shape, detail string, bytes, sourceBytes in
 	})
 }
 
+func (t table) addPoints(goal *target, shape, detail string, points, sourcePoints int64) {
+	ratio := float64(points) / float64(sourcePoints)
+	t[goal] = append(t[goal], row{
+		shape: shape, detail: detail, ours: strconv.FormatInt(points, 10), theirs: strconv.FormatInt(sourcePoints, 10),
+		ratio: fmt.Sprintf("%.2f", ratio), value: ratio, unit: "× as many",
+	})
+}
+
 func (t table) print(w io.Writer) {
 	fmt.Fprintln(w, "| Work | Shape | Case | tsload | Against | Ratio | Peak RSS | Target | Result |")
 	fmt.Fprintln(w, "|---|---|---|--:|--:|--:|--:|---|---|")
@@ -124,7 +137,11 @@ func formatSeconds(seconds float64) string {
 	return fmt.Sprintf("%.3f s", seconds)
 }
 
+// formatMemory returns nothing for a process whose memory was not measured.
 func formatMemory(bytes int64) string {
+	if bytes == 0 {
+		return ""
+	}
 	return fmt.Sprintf("%.0f MiB", float64(bytes)/mebibyte)
 }
 
