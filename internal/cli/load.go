@@ -119,6 +119,8 @@ func (a *app) completeLoad(command *cobra.Command, f *loadFlags) (err error) {
 		return errors.New("--dry-run does not go with --follow")
 	case f.Mirror && !f.Follow:
 		return errors.New("--mirror goes only with --follow")
+	case f.Dataset.Salvage && f.Follow:
+		return errors.New("--salvage does not go with --follow")
 	case f.Connections < 1 || f.Connections > 64:
 		return errors.New("--connections must be from 1 to 64")
 	case f.Retries < 0 || f.replayFrom < 0:

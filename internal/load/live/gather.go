@@ -105,7 +105,7 @@ func (r *review) rebuild(ctx context.Context) {
 		return
 	}
 	var err error
-	r.rebuilt, err = recovery.RebuildUntil(ctx, r.until, unsealed, r.source.Recovery)
+	r.rebuilt, err = recovery.RebuildUntil(ctx, r.until, unsealed, r.source.recoveryOptions())
 	if err != nil {
 		for _, s := range owners {
 			s.failure = err

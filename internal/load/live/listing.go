@@ -38,6 +38,8 @@ type listing struct {
 	// logs has the wal folders of all the DataNodes, and hasServers says that there are any DataNodes.
 	logs       []string
 	hasServers bool
+	// floatPrecision is nil unless their settings tell it.
+	floatPrecision *int
 	// problem, if not nil, is why files may be missing.
 	problem *fault.Error
 }
@@ -114,6 +116,7 @@ func (s *Source) take(data *dataset.Dataset) *listing {
 		return l
 	}
 	for _, n := range nodes {
+		l.floatPrecision = cmp.Or(l.floatPrecision, n.FloatPrecision())
 		if !s.Dataset.NoWAL {
 			l.logs = append(l.logs, n.Logs()...)
 		}

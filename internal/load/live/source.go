@@ -81,6 +81,13 @@ func (s *Source) Close() {
 	}
 }
 
+// recoveryOptions has floats rounded as the server will. If that is guessed wrong, the review after the flush mends them.
+func (s *Source) recoveryOptions() recovery.Options {
+	o := s.Recovery
+	o.FloatPrecision = s.latest.Load().floatPrecision
+	return o
+}
+
 // A look is what the source had on disk at some moment after it began.
 type look struct {
 	// began is that of the look before, if the log has entries that must wait for the rest of their request.

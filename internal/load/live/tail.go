@@ -113,7 +113,7 @@ func (t *tail) Groups(ctx context.Context, _ Destinations) (groups []*plan.Group
 	for i, p := range t.pieces {
 		pieces[i] = p.Piece
 	}
-	t.rebuilt, err = recovery.Replay(ctx, pieces, func(name string) bool { return t.memtables[name] != nil }, t.source.Recovery)
+	t.rebuilt, err = recovery.Replay(ctx, pieces, func(name string) bool { return t.memtables[name] != nil }, t.source.recoveryOptions())
 	if err != nil {
 		slog.Debug("the log could not be replayed", "error", err)
 		return nil, context.Cause(ctx)
