@@ -21,7 +21,7 @@ const (
 )
 
 const (
-	// A queue with a backlog that has neither delivered data nor settled a file for this long is stalled.
+	// A queue with a backlog that has not delivered, settled or compared anything for this long is stalled.
 	stallTime     = 10 * time.Second
 	slowRoundTime = 10 * time.Second
 )

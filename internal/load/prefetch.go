@@ -179,6 +179,8 @@ func (q *queue) advance(ctx context.Context) (pause, error) {
 		q.endBatch()
 	case step.Reading != "":
 		q.gauges.reading.Store(&step.Reading)
+	case step.Compared:
+		q.gauges.lastSettled.Store(q.gauges.now())
 	case step.Warning != nil:
 		q.observer.warn(step.Warning)
 	case step.Refused != nil:

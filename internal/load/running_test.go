@@ -16,6 +16,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/iotdb/iotdbtest"
+	"tsload/internal/pipeline"
 	"tsload/internal/receipt"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile/tsfiletest"
@@ -145,14 +146,19 @@ func TestFilesThatAreOnlyOutOfSightAreNotMirroredAsDeleted(t *testing.T) {
 	}
 }
 
-func TestLagIncludesTheLogAndAStuckDestinationHoldsUpNoOther(t *testing.T) {
-	var down atomic.Bool
-	m := newMigrating(t, iotdbtest.Options{Hook: func(r iotdbtest.Request) (a iotdbtest.Answer) {
+// stalling has a server take no upload while it is down.
+func stalling(down *atomic.Bool) iotdbtest.Options {
+	return iotdbtest.Options{Hook: func(r iotdbtest.Request) (a iotdbtest.Answer) {
 		for down.Load() && r.Kind == iotdbtest.Seal {
 			time.Sleep(time.Millisecond)
 		}
 		return a
-	}})
+	}}
+}
+
+func TestLagIncludesTheLogAndAStuckDestinationHoldsUpNoOther(t *testing.T) {
+	var down atomic.Bool
+	m := newMigrating(t, stalling(&down))
 	defer down.Store(false)
 	well := newFake(t)
 	m.Destinations = append(m.Destinations, well.Config())
@@ -179,6 +185,26 @@ func TestLagIncludesTheLogAndAStuckDestinationHoldsUpNoOther(t *testing.T) {
 	down.Store(false)
 	m.catchUp()
 	require.EqualValues(t, 4, m.uploaded())
+}
+
+func TestABatchOfTheLogThatMemoryHoldsUpKeepsItsPlace(t *testing.T) {
+	var down atomic.Bool
+	m := newMigrating(t, stalling(&down))
+	defer down.Store(false)
+	m.Pool = pipeline.NewPool(2, 1<<20)
+	m.insert(points{0: 1})
+	m.start()
+	m.catchUp()
+	before := ReadLive(m.State).Queues[0].LogCursor
+
+	down.Store(true)
+	m.insert(every(1000, 1000, 100_000, 1)) // an upload for each point
+	require.Eventually(t, func() bool { return ReadLive(m.State).Queues[0].MemoryRefused }, time.Minute, 10*time.Millisecond)
+	require.Equal(t, before, ReadLive(m.State).Queues[0].LogCursor)
+	down.Store(false)
+	m.catchUp()
+	require.NotEqual(t, before, ReadLive(m.State).Queues[0].LogCursor)
+	require.Len(t, m.fake.Uploads(), 101)
 }
 
 func TestAShelfWithABadFileSendsNothingUntilItIsMended(t *testing.T) {

@@ -2,6 +2,7 @@ package receipt
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
@@ -13,6 +14,7 @@ import (
 
 	"tsload/internal/compression"
 	"tsload/internal/fault"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	"tsload/internal/vfs"
 )
@@ -22,12 +24,15 @@ import (
 //	"tsload receipts 1\n"
 //	records     u32 size,  u32 CRC-32C,  then that many bytes:
 //	  u8 0        uvar offset: confirms the records from there up to here
-//	  u8 1 or 2   of a tree or a table device:  uvar n, n bytes of its id,  uvar plain size,  u8 compression,  receipts
+//	  u8 1 or 2   of a tree or a table device:  uvar n, n bytes of its id,  the times of its receipts,  uvar plain size,  u8 compression,  receipts
 //
 // Until a record is confirmed, its delivered receipts count as unsure.
 type Book struct {
 	FS   vfs.FS
 	Path string
+
+	// known is what the last note has read of it, so that the next need read only what was added. It may be nil.
+	known *contents
 }
 
 const (
@@ -48,7 +53,9 @@ type contents struct {
 	records map[Device][]*record
 	// devices are in the order of their first records.
 	devices []Device
-	// torn says that the file goes on after its last whole record.
+	all     []*record
+	// end is that of the last whole record, and torn says that the file goes on after it.
+	end  int64
 	torn bool
 
 	coder compression.Coder
@@ -61,11 +68,13 @@ type contents struct {
 type record struct {
 	offset    int64
 	size      int
+	times     timerange.Range
 	confirmed bool
 }
 
-func (b Book) open() (*contents, error) {
-	c := &contents{path: b.Path, records: map[Device][]*record{}}
+func (b *Book) open() (*contents, error) {
+	c := cmp.Or(b.known, &contents{path: b.Path, records: map[Device][]*record{}})
+	b.known = nil
 	file, err := vfs.OpenRegular(b.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return c, nil
@@ -91,47 +100,64 @@ func (c *contents) damaged(offset int64, format string, args ...any) error {
 	return fault.New(fault.State, c.path, format, args...).At(offset).Advise("start with another --state, which sends everything again")
 }
 
+// scan reads the records that it does not have yet.
 func (c *contents) scan() error {
 	info, err := c.file.Stat()
 	if err != nil {
 		return err
 	}
-	in := bufio.NewReaderSize(c.file, 64<<10)
+	in := bufio.NewReaderSize(io.NewSectionReader(c.file, c.end, info.Size()-c.end), 64<<10)
+	if c.end == 0 {
+		if err := c.checkHead(in); err != nil {
+			return err
+		}
+		c.end = int64(len(head))
+	}
+	var body []byte
+	for ; c.end < info.Size(); c.end += int64(recordHeader + len(body)) {
+		body, err = readRecord(in, body, info.Size()-c.end)
+		if errors.Is(err, errTorn) {
+			c.distrust()
+			return nil
+		}
+		if err == nil {
+			err = c.addRecord(body)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *contents) checkHead(in *bufio.Reader) error {
 	first, _ := in.ReadSlice('\n')
 	switch {
 	case string(first) == head:
+		return nil
 	case strings.HasPrefix(string(first), magic):
 		return fault.New(fault.State, c.path, "the file has another version of the format").Advise("use a newer tsload")
 	default:
 		return c.damaged(0, "this is not a book of receipts")
 	}
-	var all []*record
-	var body []byte
-	for offset := int64(len(head)); offset < info.Size(); offset += int64(recordHeader + len(body)) {
-		body, err = readRecord(in, body, info.Size()-offset)
-		if errors.Is(err, errTorn) {
-			c.distrust(all)
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		fields := cursor{data: body[1:]}
-		if body[0] == confirmation {
-			confirm(all, int64(fields.uvar()))
-			continue
-		}
-		device := Device{Table: body[0] == ofTableDevice, ID: tsfile.DeviceID(fields.bytes())}
-		if fields.failed || body[0] > ofTableDevice {
-			return c.damaged(offset, "%v", errMalformed)
-		}
-		r := &record{offset: offset + recordHeader, size: len(body)}
-		if c.records[device] == nil {
-			c.devices = append(c.devices, device)
-		}
-		c.records[device] = append(c.records[device], r)
-		all = append(all, r)
+}
+
+func (c *contents) addRecord(body []byte) error {
+	fields := cursor{data: body[1:]}
+	if body[0] == confirmation {
+		c.confirm(int64(fields.uvar()))
+		return nil
 	}
+	device := Device{Table: body[0] == ofTableDevice, ID: tsfile.DeviceID(fields.bytes())}
+	r := &record{offset: c.end + recordHeader, size: len(body), times: fields.times()}
+	if fields.failed || body[0] > ofTableDevice {
+		return c.damaged(c.end, "%v", errMalformed)
+	}
+	if c.records[device] == nil {
+		c.devices = append(c.devices, device)
+	}
+	c.records[device] = append(c.records[device], r)
+	c.all = append(c.all, r)
 	return nil
 }
 
@@ -160,8 +186,8 @@ func readRecord(in io.Reader, body []byte, left int64) ([]byte, error) {
 	return body, nil
 }
 
-func confirm(records []*record, from int64) {
-	for _, r := range slices.Backward(records) {
+func (c *contents) confirm(from int64) {
+	for _, r := range slices.Backward(c.all) {
 		if r.offset < from {
 			return
 		}
@@ -170,9 +196,9 @@ func confirm(records []*record, from int64) {
 }
 
 // distrust is for a book whose end is lost, since that may have had later receipts for any of the points.
-func (c *contents) distrust(records []*record) {
+func (c *contents) distrust() {
 	c.torn = true
-	for _, r := range records {
+	for _, r := range c.all {
 		r.confirmed = false
 	}
 }
@@ -188,6 +214,7 @@ func (c *contents) read(r *record) ([]byte, error) {
 	}
 	fields := cursor{data: body[1:]}
 	fields.bytes()
+	fields.times()
 	size := fields.uvar()
 	method := fields.take(1)
 	if fields.failed || size > 2*recordSize {
@@ -214,10 +241,13 @@ type filed struct {
 // maxHeld is how many bytes of one device's receipts stay in memory.
 const maxHeld = 16 << 20
 
-// receiptsOf returns a device's receipts in the order of the book.
-func (c *contents) receiptsOf(d Device) (receipts []*filed, err error) {
+// receiptsOf returns a device's receipts in the order of the book. It may leave out those that lie outside some times.
+func (c *contents) receiptsOf(d Device, times timerange.Range) (receipts []*filed, err error) {
 	held := 0
 	for _, r := range c.records[d] {
+		if !r.times.Overlaps(times) {
+			continue
+		}
 		plain, err := c.read(r)
 		if err != nil {
 			return nil, err

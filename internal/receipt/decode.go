@@ -24,8 +24,8 @@ type decoder struct {
 const batchSize = 8 * maxPoints
 
 // decode passes a chunk's points to visit, in slices that are valid during the call. A time chunk has
-// points only in a table.
-func (d *decoder) decode(chunk *sink.Chunk, table bool, visit func(times []int64, hashes []uint64) error) error {
+// points only withRows.
+func (d *decoder) decode(chunk *sink.Chunk, withRows bool, visit func(times []int64, hashes []uint64) error) error {
 	if chunk.Stats.Count == 0 {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (d *decoder) decode(chunk *sink.Chunk, table bool, visit func(times []int64
 	}
 	reader := d.readerFor(chunk)
 	column, err := reader.Encoded(chunk.Device, &encoded)
-	if err != nil || chunk.Role == tsfile.TimeColumn && !table {
+	if err != nil || chunk.Role == tsfile.TimeColumn && !withRows {
 		return err
 	}
 	d.times, d.hashes = d.times[:0], d.hashes[:0]

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"tsload/internal/encoding"
 	"tsload/internal/timerange"
 	"tsload/internal/walk"
 )
@@ -27,7 +28,6 @@ type deviceReview struct {
 	toSend map[string][]timerange.Range
 	// stranded has, by measurement, the runs that the new book has.
 	stranded map[string][]Deletion
-	owners   []*openReceipt
 }
 
 // beginDevice keeps the receipts that lie outside the changed times.
@@ -36,7 +36,7 @@ func (r *reviewer) beginDevice(device Device) (*deviceReview, error) {
 		reviewer: r, Device: device,
 		series: map[string]*seriesReview{}, toSend: map[string][]timerange.Range{}, stranded: map[string][]Deletion{},
 	}
-	receipts, err := r.old.receiptsOf(device)
+	receipts, err := r.old.receiptsOf(device, timerange.All)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,11 @@ func (d *deviceReview) add(ctx context.Context, s *seriesReview, times []int64, 
 		}
 		before := s.unsettled()
 		d.owners = slices.Grow(d.owners[:0], n)[:n]
-		if err := s.add(d.old, times[:n], hashes[:n], d.owners); err != nil {
+		fresh, err := s.add(d.old, times[:n], hashes[:n], d.owners)
+		if err != nil {
+			return err
+		}
+		if err := d.sendFresh(s.name, times, fresh); err != nil {
 			return err
 		}
 		if err := d.takeFindings(ctx, s, before); err != nil {
@@ -120,10 +124,6 @@ func (d *deviceReview) passDeleted(ctx context.Context, s *seriesReview, times [
 
 // takeFindings follows each step of a series, which had that many unsettled points before.
 func (d *deviceReview) takeFindings(ctx context.Context, s *seriesReview, before int) error {
-	if err := d.send(s.name, s.fresh); err != nil {
-		return err
-	}
-	s.fresh = nil
 	d.narrowed = d.narrowed || s.inPlace > 0
 	d.unsettled += s.unsettled() - before
 	if d.unsettled < maxUnsettled {
@@ -132,13 +132,23 @@ func (d *deviceReview) takeFindings(ctx context.Context, s *seriesReview, before
 	return d.settle(ctx)
 }
 
-// send has points sent.
-func (d *deviceReview) send(measurement string, points []point) error {
-	if len(points) == 0 {
+func (d *deviceReview) sendFresh(measurement string, times []int64, fresh []encoding.Range) error {
+	runs := make([]timerange.Range, len(fresh))
+	d.freshTimes = d.freshTimes[:0]
+	for i, run := range fresh {
+		runs[i] = rangeOf(times[run.From:run.To])
+		d.freshTimes = append(d.freshTimes, times[run.From:run.To]...)
+	}
+	return d.send(measurement, d.freshTimes, runs)
+}
+
+// send has the points at some times sent. The runs cover them, and no others of the series.
+func (d *deviceReview) send(measurement string, times []int64, runs []timerange.Range) error {
+	if len(times) == 0 {
 		return nil
 	}
-	d.want(measurement, runsOf(points, 0))
-	return d.intents.addPoints(d.Device, measurement, unsure, timesOf(points), nil)
+	d.want(measurement, runs)
+	return d.intents.addPoints(d.Device, measurement, unsure, times, nil)
 }
 
 // want takes an aligned device by whole rows.
@@ -146,13 +156,12 @@ func (d *deviceReview) want(measurement string, runs []timerange.Range) {
 	if d.aligned {
 		measurement = Rows
 	}
-	all := append(d.toSend[measurement], runs...)
+	d.toSend[measurement] = append(d.toSend[measurement], runs...)
 	d.wantedRanges += len(runs)
 	if d.wantedRanges > maxWantedRanges {
-		d.wantedRanges -= len(all) - 1
-		all = []timerange.Range{hull(all)}
+		d.wantedRanges -= len(d.toSend[measurement]) - 1
+		d.toSend[measurement] = []timerange.Range{hull(d.toSend[measurement])}
 	}
-	d.toSend[measurement] = all
 }
 
 func hull(ranges []timerange.Range) timerange.Range {

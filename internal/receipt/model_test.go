@@ -178,12 +178,12 @@ type pair struct {
 	*testing.T
 	source model
 	server
-	book   Book
+	book   *Book
 	mirror bool
 }
 
 func newPair(t *testing.T) *pair {
-	return &pair{T: t, source: model{}, server: server{holds: model{}}, book: Book{&vfstest.FS{}, filepath.Join(t.TempDir(), "book")}, mirror: true}
+	return &pair{T: t, source: model{}, server: server{holds: model{}}, book: &Book{FS: &vfstest.FS{}, Path: filepath.Join(t.TempDir(), "book")}, mirror: true}
 }
 
 // write gives the source that value at every step'th time of a range, and returns those points.

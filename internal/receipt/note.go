@@ -20,16 +20,16 @@ func (f sinkFunc) Add(c *sink.Chunk) error { return f(c) }
 
 // A Note is receipts that were added to a book.
 type Note struct {
-	// Receipts is how many.
-	Receipts int
+	// Memory is about how much more of it they make the book take, until it is next reviewed.
+	Memory int64
 
-	book Book
+	book *Book
 	from int64
 }
 
 // Note adds receipts for all the points of a view, which are about to be sent. If anything has failed or
 // been interrupted since the book was last reviewed, it must be reviewed first.
-func (b Book) Note(ctx context.Context, points View) (*Note, error) {
+func (b *Book) Note(ctx context.Context, points View) (*Note, error) {
 	out, err := b.extend()
 	if err != nil {
 		return nil, err
@@ -47,7 +47,12 @@ func (b Book) Note(ctx context.Context, points View) (*Note, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Note{Receipts: out.written, book: b, from: out.from}, out.sync()
+	if err := out.sync(); err != nil {
+		return nil, err
+	}
+	// All records are listed at once, and one device's receipts.
+	const perRecord, perReceipt = 80, 150
+	return &Note{Memory: int64(perRecord*out.records + perReceipt*out.longest), book: b, from: out.from}, nil
 }
 
 // Confirm records that the destination has the points. Nothing else may have been added to the book meanwhile.

@@ -45,7 +45,7 @@ const Rows = ""
 //	uvar n, n bytes    the measurement
 //	u8                 its standing
 //	u64                the digest: the sum of its points' hashes
-//	svar, uvar         the first time, and the distance to the last
+//	svar, uvar         its times: the first, and the distance to the last
 //	uvar               how many points
 //	uvar n, n bytes    the steps from each time to the next: runs of (uvar step, uvar how often)
 type receipt struct {
@@ -89,10 +89,13 @@ func (r *receipt) appendTo(dst []byte) []byte {
 	dst = appendBytes(dst, r.measurement)
 	dst = append(dst, byte(r.standing))
 	dst = binary.BigEndian.AppendUint64(dst, r.digest)
-	dst = binary.AppendVarint(dst, r.times.Start)
-	dst = binary.AppendUvarint(dst, uint64(r.times.End-r.times.Start))
+	dst = appendTimes(dst, r.times)
 	dst = binary.AppendUvarint(dst, uint64(r.points))
 	return appendBytes(dst, r.steps)
+}
+
+func appendTimes(dst []byte, times timerange.Range) []byte {
+	return binary.AppendUvarint(binary.AppendVarint(dst, times.Start), uint64(times.End-times.Start))
 }
 
 func appendBytes[T string | []byte](dst []byte, data T) []byte {
@@ -108,9 +111,7 @@ func (c *cursor) receipt() (r receipt) {
 		r.standing = standing(fixed[0])
 		r.digest = binary.BigEndian.Uint64(fixed[1:])
 	}
-	zigzag := c.uvar()
-	r.times.Start = int64(zigzag>>1) ^ -int64(zigzag&1)
-	r.times.End = r.times.Start + int64(c.uvar())
+	r.times = c.times()
 	points := c.uvar()
 	r.points = int(points)
 	r.steps = c.bytes()
@@ -167,6 +168,12 @@ func (c *cursor) uvar() uint64 {
 	}
 	c.data = c.data[n:]
 	return v
+}
+
+func (c *cursor) times() timerange.Range {
+	zigzag := c.uvar()
+	start := int64(zigzag>>1) ^ -int64(zigzag&1)
+	return timerange.Of(start, start+int64(c.uvar()))
 }
 
 func (c *cursor) bytes() []byte { return c.take(c.uvar()) }

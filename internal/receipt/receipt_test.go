@@ -102,6 +102,30 @@ func TestADeletionThatIsNotMirroredStaysListed(t *testing.T) {
 	})
 }
 
+func TestOnlyANullOverADeliveredValueMakesAPartialRow(t *testing.T) {
+	forEachDevice(t, func(p *pair, d Device) {
+		isPartial := func(time int64, measurements ...string) bool {
+			row := model{}
+			for _, m := range measurements {
+				row.set(d, m, time, 2)
+			}
+			row.set(d, "b", 7_777, 2)
+			partial, err := p.book.HasPartialRows(p.Context(), row)
+			require.NoError(p, err)
+			return partial
+		}
+		require.False(p, isPartial(10, "a"))
+		p.write(d, "a", of(0, 9_000), 10, 1)
+		p.review(timerange.All)
+		require.False(p, isPartial(11, "b"), "a late row")
+		require.False(p, isPartial(10, "a"), "b was null before too")
+		require.Equal(p, d != plainDevice, isPartial(10, "b"))
+		p.tail(p.write(d, "b", of(10, 10), 1, 1))
+		require.Equal(p, d != plainDevice, isPartial(10, "a"))
+		require.False(p, isPartial(10, "a", "b"))
+	})
+}
+
 func TestADeletionLargerThanIsHeldAtOnce(t *testing.T) {
 	p := newPair(t)
 	p.write(plainDevice, "a", of(0, 2*maxUnsettled), 1, 1)

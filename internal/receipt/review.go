@@ -40,7 +40,7 @@ type Review struct {
 	// PointsDeleted is how many were deleted at the destination.
 	PointsDeleted int64
 
-	book Book
+	book *Book
 	// wanted has the times to send. Those of an aligned device are under Rows.
 	wanted       map[series]timerange.Set
 	wantedRanges int
@@ -91,11 +91,14 @@ type reviewer struct {
 	// device is the one in hand, whose chunks have the id.
 	device *deviceReview
 	id     tsfile.DeviceID
+	// These are scratch space.
+	owners     []int32
+	freshTimes []int64
 }
 
 // Review finds what the destination lacks of a view, and what it has that the view has lost. The view is all that
 // the source has of the book's database and times.
-func (b Book) Review(ctx context.Context, points View, o Options) (*Review, error) {
+func (b *Book) Review(ctx context.Context, points View, o Options) (*Review, error) {
 	r := &reviewer{Options: o, Review: &Review{book: b, wanted: map[series]timerange.Set{}}, seen: map[Device]bool{}}
 	r.narrowed = o.Changed != timerange.All
 	var err error
@@ -154,7 +157,7 @@ func (r *reviewer) findReach() error {
 		return nil
 	}
 	for _, d := range r.old.devices {
-		receipts, err := r.old.receiptsOf(d)
+		receipts, err := r.old.receiptsOf(d, timerange.All)
 		if err != nil {
 			return err
 		}

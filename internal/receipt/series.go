@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"tsload/internal/encoding"
 	"tsload/internal/timerange"
 )
 
@@ -32,9 +33,9 @@ type seriesReview struct {
 	// position counts the view's points so far.
 	position int64
 
-	// These are found and not yet dealt with. Only the destination can tell about the last two.
-	fresh, doubtful, gone []point
-	inPlace               int64
+	// These two are found, and the destination has not yet been asked about them.
+	doubtful, gone []point
+	inPlace        int64
 }
 
 type openReceipt struct {
@@ -44,7 +45,7 @@ type openReceipt struct {
 	// found is the digest of the view's points at its other times, and whole says that it had them all.
 	found uint64
 	whole bool
-	// owned has the points of which this is the latest receipt.
+	// owned has the points of which this is the latest receipt, until it is known whether it fits.
 	owned []point
 }
 
@@ -52,26 +53,42 @@ func compareStarts(a, b timerange.Range) int { return cmp.Compare(a.Start, b.Sta
 
 func compareTimes(a, b point) int { return cmp.Compare(a.time, b.time) }
 
-// add takes the view's next points, which lie in the span. owners is scratch space.
-func (s *seriesReview) add(book *contents, times []int64, hashes []uint64, owners []*openReceipt) error {
+// add takes the view's next points, which lie in the span. It returns the runs of them that are new.
+// owners is scratch space, with an item for each.
+func (s *seriesReview) add(book *contents, times []int64, hashes []uint64, owners []int32) (fresh []encoding.Range, err error) {
 	if err := s.openUpTo(book, times[len(times)-1]); err != nil {
-		return err
+		return nil, err
 	}
+	// An owner is the position of a point's latest receipt among the open ones, from 1.
 	clear(owners)
-	for _, r := range s.open {
-		s.match(r, times, hashes, owners)
+	for i, r := range s.open {
+		s.match(r, int32(i+1), times, hashes, owners)
 	}
-	for i, owner := range owners {
-		p := point{times[i], hashes[i], s.position + int64(i)}
-		if owner == nil {
-			s.fresh = append(s.fresh, p)
-		} else {
-			owner.owned = append(owner.owned, p)
+	for from, to := 0, 0; from < len(times); from = to {
+		for to < len(times) && owners[to] == owners[from] {
+			to++
+		}
+		if owners[from] == 0 {
+			fresh = append(fresh, encoding.Range{From: from, To: to})
+			continue
+		}
+		owner := s.open[owners[from]-1]
+		if owner.fits() {
+			s.inPlace += int64(to - from)
+			continue
+		}
+		for i := from; i < to; i++ {
+			owner.owned = append(owner.owned, point{times[i], hashes[i], s.position + int64(i)})
 		}
 	}
 	s.position += int64(len(times))
 	s.closePassed()
-	return nil
+	return fresh, nil
+}
+
+// fits reports whether the view has shown that it has all of the receipt's points as they were delivered.
+func (r *openReceipt) fits() bool {
+	return len(r.rest) == 0 && r.whole && r.standing == delivered && r.found == r.digest
 }
 
 func (s *seriesReview) openUpTo(book *contents, last int64) error {
@@ -89,23 +106,25 @@ func (s *seriesReview) openUpTo(book *contents, last int64) error {
 }
 
 // match takes a receipt as far as the times go.
-func (s *seriesReview) match(r *openReceipt, times []int64, hashes []uint64, owners []*openReceipt) {
-	last := times[len(times)-1]
-	for i := 0; len(r.rest) > 0 && r.rest[0] <= last; r.rest = r.rest[1:] {
-		time := r.rest[0]
-		if times[i] < time {
-			further, _ := slices.BinarySearch(times[i:], time)
+func (s *seriesReview) match(r *openReceipt, owner int32, times []int64, hashes []uint64, owners []int32) {
+	rest := r.rest
+	for i := 0; len(rest) > 0 && i < len(times); {
+		switch {
+		case times[i] == rest[0]:
+			r.found += hashes[i]
+			owners[i] = owner
+			rest = rest[1:]
+			i++
+		case times[i] < rest[0]:
+			further, _ := slices.BinarySearch(times[i:], rest[0])
 			i += further
-		}
-		if times[i] != time {
+		default:
 			r.whole = false
-			s.gone = append(s.gone, point{time: time, position: s.position + int64(i)})
-			continue
+			s.gone = append(s.gone, point{time: rest[0], position: s.position + int64(i)})
+			rest = rest[1:]
 		}
-		r.found += hashes[i]
-		owners[i] = r
-		i = min(i+1, len(times)-1)
 	}
+	r.rest = rest
 }
 
 func (s *seriesReview) closePassed() {
@@ -113,7 +132,7 @@ func (s *seriesReview) closePassed() {
 		switch {
 		case len(r.rest) > 0:
 			return false
-		case r.standing == delivered && r.whole && r.found == r.digest:
+		case r.fits():
 			s.inPlace += int64(len(r.owned))
 		default:
 			s.doubtful = append(s.doubtful, r.owned...)

@@ -150,5 +150,5 @@ func (d *deviceReview) sendDifferent(q *inquiry) error {
 		}
 	}
 	d.narrowed = d.narrowed || len(different) < len(q.doubtful)
-	return d.send(q.measurement, different)
+	return d.send(q.measurement, timesOf(different), runsOf(different, 0))
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"tsload/internal/compression"
+	"tsload/internal/timerange"
 	"tsload/internal/vfs"
 )
 
@@ -33,14 +34,16 @@ type writer struct {
 	// device has the receipts that are in no record yet.
 	device   Device
 	receipts []byte
-	written  int
+	times    timerange.Range
+	// records counts those that it has ended, and longest the most receipts that one device had in a row.
+	records, inARow, longest int
 
 	coder compression.Coder
 	steps []byte
 }
 
 // extend opens the book at its end, and makes it if need be.
-func (b Book) extend() (*writer, error) {
+func (b *Book) extend() (*writer, error) {
 	info, err := os.Stat(b.Path)
 	size := int64(len(head))
 	switch {
@@ -60,7 +63,7 @@ func (b Book) extend() (*writer, error) {
 }
 
 // draft begins the book anew, beside it.
-func (b Book) draft() (*writer, error) {
+func (b *Book) draft() (*writer, error) {
 	if err := vfs.RemoveIfPresent(b.FS, b.Path+draftSuffix); err != nil {
 		return nil, err
 	}
@@ -72,7 +75,8 @@ func (b Book) draft() (*writer, error) {
 }
 
 // adoptDraft puts a finished draft in the book's place.
-func (b Book) adoptDraft() error {
+func (b *Book) adoptDraft() error {
+	b.known = nil
 	if err := b.FS.Rename(b.Path+draftSuffix, b.Path); err != nil {
 		return err
 	}
@@ -80,7 +84,7 @@ func (b Book) adoptDraft() error {
 }
 
 // openWhole is open, and first writes a torn book anew, so that records can follow its last.
-func (b Book) openWhole() (*contents, error) {
+func (b *Book) openWhole() (*contents, error) {
 	c, err := b.open()
 	if err != nil || !c.torn {
 		return c, err
@@ -96,14 +100,14 @@ func (b Book) openWhole() (*contents, error) {
 	return b.open()
 }
 
-func (b Book) redraft(c *contents) error {
+func (b *Book) redraft(c *contents) error {
 	out, err := b.draft()
 	if err != nil {
 		return err
 	}
 	defer out.close()
 	for _, d := range c.devices {
-		receipts, err := c.receiptsOf(d)
+		receipts, err := c.receiptsOf(d, timerange.All)
 		if err != nil {
 			return err
 		}
@@ -141,9 +145,16 @@ func (w *writer) add(d Device, r *receipt) error {
 			return err
 		}
 	}
-	w.device = d
+	if len(w.receipts) == 0 {
+		w.times = timerange.None
+	}
+	if d != w.device {
+		w.device, w.inARow = d, 0
+	}
 	w.receipts = r.appendTo(w.receipts)
-	w.written++
+	w.times = w.times.Union(r.times)
+	w.inARow++
+	w.longest = max(w.longest, w.inARow)
 	return nil
 }
 
@@ -159,12 +170,14 @@ func (w *writer) endRecord() error {
 		method = compression.Uncompressed
 	}
 	body := appendBytes([]byte{kind}, string(w.device.ID))
+	body = appendTimes(body, w.times)
 	body = binary.AppendUvarint(body, uint64(len(w.receipts)))
 	body, err := w.coder.Compress(append(body, byte(method)), method, w.receipts)
 	if err != nil {
 		return err
 	}
 	w.receipts = w.receipts[:0]
+	w.records++
 	w.addRecord(body)
 	if len(w.buffer) < recordSize {
 		return nil

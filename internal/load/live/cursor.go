@@ -83,7 +83,7 @@ func (s *Source) Cursor(destination string, resend bool) (*Cursor, error) {
 	}
 	c.destination = recorded
 	for _, r := range records {
-		p := newProgress(r, time.Time{})
+		p := c.folder.newProgress(r, time.Time{})
 		p.resend = resend
 		p.behind = p.behind || resend
 		c.shelves[r.Shelf] = p
@@ -113,7 +113,7 @@ func (c *Cursor) Identify(cluster string, delivered []*journal.Entry) error {
 		return c.folder.saveDestination(*c.destination)
 	}
 	for shelf := range c.shelves {
-		c.shelves[shelf] = newProgress(&record{Shelf: shelf}, time.Time{})
+		c.shelves[shelf] = c.folder.newProgress(&record{Shelf: shelf}, time.Time{})
 	}
 	c.destination = nil
 	c.publish()
@@ -153,7 +153,7 @@ func (c *Cursor) offer(l *look) {
 	}
 	for shelf := range l.shelves {
 		if c.shelves[shelf] == nil {
-			c.shelves[shelf] = newProgress(&record{Shelf: shelf}, c.lookedAt)
+			c.shelves[shelf] = c.folder.newProgress(&record{Shelf: shelf}, c.lookedAt)
 		}
 	}
 	c.problem = l.problem

@@ -42,7 +42,6 @@ type Done struct {
 	Failures int64
 	// PointsMirrored were deleted at the destination.
 	PointsMirrored int64
-	Advances       int64
 }
 
 // Figures takes no lock and reads no file.
@@ -110,7 +109,7 @@ func Summarize(state string, listDelivered bool) (summaries []Summary, err error
 			continue
 		}
 		s := Summary{Destination: d.Destination}
-		slices.SortFunc(records, func(a, b *record) int { return a.compare(b.Shelf) })
+		slices.SortFunc(records, func(a, b *record) int { return a.Shelf.compare(b.Shelf) })
 		for _, r := range records {
 			s.add(r, listDelivered)
 		}
@@ -135,7 +134,7 @@ func (s *Summary) add(r *record, listDelivered bool) {
 		}
 	}
 	for _, d := range r.Unmirrored {
-		d.Series = r.seriesName(d)
+		d.Series = r.Shelf.seriesName(d)
 		s.Unmirrored = append(s.Unmirrored, d)
 	}
 	s.UnmirroredPoints += r.UnmirroredPoints

@@ -28,7 +28,7 @@ func (r *review) gather(ctx context.Context) {
 	}
 	first, _ := r.source.list()
 	// The latest partitions are the likeliest to change.
-	for _, s := range slices.SortedFunc(slices.Values(r.parts), func(a, b *shelfReview) int { return cmp.Compare(b.Partition, a.Partition) }) {
+	for _, s := range slices.SortedFunc(slices.Values(r.parts), func(a, b *shelfReview) int { return cmp.Compare(b.Shelf.Partition, a.Shelf.Partition) }) {
 		s.files = first.of(s.Shelf)
 		s.failure = r.freeze(s)
 	}

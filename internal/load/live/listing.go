@@ -130,7 +130,8 @@ func (s *Source) take(data *dataset.Dataset) *listing {
 	files := slices.DeleteFunc(slices.Clone(data.Files), func(f *dataset.File) bool { return !isOwn(f) })
 	l.chooseReplicas(files, data.Prefer())
 	for _, f := range files {
-		if slices.Contains(l.followed[regionOf(f.Origin)], f.DataNode()) && !(f.IsUnflushed() && s.Dataset.NoWAL) {
+		isLeftOut := f.IsUnflushed() && s.Dataset.NoWAL
+		if slices.Contains(l.followed[regionOf(f.Origin)], f.DataNode()) && !isLeftOut {
 			l.addFile(f)
 		}
 	}

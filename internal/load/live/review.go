@@ -79,7 +79,7 @@ func (r *review) Groups(ctx context.Context, to Destinations) (groups []*plan.Gr
 		groups = append(groups, &plan.Group{
 			Name: s.Shelf.String(), Files: inOrder(s.entries),
 			Choose: func(ctx context.Context, points *plan.GroupView) (plan.Choice, error) {
-				return r.choose(ctx, s, points, to(s.Database))
+				return r.choose(ctx, s, points, to(s.Shelf.Database))
 			},
 			Done: func(failure error) error { return r.settle(s, failure) },
 		})
@@ -94,7 +94,7 @@ func (r *review) choose(ctx context.Context, s *shelfReview, points *plan.GroupV
 		return choice, err
 	}
 	s.next.Mirrored = r.source.Mirror && s.obstacle == ""
-	s.result, err = r.folder.bookOf(s.Shelf).Review(ctx, points, receipt.Options{Changed: changed, Destination: destination, Mirror: s.next.Mirrored})
+	s.result, err = s.book.Review(ctx, points, receipt.Options{Changed: changed, Destination: destination, Mirror: s.next.Mirrored})
 	switch {
 	case err != nil || isDelivered:
 		return choice, err
@@ -174,7 +174,7 @@ func (r *review) settle(s *shelfReview, failure error) error {
 		return err
 	}
 	s.succeeded, s.inReview, s.resend = true, false, false
-	s.notes, s.troubledSince = 0, time.Time{}
+	s.notesMemory, s.troubledSince = 0, time.Time{}
 	if !s.marked {
 		s.syncedTo = r.reaches
 	}

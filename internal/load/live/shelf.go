@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"tsload/internal/receipt"
 	"tsload/internal/source"
 	"tsload/internal/timerange"
 )
@@ -16,6 +17,8 @@ import (
 // A progress is how far one destination is with a shelf. The cursor's lock guards it.
 type progress struct {
 	record
+	// book belongs to the batch in hand.
+	book *receipt.Book
 	// syncedTo is a moment at which the source had nothing of the shelf that is not delivered, or in a waiting piece.
 	syncedTo time.Time
 
@@ -25,8 +28,8 @@ type progress struct {
 	marked, behind bool
 	// resend has the next review send everything.
 	resend bool
-	// notes counts the receipts that the tail has added since the last review.
-	notes int
+	// notesMemory is that of the receipts which the tail has added since the last review.
+	notesMemory int64
 
 	// differs says that the files were not those of the record at the last look, and pending is the new ones.
 	differs bool
@@ -46,9 +49,9 @@ func (t *Total) add(more Total) {
 }
 
 // newProgress is for the record of an earlier run, or an empty one. That run's tail is not known.
-func newProgress(r *record, syncedTo time.Time) *progress {
+func (f folder) newProgress(r *record, syncedTo time.Time) *progress {
 	isSettled := r.FormatVersion != 0 && !r.InReview && r.Failure == nil && len(r.Unflushed) == 0 && r.UnmirroredPoints == 0
-	p := &progress{record: *r, syncedTo: syncedTo, changed: timerange.None, behind: !isSettled}
+	p := &progress{record: *r, book: f.bookOf(r.Shelf), syncedTo: syncedTo, changed: timerange.None, behind: !isSettled}
 	p.Failure = nil // until it has failed in this run
 	return p
 }

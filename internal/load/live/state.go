@@ -45,7 +45,7 @@ type destinationRecord struct {
 // A record is where a shelf stands with one destination. Its paths are real ones.
 type record struct {
 	versioned
-	Shelf
+	Shelf Shelf `json:"shelf"`
 	// Sealed has the files as the last review found them.
 	Sealed map[string]reviewedFile `json:"sealed,omitempty"`
 	// Unflushed has the files of the memtables of which rows may have been sent.
@@ -86,8 +86,8 @@ func (f folder) pathOf(s Shelf, suffix string) string {
 	return filepath.Join(f.path, strconv.FormatInt(s.Partition, 10)+"_"+fileNameOf(s.Database)+suffix)
 }
 
-func (f folder) bookOf(s Shelf) receipt.Book {
-	return receipt.Book{FS: f.fs, Path: f.pathOf(s, bookSuffix)}
+func (f folder) bookOf(s Shelf) *receipt.Book {
+	return &receipt.Book{FS: f.fs, Path: f.pathOf(s, bookSuffix)}
 }
 
 func (f folder) save(r *record) error {

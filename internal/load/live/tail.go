@@ -21,9 +21,9 @@ const (
 	// maxTail is about how many bytes of the log one batch takes.
 	maxTail = 64 << 20
 	// A waiting piece keeps its file on the source's disk. Past these limits, reviews take the place of the pieces.
-	maxWaitingBytes, maxWaitingPieces = 512 << 20, 2000
-	// maxNotes is how many receipts the tail may add to a book before a review joins them.
-	maxNotes = 1 << 20
+	maxWaitingBytes, maxWaitingPieces = 512 << 20, 1000
+	// maxNotesMemory bounds the receipts that the tail adds to a book before a review joins them.
+	maxNotesMemory = 24 << 20
 )
 
 // A tail is a batch of pieces of the log.
@@ -141,10 +141,15 @@ func (t *tail) groupOf(p *progress, files []*journal.Entry) *plan.Group {
 	return &plan.Group{
 		Name: "the log of " + p.Shelf.String(), Files: inOrder(files),
 		Choose: func(ctx context.Context, points *plan.GroupView) (choice plan.Choice, err error) {
+			// A review sends whole rows.
+			isPartial, err := p.book.HasPartialRows(ctx, points)
+			if err != nil || isPartial {
+				return choice, err
+			}
 			if err := t.noteUnflushed(p, files); err != nil {
 				return choice, err
 			}
-			note, err = t.folder.bookOf(p.Shelf).Note(ctx, points)
+			note, err = p.book.Note(ctx, points)
 			return plan.Choice{Anything: true}, err
 		},
 		Done: func(failure error) error {
@@ -173,16 +178,18 @@ func (t *tail) noteUnflushed(p *progress, files []*journal.Entry) error {
 	return t.save(p)
 }
 
+// confirm has no note if the rows were left to a review.
 func (t *tail) confirm(p *progress, note *receipt.Note) error {
-	if err := note.Confirm(); err != nil {
-		return err
-	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.unconfirmed, p.Shelf)
-	p.notes += note.Receipts
-	p.marked = p.marked || p.notes > maxNotes
-	return nil
+	if note == nil {
+		p.mark(t.pieces[0].after)
+		return nil
+	}
+	p.notesMemory += note.Memory
+	p.marked = p.marked || p.notesMemory > maxNotesMemory
+	return note.Confirm()
 }
 
 // end moves the cursor, once, past all the pieces.
@@ -195,7 +202,6 @@ func (t *tail) end() {
 		t.rebuilt.Close()
 	}
 	t.pass(len(t.pieces))
-	t.done.Advances++
 }
 
 func (c *Cursor) pass(pieces int) {

@@ -37,7 +37,7 @@ type Choice struct {
 
 // A GroupView is the view of a group's files.
 type GroupView struct {
-	view  *view.View
+	batch *batch
 	files []*view.File
 }
 
@@ -47,17 +47,29 @@ func (g *GroupView) Times(file int) timerange.Range { return g.files[file].Exten
 // Read reads each space in one pass, so that each device comes once.
 func (g *GroupView) Read(ctx context.Context, selection view.Selection, out func(view.Space) sink.Sink) error {
 	for _, scope := range view.Spaces(g.files) {
-		reader, err := g.view.Open(ctx, scope, view.ReadOptions{Selection: selection})
-		if err != nil {
-			return err
-		}
-		err = reader.ReadAll(ctx, out(scope.Space))
-		reader.Close()
-		if err != nil {
+		if err := g.readScope(ctx, scope, selection, out(scope.Space)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (g *GroupView) readScope(ctx context.Context, scope *view.Scope, selection view.Selection, out sink.Sink) error {
+	const stepSize = 16 << 20
+	reader, err := g.batch.view.Open(ctx, scope, view.ReadOptions{Selection: selection})
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	for !reader.Unfinished().IsEmpty() {
+		if err := reader.Step(ctx, out, stepSize); err != nil {
+			return err
+		}
+		if err := g.batch.emit(Step{Compared: true}); err != nil {
+			return err
+		}
+	}
+	return reader.CheckUnchanged()
 }
 
 // GroupSteps is Steps for groups. It admits their files to a view, which may have had others, so that what has
@@ -133,7 +145,7 @@ func (b *batch) addFiles(g *Group) []*File {
 
 // sendGroup has the queue wait for one file that stands in for the group.
 func (b *batch) sendGroup(ctx context.Context, standIn *File, files []*File) error {
-	points := &GroupView{view: b.view}
+	points := &GroupView{batch: b}
 	for _, f := range files {
 		points.files = append(points.files, f.View)
 		if err := b.warn(f.View.Warnings); err != nil {

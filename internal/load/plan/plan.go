@@ -102,6 +102,8 @@ type Upload struct {
 type Step struct {
 	// Reading is the path of the file that is read next.
 	Reading string
+	// Compared says that more of a group's view has been read, for choosing what to send.
+	Compared bool
 	// Refused is an offered file that is left out, because of Err.
 	Refused *File
 	Err     error
