@@ -76,14 +76,26 @@ func (m mirror) nameOf(d receipt.Device) plainmerge.Name {
 	return plainmerge.Name{Table: true, Database: m.database, ID: d.ID}
 }
 
+// call counts as progress, since a review can make thousands before it sends anything.
+func (m mirror) call(ctx context.Context, doing string, call func(*iotdb.Conn) error) error {
+	err := m.ask(ctx, doing, call)
+	if err == nil {
+		m.queue.gauges.lastSettled.Store(m.queue.gauges.now())
+	}
+	return err
+}
+
 func (m mirror) Read(ctx context.Context, d receipt.Device, measurements []string, times timerange.Range, visit receipt.Visitor) error {
-	return m.ask(ctx, "reading "+d.ID.String(), func(conn *iotdb.Conn) error {
+	return m.call(ctx, "reading "+d.ID.String(), func(conn *iotdb.Conn) error {
 		return readback.ReadDevice(ctx, conn, m.nameOf(d), measurements, times, visit)
 	})
 }
 
-func (m mirror) Delete(ctx context.Context, d receipt.Device, measurements []string, times timerange.Range) error {
-	return m.ask(ctx, "deleting from "+d.ID.String(), func(conn *iotdb.Conn) error {
-		return readback.Delete(ctx, conn, m.nameOf(d), measurements, times)
+func (m mirror) Delete(ctx context.Context, d receipt.Device, measurements []string, times timerange.Range, points int64) error {
+	return m.call(ctx, "deleting from "+d.ID.String(), func(conn *iotdb.Conn) error {
+		if d.Table {
+			return readback.DeleteRows(ctx, conn, m.nameOf(d), times)
+		}
+		return readback.DeletePoints(ctx, conn, d.ID.String(), measurements, times, points)
 	})
 }

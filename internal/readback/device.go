@@ -2,11 +2,8 @@ package readback
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"strings"
 
 	"tsload/internal/iotdb"
 	"tsload/internal/plainmerge"
@@ -57,42 +54,4 @@ func (r *reply) visit(measurements []string, visit Visitor) {
 			}
 		}
 	}
-}
-
-// Delete removes the points that some measurements of a tree device have within some times, or the rows of a
-// table's device.
-func Delete(ctx context.Context, conn *iotdb.Conn, name plainmerge.Name, measurements []string, times timerange.Range) error {
-	if name.Table {
-		return deleteRows(ctx, conn, name, times)
-	}
-	for some := range slices.Chunk(measurements, columnsPerQuery) {
-		var paths []string
-		for _, measurement := range some {
-			paths = append(paths, iotdb.QuotePath(name.ID.String())+"."+iotdb.QuoteNode(measurement))
-		}
-		if err := conn.Exec(ctx, iotdb.Tree, "delete from "+strings.Join(paths, ",")+" where "+exactCondition("time", times)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func deleteRows(ctx context.Context, conn *iotdb.Conn, name plainmerge.Name, times timerange.Range) error {
-	t, err := newCatalog(conn).table(ctx, name.Database, name.ID.Table())
-	if err != nil || !t.holds(nil, name.ID) {
-		return err
-	}
-	conditions := []string{exactCondition(t.time, times)}
-	for i, tag := range t.tags {
-		conditions = append(conditions, tagIs(iotdb.QuoteName(tag), tagOf(name.ID, i)))
-	}
-	return conn.Exec(ctx, iotdb.Table, "delete from "+t.name+" where "+strings.Join(conditions, " and "))
-}
-
-// exactCondition is condition, but never lets in a time too many.
-func exactCondition(time string, times timerange.Range) string {
-	if times.Start == math.MinInt64 {
-		return fmt.Sprintf("%s <= %d", time, times.End)
-	}
-	return condition(time, times)
 }

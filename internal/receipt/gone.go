@@ -73,9 +73,11 @@ func (d *deviceReview) dealWithGone(ctx context.Context, inquiries []*inquiry, r
 
 func (d *deviceReview) deletePoints(ctx context.Context, inquiries []*inquiry) error {
 	measurements := map[timerange.Range][]string{}
+	points := map[timerange.Range]int64{}
 	for _, q := range inquiries {
 		for _, run := range q.runs(never) {
 			measurements[rangeOf(run)] = append(measurements[rangeOf(run)], q.measurement)
+			points[rangeOf(run)] += int64(len(run))
 			if err := d.intents.addPoints(d.Device, q.measurement, unsure, run, nil); err != nil {
 				return err
 			}
@@ -83,7 +85,7 @@ func (d *deviceReview) deletePoints(ctx context.Context, inquiries []*inquiry) e
 	}
 	byTimes := func(a, b timerange.Range) int { return cmp.Or(compareStarts(a, b), cmp.Compare(a.End, b.End)) }
 	for _, times := range slices.SortedFunc(maps.Keys(measurements), byTimes) {
-		if err := d.delete(ctx, measurements[times], times); err != nil {
+		if err := d.delete(ctx, measurements[times], times, points[times]); err != nil {
 			return err
 		}
 	}
@@ -99,7 +101,7 @@ func (d *deviceReview) deleteRows(ctx context.Context, rows *rowLoss) error {
 	}
 	for _, run := range runs {
 		d.want(Rows, []timerange.Range{rangeOf(run)})
-		if err := d.delete(ctx, nil, rangeOf(run)); err != nil {
+		if err := d.delete(ctx, nil, rangeOf(run), 0); err != nil {
 			return err
 		}
 	}
@@ -107,11 +109,11 @@ func (d *deviceReview) deleteRows(ctx context.Context, rows *rowLoss) error {
 }
 
 // delete first makes the old book doubt the points, as the source may write them again before a review is committed.
-func (d *deviceReview) delete(ctx context.Context, measurements []string, times timerange.Range) error {
+func (d *deviceReview) delete(ctx context.Context, measurements []string, times timerange.Range, points int64) error {
 	if err := d.intents.sync(); err != nil {
 		return err
 	}
-	return d.Destination.Delete(ctx, d.Device, measurements, times)
+	return d.Destination.Delete(ctx, d.Device, measurements, times, points)
 }
 
 func (d *deviceReview) strand(measurement string, run []int64) error {

@@ -164,7 +164,17 @@ func (s *server) Read(_ context.Context, d Device, measurements []string, times 
 	return nil
 }
 
-func (s *server) Delete(_ context.Context, d Device, measurements []string, times timerange.Range) error {
+func (s *server) Delete(_ context.Context, d Device, measurements []string, times timerange.Range, points int64) error {
+	for _, name := range measurements {
+		for time := range s.holds[series{d, name}] {
+			if times.Contains(time) {
+				points--
+			}
+		}
+	}
+	if points != 0 {
+		panic("the deletion does not take the points that it states")
+	}
 	s.holds.remove(d, measurements, times)
 	s.deletes++
 	if s.deletes == s.failAfter {

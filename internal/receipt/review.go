@@ -15,8 +15,8 @@ type Destination interface {
 	// Read passes on what a device has within some times, each measurement in time order. Of a table it passes
 	// all the fields, and the Rows. It may start again, and so pass a point twice.
 	Read(ctx context.Context, d Device, measurements []string, times timerange.Range, visit Visitor) error
-	// Delete removes some series' points, or a table device's whole rows.
-	Delete(ctx context.Context, d Device, measurements []string, times timerange.Range) error
+	// Delete removes some series' points, which are that many, or a table device's whole rows.
+	Delete(ctx context.Context, d Device, measurements []string, times timerange.Range, points int64) error
 }
 
 // A Visitor takes one point.

@@ -66,6 +66,7 @@ func (c *Cursor) beginTail() *tail {
 // fallBehind is for a piece of which, or before which, something is not read.
 func (c *Cursor) fallBehind(l *listing, missed waitingPiece) {
 	for shelf, p := range c.shelves {
+		p.compare(l, c.source.Mirror)
 		if len(p.Unflushed) > 0 || len(l.of(shelf).unflushed) > 0 || p.differs {
 			p.mark(missed.after)
 			p.behind = true
