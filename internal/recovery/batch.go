@@ -10,7 +10,6 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/pipeline"
 	"tsload/internal/sink"
-	"tsload/internal/tsfile"
 )
 
 const (
@@ -42,7 +41,7 @@ type batch struct {
 }
 
 type batchDevice struct {
-	id tsfile.DeviceID
+	key sortKey
 	// end is where its parts end among the batch's.
 	end int
 }
@@ -81,9 +80,11 @@ func (r *recovery) buildFiles(ctx context.Context) error {
 		builders.with(func(w *builder) { err = w.build(ctx, b) })
 		return b, err
 	}
+	r.meter.beginBuilding(r.runs)
 	files := fileWriter{recovery: r}
 	commit := func(b *batch) error {
 		defer spareBatches.Put(b)
+		r.meter.built(b.passed)
 		discardAll(b.passed)
 		return files.add(ctx, b)
 	}
@@ -99,12 +100,12 @@ func (r *recovery) batches(failed []bool) iter.Seq2[*batch, error] {
 		m, err := newMerger(r.runs)
 		for err == nil && m.first() != nil {
 			section := m.first()
-			if failed[section.key.file] {
+			if failed[section.key.file()] {
 				section.skip(section.size)
 				err = m.advance()
 				continue
 			}
-			b := newBatch(r.outputs[section.key.file])
+			b := newBatch(r.outputs[section.key.file()])
 			err = b.fill(m)
 			b.passed, m.passed = m.passed, nil
 			b.cost = 2*min(b.size, 2*batchSize) + min(b.size, r.chunkLimit())
@@ -119,12 +120,12 @@ func (r *recovery) batches(failed []bool) iter.Seq2[*batch, error] {
 }
 
 func (b *batch) fill(m *merger) error {
-	for section := m.first(); section != nil && section.key.file == b.output.number; section = m.first() {
-		if len(b.devices) == 0 || b.devices[len(b.devices)-1].id != section.key.id {
+	for section := m.first(); section != nil && section.key.file() == b.output.number; section = m.first() {
+		if len(b.devices) == 0 || b.devices[len(b.devices)-1].key != section.key {
 			if b.size >= batchSize {
 				break
 			}
-			b.devices = append(b.devices, batchDevice{id: section.key.id})
+			b.devices = append(b.devices, batchDevice{key: section.key})
 			b.size += deviceWeight
 		}
 		if err := b.addPart(section); err != nil {

@@ -41,13 +41,13 @@ func (w *builder) makeRoom() error {
 	if w.held < w.limit || w.held < leastPerSeries*int64(len(w.series)) {
 		return nil
 	}
-	return w.spill()
+	return w.spill(w.capacity() > w.limit*3/2)
 }
 
-func (w *builder) spill() error {
+// spill writes a block for each series. With release it also frees their memory.
+func (w *builder) spill(release bool) error {
 	out := bufio.NewWriterSize(w.blocks, int(min(w.held, writeSize)))
 	at := w.blocks.reserve(0).at
-	release := w.capacity() > 2*w.limit
 	for _, s := range append(w.series, w.rows) {
 		if len(s.times) > 0 {
 			s.sort(&w.sorting, s.isText())

@@ -19,7 +19,7 @@ import (
 // if they are too many (blocks.go), and writes them in time order (encode.go).
 type builder struct {
 	*recovery
-	// limit is for the points in memory, whose slices can have room for twice as many.
+	// limit is for the points in memory, whose slices can have room for half as many again.
 	limit int64
 	batch *batch
 	device
@@ -69,10 +69,13 @@ type boundField struct {
 	series       *series
 }
 
+// mostPoints is the size of the most points that can be sorted without keeping an interrupt waiting.
+const mostPoints = 64 << 20
+
 func newBuilder(r *recovery) *builder {
 	return &builder{
 		recovery: r,
-		limit:    r.share / 5,
+		limit:    min(r.share/4, mostPoints),
 		blocks:   &scratch{disk: r.disk},
 		reader:   extentReader{readAhead: writeSize},
 	}
@@ -82,7 +85,7 @@ func (w *builder) build(ctx context.Context, b *batch) error {
 	w.batch = b
 	start := 0
 	for _, d := range b.devices {
-		err := w.buildDevice(ctx, d.id, b.parts[start:d.end])
+		err := w.buildDevice(ctx, d.key.id(), b.parts[start:d.end])
 		w.recycle()
 		if _, failed := errors.AsType[spillError](err); failed || ctx.Err() != nil {
 			return cmp.Or(context.Cause(ctx), err)
@@ -116,12 +119,11 @@ func (w *builder) begin(id tsfile.DeviceID) {
 		w.seriesByName = map[string]*series{}
 	}
 	out := w.batch.output
-	isTable := out.version == tsfile.V4 && !wal.IsTreePath([]byte(id.Table()))
-	if isTable {
+	if out.ofTables {
 		w.table = w.batch.tables.of(id.Table())
 	}
 	if !out.deletions.IsEmpty() {
-		w.deletions = out.deletions.Device(id.Segments(), isTable)
+		w.deletions = out.deletions.Device(id.Segments(), out.ofTables)
 	}
 	w.rows = w.newSeries("", w.deletions.Rows())
 	w.rows.Type = tsfile.Vector
@@ -156,7 +158,7 @@ func (w *builder) recycle() {
 	// What this device did not need goes, so that spare memory cannot pile up.
 	clear(w.spare)
 	w.spare = w.spare[:0]
-	if len(w.series) > mostSpare || w.capacity() > 2*w.limit {
+	if len(w.series) > mostSpare || w.capacity() > w.limit*3/2 {
 		w.series, w.seriesByName = nil, nil
 	} else {
 		w.spare = append(append(w.spare, w.rows), w.series...)

@@ -46,6 +46,14 @@ func TestDamageFailsOnlyTheMemtablesThatWereOpenInItsLog(t *testing.T) {
 	}
 }
 
+func TestAFooterThatOmitsAMemtableHidesNothing(t *testing.T) {
+	n := newNode(t, waltest.Options{})
+	n.Write(tablet(n.Memtable(treeFile), 1, 10))
+	n.Roll()
+	edit(t, n.PathOf(0), func(b []byte) []byte { b[len(b)-len("V2-WAL")-5] = 9; return b })
+	assert.Equal(t, []string{"root.db.d.s 1=10"}, rebuilt(t, n, treeFile))
+}
+
 func TestADamagedCheckpointFailsTheFilesThatItMayName(t *testing.T) {
 	n := newNode(t, waltest.Options{})
 	n.Write(tablet(n.Memtable(treeFile), 1, 10))
@@ -205,7 +213,7 @@ func TestReplayHasOnlyTheRowsOfItsPieces(t *testing.T) {
 	follower := wal.Follow(n.Dir)
 	defer follower.Close()
 	pieces := append(poll(t, follower), &wal.Piece{Gap: true})
-	n.Write(waltest.Snapshot(0, waltest.SnapshotForm{}, waltest.Points(aDevice, 1, 10)), tablet(0, 2, 20, 3, 30), tablet(n.Memtable(tableFile), 1, 1))
+	n.Write(waltest.Snapshot(0, waltest.SnapshotForm{}, waltest.Points(aDevice, 1, 10)), tablet(0, 2, 20, 3, 30), waltest.Rows(n.Memtable(tableFile), tableRows(at(1, "x", 1))))
 	n.Flush(0)
 	pieces = append(pieces, poll(t, follower)...)
 	n.Restart()

@@ -30,7 +30,7 @@ var (
 // encode writes the device's chunks to the batch.
 func (w *builder) encode(ctx context.Context) error {
 	if w.spilled {
-		if err := w.spill(); err != nil {
+		if err := w.spill(true); err != nil {
 			return err
 		}
 	}

@@ -25,6 +25,8 @@ type foundGroups struct {
 	schemas []tsfile.TableSchema
 }
 
+const emptyIt = "in a copy of the folders, empty this file, so that its rows are taken from the log"
+
 // findGroups reads the headers of a file. It returns nil if the file does not get as far as its version.
 func findGroups(ctx context.Context, path string, handle *os.File) (*foundGroups, error) {
 	info, err := handle.Stat()
@@ -109,7 +111,7 @@ func (g *foundGroups) prove(ctx context.Context, path string, handle *os.File) (
 			g.ends = slices.DeleteFunc(g.ends, func(end int64) bool { return end > report.LostFrom })
 		case len(report.MissingSchemas) > 0:
 			return nil, fault.New(fault.Damaged, path, "its chunk groups do not agree on the columns of table %q", report.MissingSchemas[0]).
-				Advise("empty a copy of the file, so that its rows are taken from the log")
+				Advise(emptyIt)
 		default:
 			return file, nil
 		}

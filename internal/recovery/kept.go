@@ -67,6 +67,9 @@ func (r *recovery) keepGroupsOf(ctx context.Context, out *output) error {
 	if err != nil || found == nil {
 		return err
 	}
+	if out.ofTables && found.version != tsfile.V4 {
+		return fault.New(fault.Damaged, path, "the file is V3, which has no tables").Advise(emptyIt)
+	}
 	out.version = found.version
 	file, err := found.prove(ctx, path, handle)
 	if err != nil || file == nil {
@@ -133,7 +136,7 @@ func (r *recovery) addKeptRun() error {
 			continue
 		}
 		for _, id := range out.kept.devices {
-			run = appendSectionHead(run, deviceKey{out.number, id}, 0)
+			run = appendSectionHead(run, sortKey(appendSortKey(nil, out.number, id)), 0)
 		}
 	}
 	if len(run) == 0 {

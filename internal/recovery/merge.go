@@ -8,13 +8,12 @@ import (
 	"encoding/binary"
 	"io"
 	"slices"
-
-	"tsload/internal/tsfile"
+	"strings"
 )
 
 // A run is sections in the order of their keys. Runs are in the order of the log.
 //
-//	section:  uvar number of the file,  uvar n,  n bytes of device id,  uvar size,  records of that size
+//	section:  uvar n,  n bytes of sortKey,  uvar size,  records of that size
 
 const (
 	// runBuffer is how much is read of a run at once while it is merged.
@@ -23,25 +22,8 @@ const (
 	writeSize = 256 << 10
 )
 
-type deviceKey struct {
-	file int
-	id   tsfile.DeviceID
-}
-
-func (k deviceKey) compare(other deviceKey) int {
-	switch {
-	case k.file != other.file:
-		return cmp.Compare(k.file, other.file)
-	case k.id == other.id:
-		return 0
-	default:
-		return k.id.Compare(other.id)
-	}
-}
-
-func appendSectionHead(dst []byte, key deviceKey, size int64) []byte {
-	dst = binary.AppendUvarint(dst, uint64(key.file))
-	dst = append(binary.AppendUvarint(dst, uint64(len(key.id))), key.id...)
+func appendSectionHead(dst []byte, key sortKey, size int64) []byte {
+	dst = append(binary.AppendUvarint(dst, uint64(len(key))), key...)
 	return binary.AppendUvarint(dst, uint64(size))
 }
 
@@ -85,26 +67,25 @@ type runReader struct {
 	extentReader
 	// order is its place among the runs.
 	order int
-	key   deviceKey
+	key   sortKey
 	size  int64
 	// passed is where the bytes end that the merger has noted as passed.
 	passed int64
 }
 
-// readHead reads that of the next section. If it has the id of like, it shares that one's memory.
-func (r *runReader) readHead(like deviceKey) error {
-	if err := r.need(2 * binary.MaxVarintLen64); err != nil {
+// readHead reads that of the next section. If its key is the likely one, it shares that one's memory.
+func (r *runReader) readHead(likely sortKey) error {
+	if err := r.need(binary.MaxVarintLen64); err != nil {
 		return err
 	}
-	file, rest := cutUvarint(r.rest)
-	n, rest := cutUvarint(rest)
+	n, rest := cutUvarint(r.rest)
 	r.rest = rest
 	if err := r.need(int(n) + binary.MaxVarintLen64); err != nil {
 		return err
 	}
-	r.key = deviceKey{int(file), like.id}
-	if string(r.rest[:n]) != string(like.id) {
-		r.key.id = tsfile.DeviceID(r.rest[:n])
+	r.key = likely
+	if string(r.rest[:n]) != string(likely) {
+		r.key = sortKey(r.rest[:n])
 	}
 	r.size, r.rest = cutUvarint(r.rest[n:])
 	return nil
@@ -114,7 +95,7 @@ func (r *runReader) readHead(like deviceKey) error {
 type merger struct {
 	readers []*runReader
 	// latest is the key that was read last, which the next run is likely to have next too.
-	latest deviceKey
+	latest sortKey
 	// passed is parts of the runs that are behind it, for its caller to discard.
 	passed []extent
 }
@@ -123,7 +104,7 @@ func newMerger(runs []extent) (*merger, error) {
 	m := &merger{}
 	for i, run := range runs {
 		r := &runReader{extentReader: extentReader{unread: run, readAhead: runBuffer}, order: i, passed: run.at}
-		if err := r.readHead(deviceKey{}); err != nil {
+		if err := r.readHead(""); err != nil {
 			return nil, err
 		}
 		m.readers = append(m.readers, r)
@@ -165,7 +146,7 @@ func (m *merger) Push(any)      { panic("a merger takes no further run") }
 
 func (m *merger) Less(i, j int) bool {
 	a, b := m.readers[i], m.readers[j]
-	order := a.key.compare(b.key)
+	order := strings.Compare(string(a.key), string(b.key))
 	return order < 0 || order == 0 && a.order < b.order
 }
 
@@ -195,10 +176,7 @@ func (r *recovery) mergeRuns(ctx context.Context, runs []extent) (extent, error)
 	if len(runs) == 1 {
 		return runs[0], nil
 	}
-	var size int64
-	for _, run := range runs {
-		size += run.size
-	}
+	size := totalSize(runs)
 	merged := r.spills.reserve(size)
 	out := bufio.NewWriterSize(io.NewOffsetWriter(r.spills, merged.at), int(min(size, writeSize)))
 	m, err := newMerger(runs)

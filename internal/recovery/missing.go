@@ -49,6 +49,10 @@ func (r *recovery) checkVersionsOf(n *node, m *memtable, deletableFrom int64) {
 	needed := max(m.FirstVersion, m.base)
 	i, found := slices.BinarySearch(n.versions, needed)
 	if !found && (i == len(n.versions) || needed < deletableFrom) {
+		if r.running {
+			m.output.fail(logChanged(n.log.Node, "a file of the log was removed"))
+			return
+		}
 		lost := fault.New(fault.NoLog, n.log.Node, "the log file of version %d is missing, which had the first rows of %s", needed, m.File).
 			Advise(advice + "; or keep the later rows with --salvage")
 		r.lose(m, lost)

@@ -24,6 +24,8 @@ type output struct {
 	Unsealed Unsealed
 	number   int
 	version  tsfile.Version
+	// ofTables says that its database is of the table model.
+	ofTables bool
 	// memtables is mostly one. Old servers can be set to flush several to one file.
 	memtables []*memtable
 	deletions mods.History
@@ -67,7 +69,12 @@ type node struct {
 
 func (r *recovery) addOutputs(files []Unsealed) {
 	for _, f := range files {
-		out := &output{File: &File{Name: f.Name}, Unsealed: f, number: len(r.outputs), version: versionFor(f)}
+		out := &output{File: &File{Name: f.Name}, Unsealed: f, number: len(r.outputs), version: tsfile.V3}
+		_, fromDatabase, _ := strings.Cut(f.Name, "/")
+		out.ofTables = !strings.HasPrefix(fromDatabase, "root.")
+		if out.ofTables || f.Version == tsfile.V4 {
+			out.version = tsfile.V4
+		}
 		r.outputs = append(r.outputs, out)
 		r.result.Files = append(r.result.Files, out.File)
 		other := r.byName[f.Name]
@@ -80,14 +87,6 @@ func (r *recovery) addOutputs(files []Unsealed) {
 		out.fail(twice)
 		other.fail(twice)
 	}
-}
-
-func versionFor(f Unsealed) tsfile.Version {
-	_, fromDatabase, _ := strings.Cut(f.Name, "/")
-	if f.Version == tsfile.V4 || !strings.HasPrefix(fromDatabase, "root.") {
-		return tsfile.V4
-	}
-	return tsfile.V3
 }
 
 func (r *recovery) addMemtable(m wal.Memtable, out *output, node string) *memtable {
@@ -159,7 +158,7 @@ func (n *node) job(version int64, until *wal.Position) *sortJob {
 		}
 		return err
 	}
-	return &sortJob{node: n, version: version, find: find, read: read}
+	return &sortJob{node: n, version: version, size: n.log.Size(version), find: find, read: read}
 }
 
 func (r *recovery) noteUnreadable(e *fault.Error) {

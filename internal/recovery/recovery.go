@@ -24,8 +24,9 @@ import (
 type Options struct {
 	// Pool has the workers, which the caller must not be one of. If it is nil there is one.
 	Pool *pipeline.Pool
-	// Memory is the budget in bytes, 128 MiB if it is 0. Beyond it go only the largest entry or segment of the
-	// log, and some hundred bytes for each deletion, each device of a file and each series of a device.
+	// Memory is the budget in bytes, 128 MiB if it is 0. Less than 40 MiB may not be kept to, since a worker
+	// needs room for a segment of the log and for a chunk. Beyond it go the largest entry, and some hundred
+	// bytes for each deletion, each device of a file and each series of a device.
 	Memory int64
 	// SpillDir takes temporary files, and is the system's if it is "". A small result needs none.
 	SpillDir string
@@ -34,6 +35,9 @@ type Options struct {
 	// FloatPrecision is the server's float_precision: the decimals that RLE and TS_2DIFF floats are rounded
 	// to, unless their series says otherwise. If it is nil the server's default of 2 is assumed.
 	FloatPrecision *int
+	// Begin is told how many bytes of log files there are to read, and Progress of each stretch of the work
+	// in those bytes, one call at a time. Either may be nil.
+	Begin, Progress func(bytes int64)
 }
 
 // Unsealed is a TsFile that its server has not finished.

@@ -150,6 +150,14 @@ func TestASchemaIsThatOfTheTableAsItEnded(t *testing.T) {
 		columnsOf(t, rebuild(t, n, Options{}, Unsealed{Name: tableFile}).Files[0]))
 }
 
+func TestATableCalledRoot(t *testing.T) {
+	n := newNode(t, waltest.Options{})
+	in := tableRows(at(1, "x", 10), at(2, "x", nil))
+	in.Target = "root"
+	n.Write(waltest.Tablet(n.Memtable(tableFile), in), waltest.DeleteTable(0, waltest.TableDeletion{Table: "root"}, 1, 1))
+	assert.Equal(t, []string{"root.x. 2"}, rebuilt(t, n, tableFile))
+}
+
 func TestTwoTypesWithoutADeletionAreAFault(t *testing.T) {
 	n := newNode(t, waltest.Options{})
 	text := waltest.Insert{Target: aDevice, Columns: []waltest.Column{{Name: "s", Type: tsfile.Text}}, Rows: []waltest.Row{at(2, "b")}}

@@ -41,6 +41,7 @@ type recovery struct {
 	spills *scratch
 	runs   []extent
 	result *Result
+	meter  meter
 }
 
 func newRecovery(o Options) *recovery {
@@ -72,6 +73,7 @@ func (r *recovery) warn(warning *fault.Error) { r.result.Warnings = append(r.res
 
 func (r *recovery) run(ctx context.Context) (*Result, error) {
 	r.blameUnreadable()
+	r.beginMeter()
 	err := r.sortEntries(ctx)
 	if err == nil && r.running {
 		err = r.checkStillLive(ctx)
@@ -87,6 +89,7 @@ func (r *recovery) run(ctx context.Context) (*Result, error) {
 		r.result.Close()
 		return nil, err
 	}
+	r.meter.advance(r.meter.left)
 	return r.result, nil
 }
 

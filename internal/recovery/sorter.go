@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"io"
 	"slices"
+	"strings"
 
 	"tsload/internal/tsfile"
 	"tsload/internal/wal"
@@ -22,13 +23,14 @@ type sorter struct {
 	arena []byte
 	links []link
 
+	// A device's name is quicker to make than its sortKey: the file's number, and its path or its tsfile.DeviceID.
 	// The devices outlive a run, since the next is likely to have the same. The first sorted of them are in order.
 	devices     []*sortedDevice
 	sorted      int
-	byKey       map[string]*sortedDevice
+	byName      map[string]*sortedDevice
 	devicesSize int64
 
-	key, nextKey, layout, body []byte
+	key, name, nextName, layout, body []byte
 	// rest has for each column of an insert the values that are not yet in a record.
 	rest, restOfTags [][]byte
 }
@@ -40,13 +42,15 @@ type link struct {
 }
 
 const (
-	linkSize = 24
+	// largestRun is about the size of a log file, at whose end a run ends anyway.
+	largestRun = 48 << 20
+	linkSize   = 24
 	// deviceOverhead stands for a sortedDevice and its place in the map.
 	deviceOverhead = 160
 )
 
 type sortedDevice struct {
-	deviceKey
+	key sortKey
 	// size is that of its records in the arena. If that is not 0, first and last are their links, and the last
 	// layout lies in the arena from layoutFrom to layoutTo.
 	size                 int64
@@ -55,14 +59,14 @@ type sortedDevice struct {
 }
 
 func newSorter(r *recovery) *sorter {
-	return &sorter{spills: r.newScratch(), limit: r.share / 4, byKey: map[string]*sortedDevice{}}
+	return &sorter{spills: r.newScratch(), limit: min(r.share/4, largestRun), byName: map[string]*sortedDevice{}}
 }
 
 // add takes the rows of an entry, and returns how many there were.
 func (s *sorter) add(e *wal.Entry, m *memtable, at moment) (rows int64, err error) {
 	err = e.EachInsert(func(in *wal.Insert) error {
-		if in.Table && m.output.version != tsfile.V4 {
-			return e.Damaged("it is for the table %.80q, but its memtable is for %s", in.Target, m.File)
+		if in.Table != m.output.ofTables {
+			return e.Damaged("it is for %.80q, but its memtable is for %s, of the other model", in.Target, m.File)
 		}
 		rows += int64(in.Rows())
 		return s.addInsert(in, m, at)
@@ -81,40 +85,29 @@ func (s *sorter) addInsert(in *wal.Insert, m *memtable, at moment) error {
 		s.rest = append(s.rest, in.Cells[i].Values)
 	}
 	if !in.Table {
-		s.key = append(appendKeyHead(s.key[:0], m.output, false), in.Target...)
+		s.name = append(appendFileNumber(s.name[:0], m.output.number), in.Target...)
 		return s.addRecord(in, m, at, 0, in.Rows())
 	}
 	s.restOfTags = append(s.restOfTags[:0], s.rest...)
-	s.key = s.appendTableKey(s.key[:0], in, m.output, 0)
+	s.name = s.appendTableName(s.name[:0], in, m.output, 0)
 	from := 0
 	for row := 1; row < in.Rows(); row++ {
-		s.nextKey = s.appendTableKey(s.nextKey[:0], in, m.output, row)
-		if bytes.Equal(s.key, s.nextKey) {
+		s.nextName = s.appendTableName(s.nextName[:0], in, m.output, row)
+		if bytes.Equal(s.name, s.nextName) {
 			continue
 		}
 		if err := s.addRecord(in, m, at, from, row); err != nil {
 			return err
 		}
-		s.key, s.nextKey = s.nextKey, s.key
+		s.name, s.nextName = s.nextName, s.name
 		from = row
 	}
 	return s.addRecord(in, m, at, from, in.Rows())
 }
 
-// A key is the file's number, whether it is a table's device, and then its path or its tsfile.DeviceID.
-const keyHeadSize = 5
-
-func appendKeyHead(dst []byte, out *output, table bool) []byte {
-	dst = binary.BigEndian.AppendUint32(dst, uint32(out.number))
-	if table {
-		return append(dst, 1)
-	}
-	return append(dst, 0)
-}
-
-// appendTableKey must be given the rows in order.
-func (s *sorter) appendTableKey(dst []byte, in *wal.Insert, out *output, row int) []byte {
-	dst = appendSegment(appendKeyHead(dst, out, true), in.Target)
+// appendTableName must be given the rows in order.
+func (s *sorter) appendTableName(dst []byte, in *wal.Insert, out *output, row int) []byte {
+	dst = appendSegment(appendFileNumber(dst, out.number), in.Target)
 	end := len(dst) // of the last tag that is not null
 	for _, tag := range in.Tags {
 		dst = appendSegment(dst, tag)
@@ -140,31 +133,25 @@ func (s *sorter) appendTableKey(dst []byte, in *wal.Insert, out *output, row int
 	return dst[:end]
 }
 
-// appendSegment writes one of a tsfile.DeviceID. Nil is null.
-func appendSegment(dst, segment []byte) []byte {
-	if segment == nil {
-		return binary.AppendVarint(dst, -1)
-	}
-	return append(binary.AppendVarint(dst, int64(len(segment))), segment...)
-}
-
 func (s *sorter) device(out *output) *sortedDevice {
-	d := s.byKey[string(s.key)]
+	d := s.byName[string(s.name)]
 	if d != nil {
 		return d
 	}
-	key := string(s.key)
-	d = &sortedDevice{deviceKey: deviceKey{out.number, tsfile.DeviceID(key[keyHeadSize:])}}
-	if key[keyHeadSize-1] == 0 {
-		d.id = tsfile.TreeDeviceID(key[keyHeadSize:], out.version)
+	name := string(s.name)
+	id := tsfile.DeviceID(name[fileNumberSize:])
+	if !out.ofTables {
+		id = tsfile.TreeDeviceID(name[fileNumberSize:], out.version)
 	}
-	s.byKey[key] = d
+	s.key = appendSortKey(s.key[:0], out.number, id)
+	d = &sortedDevice{key: sortKey(s.key)}
+	s.byName[name] = d
 	s.devices = append(s.devices, d)
-	s.devicesSize += deviceOverhead + 2*int64(len(key))
+	s.devicesSize += deviceOverhead + 2*int64(len(name))
 	return d
 }
 
-// addRecord takes some rows for the device of the key.
+// addRecord takes some rows for the device of the name.
 func (s *sorter) addRecord(in *wal.Insert, m *memtable, at moment, from, to int) error {
 	body := binary.AppendUvarint(s.body[:0], uint64(m.slot))
 	body = binary.AppendUvarint(body, uint64(at))
@@ -206,6 +193,10 @@ func (s *sorter) link(d *sortedDevice) {
 		layout = nil
 	}
 	from := len(s.arena)
+	// Once it is clear that the log is not small, one allocation leaves less garbage than many.
+	if size := longestRecordHead + len(layout) + len(s.body); from > mostInMemory && from+size > cap(s.arena) {
+		s.arena = slices.Grow(s.arena, max(size, int(s.limit)+writeSize-from))
+	}
 	s.arena = binary.AppendUvarint(s.arena, uint64(len(layout)))
 	s.arena = binary.AppendUvarint(s.arena, uint64(len(s.body)))
 	if layout != nil {
@@ -224,13 +215,13 @@ func (s *sorter) link(d *sortedDevice) {
 
 func (s *sorter) writeRun() error {
 	if s.sorted < len(s.devices) {
-		slices.SortFunc(s.devices, func(a, b *sortedDevice) int { return a.compare(b.deviceKey) })
+		slices.SortFunc(s.devices, func(a, b *sortedDevice) int { return strings.Compare(string(a.key), string(b.key)) })
 		s.sorted = len(s.devices)
 	}
 	var size int64
 	for _, d := range s.devices {
 		if d.size > 0 {
-			s.body = appendSectionHead(s.body[:0], d.deviceKey, d.size)
+			s.body = appendSectionHead(s.body[:0], d.key, d.size)
 			size += int64(len(s.body)) + d.size
 		}
 	}
@@ -242,7 +233,7 @@ func (s *sorter) writeRun() error {
 			continue
 		}
 		// The writer keeps its first error for Flush.
-		s.body = appendSectionHead(s.body[:0], d.deviceKey, d.size)
+		s.body = appendSectionHead(s.body[:0], d.key, d.size)
 		_, _ = out.Write(s.body)
 		for i := d.first; i >= 0; i = s.links[i].next {
 			_, _ = out.Write(s.arena[s.links[i].from:s.links[i].to])
@@ -251,7 +242,7 @@ func (s *sorter) writeRun() error {
 	}
 	s.arena, s.links = s.arena[:0], s.links[:0]
 	if s.devicesSize >= s.limit {
-		clear(s.byKey)
+		clear(s.byName)
 		s.devices, s.sorted, s.devicesSize = nil, 0, 0
 	}
 	return out.Flush()

@@ -14,8 +14,8 @@ import (
 // is noted, and decided when the job is committed.
 type sortJob struct {
 	// node has no log for a piece.
-	node    *node
-	version int64
+	node          *node
+	version, size int64
 	// find returns nil for a memtable that is not wanted.
 	find func(number int64) *memtable
 	read func(context.Context, func(*wal.Entry) error) error
@@ -132,6 +132,7 @@ func (j *sortJob) add(e *wal.Entry, s *sorter) error {
 
 func (r *recovery) commitSort(j *sortJob) error {
 	r.runs = append(r.runs, j.runs...)
+	r.meter.sorted(j.size)
 	for _, s := range j.snapshots {
 		r.decideOn(s, j)
 	}

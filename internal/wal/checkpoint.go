@@ -68,6 +68,16 @@ func (c *Checkpoint) Of(e *Entry) (m Memtable, known bool) {
 	return m, true
 }
 
+// isOfThisRun reports whether a version is known to be from the same run of the server.
+func (c *Checkpoint) isOfThisRun(version int64) bool {
+	for _, m := range c.Memtables {
+		if m.FirstVersion <= version {
+			return true
+		}
+	}
+	return false
+}
+
 // ReadCheckpoint reads the latest of a node's checkpoints that has a whole record.
 func ReadCheckpoint(ctx context.Context, node string) (*Checkpoint, error) {
 	c, h, err := openCheckpoint(ctx, node)

@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 
 	"tsload/internal/fault"
-	"tsload/internal/vfs"
 )
 
 // Format is the version of a file's layout. What is in brackets is there once the server has closed the file.
@@ -53,10 +52,10 @@ type handle struct {
 
 // open finds a log file under the other status too, as closing it may have renamed it since it was listed.
 func open(listed listedFile) (*handle, error) {
-	file, err := vfs.OpenRegular(listed.path)
+	file, err := openShared(listed.path)
 	stem, wasOpen := strings.CutSuffix(listed.path, "-1.wal")
 	if errors.Is(err, fs.ErrNotExist) && wasOpen {
-		renamed, renamedErr := vfs.OpenRegular(stem + "-0.wal")
+		renamed, renamedErr := openShared(stem + "-0.wal")
 		if renamedErr == nil {
 			file, err = renamed, nil
 		}

@@ -150,7 +150,7 @@ func (p *parser) targetAndColumns(table bool) {
 	in.Table = table
 	in.Tags = nil
 	in.Target = p.str()
-	if !IsTreePath(in.Target) && !table || len(in.Target) == 0 {
+	if !isTreePath(in.Target) && !table || len(in.Target) == 0 {
 		p.failf("%.80q is no device and no table", in.Target)
 	}
 	if len(p.known) == 0 || !bytes.HasPrefix(p.data[p.at:], p.known) {
@@ -162,8 +162,8 @@ func (p *parser) targetAndColumns(table bool) {
 	in.Cells = slices.Grow(in.Cells[:0], len(in.Columns))[:len(in.Columns)]
 }
 
-// IsTreePath tells the path of a tree device, or its first segment, from the name of a table.
-func IsTreePath(path []byte) bool {
+// isTreePath tells the path of a tree device, or its first segment, from the name of a table.
+func isTreePath(path []byte) bool {
 	return string(path) == "root" || bytes.HasPrefix(path, []byte("root."))
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"os"
 	"slices"
 
 	"tsload/internal/fault"
@@ -43,13 +44,33 @@ func (l *Log) Versions() []int64 {
 	return versions
 }
 
+func (l *Log) indexOf(version int64) int {
+	i, _ := slices.BinarySearchFunc(l.files, version, func(f listedFile, v int64) int { return cmp.Compare(f.version, v) })
+	return i
+}
+
+// Size returns that of one of its versions, or 0 if the file has gone.
+func (l *Log) Size(version int64) int64 {
+	info, err := os.Stat(l.files[l.indexOf(version)].path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
 // A Selection says what to read of a log.
 type Selection struct {
-	// Memtable may be nil for all. A file is not read if its footer lists none that is wanted.
+	// Memtable may be nil for all.
 	Memtable func(number int64) bool
 	// Until is for a running server. Entries from there on are not read, and a file that the server has
 	// deleted meanwhile counts as empty. It may be nil.
 	Until *Position
+}
+
+// skips goes by the footer's list of memtables only for a running server. After a crash that may be damaged, and
+// would then hide a whole file.
+func (sel Selection) skips(f *footer) bool {
+	return sel.Until != nil && sel.Memtable != nil && f != nil && f.memtables != nil && !slices.ContainsFunc(f.memtables, sel.Memtable)
 }
 
 // An End says where and how a file ends.
@@ -67,7 +88,7 @@ type End struct {
 // Read passes the entries of one of the log's versions to visit, in order. It returns the fault of any damage,
 // once all entries before that are visited. Only the newest file may lack its footer.
 func (l *Log) Read(ctx context.Context, version int64, sel Selection, visit func(*Entry) error) (End, error) {
-	i, _ := slices.BinarySearchFunc(l.files, version, func(f listedFile, v int64) int { return cmp.Compare(f.version, v) })
+	i := l.indexOf(version)
 	end := End{Path: l.files[i].path, Version: version}
 	h, err := open(l.files[i])
 	if errors.Is(err, fs.ErrNotExist) && sel.Until != nil {
@@ -82,7 +103,7 @@ func (l *Log) Read(ctx context.Context, version int64, sel Selection, visit func
 		return end, err
 	}
 	end = End{Path: f.path, Version: version, Format: f.format, Size: f.size}
-	if sel.Memtable != nil && f.footer != nil && f.footer.memtables != nil && !slices.ContainsFunc(f.footer.memtables, sel.Memtable) {
+	if sel.skips(f.footer) {
 		end.Ending, end.Offset = Closed, f.dataEnd
 		return end, nil
 	}
@@ -91,7 +112,8 @@ func (l *Log) Read(ctx context.Context, version int64, sel Selection, visit func
 	err = r.visitAll(ctx, sel, visit)
 	end.Ending = r.ending
 	end.Offset = r.fileOffset(r.offset)
-	isEmpty := f.size == f.dataStart
+	// The server closes an empty file without a footer. One without a head is from a crash, and so of an earlier run.
+	isEmpty := f.size == f.dataStart && (f.size == headSize || !l.Checkpoint.isOfThisRun(version))
 	if err == nil && r.ending != "" && r.ending != Closed && !isEmpty && i < len(l.files)-1 {
 		err = f.damaged(end.Offset, "the file has no footer although it is not the newest, so its end is lost")
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
+
+	"tsload/internal/fault"
 )
 
 // progress is how far a Follower has come in the file that it is reading.
@@ -35,14 +37,18 @@ func (f *Follower) position() Position {
 func (f *Follower) readFiles(ctx context.Context) error {
 	for len(f.files) > 0 {
 		current := f.files[0]
-		if err := f.readFile(ctx, current); err != nil || f.waiting {
+		err := f.readFile(ctx, current)
+		if err != nil && fault.Of(err).Code == fault.Changed {
+			f.progress = progress{mark: f.mark, rewritten: true}
+			f.divider.markGap()
+		} else if err != nil || f.waiting {
 			return err
 		}
 		if len(f.files) == 1 {
 			break
 		}
 		// The next file was there before this one was looked at, so this one is as the server left it.
-		isEmpty := f.size <= headSize && f.ending == Open
+		isEmpty := f.size == headSize && f.ending == Open
 		if f.ending != Closed && !isEmpty || f.files[1].version != current.version+1 {
 			f.divider.markGap()
 		}
@@ -72,9 +78,7 @@ func (f *Follower) readFile(ctx context.Context, h *handle) error {
 		case err != nil:
 			return err
 		case now.size < f.size || !bytes.Equal(tail, f.tail):
-			f.progress = progress{mark: f.mark, rewritten: true}
-			f.divider.markGap()
-			return nil
+			return h.changed()
 		case now.size == f.size && !f.waiting:
 			return nil
 		}

@@ -83,7 +83,7 @@ func (p *parser) snapshotDevice(segmented bool) {
 	}
 	in := &p.insert
 	in.Categories = nil
-	in.Table = !IsTreePath(segments[0])
+	in.Table = !isTreePath(segments[0])
 	if in.Table {
 		in.Target, in.Tags = segments[0], segments[1:]
 	} else {

@@ -143,6 +143,21 @@ func TestOnlyTheNewestFileMayLackItsFooter(t *testing.T) {
 	assert.Equal(t, []int64{1}, times)
 }
 
+func TestAnOlderFileWithoutAHeadIsDamageUnlessACrashLeftIt(t *testing.T) {
+	n := newNode(t, waltest.Options{Consensus: true})
+	n.Restart()
+	n.Memtable(fileA)
+	n.Roll()
+	edit(t, n.PathOf(0), func([]byte) []byte { return nil })
+	edit(t, n.PathOf(1), func(b []byte) []byte { return b[:6] })
+	_, _, err := readTimes(t, n.Dir)
+	require.NoError(t, err)
+
+	edit(t, n.PathOf(1), func([]byte) []byte { return nil })
+	_, _, err = readTimes(t, n.Dir)
+	requireFault(t, err, fault.Damaged, n.PathOf(1), 0)
+}
+
 func TestAFooterThatWasRebuiltAfterATornEntry(t *testing.T) {
 	n := newNode(t, waltest.Options{})
 	n.Write(point(0, 1))
