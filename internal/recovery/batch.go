@@ -73,7 +73,7 @@ func (r *recovery) buildFiles(ctx context.Context) error {
 	// Commits fail files while batches are listed, so this is settled beforehand.
 	failed := make([]bool, len(r.outputs))
 	for i, out := range r.outputs {
-		failed[i] = out.Fault != nil
+		failed[i] = out.hasFailed()
 	}
 	builders := newTeam(r.workers, func() *builder { return newBuilder(r) })
 	work := func(b *batch) (_ *batch, err error) {

@@ -44,7 +44,7 @@ func (w *fileWriter) add(ctx context.Context, b *batch) error {
 	if conflict := w.tables.merge(b.tables, out); conflict != nil {
 		out.fail(conflict)
 	}
-	if out.Fault != nil {
+	if out.hasFailed() {
 		return nil
 	}
 	return w.settle(w.writeBatch(ctx, b))
@@ -123,7 +123,7 @@ func (w *fileWriter) seal() error {
 	if out == nil || !w.hasChunks {
 		return nil
 	}
-	if out.Fault == nil {
+	if !out.hasFailed() {
 		schemas, err := w.tables.finish(out)
 		if err == nil {
 			err = w.file.Seal(tsfile.Metadata{Schemas: schemas})
@@ -135,7 +135,7 @@ func (w *fileWriter) seal() error {
 	if err := w.out.Flush(); err != nil {
 		return err
 	}
-	if out.Fault == nil {
+	if !out.hasFailed() {
 		out.Data = io.NewSectionReader(w.result.outputs, w.start, w.result.outputs.reserve(0).at-w.start)
 	}
 	return nil

@@ -35,7 +35,7 @@ func (k *keptGroups) close() {
 // keepGroups looks at the bytes of each unsealed file.
 func (r *recovery) keepGroups(ctx context.Context) error {
 	for _, out := range r.outputs {
-		if out.Unsealed.Path == "" || out.Fault != nil {
+		if out.Unsealed.Path == "" || out.hasFailed() {
 			continue
 		}
 		err := r.keepGroupsOf(ctx, out)

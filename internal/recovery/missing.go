@@ -23,7 +23,7 @@ func (r *recovery) checkVersions() {
 		deletableFrom := n.deletableFrom()
 		for _, number := range slices.Sorted(maps.Keys(n.memtables)) {
 			m := n.memtables[number]
-			if m.output.Fault == nil {
+			if !m.output.hasFailed() {
 				r.checkVersionsOf(n, m, deletableFrom)
 			}
 		}

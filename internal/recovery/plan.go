@@ -33,6 +33,8 @@ type output struct {
 	kept *keptGroups
 }
 
+func (out *output) hasFailed() bool { return out.Fault != nil }
+
 func (out *output) fail(e *fault.Error) {
 	if out.Fault == nil {
 		out.Fault = e
