@@ -101,7 +101,6 @@ type look struct {
 // A piece is some of a node's log, which each cursor reads for itself.
 type piece struct {
 	*wal.Piece
-	node  string
 	users atomic.Int64
 }
 
@@ -161,7 +160,7 @@ func (s *Source) readLogs(ctx context.Context, logs []string, l *look) {
 			l.began = s.lastLook
 		}
 		for _, p := range pieces {
-			l.pieces = append(l.pieces, &piece{Piece: p, node: node})
+			l.pieces = append(l.pieces, &piece{Piece: p})
 		}
 	}
 }

@@ -77,7 +77,7 @@ func (c *Cursor) fallBehind(l *listing, missed waitingPiece) {
 // take decides what becomes of a memtable's entries in one piece.
 func (t *tail) take(l *listing, from waitingPiece, m wal.PieceMemtable) {
 	origin, _ := source.OriginOf(m.File)
-	if origin == nil || !l.follows(regionOf(origin), from.node) || t.shelves[shelfOf(origin)] == nil {
+	if origin == nil || !l.follows(regionOf(origin), from.Node) || t.shelves[shelfOf(origin)] == nil {
 		return
 	}
 	p := t.shelves[shelfOf(origin)]
@@ -207,7 +207,7 @@ func (t *tail) end() {
 
 func (c *Cursor) pass(pieces int) {
 	for _, p := range c.waiting[:pieces] {
-		c.positions[p.node] = p.End
+		c.positions[p.Node] = p.End
 		p.release()
 	}
 	c.waiting = slices.Delete(c.waiting, 0, pieces)
@@ -230,14 +230,14 @@ func (c *Cursor) skipBacklog() {
 	gaps := map[string]waitingPiece{}
 	for _, p := range backlog {
 		c.skipped.add(Total{p.Entries, p.Bytes})
-		gaps[p.node] = waitingPiece{gapBefore(p.node, p.End), backlog[0].after}
+		gaps[p.Node] = waitingPiece{gapBefore(p.Node, p.End), backlog[0].after}
 		p.release()
 	}
 	c.waiting = slices.AppendSeq(slices.Clip(c.waiting[:inHand]), maps.Values(gaps))
 }
 
 func gapBefore(node string, end wal.Position) *piece {
-	gap := &piece{Piece: &wal.Piece{End: end, Gap: true}, node: node}
+	gap := &piece{Piece: &wal.Piece{Node: node, End: end, Gap: true}}
 	gap.users.Store(1)
 	return gap
 }
