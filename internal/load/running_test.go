@@ -20,6 +20,7 @@ import (
 	"tsload/internal/receipt"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile/tsfiletest"
+	"tsload/internal/wal/waltest"
 )
 
 func TestFlushesAndCompactionsSendNothingAgain(t *testing.T) {
@@ -74,6 +75,19 @@ func TestALoadedFileHidesLaterRowsOfAnOlderMemtable(t *testing.T) {
 	m.catchUp()
 	m.insert(points{2: 1})
 	m.holds[2] = 9
+	m.catchUp()
+}
+
+func TestAMemtableThatIsNotLoggedYetHoldsUpNothing(t *testing.T) {
+	m := newMigrating(t, iotdbtest.Options{})
+	dropped := waltest.NewNode(t, filepath.Join(m.dir, "wal", "root.dropped-2"), waltest.Options{Consensus: true})
+	dropped.Roll()
+	m.start()
+	m.catchUp()
+	require.NoError(t, os.RemoveAll(dropped.Dir))
+	m.catchUp()
+	tsfiletest.WriteFile(t, m.newFile(), nil)
+	m.load(points{1: 1})
 	m.catchUp()
 }
 

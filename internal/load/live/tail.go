@@ -208,6 +208,10 @@ func (t *tail) end() {
 func (c *Cursor) pass(pieces int) {
 	for _, p := range c.waiting[:pieces] {
 		c.positions[p.Node] = p.End
+		// A log that has gone, as with its database, must not hold up the reviews of the others.
+		if p.End == (wal.Position{}) {
+			delete(c.positions, p.Node)
+		}
 		p.release()
 	}
 	c.waiting = slices.Delete(c.waiting, 0, pieces)
