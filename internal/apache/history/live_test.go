@@ -55,6 +55,7 @@ func TestLive(t *testing.T) {
 	}
 	r := newRig(t, "iot", slices.Concat(liveSourceSettings, ofBoth), slices.Concat(liveDestinationSettings, ofBoth))
 	t.Run("wait", r.checkWait)
+	t.Run("partial-corrections", r.checkPartialCorrections)
 	t.Run("own-points", r.checkOwnPointsSurvive)
 	t.Run("without-mirror", r.checkWithoutMirror)
 	t.Run("dropped-database", r.checkDroppedDatabase)

@@ -76,6 +76,30 @@ func (r *rig) checkWait(t *testing.T) {
 	require.NotEmpty(t, source.list().unflushedFiles())
 }
 
+// checkPartialCorrections writes a row three times into one memtable, the last time with a null. If each write
+// became a file of the destination, its queries would fill that null with the oldest value.
+func (r *rig) checkPartialCorrections(t *testing.T) {
+	f, source, destination := r.newFollower(t)
+	hasTables := FeaturesFor(source.version, destination.version).Tables
+	if hasTables {
+		source.exec(iotdb.Table, "create database partialrows", "create table partialrows.t(a double field, b double field)")
+	}
+	for i, rows := range []string{"(1, 1.5, 1.5), (2, 1.5, 1.5)", "(2, 2.5, 2.5)", "(1, 3.5, 3.5), (2, null, 3.5)"} {
+		source.exec(iotdb.Tree, "insert into root.partial.d(time, a, b) aligned values "+rows)
+		if hasTables {
+			source.exec(iotdb.Table, "insert into partialrows.t(time, a, b) values "+rows)
+		}
+		source.awaitQuiet()
+		if i == 0 {
+			f.start()
+			f.awaitState()
+		}
+		f.awaitDelivery()
+	}
+	f.cutOver(source)
+	expectSameFromFiles(t, source.answers(), destination.answers())
+}
+
 // checkOwnPointsSurvive deletes on the source where the destination has points that no follower sent.
 func (r *rig) checkOwnPointsSurvive(t *testing.T) {
 	f, source, destination := r.newFollower(t)
