@@ -99,7 +99,11 @@ func (r *rig) checkFollowerUnderKills(t *testing.T) {
 			l.restartServer(round)
 		}
 		for kill := range *liveKills {
-			l.writeFor(time.Duration(l.random.Int64N(int64(3 * time.Second))))
+			// However slow the machine is, half of the kills come after the follower has got going.
+			if kill%2 == 0 {
+				l.writeUntilCorrectionArrives()
+			}
+			l.writeFor(time.Duration(l.random.Int64N(int64(2 * time.Second))))
 			l.note("kill the follower")
 			l.kill()
 			if kill%6 == 3 {
@@ -108,7 +112,8 @@ func (r *rig) checkFollowerUnderKills(t *testing.T) {
 			l.start("--mirror")
 		}
 		// What comes last is tailed, and not found by a start.
-		l.writeFor(3 * time.Second)
+		l.writeUntilCorrectionArrives()
+		l.writeFor(2 * time.Second)
 		l.compare()
 	}
 	require.Empty(t, l.stop().Problems)
@@ -138,6 +143,16 @@ func (l *liveRun) write() {
 
 func (l *liveRun) writeFor(duration time.Duration) {
 	for end := time.Now().Add(duration); time.Now().Before(end); {
+		l.write()
+	}
+}
+
+// writeUntilCorrectionArrives goes on until the destination shows a value that is yet to be written.
+func (l *liveRun) writeUntilCorrectionArrives() {
+	next := l.watch.value + 1
+	deadline := time.Now().Add(patience)
+	for !l.watch.hasSeen(next) {
+		require.True(l.t, time.Now().Before(deadline), "nothing arrives while the source is written to")
 		l.write()
 	}
 }

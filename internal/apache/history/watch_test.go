@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"tsload/internal/iotdb"
 )
@@ -40,9 +40,8 @@ type watch struct {
 	watching sync.WaitGroup
 
 	mutex sync.Mutex
-	// highest has for each point the highest value seen, and rises counts how often one rose.
+	// highest has for each point the highest value seen.
 	highest  map[watchedPoint]int64
-	rises    int
 	relapses []string
 }
 
@@ -113,10 +112,16 @@ func (w *watch) saw(p watchedPoint, value int64) {
 	switch highest := w.highest[p]; {
 	case value > highest:
 		w.highest[p] = value
-		w.rises++
 	case value < highest:
 		w.relapses = append(w.relapses, fmt.Sprintf("%s %s: %d after %d", time.Now().Format("15:04:05.000"), p.query, value, highest))
 	}
+}
+
+// hasSeen reports whether every point has reached a value.
+func (w *watch) hasSeen(value int64) bool {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return !slices.ContainsFunc(w.points, func(p watchedPoint) bool { return w.highest[p] < value })
 }
 
 func (w *watch) check() {
@@ -124,5 +129,4 @@ func (w *watch) check() {
 	defer w.mutex.Unlock()
 	const mostShown = 8
 	assert.Empty(w.t, w.relapses[:min(len(w.relapses), mostShown)], "%d times the destination showed an old value again", len(w.relapses))
-	require.Greater(w.t, w.rises, 3*len(w.points), "the watch saw too few corrections arrive to tell")
 }
