@@ -52,10 +52,13 @@ func (f *follower) leaveEvidence() {
 	const mostShown = 4000
 	log := f.log()
 	f.t.Logf("the follower's log ends with:\n%s", log[max(0, len(log)-mostShown):])
-	if *keep != "" {
+	if *keep == "" {
+		return
+	}
+	for _, s := range []*server{f.source, f.destination} {
 		// The server still runs, so a file may go meanwhile.
-		err := os.CopyFS(filepath.Join(f.dir, "source"), os.DirFS(filepath.Join(f.source.dir, "data")))
-		f.t.Logf("kept %s (errors: %v)", f.dir, err)
+		target := filepath.Join(f.dir, filepath.Base(s.dir))
+		f.t.Logf("kept %s (errors: %v)", target, os.CopyFS(target, os.DirFS(s.dir)))
 	}
 }
 
