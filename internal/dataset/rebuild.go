@@ -31,6 +31,7 @@ func (r *recoverer) rebuild(ctx context.Context, files []*File, logs *nodeLogs) 
 		// The collector needs room too.
 		Pool: r.Pool, Memory: r.Pool.Memory() / 2,
 		SpillDir: r.options.SpillDir, Salvage: r.salvagesLogs(), FloatPrecision: logs.node.FloatPrecision(),
+		Begin: r.Begin, Progress: r.Progress,
 	})
 	if err != nil {
 		return err

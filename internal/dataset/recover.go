@@ -16,6 +16,8 @@ type RecoverOptions struct {
 	// SalvagesFiles says that the command can read an unsealed file for its whole chunks. One that no log
 	// completes is then left to it.
 	SalvagesFiles bool
+	// Begin is told how many bytes of logs there are to read, and Progress of each stretch done. Both may be nil.
+	Begin, Progress func(bytes int64)
 }
 
 // Recover puts in the place of each unflushed file what its server held for it, as the write-ahead log tells.

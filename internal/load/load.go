@@ -116,7 +116,7 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	defer data.Close()
 	// A follower chooses anew at each look.
 	if !o.Follow {
-		if err := data.Recover(ctx, dataset.RecoverOptions{Pool: r.Pool}); err != nil {
+		if err := data.Recover(ctx, dataset.RecoverOptions{Pool: r.Pool, Begin: r.Begin, Progress: r.Progress}); err != nil {
 			return &r.report, err
 		}
 		if err := replica.Choose(ctx, data, replica.Options{Pool: r.Pool, Begin: r.Begin, Progress: r.Progress}); err != nil {

@@ -104,7 +104,7 @@ func Run(ctx context.Context, data *dataset.Dataset, o Options) (*Report, error)
 		r.Begin = func(int64) {}
 	}
 	defer data.Close()
-	err := data.Recover(ctx, dataset.RecoverOptions{Pool: o.Pool, SalvagesFiles: o.Salvage})
+	err := data.Recover(ctx, dataset.RecoverOptions{Pool: o.Pool, SalvagesFiles: o.Salvage, Begin: r.Begin, Progress: r.Progress})
 	if err == nil {
 		err = r.makeJobs(ctx)
 	}

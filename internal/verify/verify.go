@@ -132,11 +132,15 @@ func (v *verifier) list(ctx context.Context, paths []string) error {
 	}
 	data := options.List(foldersForManifests(paths))
 	v.report.Dataset = data
-	err := data.Recover(ctx, dataset.RecoverOptions{Pool: v.Pool})
+	err := data.Recover(ctx, v.recovery())
 	if err != nil || !v.View {
 		return err
 	}
 	return replica.Choose(ctx, data, replica.Options{Pool: v.Pool, Begin: v.Begin, Progress: v.Progress})
+}
+
+func (v *verifier) recovery() dataset.RecoverOptions {
+	return dataset.RecoverOptions{Pool: v.Pool, Begin: v.Begin, Progress: v.Progress}
 }
 
 // eachFile stops early if ctx ends.
