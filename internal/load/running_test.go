@@ -82,6 +82,7 @@ func TestAMemtableThatIsNotLoggedYetHoldsUpNothing(t *testing.T) {
 	m := newMigrating(t, iotdbtest.Options{})
 	dropped := waltest.NewNode(t, filepath.Join(m.dir, "wal", "root.dropped-2"), waltest.Options{Consensus: true})
 	dropped.Roll()
+	m.load(points{0: 1})
 	m.start()
 	m.catchUp()
 	require.NoError(t, os.RemoveAll(dropped.Dir))
