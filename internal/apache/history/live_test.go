@@ -56,6 +56,7 @@ func TestLive(t *testing.T) {
 	r := newRig(t, "iot", slices.Concat(liveSourceSettings, ofBoth), slices.Concat(liveDestinationSettings, ofBoth))
 	t.Run("wait", r.checkWait)
 	t.Run("partial-corrections", r.checkPartialCorrections)
+	t.Run("empty-rows", r.checkEmptyRows)
 	t.Run("own-points", r.checkOwnPointsSurvive)
 	t.Run("without-mirror", r.checkWithoutMirror)
 	t.Run("dropped-database", r.checkDroppedDatabase)

@@ -100,6 +100,28 @@ func (r *rig) checkPartialCorrections(t *testing.T) {
 	expectSameFromFiles(t, source.answers(), destination.answers())
 }
 
+// checkEmptyRows gives the destination files in which a table's only field has no value. 2.0.1-beta returns
+// their rows out of order, even for ORDER BY time, and verify must not take that for a difference.
+func (r *rig) checkEmptyRows(t *testing.T) {
+	f, source, destination := r.newFollower(t)
+	if !FeaturesFor(source.version, destination.version).Tables {
+		t.Skip("a server has no tables")
+	}
+	source.exec(iotdb.Table, "create database emptyrows", "create table emptyrows.t(s double field)")
+	for i, rows := range []string{"(1, 1.5), (40, 1.5)", "(20, null), (30, null)", "(10, null)"} {
+		source.exec(iotdb.Table, "insert into emptyrows.t(time, s) values "+rows)
+		source.awaitQuiet()
+		if i == 0 {
+			f.start()
+			f.awaitState()
+		}
+		f.awaitDelivery()
+	}
+	f.cutOver(source)
+	require.Equal(t, []int64{1, 10, 20, 30, 40}, destination.times(iotdb.Table, "select * from emptyrows.t"))
+	r.verify(t, r.source.dir, false)
+}
+
 // checkOwnPointsSurvive deletes on the source where the destination has points that no follower sent.
 func (r *rig) checkOwnPointsSurvive(t *testing.T) {
 	f, source, destination := r.newFollower(t)
