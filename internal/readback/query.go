@@ -99,8 +99,8 @@ func (c *comparison) readTable(ctx context.Context, devices []*device, names []s
 		}
 		tags = nil
 	}
-	order := append(slices.Clone(tags), table.time)
-	selected := slices.Clone(order)
+	selected := append(slices.Clone(tags), table.time)
+	order := append(slices.Clone(tags), c.timeOrder(table))
 	columns := map[string]int{}
 	for _, field := range names {
 		if table.fields[field] {
@@ -121,6 +121,16 @@ func (c *comparison) readTable(ctx context.Context, devices []*device, names []s
 			return ""
 		}})
 	})
+}
+
+// timeOrder returns what to order a table's rows by. 2.0.1 takes them for ordered by time as it reads them, but they
+// are not if a file has no value in the table's only field. It sorts by an expression.
+func (c *comparison) timeOrder(t *table) string {
+	_, version := c.conn.Login()
+	if len(t.fields) <= 1 && !iotdb.Release(version).Since(2, 0, 2) {
+		return "cast(" + t.time + " as int64)"
+	}
+	return t.time
 }
 
 func tagIs(tag string, value *string) string {

@@ -40,11 +40,12 @@ const (
 //	table:  show databases [details] | create database [if not exists] name
 //	        show tables from name | describe name.name | alter table name.name set properties ttl = ttl
 //	        delete from name.name [where condition]
-//	        select item,... from name.name [where condition] [group by name,...] [order by name,...]
+//	        select item,... from name.name [where condition] [group by name,...] [order by key,...]
 //
 //	item:       column | count(column)           where a column is a path or a name, or *
 //	condition:  tests joined by and, or and brackets. In the tree they are all of time.
 //	test:       name is [not] null | name in (literal,...) | name comparison literal
+//	key:        name | cast(name as int64)
 //	literal:    a whole number | 'text'
 //	ttl:        milliseconds | INF | 'INF'
 type query struct {
@@ -178,8 +179,20 @@ func (p *parser) selection() {
 		p.groupBy = separated(&p.tokens, ",", p.name)
 	}
 	if p.accept("order", "by") {
-		p.orderBy = separated(&p.tokens, ",", p.name)
+		p.orderBy = separated(&p.tokens, ",", p.orderKey)
 	}
+}
+
+// orderKey takes a cast for its column, which has the same order.
+func (p *parser) orderKey() string {
+	if !p.accept("cast", "(") {
+		return p.name()
+	}
+	column := p.name()
+	if !p.accept("as", "int64", ")") {
+		p.fail("as int64)")
+	}
+	return column
 }
 
 func (p *parser) fromWhere() {
