@@ -100,15 +100,15 @@ func (r *rig) checkPartialCorrections(t *testing.T) {
 	expectSameFromFiles(t, source.answers(), destination.answers())
 }
 
-// checkEmptyRows gives the destination files in which a table's only field has no value. 2.0.1-beta returns
-// their rows out of order, even for ORDER BY time, and verify must not take that for a difference.
+// checkEmptyRows gives the destination overlapping files, one of which begins with a null in a table's only field.
+// 2.0.1-beta returns that row out of order even for ORDER BY time, which verify must not take for a difference.
 func (r *rig) checkEmptyRows(t *testing.T) {
 	f, source, destination := r.newFollower(t)
 	if !FeaturesFor(source.version, destination.version).Tables {
 		t.Skip("a server has no tables")
 	}
 	source.exec(iotdb.Table, "create database emptyrows", "create table emptyrows.t(s double field)")
-	for i, rows := range []string{"(1, 1.5), (40, 1.5)", "(20, null), (30, null)", "(10, null)"} {
+	for i, rows := range []string{"(100, 1.5)", "(20, 1.5)", "(10, null), (50, 2.5)"} {
 		source.exec(iotdb.Table, "insert into emptyrows.t(time, s) values "+rows)
 		source.awaitQuiet()
 		if i == 0 {
@@ -118,7 +118,7 @@ func (r *rig) checkEmptyRows(t *testing.T) {
 		f.awaitDelivery()
 	}
 	f.cutOver(source)
-	require.Equal(t, []int64{1, 10, 20, 30, 40}, destination.times(iotdb.Table, "select * from emptyrows.t"))
+	require.Equal(t, []int64{10, 20, 50, 100}, destination.times(iotdb.Table, "select * from emptyrows.t"))
 	r.verify(t, r.source.dir, false)
 }
 
