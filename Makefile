@@ -56,6 +56,7 @@ E2E_TEST = go test -tags e2e -count=1 -p 1 -timeout 1h
 e2e:
 	$(call with-node,$(E2E_TEST) ./internal/iotdb ./internal/iotdb/iotdbtest ./internal/compat ./internal/readback ./internal/privilege ./internal/schema; \
 		$(E2E_TEST) ./internal/apache/e2e $(E2EFLAGS))
+	$(E2E_TEST) -run 'RealServer/iot.*-ASYNC' ./internal/recovery
 	$(E2E_TEST) ./internal/apache/history
 
 # SOURCE_LIBS and DESTINATION_LIBS are class paths, as IOTDB_LIBS is. What fails is kept in bin/history.
