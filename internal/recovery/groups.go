@@ -108,7 +108,9 @@ func (g *foundGroups) prove(ctx context.Context, path string, handle *os.File) (
 		case err != nil:
 			return nil, err
 		case report.LostFrom < size:
-			g.ends = slices.DeleteFunc(g.ends, func(end int64) bool { return end > report.LostFrom })
+			isLost := func(end int64) bool { return end > report.LostFrom }
+			g.ends, g.flushEnds = slices.DeleteFunc(g.ends, isLost), slices.DeleteFunc(g.flushEnds, isLost)
+			g.sealing = false
 		case len(report.MissingSchemas) > 0:
 			return nil, fault.New(fault.Damaged, path, "its chunk groups do not agree on the columns of table %q", report.MissingSchemas[0]).
 				Advise(emptyIt)

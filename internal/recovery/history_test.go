@@ -99,7 +99,7 @@ type history struct {
 
 var (
 	historyFiles   = []string{treeFile, otherFile, tableFile}
-	historyDevices = []string{"root.db.a", "root.db.a.b.c", "root.db.a-", "root.db.`x.y`"}
+	historyDevices = []string{"root.db.a", "root.db.a.b.c", "root.db.b", "root.db.`x.y`"}
 	historyFields  = []string{"p", "q", "r"}
 	historyTags    = []any{nil, "", "x", "y"}
 	historyTypes   = []tsfile.DataType{tsfile.Boolean, tsfile.Int32, tsfile.Int64, tsfile.Float, tsfile.Double, tsfile.Text, tsfile.Timestamp, tsfile.Date, tsfile.Blob, tsfile.String}

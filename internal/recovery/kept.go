@@ -24,6 +24,15 @@ type keptGroups struct {
 	// A group from the offset finalFrom on is the final state of its device, and can be newer than the log.
 	// One before it is from an earlier memtable, and the log goes on top of it.
 	finalFrom int64
+	// flushes is how many ended within them.
+	flushes int
+}
+
+func (k *keptGroups) wholeFlushes() int {
+	if k == nil {
+		return 0
+	}
+	return k.flushes
 }
 
 func (k *keptGroups) close() {
@@ -44,6 +53,11 @@ func (r *recovery) keepGroups(ctx context.Context) error {
 		}
 		if err != nil {
 			out.fail(fault.Of(err))
+			continue
+		}
+		if out.Logged && r.earlierFlushes(out) > out.kept.wholeFlushes() {
+			r.lose(out.memtables[0], fault.New(fault.Damaged, out.Unsealed.Path, "the file lacks rows that the server had flushed to it, which are no longer in the log").
+				Advise("restore the file from a copy, or keep the other rows with --salvage"))
 		}
 	}
 	return nil
@@ -79,7 +93,7 @@ func (r *recovery) keepGroupsOf(ctx context.Context, out *output) error {
 	if err != nil {
 		return err
 	}
-	kept := &keptGroups{handle: handle, file: file, finalFrom: found.finalFrom(len(out.memtables), r.earlierFlushes(out))}
+	kept := &keptGroups{handle: handle, file: file, flushes: len(found.flushEnds), finalFrom: found.finalFrom(len(out.memtables), r.earlierFlushes(out))}
 	for d, err := range file.File.Devices() {
 		if err != nil {
 			return err
@@ -174,8 +188,7 @@ func (w *builder) loadKeptSeries(ctx context.Context, d *walk.Device, stored *ts
 	s := w.rows
 	if stored.Role != tsfile.TimeColumn {
 		s = w.seriesNamed([]byte(stored.Name))
-		format := stored.Chunks[0].Format
-		s.ColumnSchema = tsfile.ColumnSchema{Name: s.name, Type: format.Type, Encoding: format.Encoding, Compression: format.Compression, Category: tsfile.Field}
+		s.ColumnSchema = columnSchema(s.name, stored.Chunks[0].Format, tsfile.Field)
 		s.used = w.table != nil
 		// These points are rounded already, but those that the log puts on top are not.
 		w.chooseDigits(s, -1)

@@ -8,8 +8,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tsload/internal/fault"
 	"tsload/internal/tsfile"
 	"tsload/internal/tsfile/tsfiletest"
+	"tsload/internal/wal"
 	"tsload/internal/wal/waltest"
 )
 
@@ -88,6 +90,26 @@ func TestTheLogGoesOnTopOfAnEarlierFlushOnly(t *testing.T) {
 		n.Write(tablet(n.Memtable(treeFile), 11, 1, 12, 2))
 		assert.Equal(t, []string{want}, contentOf(t, rebuild(t, n, Options{}, halfFlushed(t, treeFile, groups, flushMark)).Files[0]))
 	}
+}
+
+func TestAnEarlierFlushThatIsNotInTheFileIsAFault(t *testing.T) {
+	n := newNode(t, waltest.Options{})
+	n.Flush(n.Memtable(treeFile))
+	n.Write(tablet(n.Memtable(treeFile), 1, 1))
+	file := halfFlushed(t, treeFile)
+	assert.Equal(t, file.Path, rebuild(t, n, Options{}, file).Files[0].Fault.File)
+	running := closing(t)(RebuildUntil(t.Context(), map[string]wal.Position{n.Dir: {}}, []Unsealed{file}, Options{}))
+	assert.Equal(t, fault.Changed, running.Files[0].Fault.Code)
+}
+
+func TestAGroupThatDoesNotDecodeIsTakenFromTheLog(t *testing.T) {
+	n := newNode(t, waltest.Options{})
+	n.Write(tablet(n.Memtable(treeFile), 1, 1))
+	broken := treeGroup(aDevice)
+	broken.Chunks[0].Pages[0].Body = []byte{99}
+	groups := groupsOf(t, tsfiletest.File{Version: tsfile.V3, Groups: []tsfiletest.Group{treeGroup("root.db.a"), broken}})
+	f := rebuild(t, n, Options{}, halfFlushed(t, treeFile, groups, flushMark)).Files[0]
+	assert.Equal(t, []string{"root.db.a.s 10=11 11=12", "root.db.d.s 1=1"}, contentOf(t, f))
 }
 
 func TestGroupsAreKeptWithoutAMemtable(t *testing.T) {

@@ -116,13 +116,9 @@ func (w *builder) noteTags(at moment) {
 	w.table.tags = w.table.tags[:0]
 	for i, c := range in.Columns {
 		if in.Categories[i] == wal.Tag {
-			w.table.tags = append(w.table.tags, columnSchema(string(c.Name), &c, tsfile.Tag))
+			w.table.tags = append(w.table.tags, columnSchema(string(c.Name), c.Format, tsfile.Tag))
 		}
 	}
-}
-
-func columnSchema(name string, c *wal.Column, category tsfile.Category) tsfile.ColumnSchema {
-	return tsfile.ColumnSchema{Name: name, Type: c.Type, Encoding: c.Encoding, Compression: c.Compression, Category: category}
 }
 
 func (w *builder) loadCells(f *boundField, cells *wal.Cells, in *rowsInHand) error {
@@ -176,7 +172,7 @@ func (w *builder) markFilled(cells *wal.Cells, times []int64, deleted timerange.
 func (w *builder) use(f *boundField, at moment) {
 	s := f.series
 	s.used = true
-	s.field = field{ColumnSchema: columnSchema(s.name, f.Column, tsfile.Field), at: at, column: f.index}
+	s.field = field{ColumnSchema: columnSchema(s.name, f.Format, tsfile.Field), at: at, column: f.index}
 	w.chooseDigits(s, f.Digits)
 }
 

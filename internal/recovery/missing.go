@@ -115,7 +115,7 @@ func (r *recovery) checkStillLive(ctx context.Context) error {
 		}
 	}
 	for _, out := range r.outputs {
-		if !out.Logged && (flushed[out.Name] || out.hasBeenWritten()) {
+		if flushed[out.Name] || !out.Logged && out.hasBeenWritten() {
 			out.fail(out.flushedMeanwhile())
 		}
 	}

@@ -6,7 +6,6 @@ import (
 
 	"tsload/internal/encoding"
 	"tsload/internal/mods"
-	"tsload/internal/repair"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	"tsload/internal/wal"
@@ -32,16 +31,19 @@ type series struct {
 
 func (s *series) isText() bool { return s.Type.Kind() == encoding.Bytes }
 
-// format returns how the series is written: as its server would, if that can be done exactly.
 func (s *series) format(role tsfile.Role) tsfile.Format {
-	f := tsfile.Format{Role: role, Type: s.Type, Encoding: s.Encoding, Compression: s.Compression}
+	return tsfile.Format{Role: role, Type: s.Type, Encoding: s.Encoding, Compression: s.Compression}
+}
+
+// columnSchema returns how a column is written: as its server would, if that can be done for any value.
+func columnSchema(name string, f tsfile.Format, category tsfile.Category) tsfile.ColumnSchema {
 	if !f.Codec().Sliceable() || f.Encoding == encoding.GorillaV1 {
-		f = repair.ExactFormat(f)
+		f.Encoding = f.Type.CommonEncoding()
 	}
 	if !f.Compression.Supported() {
 		f.Compression = timeFormat.Compression
 	}
-	return f
+	return tsfile.ColumnSchema{Name: name, Type: f.Type, Encoding: f.Encoding, Compression: f.Compression, Category: category}
 }
 
 // addAll adds every row, none of which is null.

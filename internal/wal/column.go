@@ -13,10 +13,9 @@ import (
 //	columns:  i32 c,  c times column
 //	column:   str name,  u8 data type,  u8 encoding,  u8 compression,  i32 k,  k times { str key,  str value }
 type Column struct {
-	Name        []byte
-	Type        tsfile.DataType
-	Encoding    encoding.Encoding
-	Compression compression.Method
+	Name []byte
+	// Format has no role. Its encoding and compression may be ones that are not known.
+	tsfile.Format
 	// Digits is how many decimals its RLE or TS_2DIFF floats keep, or -1 if the server's setting decides.
 	Digits int
 }
