@@ -15,8 +15,8 @@ import (
 const (
 	liveName    = "live.json"
 	liveVersion = 1
-	// A running load writes its figures this often. Older ones are from a load that was killed.
-	liveInterval, liveFor = time.Second, 10 * time.Second
+	// A running load writes its figures this often, for a cut-over waits on them. Older ones are from a load that was killed.
+	liveInterval, liveFor = 200 * time.Millisecond, 10 * time.Second
 
 	logInterval = 30 * time.Second
 )

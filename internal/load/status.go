@@ -112,7 +112,7 @@ func (d *DestinationStatus) addQueue(q *QueueStats, l Language) {
 func Await(ctx context.Context, dir string, timeout time.Duration, l Language) error {
 	called := time.Now()
 	deadline := time.After(timeout)
-	for tick := time.Tick(liveInterval / 5); ; {
+	for tick := time.Tick(liveInterval / 2); ; {
 		obstacle, isFinal := whyNotCaughtUp(dir, called, l)
 		switch {
 		case obstacle == nil:
