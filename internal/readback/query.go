@@ -124,7 +124,7 @@ func (c *comparison) readTable(ctx context.Context, devices []*device, names []s
 }
 
 // timeOrder returns what to order a table's rows by. 2.0.1 takes them for ordered by time as it reads them, but they
-// are not if a file has no value in the table's only field. It sorts by an expression.
+// are not if a chunk of the table's only field begins with a null. It does sort by an expression.
 func (c *comparison) timeOrder(t *table) string {
 	_, version := c.conn.Login()
 	if len(t.fields) <= 1 && !iotdb.Release(version).Since(2, 0, 2) {
