@@ -11,9 +11,6 @@ type Features struct {
 	PartialWildcards bool
 	// DeletesRowsInMemory says that whole rows of a tree device may be deleted before they are flushed.
 	DeletesRowsInMemory bool
-	// RefillsColumnsInMemory says that an aligned column may be emptied and written again before a flush.
-	// 2.x then hides the new values.
-	RefillsColumnsInMemory bool
 	// KeepsEmptyRows says that a table's rows without values last through a deletion in memory. 2.0.1-beta
 	// then forgets every device that has no others.
 	KeepsEmptyRows bool
@@ -24,12 +21,11 @@ func FeaturesFor(source, destination string) Features {
 	isVersion2 := func(version string) bool { return !strings.HasPrefix(version, "1.") }
 	isAfterBeta := func(version string) bool { return isVersion2(version) && version != "2.0.1-beta" }
 	return Features{
-		Tables:                 isVersion2(source) && isVersion2(destination),
-		AlterType:              isAfterBeta(source),
-		PartialWildcards:       isVersion2(source),
-		DeletesRowsInMemory:    !isAfterBeta(source),
-		RefillsColumnsInMemory: !isVersion2(source),
-		KeepsEmptyRows:         isAfterBeta(source),
-		Comments:               isAfterBeta(source) && isAfterBeta(destination),
+		Tables:              isVersion2(source) && isVersion2(destination),
+		AlterType:           isAfterBeta(source),
+		PartialWildcards:    isVersion2(source),
+		DeletesRowsInMemory: !isAfterBeta(source),
+		KeepsEmptyRows:      isAfterBeta(source),
+		Comments:            isAfterBeta(source) && isAfterBeta(destination),
 	}
 }

@@ -38,7 +38,11 @@ var (
 		"max_number_of_points_in_page=50",
 		"target_chunk_point_num=200",
 	}
-	liveDestinationSettings = []string{"time_partition_interval=8640000000"}
+	liveDestinationSettings = []string{
+		"time_partition_interval=8640000000",
+		// Once 2.0 has been asked for a BLOB's last value, a load may not change its answer.
+		"enable_last_cache=false",
+	}
 )
 
 // durableSchema has IoTDB's default protocol for the schema. It is slower to start than the simple one, with

@@ -148,6 +148,8 @@ func (r *rig) checkOwnPointsSurvive(t *testing.T) {
 	f.start("--mirror")
 	f.awaitState()
 	f.awaitDelivery()
+	// 2.0 damages the file of rows that are deleted in memory.
+	source.exec(iotdb.Tree, "flush")
 	for _, time := range []int{5, 25, 35, 45, 70} {
 		insert(destination, time, "s", "sent")
 	}

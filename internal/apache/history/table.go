@@ -256,7 +256,7 @@ func (g *generator) dropColumn() {
 	if g.oneIn(2) {
 		g.addColumnNamed(t, column.Name)
 		isSameType := t.columns[len(t.columns)-1].Type == column.Type
-		if isSameType && !g.features.RefillsColumnsInMemory {
+		if isSameType {
 			g.avoidFaultyFlush()
 		}
 		g.insertSome(InsertRows, t.rows(t.columns))

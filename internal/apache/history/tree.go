@@ -229,7 +229,8 @@ func (g *generator) deletePointsOf(d *device, pattern, condition string) {
 		g.avoidFaultyFlush()
 	}
 	g.add(DeletePoints, iotdb.Tree, "delete from %s%s", pattern, condition)
-	if d.aligned && !g.features.RefillsColumnsInMemory {
+	// When an aligned column is emptied and written again before a flush, the file hides the new values.
+	if d.aligned {
 		g.avoidFaultyFlush()
 	}
 }
@@ -246,7 +247,7 @@ func (g *generator) dropSeries() {
 	if g.oneIn(2) {
 		g.createSeries(d, series.Name)
 		isSameType := d.series[len(d.series)-1].Type == series.Type
-		if d.aligned && isSameType && !g.features.RefillsColumnsInMemory {
+		if d.aligned && isSameType {
 			g.avoidFaultyFlush()
 		}
 		g.insertSome(InsertRows, d.rows(d.series))

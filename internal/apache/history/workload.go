@@ -81,7 +81,7 @@ func (g *generator) deleteSeriesAndRewrite() {
 	} else {
 		g.add(DropSeries, iotdb.Tree, "delete timeseries %s", path)
 		g.declareSeries(d, series.Name, series.Type.String())
-		if d.aligned && !g.features.RefillsColumnsInMemory {
+		if d.aligned {
 			g.avoidFaultyFlush()
 		}
 	}
