@@ -71,7 +71,8 @@ func sortedPairs(text string) string {
 func (c *client) askTreeData(a answers, database string) {
 	for _, r := range c.query(iotdb.Tree, "select ** from "+database) {
 		for path, value := range r.cells {
-			a.data[fmt.Sprintf("%s at %d", path, r.time)] = value.String()
+			// A point that comes twice must not hide behind itself.
+			a.data[fmt.Sprintf("%s at %d", path, r.time)] += value.String()
 		}
 	}
 	// A server answers these from the statistics in its files where it can.
