@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log"
 	"os"
 	"path/filepath"
@@ -20,7 +21,6 @@ func (b *bench) measureRecovery(crash crashedServer) error {
 	log.Printf("%s, recovered", crashedShape)
 	var ours, theirs timing
 	for range b.recoveryRuns {
-		// The copy that the server is given also brings the log into the page cache.
 		seconds, want, err := b.recoverByServer(crash)
 		if err != nil {
 			return fmt.Errorf("the server's recovery: %w", err)
@@ -52,6 +52,9 @@ func (b *bench) recoverByServer(crash crashedServer) (seconds float64, recovered
 		return 0, checksum{}, err
 	}
 	settleDisk()
+	if err := loadLogIntoPageCache(node.Dir); err != nil {
+		return 0, checksum{}, err
+	}
 	if err := errors.Join(node.Up(), node.Kill()); err != nil {
 		return 0, checksum{}, err
 	}
@@ -73,6 +76,14 @@ func (b *bench) recoverByServer(crash crashedServer) (seconds float64, recovered
 	return end.Sub(start).Seconds(), recovered, err
 }
 
+func loadLogIntoPageCache(home string) error {
+	files, err := fs.Glob(os.DirFS(home), "data/datanode/wal/*/*.wal")
+	for i, name := range files {
+		files[i] = filepath.Join(home, name)
+	}
+	return errors.Join(err, input{files: files}.loadIntoPageCache())
+}
+
 // timeOfLine returns when a server logged a message.
 func timeOfLine(serverLog, message string) (time.Time, error) {
 	const layout = "2006-01-02 15:04:05,000"
@@ -86,6 +97,9 @@ func timeOfLine(serverLog, message string) (time.Time, error) {
 
 func (b *bench) recoverByTsload(crash crashedServer, want checksum) (usage, error) {
 	if err := os.RemoveAll(b.output); err != nil {
+		return usage{}, err
+	}
+	if err := loadLogIntoPageCache(crash.home); err != nil {
 		return usage{}, err
 	}
 	u, err := timeProcess(b.tsload.With("split", crash.home, "--merge", "-o", b.output, "--json").With(weekly.flags()...))
