@@ -128,6 +128,15 @@ func (f *follower) cutOver(source *client) {
 	f.awaitDelivery()
 }
 
+// verifyInPlace compares the running source's folder with the destination. Verify refuses a file that changes
+// under it, so compaction pauses meanwhile.
+func (r *rig) verifyInPlace(source *client) {
+	source.exec(iotdb.Tree, Compaction(false))
+	source.awaitQuiet()
+	r.verify(source.t, source.dir, false)
+	source.exec(iotdb.Tree, Compaction(true))
+}
+
 // An unmirrored is a deletion that status says the destination has not had.
 type unmirrored struct {
 	Series     string

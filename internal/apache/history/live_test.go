@@ -245,8 +245,7 @@ func (l *liveRun) compare() {
 	l.watch.check()
 	require.Empty(t, l.unmirrored())
 
-	l.source.awaitQuiet()
-	l.verify(t, l.rig.source.dir, false)
+	l.verifyInPlace(l.source)
 	t.Logf("after %d actions and %d loads", l.actions, l.loads)
 	if t.Failed() {
 		t.FailNow()

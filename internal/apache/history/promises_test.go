@@ -119,7 +119,7 @@ func (r *rig) checkEmptyRows(t *testing.T) {
 	}
 	f.cutOver(source)
 	require.Equal(t, []int64{10, 20, 50, 100}, destination.times(iotdb.Table, "select * from emptyrows.t"))
-	r.verify(t, r.source.dir, false)
+	r.verifyInPlace(source)
 }
 
 // checkOwnPointsSurvive deletes on the source where the destination has points that no follower sent.
