@@ -232,13 +232,11 @@ func (l *liveRun) compare() {
 	l.note("cut over")
 	l.cutOver(l.source)
 	// This comes first, since status --wait has promised that nothing is left to arrive.
-	destination := l.destination.connect(t)
-	destination.countsByRows = destination.version == "2.0.1-beta"
-	got := destination.answers()
+	got := l.destination.connect(t).answers()
 	want := l.sourceAnswers(t)
-	// Until it compacts, a server counts an overwritten point twice if an older file has only deleted points of
-	// that series. The points themselves are compared.
-	isCount := func(question, _ string) bool { return strings.HasPrefix(question, "count(root.") }
+	// Over files that overlap, a server can count more points than it returns, as when an older file has only
+	// deleted points of the series. The points themselves are compared.
+	isCount := func(question, _ string) bool { return strings.HasPrefix(question, "count(") }
 	maps.DeleteFunc(want.data, isCount)
 	maps.DeleteFunc(got.data, isCount)
 	expectSameFromFiles(t, want, got)
