@@ -37,6 +37,8 @@ type Profile struct {
 
 	readsNewTypes, readsFloatOverflow                          bool
 	readsRareCodecs, readsFloatRLBE, readsCamel, readsTimeName bool
+	// mixesUpEncodings is the fault that EncodingWatch describes.
+	mixesUpEncodings bool
 }
 
 // For returns a server's profile. A server of unknown version gets only what every release reads,
@@ -55,6 +57,7 @@ func For(s iotdb.Server) Profile {
 	p.readsFloatRLBE = since(2, 0, 5)
 	p.readsCamel = since(2, 0, 6)
 	p.readsTimeName = since(2, 0, 8)
+	p.mixesUpEncodings = since(2, 0, 0) && !since(2, 0, 4)
 	return p
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"tsload/internal/compat"
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/load/plan"
@@ -19,6 +20,8 @@ type migration struct {
 	*server
 	run   *run
 	queue *queue
+	// encodings is shared by the connections. It is nil for most servers.
+	encodings *compat.EncodingWatch
 
 	// The rest is for the queue's prefetcher, and starts anew with each cluster that answers.
 
@@ -50,6 +53,7 @@ func (m *migration) connect(ctx context.Context) (cluster string, err error) {
 	m.databases = map[string]bool{}
 	m.places = map[place]bool{}
 	m.liveView = nil
+	m.encodings = m.profile.WatchEncodings()
 	if err := m.compareSettings(); err != nil {
 		return "", fatalError{err}
 	}
@@ -64,6 +68,22 @@ func (m *migration) connect(ctx context.Context) (cluster string, err error) {
 	m.old = old
 	return cluster, m.with(ctx, len(m.conns)-1, func(conn *iotdb.Conn) error {
 		_, err := m.compareSchema(ctx, conn, old.schema)
+		return err
+	})
+}
+
+// send also warns of an upload that the server may damage later.
+func (m *migration) send(ctx context.Context, n int, up *plan.Upload) error {
+	err := m.server.send(ctx, n, up)
+	if err != nil || m.encodings == nil {
+		return err
+	}
+	return m.with(ctx, n, func(conn *iotdb.Conn) error {
+		warning, err := m.encodings.Check(ctx, conn, up.Bytes)
+		if warning != nil {
+			warning.File = m.queue.name
+			m.run.warn(warning)
+		}
 		return err
 	})
 }

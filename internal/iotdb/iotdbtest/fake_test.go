@@ -175,7 +175,7 @@ func TestStatementsAreAnsweredFromTheUploads(t *testing.T) {
 	checkDatabases(t, conn)
 	assert.Empty(t, ask(t, conn, iotdb.Tree, "show device templates"))
 	assert.Equal(t, "Device IsAligned; root.db.a true", ask(t, conn, iotdb.Tree, "show devices root.db.*"))
-	assert.Equal(t, "Timeseries Database DataType ViewType; root.db.a.f root.db INT64 BASE", ask(t, conn, iotdb.Tree, "show timeseries root.*.*.f"))
+	assert.Equal(t, "Timeseries Database DataType Encoding ViewType; root.db.a.f root.db INT64 PLAIN BASE", ask(t, conn, iotdb.Tree, "show timeseries root.*.*.f"))
 	assertStatus(t, conn, iotdb.Tree, "select avg(f) from root.db.a", 700)
 	assertStatus(t, conn, iotdb.Tree, "select f from root.db.a limit 1", 700)
 	assertStatus(t, conn, iotdb.Tree, "select f from root.db.a where f > 1", 701)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"tsload/internal/encoding"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	"tsload/internal/walk"
@@ -44,6 +45,7 @@ type device struct {
 
 type series struct {
 	dataType tsfile.DataType
+	encoding encoding.Encoding
 	points   map[int64]tsfile.Value
 }
 
@@ -75,7 +77,7 @@ func decode(data []byte) (*tsfile.File, []*device, error) {
 				}
 				points[p.Time] = tsfile.Value{Bits: p.Bits, Bytes: bytes.Clone(p.Bytes)}
 			}
-			decoded.series[s.Name] = &series{dataType: s.Type, points: points}
+			decoded.series[s.Name] = &series{dataType: s.Type, encoding: s.Chunks[0].Encoding, points: points}
 		}
 		devices = append(devices, decoded)
 	}

@@ -46,9 +46,9 @@ func (s *store) queryTree(q *query, settings partition.Settings) (result, *refus
 		return textResult([]string{"Device", "IsAligned"}, rows), nil
 	case showTimeseries:
 		for _, m := range s.seriesLike(q.from[0]) {
-			rows = append(rows, []string{m.path(), s.databaseAbove(m.device), m.dataType.String(), "BASE"})
+			rows = append(rows, []string{m.path(), s.databaseAbove(m.device), m.dataType.String(), m.encoding.String(), "BASE"})
 		}
-		return textResult([]string{"Timeseries", "Database", "DataType", "ViewType"}, rows), nil
+		return textResult([]string{"Timeseries", "Database", "DataType", "Encoding", "ViewType"}, rows), nil
 	}
 	return s.selectTree(q, settings.Precision)
 }
