@@ -80,6 +80,7 @@ const (
 	Expired      Code = "expired"
 	Privilege    Code = "privilege"
 	NotArrived   Code = "not-arrived"
+	Miscounted   Code = "miscounted" // the server counts more points than it returns
 	Network      Code = "network"
 	Login        Code = "login"
 	State        Code = "state"

@@ -53,11 +53,12 @@ type extraSearch struct {
 	extraPoints, extraRows int64
 	seriesWithExtras       int
 	examples               fault.Tally
+	overcounts             fault.Tally
 }
 
 // findExtras adds to the result of a comparison that has read everything back.
 func (c *comparison) findExtras(ctx context.Context, result *Result) error {
-	s := &extraSearch{comparison: c, uncounted: c.shared, examples: fault.Tally{Keep: problemsOfEachKind}}
+	s := &extraSearch{comparison: c, uncounted: c.shared, examples: fault.Tally{Keep: problemsOfEachKind}, overcounts: fault.Tally{Keep: 1}}
 	treeDevices, tableDatabases := map[string]bool{}, map[string]bool{}
 	for name := range c.shared {
 		if name.device.Table {
@@ -87,6 +88,7 @@ func (c *comparison) findExtras(ctx context.Context, result *Result) error {
 		result.Problems = append(result.Problems, fault.New(fault.Extra, "", "in all, the server's tables have %s that the files lack", quantity(s.extraRows, "row")).Advise(advice))
 	}
 	result.Problems = append(result.Problems, s.examples.Faults()...)
+	result.Warnings = append(result.Warnings, s.overcounts.Faults()...)
 	return nil
 }
 
@@ -189,12 +191,18 @@ func (s *extraSearch) listColumns(ctx context.Context, database, name string) (*
 	return counts, err
 }
 
+// describe is describeSeries, with a table's database.
+func (n seriesName) describe() (what, name string) {
+	what, name = describeSeries(n.device.ID, n.measurement)
+	if n.device.Table {
+		name = n.device.Database + "." + name
+	}
+	return what, name
+}
+
 func (s *extraSearch) judgeSeries(total seriesTotal) {
 	name, shared, counted := total.name, total.shared, total.counted
-	what, in := describeSeries(name.device.ID, name.measurement)
-	if name.device.Table {
-		in = name.device.Database + "." + in
-	}
+	what, in := name.describe()
 	extra := counted - shared.count
 	switch {
 	case extra == 0 && shared.extraTime == nil:

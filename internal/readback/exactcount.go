@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"tsload/internal/fault"
 	"tsload/internal/plainmerge"
 	"tsload/internal/timerange"
 )
@@ -15,6 +16,8 @@ type seriesTotal struct {
 	name    seriesName
 	shared  sharedPoints
 	counted int64
+	// overcount is what was taken off the count, because reading the series did not bear it out.
+	overcount int64
 }
 
 // count judges each series by the server's count.
@@ -41,6 +44,7 @@ func (s *extraSearch) count(ctx context.Context, counts *Counts) error {
 		s.examples.Add(answer.problems...)
 		for _, total := range totals {
 			delete(s.uncounted, total.name)
+			s.noteOvercount(total)
 			s.judgeSeries(total)
 		}
 	}
@@ -93,18 +97,20 @@ func (s *extraSearch) leaveOutExpired(ctx context.Context, totals []seriesTotal,
 }
 
 // confirm reads the series whose count shows more than is shared, until there are examples enough.
-// A server counts by statistics where it can, so it counts a time twice that two chunks of one file have.
-func (s *extraSearch) confirm(ctx context.Context, counts *Counts, totals []seriesTotal, live timerange.Range) (err error) {
+// A server counts by statistics where it can, and does not always see that chunks overlap.
+func (s *extraSearch) confirm(ctx context.Context, counts *Counts, totals []seriesTotal, live timerange.Range) error {
 	examples := s.seriesWithExtras
 	for i := 0; i < len(totals) && examples < problemsOfEachKind; i++ {
 		total := &totals[i]
 		if total.shared.count > 0 && total.counted > total.shared.count {
 			name := total.name.device
 			d := &device{Device: &plainmerge.Device{Name: name}, tags: counts.tags[name.ID.Table()]}
-			total.counted, err = s.countByReading(ctx, d, total.name.measurement, live)
+			returned, err := s.countByReading(ctx, d, total.name.measurement, live)
 			if err != nil {
 				return err
 			}
+			total.overcount = total.counted - returned
+			total.counted = returned
 		}
 		if total.counted > total.shared.count {
 			examples++
@@ -128,6 +134,22 @@ func (s *extraSearch) countByReading(ctx context.Context, d *device, measurement
 	})
 	return n, err
 }
+
+// noteOvercount warns, since the server takes its other aggregates from the same statistics.
+func (s *extraSearch) noteOvercount(total seriesTotal) {
+	if total.overcount <= 0 {
+		return
+	}
+	what, in := total.name.describe()
+	warning := fault.New(fault.Miscounted, "", "the server returns %s but counts %d, so its aggregates are wrong until it has merged its overlapping files",
+		quantity(total.counted, what), total.counted+total.overcount)
+	s.overcounts.Add(warning.In(in).Advise(mergeAdvice))
+}
+
+// MergeOverlaps has a server merge each file that overlaps another, where by default it waits for thirty.
+const MergeOverlaps = "set configuration 'min_cross_compaction_unseq_file_level'='0'"
+
+const mergeAdvice = "run " + MergeOverlaps + " on it, and verify again in a few minutes"
 
 // judgeUnlisted judges the series of the files that the server did not list. A table does not list a
 // device of which everything has expired.
