@@ -91,9 +91,17 @@ func (m mirror) Read(ctx context.Context, d receipt.Device, measurements []strin
 	})
 }
 
+func (m mirror) AlignedColumns(ctx context.Context, d receipt.Device) (columns []string, err error) {
+	err = m.call(ctx, "listing the series of "+d.ID.String(), func(conn *iotdb.Conn) (err error) {
+		columns, err = readback.AlignedColumns(ctx, conn, d.ID.String())
+		return err
+	})
+	return columns, err
+}
+
 func (m mirror) Delete(ctx context.Context, d receipt.Device, measurements []string, times timerange.Range, points int64) error {
 	return m.call(ctx, "deleting from "+d.ID.String(), func(conn *iotdb.Conn) error {
-		if d.Table {
+		if measurements == nil {
 			return readback.DeleteRows(ctx, conn, m.nameOf(d), times)
 		}
 		return readback.DeletePoints(ctx, conn, d.ID.String(), measurements, times, points)

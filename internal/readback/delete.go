@@ -50,8 +50,11 @@ func countAll(ctx context.Context, conn *iotdb.Conn, sql string) (total int64, e
 	return total, err
 }
 
-// DeleteRows removes those that a table's device has within some times.
+// DeleteRows removes all that a device has within some times.
 func DeleteRows(ctx context.Context, conn *iotdb.Conn, name plainmerge.Name, times timerange.Range) error {
+	if !name.Table {
+		return conn.Exec(ctx, iotdb.Tree, "delete from "+iotdb.QuotePath(name.ID.String())+".* where "+exactCondition("time", times))
+	}
 	t, err := newCatalog(conn).table(ctx, name.Database, name.ID.Table())
 	if err != nil || !t.holds(nil, name.ID) {
 		return err

@@ -51,6 +51,20 @@ func TestDeletingPointsTakesNoOthers(t *testing.T) {
 	}
 }
 
+func TestDeletingAlignedRowsTakesNoOtherDevices(t *testing.T) {
+	node := newServer(t, "root.readback")
+	const device, below = "root.readback.`a,b`", "root.readback.`a,b`.below"
+	load(t, node, write(t, v3(wideRows(tsfiletest.Device(device), 2))), write(t, v3(points("`a,b`.below", 1, 1, 2))))
+	for path, want := range map[string][]string{device: {"s0", "s1"}, below: nil, "root.readback.absent": nil} {
+		columns, err := AlignedColumns(t.Context(), node.Conn, path)
+		require.NoError(t, err)
+		require.ElementsMatch(t, want, columns, path)
+	}
+	require.NoError(t, DeleteRows(t.Context(), node.Conn, plainmerge.TreeName(device), timerange.Of(2, 9)))
+	require.Equal(t, []string{"s0@1", "s1@1"}, held(t, node, plainmerge.TreeName(device), "s0", "s1"))
+	require.Equal(t, []string{"s@1", "s@2"}, held(t, node, plainmerge.TreeName(below), "s"))
+}
+
 func TestDeletingRowsTakesNoOtherDevices(t *testing.T) {
 	node := newServer(t, "readback")
 	ids := []tsfile.DeviceID{tsfiletest.Device("t"), tsfiletest.Device("t", ""), tsfiletest.Device("t", "a"), tsfiletest.Device("t", "a' or 'b"), tsfiletest.Device("t", "null")}

@@ -8,6 +8,7 @@ import (
 	"tsload/internal/iotdb"
 	"tsload/internal/plainmerge"
 	"tsload/internal/timerange"
+	"tsload/internal/treepath"
 	"tsload/internal/tsfile"
 )
 
@@ -39,6 +40,24 @@ func ReadDevice(ctx context.Context, conn *iotdb.Conn, name plainmerge.Name, mea
 		}
 	}
 	return nil
+}
+
+// AlignedColumns returns all measurements of a tree device if the server has it as aligned, and otherwise none.
+func AlignedColumns(ctx context.Context, conn *iotdb.Conn, device string) (measurements []string, err error) {
+	isAligned := false
+	err = conn.EachRow(ctx, iotdb.Tree, "show devices "+iotdb.QuotePath(device), []string{"IsAligned"}, func(row []string) error {
+		isAligned = row[0] == "true"
+		return nil
+	})
+	if err != nil || !isAligned {
+		return nil, err
+	}
+	err = conn.EachRow(ctx, iotdb.Tree, "show timeseries "+iotdb.QuotePath(device)+".*", []string{"Timeseries"}, func(row []string) error {
+		_, measurement := treepath.Cut(row[0])
+		measurements = append(measurements, measurement)
+		return nil
+	})
+	return measurements, err
 }
 
 func (r *reply) visit(measurements []string, visit Visitor) {

@@ -20,14 +20,17 @@ const maxWantedRanges = 1 << 20
 type deviceReview struct {
 	*reviewer
 	Device
-	aligned bool
-	series  map[string]*seriesReview
+	// aligned is known only if the device isInView.
+	aligned, isInView bool
+	series            map[string]*seriesReview
 	// unsettled counts the points that the series have found to differ.
 	unsettled int
 	// toSend has, by measurement, the times that the destination lacks.
 	toSend map[string][]timerange.Range
 	// stranded has, by measurement, the runs that the new book has.
 	stranded map[string][]Deletion
+	// deletedRows has the times at which all columns have been deleted.
+	deletedRows timerange.Set
 }
 
 // beginDevice keeps the receipts that lie outside the changed times.

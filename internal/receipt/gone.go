@@ -13,12 +13,21 @@ import (
 // is left of one is sent again.
 type rowLoss struct {
 	loss
-	// shared has the times of those that must stay, as they have a value in a column that was never sent.
+	// shared has the times of those that must stay, as they have a value that was never sent.
 	shared map[int64]bool
+	sent   *sentPoints
 }
 
-func (l *rowLoss) seeForeignValue(time int64) {
-	if _, isGone := find(l.gone, time); isGone {
+func (d *deviceReview) newRowLoss(cells []point) (l *rowLoss, err error) {
+	l = &rowLoss{loss: newLoss(cells), shared: map[int64]bool{}, sent: new(sentPoints)}
+	if len(l.gone) > 0 {
+		l.sent, err = d.old.sentPoints(d.Device, rangeOf(timesOf(l.gone)))
+	}
+	return l, err
+}
+
+func (l *rowLoss) seeValue(measurement string, time int64) {
+	if _, isGone := find(l.gone, time); isGone && !l.sent.has(measurement, time) {
 		l.shared[time] = true
 	}
 }
@@ -45,20 +54,23 @@ func never(int64) bool { return false }
 func rangeOf(times []int64) timerange.Range { return timerange.Of(times[0], times[len(times)-1]) }
 
 // dealWithGone deletes at the destination what the source has deleted, or else notes it as stranded.
-func (d *deviceReview) dealWithGone(ctx context.Context, inquiries []*inquiry, rows *rowLoss) (err error) {
+func (d *deviceReview) dealWithGone(ctx context.Context, inquiries []*inquiry, rows *rowLoss, windows timerange.Set) (err error) {
+	// These rows went before all their columns had been reviewed.
+	deletedEarlier := d.deletedRows
 	isDeleted := func(time int64) bool { return d.Mirror && !rows.shared[time] }
 	switch {
 	case d.Mirror && d.Table:
 		err = d.deleteRows(ctx, rows)
 	case d.Mirror:
-		err = d.deletePoints(ctx, inquiries)
+		err = d.deletePoints(ctx, inquiries, windows)
 	}
 	if err != nil {
 		return err
 	}
 	for _, q := range inquiries {
 		for i, p := range q.gone {
-			if q.held[i] && isDeleted(p.time) && q.measurement != Rows {
+			wasHeld := q.held[i] || deletedEarlier.Contains(p.time)
+			if wasHeld && isDeleted(p.time) && q.measurement != Rows {
 				d.PointsDeleted++
 			}
 		}
@@ -71,7 +83,7 @@ func (d *deviceReview) dealWithGone(ctx context.Context, inquiries []*inquiry, r
 	return nil
 }
 
-func (d *deviceReview) deletePoints(ctx context.Context, inquiries []*inquiry) error {
+func (d *deviceReview) deletePoints(ctx context.Context, inquiries []*inquiry, windows timerange.Set) error {
 	measurements := map[timerange.Range][]string{}
 	points := map[timerange.Range]int64{}
 	for _, q := range inquiries {
@@ -83,6 +95,11 @@ func (d *deviceReview) deletePoints(ctx context.Context, inquiries []*inquiry) e
 			}
 		}
 	}
+	asRows, err := d.deleteAlignedRows(ctx, timerange.NewSet(slices.Collect(maps.Keys(measurements))), windows)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(measurements, func(times timerange.Range, _ []string) bool { return asRows.Covers(times) })
 	byTimes := func(a, b timerange.Range) int { return cmp.Or(compareStarts(a, b), cmp.Compare(a.End, b.End)) }
 	for _, times := range slices.SortedFunc(maps.Keys(measurements), byTimes) {
 		if err := d.delete(ctx, measurements[times], times, points[times]); err != nil {
@@ -94,17 +111,25 @@ func (d *deviceReview) deletePoints(ctx context.Context, inquiries []*inquiry) e
 
 func (d *deviceReview) deleteRows(ctx context.Context, rows *rowLoss) error {
 	runs := rows.runs(func(time int64) bool { return rows.shared[time] })
+	var ranges []timerange.Range
 	for _, run := range runs {
+		ranges = append(ranges, rangeOf(run))
 		if err := d.intents.addPoints(d.Device, Rows, unsure, run, nil); err != nil {
 			return err
 		}
 	}
-	for _, run := range runs {
-		d.want(Rows, []timerange.Range{rangeOf(run)})
-		if err := d.delete(ctx, nil, rangeOf(run), 0); err != nil {
+	return d.deleteWholeRows(ctx, ranges)
+}
+
+// deleteWholeRows also has whatever the source keeps of them sent again.
+func (d *deviceReview) deleteWholeRows(ctx context.Context, ranges []timerange.Range) error {
+	for _, times := range ranges {
+		d.want(Rows, []timerange.Range{times})
+		if err := d.delete(ctx, nil, times, 0); err != nil {
 			return err
 		}
 	}
+	d.deletedRows = timerange.NewSet(slices.Concat(d.deletedRows, ranges))
 	return nil
 }
 

@@ -139,6 +139,8 @@ func (m model) encode(d Device, out *sink.Buffer) error {
 type server struct {
 	holds          model
 	reads, deletes int
+	// columnDeletes counts the deletions from the aligned device that a real server might undo.
+	columnDeletes int
 	// failAfter, unless it is 0, is the deletion after which the process dies.
 	failAfter int
 }
@@ -164,6 +166,15 @@ func (s *server) Read(_ context.Context, d Device, measurements []string, times 
 	return nil
 }
 
+func (s *server) AlignedColumns(_ context.Context, d Device) (columns []string, err error) {
+	for name := range s.holds {
+		if name.device == d && d == alignedDevice {
+			columns = append(columns, name.measurement)
+		}
+	}
+	return columns, nil
+}
+
 func (s *server) Delete(_ context.Context, d Device, measurements []string, times timerange.Range, points int64) error {
 	for _, name := range measurements {
 		for time := range s.holds[series{d, name}] {
@@ -177,6 +188,9 @@ func (s *server) Delete(_ context.Context, d Device, measurements []string, time
 	}
 	s.holds.remove(d, measurements, times)
 	s.deletes++
+	if d == alignedDevice && measurements != nil {
+		s.columnDeletes++
+	}
 	if s.deletes == s.failAfter {
 		return errKilled
 	}

@@ -77,6 +77,39 @@ func TestARowWithAValueOfTheDestinationsOwnIsNotDeleted(t *testing.T) {
 	require.Equal(t, model{{tableDevice, Rows}: {2: 0}, {tableDevice, "a"}: {2: 1}, {tableDevice, "own"}: {2: 9}}, p.holds)
 }
 
+func TestAValueOfTheDestinationsOwnInAColumnThatWasSentStaysToo(t *testing.T) {
+	for _, d := range []Device{alignedDevice, tableDevice} {
+		p := newPair(t)
+		p.write(d, "a", of(1, 3), 1, 1)
+		p.write(d, "b", of(1, 3), 2, 1)
+		p.review(timerange.All)
+		p.holds.set(d, "b", 2, 9)
+		p.source.remove(d, nil, of(1, 3))
+		p.review(timerange.All)
+		require.Equal(t, map[int64]int64{2: 9}, p.holds[series{d, "b"}], d)
+	}
+}
+
+func TestAnAlignedColumnIsDeletedByWholeRows(t *testing.T) {
+	for _, diesAfterDeleting := range []bool{false, true} {
+		p := newPair(t)
+		p.write(alignedDevice, "a", of(0, 9_999), 1, 1)
+		p.write(alignedDevice, "b", of(0, 9_999), 10, 2)
+		p.review(timerange.All)
+		p.source.remove(alignedDevice, []string{"a"}, of(1_000, 2_999))
+		changed := of(1_000, 2_999)
+		if diesAfterDeleting {
+			p.failAfter = 1
+			_, err := p.begin(changed)
+			require.ErrorIs(t, err, errKilled)
+			changed = timerange.All
+		}
+		_, sent := p.review(changed)
+		require.Equal(t, p.source, p.holds)
+		require.Equal(t, []int{200, 1, 0}, []int{sent, p.deletes, p.columnDeletes})
+	}
+}
+
 func TestADeletionThatIsNotMirroredStaysListed(t *testing.T) {
 	forEachDevice(t, func(p *pair, d Device) {
 		p.mirror = false
@@ -127,14 +160,16 @@ func TestOnlyANullOverADeliveredValueMakesAPartialRow(t *testing.T) {
 }
 
 func TestADeletionLargerThanIsHeldAtOnce(t *testing.T) {
-	p := newPair(t)
-	p.write(plainDevice, "a", of(0, 2*maxUnsettled), 1, 1)
-	p.review(timerange.All)
-	p.source.remove(plainDevice, nil, of(1, 2*maxUnsettled-1))
-	r, _ := p.review(timerange.All)
-	require.EqualValues(t, 2*maxUnsettled-1, r.PointsDeleted)
-	require.Equal(t, p.source, p.holds)
-	require.Greater(t, p.deletes, 1)
+	forEachDevice(t, func(p *pair, d Device) {
+		p.write(d, "a", of(0, 2*maxUnsettled), 1, 1)
+		p.write(d, "b", of(0, 2*maxUnsettled), maxUnsettled/2, 1)
+		p.review(timerange.All)
+		p.source.remove(d, nil, of(1, 2*maxUnsettled-1))
+		r, _ := p.review(timerange.All)
+		require.EqualValues(p, 2*maxUnsettled-1+3, r.PointsDeleted)
+		require.Equal(p, p.source, p.holds)
+		require.Greater(p, p.deletes, 1)
+	})
 }
 
 // Each seed writes, corrects and deletes, sends some of that through the log, and dies at any step.
@@ -173,6 +208,7 @@ func TestRandomHistoriesConverge(t *testing.T) {
 					}
 					p.review(changed)
 					require.True(t, maps.EqualFunc(p.source, p.holds, maps.Equal), "the destination differs")
+					require.Zero(t, p.columnDeletes)
 					reads := p.reads
 					_, sent := p.review(timerange.All)
 					require.Equal(t, []int{0, reads}, []int{sent, p.reads})

@@ -15,7 +15,9 @@ type Destination interface {
 	// Read passes on what a device has within some times, each measurement in time order. Of a table it passes
 	// all the fields, and the Rows. It may start again, and so pass a point twice.
 	Read(ctx context.Context, d Device, measurements []string, times timerange.Range, visit Visitor) error
-	// Delete removes some series' points, which are that many, or a table device's whole rows.
+	// AlignedColumns lists all series of a tree device if it is aligned, and otherwise none.
+	AlignedColumns(ctx context.Context, d Device) ([]string, error)
+	// Delete removes some series' points, which are that many, or with no measurements a device's whole rows.
 	Delete(ctx context.Context, d Device, measurements []string, times timerange.Range, points int64) error
 }
 
@@ -218,6 +220,7 @@ func (r *reviewer) add(ctx context.Context, table bool, chunk *sink.Chunk) error
 		}
 	}
 	d := r.device
+	d.isInView = true
 	d.aligned = d.aligned || chunk.Role == tsfile.TimeColumn
 	return r.decoder.decode(chunk, table, func(times []int64, hashes []uint64) error {
 		return d.add(ctx, d.seriesNamed(chunk.Measurement), times, hashes)

@@ -1,6 +1,7 @@
 package receipt
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -52,9 +53,14 @@ func (d *deviceReview) settle(ctx context.Context) error {
 		}
 		s.doubtful, s.gone = nil, nil
 	}
-	rows := &rowLoss{loss: newLoss(lostCells), shared: map[int64]bool{}}
-	for _, times := range timesToRead(inquiries) {
-		if err := d.ask(ctx, inquiries, rows, times); err != nil {
+	rows, err := d.newRowLoss(lostCells)
+	if err != nil {
+		return err
+	}
+	windows := timesToRead(inquiries)
+	for _, times := range windows {
+		err := d.ask(ctx, inquiries, rows, times)
+		if err := cmp.Or(err, rows.sent.err); err != nil {
 			return err
 		}
 	}
@@ -64,7 +70,7 @@ func (d *deviceReview) settle(ctx context.Context) error {
 			return err
 		}
 	}
-	return d.dealWithGone(ctx, inOrder, rows)
+	return d.dealWithGone(ctx, inOrder, rows, windows)
 }
 
 // sortedOnce is for points that several receipts may have.
@@ -114,8 +120,8 @@ func (d *deviceReview) ask(ctx context.Context, inquiries map[string]*inquiry, r
 		case !d.Table:
 		case measurement == Rows:
 			rows.see(time)
-		case d.series[measurement] == nil:
-			rows.seeForeignValue(time)
+		default:
+			rows.seeValue(measurement, time)
 		}
 	})
 }
