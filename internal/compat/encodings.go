@@ -91,7 +91,7 @@ func (w *EncodingWatch) askAboutNewColumns(ctx context.Context, conn *iotdb.Conn
 	return nil
 }
 
-const performerAdvice = "restart the server with inner_seq_performer=fast, or upgrade it to 2.0.4, and then run verify --server"
+const performerAdvice = "upgrade the server to 2.0.4 or later, or restart it with inner_seq_performer=fast; then run verify --server"
 
 func (w *EncodingWatch) checkDevice(d *tsfile.Device) *fault.Error {
 	if !d.Aligned() {

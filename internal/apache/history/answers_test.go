@@ -16,8 +16,10 @@ type facts map[string]string
 
 // answers are all that SQL tells of a server. They are gathered without any of tsload's code for files.
 type answers struct {
-	// data has points, rows and aggregates.
-	data facts
+	// points has a tree's points and a table's rows.
+	points facts
+	// aggregates has what a server takes from the statistics in its files where it can.
+	aggregates facts
 	// structure has databases, devices, series, tables and columns. Files tell of those that have data.
 	structure facts
 	// details has the schema that no file carries.
@@ -25,7 +27,7 @@ type answers struct {
 }
 
 func (c *client) answers() answers {
-	a := answers{data: facts{}, structure: facts{}, details: facts{}}
+	a := answers{points: facts{}, aggregates: facts{}, structure: facts{}, details: facts{}}
 	for _, database := range c.databases(iotdb.Tree) {
 		a.structure["database "+database] = "exists"
 		c.askTreeSchema(a, iotdb.QuotePath(database))
@@ -72,16 +74,15 @@ func (c *client) askTreeData(a answers, database string) {
 	for _, r := range c.query(iotdb.Tree, "select ** from "+database) {
 		for path, value := range r.cells {
 			// A point that comes twice must not hide behind itself.
-			a.data[fmt.Sprintf("%s at %d", path, r.time)] += value.String()
+			a.points[fmt.Sprintf("%s at %d", path, r.time)] += value.String()
 		}
 	}
-	// A server answers these from the statistics in its files where it can.
 	const aggregates = "count(**), min_time(**), max_time(**), first_value(**), last_value(**)"
 	for _, r := range c.query(iotdb.Tree, "select "+aggregates+" from "+database) {
 		for aggregate, value := range r.cells {
 			isCountOfNothing := strings.HasPrefix(aggregate, "count(") && value.value.Bits == 0
 			if !isCountOfNothing {
-				a.data[aggregate] = value.String()
+				a.aggregates[aggregate] = value.String()
 			}
 		}
 	}
@@ -91,7 +92,7 @@ func (c *client) askTreeData(a answers, database string) {
 		if r.text("DataType") != "BLOB" {
 			last += fmt.Sprintf(": %q", r.text("Value"))
 		}
-		a.data["last "+r.text("Timeseries")] = last
+		a.aggregates["last "+r.text("Timeseries")] = last
 	}
 }
 
@@ -146,7 +147,7 @@ func (c *client) askRows(a answers, table string, columns map[Category][]string)
 	for _, r := range rows {
 		key := fmt.Sprintf("%s%s at %d", table, r.only(columns[Tag]), r.cells["time"].value.Bits)
 		// A row that comes twice must not hide behind itself.
-		a.data[key] += "row " + r.only(columns[Field])
+		a.points[key] += "row " + r.only(columns[Field])
 	}
 	if len(columns[Attribute]) > 0 {
 		for _, r := range c.query(iotdb.Table, "show devices from "+table) {
@@ -163,7 +164,7 @@ func (c *client) askRows(a answers, table string, columns map[Category][]string)
 				count.value.Bits = int64(len(rows))
 			}
 			if count.value.Bits != 0 {
-				a.data[fmt.Sprintf("count(%s) of %s", column, table)] = count.String()
+				a.aggregates[fmt.Sprintf("count(%s) of %s", column, table)] = count.String()
 			}
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/iotdb"
+	"tsload/internal/readback"
 )
 
 // quietTime is several of the source's rounds of looking for files to compact.
@@ -98,6 +99,24 @@ func (c *client) awaitQuiet() {
 		require.True(c.t, time.Now().Before(deadline), "the server's files keep changing")
 		before = after
 	}
+}
+
+// unsequenceFile matches the only files that can overlap others.
+var unsequenceFile = regexp.MustCompile(`/unsequence/.*\.tsfile$`)
+
+// awaitMerged returns once no files overlap.
+func (c *client) awaitMerged() {
+	deadline := time.Now().Add(patience)
+	for c.awaitQuiet(); c.list().has(unsequenceFile); c.awaitQuiet() {
+		require.True(c.t, time.Now().Before(deadline), "the server keeps files that overlap")
+	}
+}
+
+// mergeOverlaps follows the advice for a server that miscounts, and then restores its default.
+func (c *client) mergeOverlaps() {
+	c.exec(iotdb.Tree, readback.MergeOverlaps)
+	c.awaitMerged()
+	c.exec(iotdb.Tree, "set configuration 'min_cross_compaction_unseq_file_level'='1'")
 }
 
 // regionFolder matches the path of a data file, and takes its region.

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/apache"
+	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 )
 
@@ -130,11 +131,12 @@ func (f *follower) cutOver(source *client) {
 
 // verifyInPlace compares the running source's folder with the destination. Verify refuses a file that changes
 // under it, so compaction pauses meanwhile.
-func (r *rig) verifyInPlace(source *client) {
+func (r *rig) verifyInPlace(source *client) (warnings fault.List) {
 	source.exec(iotdb.Tree, Compaction(false))
 	source.awaitQuiet()
-	r.verify(source.t, source.dir, false)
+	warnings = r.verify(source.t, source.dir, false)
 	source.exec(iotdb.Tree, Compaction(true))
+	return warnings
 }
 
 // An unmirrored is a deletion that status says the destination has not had.

@@ -40,10 +40,19 @@ var (
 	}
 	liveDestinationSettings = []string{
 		"time_partition_interval=8640000000",
+		"compaction_schedule_interval_in_ms=1000",
 		// Once 2.0 has been asked for a BLOB's last value, a load may not change its answer.
 		"enable_last_cache=false",
 	}
 )
+
+// soundCompaction keeps 2.0.1-beta from two faults.
+var soundCompaction = []string{
+	// The workload makes series again in other encodings; see checkMixedEncodings.
+	"inner_seq_performer=fast",
+	// Merging columns in batches can fail for good.
+	"compaction_max_aligned_series_num_in_one_batch=1000",
+}
 
 // durableSchema has IoTDB's default protocol for the schema. It is slower to start than the simple one, with
 // which a killed server can forget series and tables.
@@ -53,14 +62,17 @@ var durableSchema = []string{
 }
 
 func TestLive(t *testing.T) {
-	var ofBoth []string
+	ofBoth := soundCompaction
 	if *liveRounds > 1 {
-		ofBoth = durableSchema
+		ofBoth = slices.Concat(ofBoth, durableSchema)
 	}
 	r := newRig(t, "iot", slices.Concat(liveSourceSettings, ofBoth), slices.Concat(liveDestinationSettings, ofBoth))
 	t.Run("wait", r.checkWait)
 	t.Run("partial-corrections", r.checkPartialCorrections)
 	t.Run("empty-rows", r.checkEmptyRows)
+	t.Run("miscount", r.checkMiscount)
+	t.Run("mixed-encodings", r.checkMixedEncodings)
+	t.Run("column-deletion", r.checkColumnDeletion)
 	t.Run("own-points", r.checkOwnPointsSurvive)
 	t.Run("without-mirror", r.checkWithoutMirror)
 	t.Run("dropped-database", r.checkDroppedDatabase)
@@ -87,6 +99,8 @@ func (r *rig) checkFollowerUnderKills(t *testing.T) {
 	require.NoError(t, err)
 	defer script.Close()
 	features := FeaturesFor(source.version, destination.version)
+	// At a clean restart, 2.0.1-beta forgets the devices that have one.
+	features.EmptyTags = *liveRounds == 1 || source.version != beta && destination.version != beta
 	l := &liveRun{
 		follower: f, source: source, script: script,
 		workload: NewWorkload(*liveSeed, features),
@@ -116,6 +130,8 @@ func (r *rig) checkFollowerUnderKills(t *testing.T) {
 			}
 			l.start("--mirror")
 		}
+		// The source's compaction can bring deleted points back, so it must not run between two answers.
+		l.source.run([]Step{{Dialect: iotdb.Tree, SQL: Compaction(false)}})
 		// What comes last is tailed, and not found by a start.
 		l.writeUntilCorrectionArrives()
 		l.writeFor(2 * time.Second)
@@ -232,18 +248,18 @@ func (l *liveRun) compare() {
 	l.note("cut over")
 	l.cutOver(l.source)
 	// This comes first, since status --wait has promised that nothing is left to arrive.
-	got := l.destination.connect(t).answers()
-	want := l.sourceAnswers(t)
-	// Over files that overlap, a server can count more points than it returns, as when an older file has only
-	// deleted points of the series. The points themselves are compared.
-	isCount := func(question, _ string) bool { return strings.HasPrefix(question, "count(") }
-	maps.DeleteFunc(want.data, isCount)
-	maps.DeleteFunc(got.data, isCount)
-	expectSameFromFiles(t, want, got)
+	destination := l.destination.connect(t)
+	got := destination.answers()
+	expectSame(t, "points", l.sourceAnswers(t).points, got.points)
 	l.watch.check()
 	require.Empty(t, l.unmirrored())
-
 	l.verifyInPlace(l.source)
+
+	// The source compacts again. Until both have merged their files, their aggregates can be wrong; see checkMiscount.
+	l.source.awaitMerged()
+	l.awaitDelivery()
+	destination.mergeOverlaps()
+	expectSameFromFiles(t, l.sourceAnswers(t), destination.answers())
 	t.Logf("after %d actions and %d loads", l.actions, l.loads)
 	if t.Failed() {
 		t.FailNow()

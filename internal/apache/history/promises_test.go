@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 )
 
@@ -120,6 +122,81 @@ func (r *rig) checkEmptyRows(t *testing.T) {
 	f.cutOver(source)
 	require.Equal(t, []int64{10, 20, 50, 100}, destination.times(iotdb.Table, "select * from emptyrows.t"))
 	r.verifyInPlace(source)
+}
+
+// checkMiscount gives the destination three files, of which the first has only deleted points of a series. A server
+// then takes the second by its statistics, and does not see that the third overwrites one of its points.
+func (r *rig) checkMiscount(t *testing.T) {
+	f, source, destination := r.newFollower(t)
+	source.exec(iotdb.Tree, "insert into root.miscount.d(time, s, stays) values (1, 1, 1), (2, 1, 1), (100, null, 1)")
+	f.start("--mirror")
+	f.awaitState()
+	f.cutOver(source)
+	for _, statement := range []string{
+		"delete from root.miscount.d.s",
+		"insert into root.miscount.d(time, s) values (2, 2), (3, 2), (4, 2)",
+		"insert into root.miscount.d(time, s) values (3, 3)",
+	} {
+		source.exec(iotdb.Tree, statement)
+		f.cutOver(source)
+	}
+	warnings := r.verifyInPlace(source)
+	require.Len(t, warnings, 1)
+	assert.Equal(t, fault.Miscounted, warnings[0].Code)
+	assert.Equal(t, "root.miscount.d.s", warnings[0].Series)
+	assert.Contains(t, warnings[0].Message, "returns 3 points but counts 4")
+
+	destination.mergeOverlaps()
+	require.Empty(t, r.verifyInPlace(source))
+	source.awaitMerged()
+	expectSameFromFiles(t, source.answers(), destination.answers())
+}
+
+// checkMixedEncodings gives the destination one column in two encodings, and has it compact them. Without the
+// setting that the warning names, 2.0.1-beta then returns other values.
+func (r *rig) checkMixedEncodings(t *testing.T) {
+	f, source, destination := r.newFollower(t)
+	const later = "insert into root.mixed.d(time, s) aligned values (101, 7.5), (102, 8.5)"
+	source.exec(iotdb.Tree, "create aligned timeseries root.mixed.d(s DOUBLE encoding=PLAIN)",
+		"insert into root.mixed.d(time, s) aligned values (1, 0), (2, 1.25), (3, 2.5)")
+	destination.exec(iotdb.Tree, "create aligned timeseries root.mixed.d(s DOUBLE encoding=GORILLA)", later, "flush")
+	f.start()
+	f.awaitState()
+	f.cutOver(source)
+	f.stop()
+	assert.Equal(t, destination.version == beta, strings.Contains(f.log(), "inner_seq_performer=fast"))
+
+	destination.exec(iotdb.Tree, "set configuration 'inner_compaction_candidate_file_num'='2'")
+	defer destination.exec(iotdb.Tree, "set configuration 'inner_compaction_candidate_file_num'='30'")
+	compacted := regexp.MustCompile(`/sequence/root\.mixed/.*` + compactedFile.String())
+	require.Eventually(t, func() bool { return destination.list().has(compacted) }, patience, quietTime)
+	destination.awaitQuiet()
+	source.exec(iotdb.Tree, later)
+	expectSameFromFiles(t, source.answers(), destination.answers())
+}
+
+// checkColumnDeletion deletes whole pages of one aligned column, and has the destination compact. Had it been sent
+// the same deletion, that would bring the points back.
+func (r *rig) checkColumnDeletion(t *testing.T) {
+	f, source, destination := r.newFollower(t)
+	source.exec(iotdb.Tree, Compaction(false))
+	defer source.exec(iotdb.Tree, Compaction(true))
+	var rows []string
+	for time := 1; time <= 150; time++ {
+		rows = append(rows, fmt.Sprintf("(%d, %v, %v)", time, float64(time)/7, float64(time)/3))
+	}
+	const insert = "insert into root.column.d(time, a, b) aligned values "
+	source.exec(iotdb.Tree, insert+strings.Join(rows, ", "), "flush")
+	f.start("--mirror")
+	f.awaitState()
+	f.awaitDelivery()
+	for _, statement := range []string{"delete from root.column.d.a where time <= 100", insert + "(149, 0, 0)"} {
+		source.exec(iotdb.Tree, statement)
+		f.cutOver(source)
+	}
+	destination.mergeOverlaps()
+	require.Len(t, destination.times(iotdb.Tree, "select a from root.column.d"), 50)
+	expectSameFromFiles(t, source.answers(), destination.answers())
 }
 
 // checkOwnPointsSurvive deletes on the source where the destination has points that no follower sent.

@@ -37,7 +37,7 @@ var recoveryFaults = []recoveryFault{
 	{"snapshot-after-a-query", []string{"1.", "2."}, false, crashAfterQueryAndSnapshot},
 	{"snapshot-with-deleted-rows", []string{"2."}, false, crashAfterSnapshotWithDeletedRows},
 	{"deletion-of-a-subtree", []string{"1."}, false, crashAfterSubtreeDeletion},
-	{"tablets-of-a-flushed-device", []string{"2.0.1-beta"}, true, crashInFlushOfTablets},
+	{"tablets-of-a-flushed-device", []string{beta}, true, crashInFlushOfTablets},
 }
 
 func (r *rig) checkRecoveryFaults(t *testing.T) {
@@ -50,11 +50,11 @@ func (r *rig) checkRecoveryFaults(t *testing.T) {
 			folder := filepath.Join(evidenceDir(t), "killed")
 			f.crash(source, folder)
 			want := r.sourceAnswers(t)
-			require.NotEmpty(t, want.data)
+			require.NotEmpty(t, want.points)
 
 			hasFault := slices.ContainsFunc(f.servers, func(prefix string) bool { return strings.HasPrefix(source.version, prefix) })
 			if *provesFaults && hasFault {
-				mistakes := differences(want.data, r.recoverByServer(t, folder).data)
+				mistakes := differences(want.points, r.recoverByServer(t, folder).points)
 				require.NotEmpty(t, mistakes, "%s recovers this correctly, so the case shows nothing", source.version)
 				t.Logf("the server's own recovery makes %d differences, such as %s", len(mistakes), mistakes[len(mistakes)-1])
 			}

@@ -86,9 +86,9 @@ func evidenceDir(t *testing.T) string {
 func (r *rig) sourceAnswers(t *testing.T) answers {
 	source := r.source.connect(t)
 	// 2.0.1-beta may count a row without fields twice if it was written twice, though it returns it once.
-	source.countsByRows = source.version == "2.0.1-beta"
+	source.countsByRows = source.version == beta
 	want := source.answers()
-	t.Logf("the source gives %d answers about data, and %d about structure", len(want.data), len(want.structure))
+	t.Logf("the source gives %d answers about points, and %d about structure", len(want.points), len(want.structure))
 	return want
 }
 
@@ -113,9 +113,9 @@ func (r *rig) migrate(t *testing.T, folder string, loadFlags ...string) answers 
 
 // verify cannot tell from files that a series was altered with no write since, so it must not accept a
 // value that such an ALTER has rounded. The source's own answers decide about those.
-func (r *rig) verify(t *testing.T, folder string, schemaWasCopied bool) {
+func (r *rig) verify(t *testing.T, folder string, schemaWasCopied bool) (warnings fault.List) {
 	output, err := r.tsload.Run("verify", folder, "--server", r.destination.url(), "--exact", "--json")
-	var report struct{ Problems fault.List }
+	var report struct{ Problems, Warnings fault.List }
 	require.NoError(t, json.Unmarshal([]byte(output), &report), "%v", err)
 	require.Equal(t, err != nil, len(report.Problems) > 0, "%v", err)
 	for _, problem := range report.Problems {
@@ -123,12 +123,14 @@ func (r *rig) verify(t *testing.T, folder string, schemaWasCopied bool) {
 			t.Errorf("verify: %v", problem)
 		}
 	}
+	return report.Warnings
 }
 
 // expectSameFromFiles compares what a migration without --schema-from carries.
 func expectSameFromFiles(t *testing.T, source, destination answers) {
 	t.Helper()
-	expectSame(t, "data", source.data, destination.data)
+	expectSame(t, "points", source.points, destination.points)
+	expectSame(t, "aggregates", source.aggregates, destination.aggregates)
 	// What has no data is in no file, so it may be missing. What has data cannot be, by the line above.
 	expectSame(t, "structure", source.structure.limitedTo(destination.structure), destination.structure)
 }

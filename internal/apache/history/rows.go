@@ -47,6 +47,14 @@ type Rows struct {
 // tagValues are few, so that rows often belong to one device.
 var tagValues = []any{"north", "north", "north", "south", "a.b", "it's 北", "", "null", nil, nil}
 
+func (g *generator) tagValue() any {
+	value := pick(g, tagValues)
+	if value == "" && !g.features.EmptyTags {
+		return nil
+	}
+	return value
+}
+
 // insertSome fills in rows that have only their columns, and inserts them in the given form.
 func (g *generator) insertSome(form Kind, rows Rows) {
 	count := 1
@@ -78,7 +86,7 @@ func (g *generator) sparseRow(rows Rows, previous []any) []any {
 		case column.Category == Tag && keepsTags:
 			row[i] = previous[i]
 		case column.Category == Tag:
-			row[i] = pick(g, tagValues)
+			row[i] = g.tagValue()
 		case !isAllNull && !g.oneIn(4):
 			row[i] = g.value(column)
 		}

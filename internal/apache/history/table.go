@@ -171,7 +171,7 @@ func (g *generator) tagConditions(tags []Column) (conditions []string) {
 	count := min(len(tags), 1+g.random.IntN(2))
 	for _, tag := range tags[:count] {
 		test := " is null"
-		if value := pick(g, tagValues); value != nil {
+		if value := g.tagValue(); value != nil {
 			test = " = " + literal(tag.Type, value)
 		}
 		conditions = append(conditions, iotdb.QuoteName(tag.Name)+test)
