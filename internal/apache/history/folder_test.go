@@ -125,12 +125,8 @@ var regionFolder = regexp.MustCompile(`/(?:un)?sequence/[^/]+/(\d+)/-?\d+/[^/]+$
 // awaitDroppedFiles returns once the files of dropped databases are gone. A server can answer the statement
 // some seconds before that, and until then nothing in the folder says that they are not data.
 func (c *client) awaitDroppedFiles() {
-	regions := c.query(iotdb.Tree, "show regions")
-	if c.hasTables() {
-		regions = append(regions, c.query(iotdb.Table, "show regions")...)
-	}
 	isLive := map[string]bool{}
-	for _, r := range regions {
+	for _, r := range c.regions() {
 		isLive[strconv.FormatInt(r.cells["RegionId"].value.Bits, 10)] = true
 	}
 	isDropped := func(path string) bool {

@@ -240,6 +240,7 @@ func (l *liveRun) restartServer(round int) {
 	}
 	require.NoError(l.t, server.start())
 	l.source = l.rig.source.connect(l.t)
+	l.source.awaitRegions()
 }
 
 // compare stops the writers, cuts over, and requires that both servers answer the same.

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -190,6 +191,24 @@ func (c *client) databases(dialect iotdb.Dialect) []string {
 	return filter(c.column(dialect, "show databases", "Database"), func(name string) bool {
 		return !isServersOwn(name) && name != "information_schema"
 	})
+}
+
+// regions lists those of both models.
+func (c *client) regions() []row {
+	regions := c.query(iotdb.Tree, "show regions")
+	if c.hasTables() {
+		regions = append(regions, c.query(iotdb.Table, "show regions")...)
+	}
+	return regions
+}
+
+// awaitRegions returns once a server that has restarted takes writes.
+func (c *client) awaitRegions() {
+	deadline := time.Now().Add(patience)
+	for slices.ContainsFunc(c.regions(), func(r row) bool { return r.text("Status") != "Running" }) {
+		require.True(c.t, time.Now().Before(deadline), "a region does not start")
+		time.Sleep(quietTime / 10)
+	}
 }
 
 func isServersOwn(path string) bool { return strings.HasPrefix(path, "root.__") }
