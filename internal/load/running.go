@@ -91,6 +91,8 @@ func (m mirror) Read(ctx context.Context, d receipt.Device, measurements []strin
 	})
 }
 
+func (m mirror) KeepsRewrites() bool { return m.profile.KeepsRewrites }
+
 func (m mirror) AlignedColumns(ctx context.Context, d receipt.Device) (columns []string, err error) {
 	err = m.call(ctx, "listing the series of "+d.ID.String(), func(conn *iotdb.Conn) (err error) {
 		columns, err = readback.AlignedColumns(ctx, conn, d.ID.String())

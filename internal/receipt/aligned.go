@@ -14,8 +14,8 @@ import (
 // page as it is, deleted points and all, if a deletion covers it in some columns and not in the others.
 //
 // It returns the ranges that it has dealt with. Those are none if the device is not aligned, and never one in
-// which the destination has a point of its own. The windows are the times in which to read.
-func (d *deviceReview) deleteAlignedRows(ctx context.Context, ranges, windows timerange.Set) (timerange.Set, error) {
+// which the destination has a point that must stay. The windows are the times in which to read.
+func (d *deviceReview) deleteAlignedRows(ctx context.Context, inquiries []*inquiry, ranges, windows timerange.Set) (timerange.Set, error) {
 	if len(ranges) == 0 || d.isInView && !d.aligned {
 		return nil, nil
 	}
@@ -23,8 +23,16 @@ func (d *deviceReview) deleteAlignedRows(ctx context.Context, ranges, windows ti
 	if err != nil || len(columns) == 0 {
 		return nil, err
 	}
-	ranges, err = d.withoutForeignPoints(ctx, ranges, windows, columns)
+	sent, err := d.old.sentPoints(d.Device, hull(ranges))
 	if err != nil {
+		return nil, err
+	}
+	mayGo := sent.has
+	if !d.Destination.KeepsRewrites() {
+		mayGo = goneAmong(inquiries)
+	}
+	ranges, err = d.rangesThatMayGo(ctx, ranges, windows, columns, mayGo)
+	if err := cmp.Or(err, sent.err); err != nil {
 		return nil, err
 	}
 	if err := d.doubt(ranges); err != nil {
@@ -33,17 +41,27 @@ func (d *deviceReview) deleteAlignedRows(ctx context.Context, ranges, windows ti
 	return ranges, d.deleteWholeRows(ctx, ranges)
 }
 
-// withoutForeignPoints returns the ranges in which each of the destination's points has a receipt.
-func (d *deviceReview) withoutForeignPoints(ctx context.Context, ranges, windows timerange.Set, columns []string) (timerange.Set, error) {
-	sent, err := d.old.sentPoints(d.Device, hull(ranges))
-	if err != nil {
-		return nil, err
+// A pointTest is asked about each series in time order.
+type pointTest func(measurement string, time int64) bool
+
+func goneAmong(inquiries []*inquiry) pointTest {
+	gone := map[string][]point{}
+	for _, q := range inquiries {
+		gone[q.measurement] = q.gone
 	}
-	isShared := map[timerange.Range]bool{}
+	return func(measurement string, time int64) bool {
+		_, isGone := find(gone[measurement], time)
+		return isGone
+	}
+}
+
+// rangesThatMayGo returns those in which each of the destination's points may.
+func (d *deviceReview) rangesThatMayGo(ctx context.Context, ranges, windows timerange.Set, columns []string, mayGo pointTest) (timerange.Set, error) {
+	stays := map[timerange.Range]bool{}
 	visit := func(measurement, _ string, time int64, _ tsfile.Value) {
 		for _, r := range ranges.Within(timerange.Of(time, time)) {
-			if !sent.has(measurement, time) {
-				isShared[r] = true
+			if !mayGo(measurement, time) {
+				stays[r] = true
 			}
 		}
 	}
@@ -51,12 +69,11 @@ func (d *deviceReview) withoutForeignPoints(ctx context.Context, ranges, windows
 		if !ranges.Overlaps(window) {
 			continue
 		}
-		err := d.Destination.Read(ctx, d.Device, columns, window, visit)
-		if err := cmp.Or(err, sent.err); err != nil {
+		if err := d.Destination.Read(ctx, d.Device, columns, window, visit); err != nil {
 			return nil, err
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(ranges), func(r timerange.Range) bool { return isShared[r] }), nil
+	return slices.DeleteFunc(slices.Clone(ranges), func(r timerange.Range) bool { return stays[r] }), nil
 }
 
 // doubt has the old book no longer vouch for any of the device's points within some times.

@@ -95,7 +95,7 @@ func (d *deviceReview) deletePoints(ctx context.Context, inquiries []*inquiry, w
 			}
 		}
 	}
-	asRows, err := d.deleteAlignedRows(ctx, timerange.NewSet(slices.Collect(maps.Keys(measurements))), windows)
+	asRows, err := d.deleteAlignedRows(ctx, inquiries, timerange.NewSet(slices.Collect(maps.Keys(measurements))), windows)
 	if err != nil {
 		return err
 	}

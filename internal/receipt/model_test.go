@@ -141,6 +141,7 @@ type server struct {
 	reads, deletes int
 	// columnDeletes counts the deletions from the aligned device that a real server might undo.
 	columnDeletes int
+	losesRewrites bool
 	// failAfter, unless it is 0, is the deletion after which the process dies.
 	failAfter int
 }
@@ -165,6 +166,8 @@ func (s *server) Read(_ context.Context, d Device, measurements []string, times 
 	}
 	return nil
 }
+
+func (s *server) KeepsRewrites() bool { return !s.losesRewrites }
 
 func (s *server) AlignedColumns(_ context.Context, d Device) (columns []string, err error) {
 	for name := range s.holds {

@@ -110,6 +110,19 @@ func TestAnAlignedColumnIsDeletedByWholeRows(t *testing.T) {
 	}
 }
 
+func TestAServerThatLosesRewritesKeepsWhatTheSourceKeeps(t *testing.T) {
+	p := newPair(t)
+	p.losesRewrites = true
+	p.write(alignedDevice, "a", of(0, 999), 1, 1)
+	p.write(alignedDevice, "b", of(0, 999), 10, 2)
+	p.review(timerange.All)
+	p.source.remove(alignedDevice, []string{"a"}, of(100, 299))
+	p.source.remove(alignedDevice, nil, of(505, 699))
+	_, sent := p.review(timerange.All)
+	require.Equal(t, p.source, p.holds)
+	require.Equal(t, []int{0, 2, 1}, []int{sent, p.deletes, p.columnDeletes})
+}
+
 func TestADeletionThatIsNotMirroredStaysListed(t *testing.T) {
 	forEachDevice(t, func(p *pair, d Device) {
 		p.mirror = false

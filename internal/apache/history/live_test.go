@@ -108,6 +108,7 @@ func (r *rig) checkFollowerUnderKills(t *testing.T) {
 		watch:    startWatch(source, r.destination, features.Tables),
 	}
 	defer l.watch.end()
+	l.followWarning()
 
 	// The follower finds sealed files, deletions and a log.
 	l.writeFor(2 * time.Second)
@@ -241,6 +242,15 @@ func (l *liveRun) restartServer(round int) {
 	require.NoError(l.t, server.start())
 	l.source = l.rig.source.connect(l.t)
 	l.source.awaitRegions()
+	l.followWarning()
+}
+
+// followWarning does what --mirror tells the user of a 1.x destination. A restart undoes it.
+func (l *liveRun) followWarning() {
+	destination := l.destination.connect(l.t)
+	if !destination.keepsRewrites() {
+		destination.exec(iotdb.Tree, Compaction(false))
+	}
 }
 
 // compare stops the writers, cuts over, and requires that both servers answer the same.
@@ -257,10 +267,13 @@ func (l *liveRun) compare() {
 	l.verifyInPlace(l.source)
 
 	// The source compacts again. Until both have merged their files, their aggregates can be wrong; see checkMiscount.
-	l.source.awaitMerged()
-	l.awaitDelivery()
-	destination.mergeOverlaps()
-	expectSameFromFiles(t, l.sourceAnswers(t), destination.answers())
+	// A merge on 1.x can bring deleted points back; see checkColumnDeletion.
+	if destination.keepsRewrites() {
+		l.source.awaitMerged()
+		l.awaitDelivery()
+		destination.mergeOverlaps()
+		expectSameFromFiles(t, l.sourceAnswers(t), destination.answers())
+	}
 	t.Logf("after %d actions and %d loads", l.actions, l.loads)
 	if t.Failed() {
 		t.FailNow()

@@ -179,6 +179,9 @@ func (r *rig) checkMixedEncodings(t *testing.T) {
 // the same deletion, that would bring the points back.
 func (r *rig) checkColumnDeletion(t *testing.T) {
 	f, source, destination := r.newFollower(t)
+	if !destination.keepsRewrites() {
+		t.Skip("the destination is sent the same deletion")
+	}
 	source.exec(iotdb.Tree, Compaction(false))
 	defer source.exec(iotdb.Tree, Compaction(true))
 	var rows []string
@@ -253,6 +256,7 @@ func (r *rig) checkOwnPointsSurvive(t *testing.T) {
 	expectAfterDeleting("time >= 20 and time <= 50", 5, 10, 25, 35, 45, 60, 70)
 	expectAfterDeleting("time >= 0", 5, 25, 35, 45, 70)
 	require.Empty(t, f.unmirrored())
+	require.Equal(t, !destination.keepsRewrites(), strings.Contains(f.log(), "turn its compactions off"))
 }
 
 // checkWithoutMirror has a deletion wait, through a restart, until --mirror is given.

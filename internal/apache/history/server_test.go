@@ -129,6 +129,8 @@ func (s *server) connect(t *testing.T) *client {
 
 func (c *client) hasTables() bool { return FeaturesFor(c.version, c.version).Tables }
 
+func (c *client) keepsRewrites() bool { return !strings.HasPrefix(c.version, "1.") }
+
 func (c *client) exec(dialect iotdb.Dialect, statements ...string) {
 	c.t.Helper()
 	for _, statement := range statements {
