@@ -146,7 +146,7 @@ func (s *extraSearch) noteOvercount(total seriesTotal) {
 	s.overcounts.Add(warning.In(in).Advise(mergeAdvice))
 }
 
-// MergeOverlaps has a server merge each file that overlaps another, where by default it waits for thirty.
+// MergeOverlaps has a server merge each file that overlaps another, and not only those that it has compacted before.
 const MergeOverlaps = "set configuration 'min_cross_compaction_unseq_file_level'='0'"
 
 const mergeAdvice = "run " + MergeOverlaps + " on it, and verify again in a few minutes"

@@ -23,10 +23,11 @@ func (d *deviceReview) deleteAlignedRows(ctx context.Context, inquiries []*inqui
 	if err != nil || len(columns) == 0 {
 		return nil, err
 	}
-	sent, err := d.old.sentPoints(d.Device, hull(ranges))
+	receipts, err := d.old.receiptsOf(d.Device, hull(ranges))
 	if err != nil {
 		return nil, err
 	}
+	sent := newSentPoints(d.old, receipts)
 	mayGo := sent.has
 	if !d.Destination.KeepsRewrites() {
 		mayGo = goneAmong(inquiries)
@@ -35,7 +36,7 @@ func (d *deviceReview) deleteAlignedRows(ctx context.Context, inquiries []*inqui
 	if err := cmp.Or(err, sent.err); err != nil {
 		return nil, err
 	}
-	if err := d.doubt(ranges); err != nil {
+	if err := d.doubt(receipts, ranges); err != nil {
 		return nil, err
 	}
 	return ranges, d.deleteWholeRows(ctx, ranges)
@@ -76,12 +77,8 @@ func (d *deviceReview) rangesThatMayGo(ctx context.Context, ranges, windows time
 	return slices.DeleteFunc(slices.Clone(ranges), func(r timerange.Range) bool { return stays[r] }), nil
 }
 
-// doubt has the old book no longer vouch for any of the device's points within some times.
-func (d *deviceReview) doubt(within timerange.Set) error {
-	receipts, err := d.old.receiptsOf(d.Device, hull(within))
-	if err != nil {
-		return err
-	}
+// doubt has the old book no longer vouch for the receipts' points within some times.
+func (d *deviceReview) doubt(receipts []*filed, within timerange.Set) error {
 	for _, f := range receipts {
 		if !within.Overlaps(f.times) {
 			continue

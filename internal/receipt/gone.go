@@ -19,10 +19,12 @@ type rowLoss struct {
 }
 
 func (d *deviceReview) newRowLoss(cells []point) (l *rowLoss, err error) {
-	l = &rowLoss{loss: newLoss(cells), shared: map[int64]bool{}, sent: new(sentPoints)}
+	l = &rowLoss{loss: newLoss(cells), shared: map[int64]bool{}}
+	var receipts []*filed
 	if len(l.gone) > 0 {
-		l.sent, err = d.old.sentPoints(d.Device, rangeOf(timesOf(l.gone)))
+		receipts, err = d.old.receiptsOf(d.Device, rangeOf(timesOf(l.gone)))
 	}
+	l.sent = newSentPoints(d.old, receipts)
 	return l, err
 }
 

@@ -1,10 +1,6 @@
 package receipt
 
-import (
-	"slices"
-
-	"tsload/internal/timerange"
-)
+import "slices"
 
 // sentPoints tells the points of a device that have a receipt from those that are the destination's own.
 type sentPoints struct {
@@ -23,15 +19,14 @@ type sentSeries struct {
 	last int64
 }
 
-// sentPoints returns those of a device within some times.
-func (c *contents) sentPoints(d Device, times timerange.Range) (*sentPoints, error) {
-	receipts, err := c.receiptsOf(d, times)
-	p := &sentPoints{book: c, series: map[string]*sentSeries{}}
+// newSentPoints takes receipts of one device.
+func newSentPoints(book *contents, receipts []*filed) *sentPoints {
+	p := &sentPoints{book: book, series: map[string]*sentSeries{}}
 	for name, own := range byMeasurement(receipts) {
 		slices.SortFunc(own, func(a, b *filed) int { return compareStarts(a.times, b.times) })
 		p.series[name] = &sentSeries{receipts: own}
 	}
-	return p, err
+	return p
 }
 
 // has is quick if each series is asked for in time order.
