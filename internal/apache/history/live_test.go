@@ -261,7 +261,7 @@ func (l *liveRun) compare() {
 	// This comes first, since status --wait has promised that nothing is left to arrive.
 	destination := l.destination.connect(t)
 	got := destination.answers()
-	expectSame(t, "points", l.sourceAnswers(t).points, got.points)
+	expectSameButAggregates(t, l.sourceAnswers(t), got)
 	l.watch.check()
 	require.Empty(t, l.unmirrored())
 	l.verifyInPlace(l.source)

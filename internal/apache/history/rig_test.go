@@ -129,8 +129,13 @@ func (r *rig) verify(t *testing.T, folder string, schemaWasCopied bool) (warning
 // expectSameFromFiles compares what a migration without --schema-from carries.
 func expectSameFromFiles(t *testing.T, source, destination answers) {
 	t.Helper()
-	expectSame(t, "points", source.points, destination.points)
+	expectSameButAggregates(t, source, destination)
 	expectSame(t, "aggregates", source.aggregates, destination.aggregates)
+}
+
+func expectSameButAggregates(t *testing.T, source, destination answers) {
+	t.Helper()
+	expectSame(t, "points", source.points, destination.points)
 	// What has no data is in no file, so it may be missing. What has data cannot be, by the line above.
 	expectSame(t, "structure", source.structure.limitedTo(destination.structure), destination.structure)
 }
