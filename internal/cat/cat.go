@@ -6,14 +6,12 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"regexp"
-	"strings"
 
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/pipeline"
+	"tsload/internal/shape"
 	"tsload/internal/source"
-	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	"tsload/internal/walk"
 )
@@ -22,9 +20,7 @@ import (
 type Options struct {
 	Dataset dataset.Options
 	Format  Format
-	// Devices and Measurements are patterns, of which one must match. With none, everything does.
-	Devices, Measurements []string
-	Times                 timerange.Range
+	shape.Selection
 	// Nulls prints the null cells of aligned rows too.
 	Nulls bool
 	// Pool is for recovering unflushed files.
@@ -33,22 +29,18 @@ type Options struct {
 
 type printer struct {
 	Options
-	out                   *bufio.Writer
-	devices, measurements *regexp.Regexp
-	walker                walk.Walker
-	line                  []byte
-	matched               bool
-	writeErr              error
-	warnings              fault.Tally
+	out      *bufio.Writer
+	walker   walk.Walker
+	line     []byte
+	matched  bool
+	writeErr error
+	warnings fault.Tally
 }
 
 // Run prints file by file, device by device and series by series, each series in time order. It
 // reports a file that it cannot read and goes on. The error is what stopped it: ctx, out or a recovery.
 func Run(ctx context.Context, out io.Writer, paths []string, o Options) (fault.Findings, error) {
-	p := &printer{
-		Options: o, out: bufio.NewWriterSize(out, 64<<10), warnings: fault.Tally{Keep: 1},
-		devices: compile(o.Devices, "(?:`[^`]*`|\\\\.|[^.])*"), measurements: compile(o.Measurements, ".*"),
-	}
+	p := &printer{Options: o, out: bufio.NewWriterSize(out, 64<<10), warnings: fault.Tally{Keep: 1}}
 	data := o.Dataset.List(paths)
 	defer data.Close()
 	if err := data.Recover(ctx, dataset.RecoverOptions{Pool: o.Pool}); err != nil {
@@ -67,23 +59,10 @@ func Run(ctx context.Context, out io.Writer, paths []string, o Options) (fault.F
 			problems = append(problems, fault.Of(err))
 		}
 	}
-	if !p.matched && len(problems) == 0 && len(o.Devices)+len(o.Measurements) > 0 {
+	if !p.matched && len(problems) == 0 && o.SelectsNames() {
 		p.warnings.Add(fault.New(fault.NoInput, "", "no series matches --device and --measurement").Advise("`tsload inspect --series` lists the names"))
 	}
 	return fault.Findings{Problems: problems, Warnings: append(data.Warnings, p.warnings.Faults()...)}, p.out.Flush()
-}
-
-// compile turns patterns into one expression, in which ** is anything and * is star.
-func compile(patterns []string, star string) *regexp.Regexp {
-	if len(patterns) == 0 {
-		return regexp.MustCompile("")
-	}
-	wildcards := strings.NewReplacer(`\*\*`, ".*", `\*`, star)
-	var choices []string
-	for _, pattern := range patterns {
-		choices = append(choices, wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "\uFFFD"))))
-	}
-	return regexp.MustCompile(`(?s)^(?:` + strings.Join(choices, "|") + `)$`)
 }
 
 func (p *printer) file(ctx context.Context, in source.Input) error {
@@ -94,7 +73,7 @@ func (p *printer) file(ctx context.Context, in source.Input) error {
 	defer src.Close()
 	p.warnings.Add(src.Warnings...)
 	for _, id := range src.DeviceIDs() {
-		if !p.devices.MatchString(id.String()) {
+		if !p.HasDevice(id) {
 			continue
 		}
 		d, err := src.Device(id)
@@ -117,7 +96,7 @@ func (p *printer) device(ctx context.Context, d *walk.Device) error {
 	}
 	for i := range columns {
 		s := &columns[i]
-		if !p.measurements.MatchString(s.Name) {
+		if !p.HasMeasurement(s.Name) {
 			continue
 		}
 		p.matched = true

@@ -15,13 +15,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/fault"
+	"tsload/internal/partition"
+	"tsload/internal/shape"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
 )
 
 func all(format Format) Options {
-	return Options{Format: format, Times: timerange.All}
+	return Options{Format: format, Selection: shape.Selection{Times: timerange.All}}
 }
 
 func printed(t *testing.T, f tt.File, o Options) (string, fault.Findings) {
@@ -107,7 +109,7 @@ func TestPatternsSelectDevices(t *testing.T) {
 	}
 	for pattern, want := range map[string]string{"root.a.*": "root.a.`c.d` root.a.b ", "root.**c": "root.a.b.c ", "t.*": `t.x\.y `, "root.a": "", "root.a.[b]": ""} {
 		o := all(CSV{})
-		o.Devices, o.Measurements = []string{pattern}, []string{"s*"}
+		o.Selection, _ = shape.NewSelection(shape.Spec{Devices: []string{pattern}, Measurements: []string{"s*"}}, partition.Millisecond)
 		text, found := printed(t, f, o)
 		require.Equal(t, want, strings.ReplaceAll(text, ",s1,INT64,1,2\n", " "), pattern)
 		require.Equal(t, want == "", len(found.Warnings) == 1, pattern)
@@ -117,10 +119,10 @@ func TestPatternsSelectDevices(t *testing.T) {
 func TestPagesOutsideTheTimeRangeAreNotDecoded(t *testing.T) {
 	c := tt.SeriesChunk("s", []int64{1, 2}, []int64{3, 4, 5, 6}, []int64{7})
 	c.Pages[0].Body, c.Pages[2].Body = []byte{0x7F}, []byte{0x7F}
-	text, found := printed(t, tt.OneDevice(c), Options{Format: CSV{}, Times: timerange.Of(4, 5)})
+	text, found := printed(t, tt.OneDevice(c), Options{Format: CSV{}, Selection: shape.Selection{Times: timerange.Of(4, 5)}})
 	require.Empty(t, found.Problems)
 	require.Equal(t, "root.db.d,s,INT64,4,5\nroot.db.d,s,INT64,5,6\n", text)
-	_, found = printed(t, tt.OneDevice(c), Options{Format: CSV{}, Times: timerange.Of(4, 7)})
+	_, found = printed(t, tt.OneDevice(c), Options{Format: CSV{}, Selection: shape.Selection{Times: timerange.Of(4, 7)}})
 	require.Len(t, found.Problems, 1)
 }
 

@@ -2,22 +2,22 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"tsload/internal/cat"
 	"tsload/internal/partition"
-	"tsload/internal/timerange"
+	"tsload/internal/shape"
 )
 
 func (a *app) catCommand() *cobra.Command {
 	var (
-		o                   cat.Options
-		format, from, until string
-		raw                 bool
-		precision           partition.Precision
+		o         cat.Options
+		format    string
+		selection shape.Spec
+		raw       bool
+		precision partition.Precision
 	)
 	command := &cobra.Command{
 		Use:   "cat PATH...",
@@ -40,10 +40,10 @@ In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe
 			default:
 				return errors.New("--format is csv or ndjson, and --json means ndjson")
 			}
-			if from != "" || until != "" {
+			if selection.From != "" || selection.Until != "" {
 				precision = chooseSettings(command, partition.Settings{Precision: precision}, o.Dataset.List(paths).ServerSettings(), nil).Precision
 			}
-			o.Times, err = timeRange(precision, from, until)
+			o.Selection, err = shape.NewSelection(selection, precision)
 			if err != nil {
 				return err
 			}
@@ -62,37 +62,11 @@ In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe
 	}
 	flags := command.Flags()
 	flags.StringVar(&format, "format", "csv", "`FORMAT` of the output: csv or ndjson")
-	flags.StringArrayVar(&o.Devices, "device", nil, "only devices that match this `PATTERN`; can be repeated")
-	flags.StringArrayVar(&o.Measurements, "measurement", nil, "only measurements that match this `PATTERN`; can be repeated")
-	flags.StringVar(&from, "from", "", "only this `TIME` and later: a timestamp, or RFC 3339")
-	flags.StringVar(&until, "until", "", "only before this `TIME`")
+	addSelectionFlags(command, &selection)
 	flags.BoolVar(&o.Nulls, "nulls", false, "print the null cells of aligned rows too")
 	flags.BoolVar(&raw, "raw", false, "in CSV, do not guard text that looks like a formula")
 	addPrecisionFlag(command, &precision)
 	addListingFlags(command, &o.Dataset)
 	completeWith(command, "format", "csv", "ndjson")
 	return command
-}
-
-// timeRange returns the times that the flags allow.
-func timeRange(p partition.Precision, from, until string) (times timerange.Range, err error) {
-	times = timerange.All
-	if from != "" {
-		times.Start, err = p.ParseTime(from)
-		if err != nil {
-			return times, fmt.Errorf("--from %q: %w", from, err)
-		}
-	}
-	if until == "" {
-		return times, nil
-	}
-	end, err := p.ParseTime(until)
-	if err != nil {
-		return times, fmt.Errorf("--until %q: %w", until, err)
-	}
-	if end <= times.Start {
-		return times, errors.New("--until is not included, so it must be later than --from")
-	}
-	times.End = end - 1
-	return times, nil
 }

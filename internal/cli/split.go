@@ -14,6 +14,7 @@ import (
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
+	"tsload/internal/shape"
 	"tsload/internal/source"
 	"tsload/internal/split"
 	"tsload/internal/tsfile"
@@ -24,6 +25,7 @@ func (a *app) splitCommand() *cobra.Command {
 	var o split.Options
 	var schemaFiles []string
 	var listing dataset.Options
+	var spec shape.Spec
 	command := &cobra.Command{
 		Use:   "split PATH...",
 		Short: "Write one TsFile for each time partition that has data",
@@ -37,6 +39,8 @@ A PATH may be a server's home or any folder down to its data. The server's own p
 are there, then give the defaults of --interval, --origin and --precision. A merge has each region once,
 however many DataNodes have a replica; where those differ, --prefer names the one that wins.
 Rows that a server had not flushed are recovered from its write-ahead log.
+
+` + shapeHelp + `
 
 Deletions in .mods and .mods2 files are applied. A bad file is reported and the rest go on.
 Running the same command again skips what is done and finishes the rest.
@@ -71,7 +75,15 @@ Running the same command again skips what is done and finishes the rest.
 			data := listing.List(paths, o.Out)
 			// The split reports a manifest that cannot be read.
 			begun, _ := manifest.Read(o.Out)
-			return a.split(command.Context(), data, chooseSettings(command, o.Settings, data.ServerSettings(), begun), o)
+			settings := chooseSettings(command, o.Settings, data.ServerSettings(), begun)
+			if spec.SourcePrecision != "" {
+				settings.warnings = nil // times are rescaled, and not merely taken for another unit
+			}
+			o.Shape, err = shape.New(spec, settings.Precision)
+			if err != nil {
+				return err
+			}
+			return a.split(command.Context(), data, settings, o)
 		},
 	}
 	addPartitionFlags(command, &o.Settings, "7d")
@@ -85,6 +97,7 @@ Running the same command again skips what is done and finishes the rest.
 	flags.IntVar(&o.MaxPartitions, "max-partitions", cut.DefaultMaxPartitions, "refuse a source with more partitions than this")
 	_ = command.MarkFlagDirname("out")
 	addDatasetFlags(command, &listing)
+	addShapeFlags(command, &spec)
 	return command
 }
 
@@ -171,7 +184,7 @@ func (a *app) summarizeSplit(r *split.Report, settings settingsChoice, o outcome
 			rows = append(rows, []string{other.label, count(other.n, "file") + other.note})
 		}
 	}
-	rows = slices.Concat(rows, datasetRows(r.Inputs), settings.rows())
+	rows = slices.Concat(rows, shapeRows(r.Shape, r.Inputs), datasetRows(r.Inputs), settings.rows())
 	a.stdout.printTable("  ", "ll", append(rows, []string{"time", fmt.Sprintf("%.2f s", o.Seconds)}))
 }
 

@@ -42,7 +42,7 @@ func (c *check) treeDevice(d *walk.Device, columns []*tsfile.Series) {
 
 func (c *check) legalNode(node, in string) bool {
 	var why string
-	stored := iotdb.StoredNode(node)
+	stored := treepath.Stored(node)
 	switch {
 	case node == "" || !utf8.ValidString(node) || strings.ContainsAny(node, "\t\n"):
 		why = "is empty, is not UTF-8, or has a tab or a line break"

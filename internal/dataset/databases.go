@@ -22,6 +22,14 @@ func (d *Dataset) Databases() (databases []Database) {
 }
 
 func (d *Dataset) databaseNames() []string {
+	if d.reshapedDatabases == nil {
+		return d.ownDatabaseNames()
+	}
+	names := slices.Compact(slices.Sorted(slices.Values(*d.reshapedDatabases)))
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+func (d *Dataset) ownDatabaseNames() []string {
 	var names []string
 	for _, f := range d.Files {
 		if f.isInServersDatabase() {

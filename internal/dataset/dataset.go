@@ -28,6 +28,8 @@ type Dataset struct {
 	Excluded []*File
 	// Dropped has the unflushed files from which Recover took nothing.
 	Dropped []*File
+	// Unselected has the files of which Reshape has left nothing.
+	Unselected []*File
 	// Compared is filled in by package replica.
 	Compared ReplicaSummary
 
@@ -40,6 +42,8 @@ type Dataset struct {
 	exclusion exclusion
 	prefer    []string
 	preferred []manifest.Preference
+	// reshapedDatabases is nil until Reshape has chosen and renamed them.
+	reshapedDatabases *[]string
 
 	recovered manifest.Recovery
 	// releases are for Close.

@@ -16,6 +16,8 @@ type Summary struct {
 	// Disks has the data folders of each DataNode that has several.
 	Disks    [][]string     `json:"disks,omitempty"`
 	Replicas ReplicaSummary `json:"replicas,omitzero"`
+	// FilesUnselected counts those of which the selection has nothing.
+	FilesUnselected int `json:"files_unselected,omitempty"`
 	// WAL also has what the splits among the inputs went without.
 	WAL manifest.Recovery `json:"wal,omitzero"`
 }
@@ -35,6 +37,7 @@ type ReplicaSummary struct {
 func (d *Dataset) Summary() Summary {
 	inputs := d.Inputs()
 	summary := Summary{Server: inputs.Server, Exclude: inputs.Exclude, Excluded: inputs.Excluded, Replicas: d.Compared, WAL: inputs.WAL}
+	summary.FilesUnselected = len(d.Unselected)
 	for _, node := range d.DataNodes() {
 		if len(node.Folders) > 1 {
 			summary.Disks = append(summary.Disks, node.Paths())

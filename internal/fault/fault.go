@@ -58,6 +58,8 @@ const (
 	Unfinished  Code = "unfinished"
 	SmallFiles  Code = "small-files"
 	Overwritten Code = "overwritten"
+	// Shape is for data that cannot be given the names, the model or the format version that were asked for.
+	Shape Code = "shape"
 )
 
 // Faults in a server's folders.

@@ -22,39 +22,12 @@ func LegalTreeDatabase(node string) bool {
 	return LegalDatabase("root_" + strings.ReplaceAll(node, ".", "_"))
 }
 
-// StoredNode returns the form in which a server keeps a path node: in backquotes only if it needs
-// them. A query finds a file's data only under nodes that have this form.
-func StoredNode(node string) string {
-	quoted := QuoteNode(node)
-	name := quoted[1 : len(quoted)-1]
-	if !treepath.NeedsQuotes(name) {
-		return name
-	}
-	return quoted
-}
-
-// QuoteNode writes a path node for the tree dialect, always in backquotes, so that it is never a
-// keyword or a wildcard. A node that is already well quoted stays as it is.
-func QuoteNode(node string) string {
-	if isWellQuoted(node) {
-		return node
-	}
-	return quote(node, "`")
-}
-
-// isWellQuoted reports whether a node is a name in backquotes, with each backquote of the name doubled.
-func isWellQuoted(node string) bool {
-	name, opened := strings.CutPrefix(node, "`")
-	name, closed := strings.CutSuffix(name, "`")
-	return opened && closed && name != "" && !strings.Contains(strings.ReplaceAll(name, "``", ""), "`")
-}
-
 // QuotePath writes a path under root for the tree dialect.
 func QuotePath(path string) string {
 	nodes := treepath.Split(path)
 	for i, node := range nodes {
 		if i > 0 || node != "root" {
-			nodes[i] = QuoteNode(node)
+			nodes[i] = treepath.Quote(node)
 		}
 	}
 	return strings.Join(nodes, ".")

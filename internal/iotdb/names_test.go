@@ -25,8 +25,8 @@ func TestNodes(t *testing.T) {
 		{"`a`,`b`", "```a``,``b```", "```a``,``b```"},
 		{"`", "````", "````"},
 	} {
-		assert.Equal(t, c.quoted, QuoteNode(c.node))
-		assert.Equal(t, c.stored, StoredNode(c.node))
+		assert.Equal(t, c.quoted, treepath.Quote(c.node))
+		assert.Equal(t, c.stored, treepath.Stored(c.node))
 	}
 }
 
@@ -49,7 +49,7 @@ func FuzzQuoteNode(f *testing.F) {
 		f.Add(node)
 	}
 	f.Fuzz(func(t *testing.T, node string) {
-		quoted := QuoteNode(node)
+		quoted := treepath.Quote(node)
 		require.True(t, quoted[0] == '`' && quoted[len(quoted)-1] == '`')
 		require.NotContains(t, strings.ReplaceAll(quoted[1:len(quoted)-1], "``", ""), "`")
 	})

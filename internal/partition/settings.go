@@ -35,6 +35,9 @@ func ParsePrecision(text string) (Precision, error) {
 	return p, nil
 }
 
+// TicksPerMillisecond returns how many of the unit make a millisecond.
+func (p Precision) TicksPerMillisecond() int64 { return ticksPerMillisecond[p] }
+
 // Time returns the instant that timestamp t stands for, in UTC.
 func (p Precision) Time(t int64) time.Time {
 	perSecond := 1000 * ticksPerMillisecond[p]

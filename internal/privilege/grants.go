@@ -31,7 +31,7 @@ func listGrants(ctx context.Context, conn *iotdb.Conn, user string, tablesToo bo
 		}
 		return nil
 	}
-	err := conn.Query(ctx, iotdb.Tree, statement+iotdb.QuoteNode(user), visit)
+	err := conn.Query(ctx, iotdb.Tree, statement+treepath.Quote(user), visit)
 	if err == nil && tablesToo {
 		err = conn.Query(ctx, iotdb.Table, statement+iotdb.QuoteName(user), visit)
 	}

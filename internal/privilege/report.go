@@ -6,6 +6,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
+	"tsload/internal/treepath"
 )
 
 // A severity says whether a finding stops the command.
@@ -34,7 +35,7 @@ func (c *checker) globalGrant(privilege string) grant {
 // treeGrant is for all that lies below some paths.
 func (c *checker) treeGrant(privilege string, paths []string) grant {
 	on := strings.Join(paths, allBelow+", ") + allBelow
-	statement := fmt.Sprintf("GRANT %s ON %s TO USER %s", privilege, on, iotdb.StoredNode(c.User))
+	statement := fmt.Sprintf("GRANT %s ON %s TO USER %s", privilege, on, treepath.Stored(c.User))
 	return grant{privilege: privilege, on: on, dialect: iotdb.Tree, statement: statement}
 }
 

@@ -27,7 +27,7 @@ func (c *counter) askTree(ctx context.Context, g *group) error {
 		}
 	}
 	// The server pairs every name with every device, which is wasteful if the devices share few.
-	names := quoteAll(g.measurements(), iotdb.QuoteNode)
+	names := quoteAll(g.measurements(), treepath.Quote)
 	if len(names)*len(paths) > 4*treeBatchSeries {
 		names = []string{"*"}
 	}

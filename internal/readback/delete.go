@@ -10,11 +10,12 @@ import (
 	"tsload/internal/iotdb"
 	"tsload/internal/plainmerge"
 	"tsload/internal/timerange"
+	"tsload/internal/treepath"
 )
 
 // DeletePoints removes what some measurements of a tree device have within some times, which is that many points.
 func DeletePoints(ctx context.Context, conn *iotdb.Conn, device string, measurements []string, times timerange.Range, points int64) error {
-	nodes := quoteAll(measurements, iotdb.QuoteNode)
+	nodes := quoteAll(measurements, treepath.Quote)
 	where := " where " + exactCondition("time", times)
 	// A server syncs a record for each path to each file, so one wildcard is worth a count.
 	const fewPaths = 4

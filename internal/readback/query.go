@@ -50,7 +50,7 @@ func (c *comparison) readTree(ctx context.Context, devices []*device, names []st
 	for _, d := range devices {
 		paths = append(paths, iotdb.QuotePath(d.key()))
 	}
-	sql := "select " + strings.Join(quoteAll(names, iotdb.QuoteNode), ",") + " from " + strings.Join(paths, ",") + " where " + condition("time", times)
+	sql := "select " + strings.Join(quoteAll(names, treepath.Quote), ",") + " from " + strings.Join(paths, ",") + " where " + condition("time", times)
 	// The columns are full paths, or with "align by device" the device and then measurements.
 	first := 0
 	if len(devices) > 1 {

@@ -7,6 +7,7 @@ import (
 
 	"tsload/internal/encoding"
 	"tsload/internal/iotdb"
+	"tsload/internal/treepath"
 )
 
 const deleteSeriesAdvice = "delete the series there if its points are not needed, or load into another server"
@@ -27,7 +28,7 @@ func (c *comparison) occupiedPaths() occupied {
 			path := device + "." + name
 			tree.series[path] = path
 			if series.Alias != "" {
-				tree.series[device+"."+iotdb.StoredNode(series.Alias)] = path
+				tree.series[device+"."+treepath.Stored(series.Alias)] = path
 			}
 		}
 	}
@@ -133,7 +134,7 @@ func (c *comparison) checkAliasIsFree(device, path, alias string, tree occupied)
 	if alias == "" {
 		return
 	}
-	aliasPath := device + "." + iotdb.StoredNode(alias)
+	aliasPath := device + "." + treepath.Stored(alias)
 	owner, taken := tree.series[aliasPath]
 	if tree.inner[aliasPath] {
 		owner, taken = aliasPath, true
@@ -154,7 +155,7 @@ func (c *comparison) newSeries(owner, name string, s Series) iotdb.NewSeries {
 		Tags: s.Tags, Attributes: s.Attributes, Properties: s.Deadband,
 	}
 	if s.Alias != "" {
-		series.Alias = iotdb.StoredNode(s.Alias)
+		series.Alias = treepath.Stored(s.Alias)
 	}
 	return series
 }
@@ -190,7 +191,7 @@ func (c *comparison) compareSeries(path string, want, have Series) {
 	switch {
 	case have.Alias == "":
 		missing.Alias = want.Alias
-	case want.Alias != "" && iotdb.StoredNode(want.Alias) != iotdb.StoredNode(have.Alias):
+	case want.Alias != "" && treepath.Stored(want.Alias) != treepath.Stored(have.Alias):
 		different.Alias = want.Alias
 	}
 	missing.Tags, different.Tags = comparePairs(want.Tags, have.Tags)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tsload/internal/iotdb"
+	"tsload/internal/treepath"
 	"tsload/internal/tsfile"
 )
 
@@ -85,9 +86,9 @@ func labelsSQL(tags, attributes map[string]string) string {
 
 // seriesSQL writes a series from its name on.
 func seriesSQL(s iotdb.NewSeries) string {
-	sql := iotdb.QuoteNode(s.Name)
+	sql := treepath.Quote(s.Name)
 	if s.Alias != "" {
-		sql += "(" + iotdb.QuoteNode(s.Alias) + ")"
+		sql += "(" + treepath.Quote(s.Alias) + ")"
 	}
 	sql += fmt.Sprintf(" with datatype=%v, encoding=%v, compressor=%v", s.Type, s.Encoding, s.Compression)
 	return sql + enclose(", ", pairsSQL(s.Properties), "") + labelsSQL(s.Tags, s.Attributes)
@@ -113,7 +114,7 @@ func createAlignedSQL(series []iotdb.NewSeries) Statement {
 func upsertSQL(path string, s Series) (Statement, bool) {
 	clauses := labelsSQL(s.Tags, s.Attributes)
 	if s.Alias != "" {
-		clauses = " alias=" + iotdb.QuoteNode(s.Alias) + clauses
+		clauses = " alias=" + treepath.Quote(s.Alias) + clauses
 	}
 	return treeSQL("alter timeseries " + iotdb.QuotePath(path) + " upsert" + clauses), clauses != ""
 }

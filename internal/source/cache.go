@@ -27,6 +27,7 @@ type cacheKey struct {
 	stamp   Stamp
 	salvage *salvage.Options
 	frozen  *Frozen
+	shape   Reshaping
 }
 
 type cacheEntry struct {
@@ -44,7 +45,9 @@ func NewCache(budget int64) *Cache {
 
 func (s *Source) cacheKey() cacheKey { return s.Input.cacheKey() }
 
-func (in Input) cacheKey() cacheKey { return cacheKey{in.Path, in.Stamp, in.Salvage, in.Frozen} }
+func (in Input) cacheKey() cacheKey {
+	return cacheKey{in.Path, in.Stamp, in.Salvage, in.Frozen, in.Reshaping}
+}
 
 func (s *Source) memory() int64 {
 	const perDeletion = 200

@@ -30,7 +30,8 @@ type Input struct {
 	// IsOutput says that tsload wrote the file, which so has no fault of an old writer to look for.
 	IsOutput bool
 	// Frozen, if not nil, is read in place of the file, and Path is only its name.
-	Frozen *Frozen
+	Frozen    *Frozen
+	Reshaping Reshaping
 }
 
 // RealPath returns the absolute path of an existing file, without symbolic links.

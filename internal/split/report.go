@@ -10,6 +10,7 @@ import (
 	"tsload/internal/manifest"
 	"tsload/internal/partition"
 	"tsload/internal/salvage"
+	"tsload/internal/shape"
 )
 
 // Status is what became of a source.
@@ -27,6 +28,7 @@ const (
 type Report struct {
 	Out      string             `json:"out"`
 	Settings partition.Settings `json:"settings"`
+	Shape    shape.Spec         `json:"shape,omitzero"`
 	DryRun   bool               `json:"dry_run"`
 	Merge    bool               `json:"merge"`
 

@@ -19,6 +19,7 @@ import (
 	"tsload/internal/pipeline"
 	"tsload/internal/replica"
 	"tsload/internal/salvage"
+	"tsload/internal/shape"
 	"tsload/internal/sink/folder"
 	"tsload/internal/source"
 	"tsload/internal/tsfile"
@@ -31,6 +32,8 @@ type Options struct {
 	Out      string
 	// Merge writes the view of all sources together.
 	Merge bool
+	// Shape may be nil.
+	Shape *shape.Shape
 	// MaxPartitions limits the partitions of one source.
 	MaxPartitions int
 	// DryRun does all the work but the writing.
@@ -97,6 +100,8 @@ type job struct {
 // The error is what stopped the run as a whole; the report is valid even then.
 func Run(ctx context.Context, data *dataset.Dataset, o Options) (*Report, error) {
 	r := &run{Options: o, data: data, report: Report{Out: filepath.Clean(o.Out), Settings: o.Settings, DryRun: o.DryRun, Merge: o.Merge}}
+	r.Shape = o.Shape.To(o.Settings.Precision)
+	r.report.Shape = shape.SpecOf(o.Shape)
 	if r.Progress == nil {
 		r.Progress = func(int64) {}
 	}
@@ -121,6 +126,11 @@ func (r *run) chooseFiles(ctx context.Context, salvaging *salvage.Options) (file
 		if err := replica.Choose(ctx, r.data, replica.Options{Pool: r.Pool, Salvage: salvaging, Begin: r.Begin, Progress: r.Progress}); err != nil {
 			return nil, err
 		}
+	}
+	if err := r.data.Reshape(ctx, r.Shape, r.Pool); err != nil {
+		return nil, err
+	}
+	if r.Merge {
 		files, r.report.Findings = r.data.View()
 		return files, nil
 	}
@@ -165,7 +175,7 @@ func (r *run) run(ctx context.Context) (err error) {
 		return err
 	}
 	var inputs []source.Input
-	for _, f := range slices.Concat(r.data.Files, r.data.Excluded) {
+	for _, f := range slices.Concat(r.data.Files, r.data.Excluded, r.data.Unselected) {
 		inputs = append(inputs, f.Input)
 	}
 	r.folder, err = folder.Open(folder.Options{Path: r.Out, DryRun: r.DryRun, FS: r.FS, Pool: r.Pool}, inputs)

@@ -44,3 +44,37 @@ var (
 
 // NeedsQuotes reports whether IoTDB keeps a node of this name in backquotes.
 func NeedsQuotes(name string) bool { return !identifier.MatchString(name) || number.MatchString(name) }
+
+// Stored returns the form in which a server keeps a node: in backquotes only if it needs them. A query
+// finds a file's data only under nodes that have this form.
+func Stored(node string) string {
+	quoted := Quote(node)
+	name := quoted[1 : len(quoted)-1]
+	if !NeedsQuotes(name) {
+		return name
+	}
+	return quoted
+}
+
+// Quote writes a node in backquotes, so that it is never a keyword or a wildcard. One that is already well quoted stays as it is.
+func Quote(node string) string {
+	if IsQuoted(node) {
+		return node
+	}
+	return "`" + strings.ReplaceAll(node, "`", "``") + "`"
+}
+
+// Unquote returns the name that a node stands for.
+func Unquote(node string) string {
+	if !IsQuoted(node) {
+		return node
+	}
+	return strings.ReplaceAll(node[1:len(node)-1], "``", "`")
+}
+
+// IsQuoted reports whether a node is a name in backquotes, with each backquote of the name doubled.
+func IsQuoted(node string) bool {
+	name, opened := strings.CutPrefix(node, "`")
+	name, closed := strings.CutSuffix(name, "`")
+	return opened && closed && name != "" && !strings.Contains(strings.ReplaceAll(name, "``", ""), "`")
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tsload/internal/iotdb"
+	"tsload/internal/treepath"
 )
 
 type verb int
@@ -238,7 +239,7 @@ func (p *parser) node() string {
 		return next
 	}
 	if _, ok := p.quoted("`"); ok {
-		return iotdb.StoredNode(next)
+		return treepath.Stored(next)
 	}
 	return p.word()
 }
