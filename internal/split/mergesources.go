@@ -2,13 +2,11 @@ package split
 
 import (
 	"context"
-	"strings"
 
 	"tsload/internal/checksum"
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/source"
-	"tsload/internal/treepath"
 	"tsload/internal/view"
 )
 
@@ -30,7 +28,6 @@ func (m *merge) admitSources(ctx context.Context) error {
 	return m.surveySources(ctx)
 }
 
-// surveySources fails a source only after the last pass, since a later one may explain its types.
 func (m *merge) surveySources(ctx context.Context) error {
 	var files []*view.File
 	for i, j := range m.inOrder {
@@ -40,18 +37,9 @@ func (m *merge) surveySources(ctx context.Context) error {
 			m.jobOf[f] = j
 		}
 	}
-	refusals := make([]error, len(files))
-	for again := true; again; again = m.view.Reconsider() {
-		for i, f := range files {
-			survey, err := m.view.Survey(ctx, f)
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			refusals[i] = err
-			if err == nil {
-				survey.Admit()
-			}
-		}
+	refusals, err := m.view.SurveyAll(ctx, files)
+	if err != nil {
+		return err
 	}
 	for i, f := range files {
 		j := m.jobOf[f]
@@ -68,24 +56,12 @@ func (m *merge) surveySources(ctx context.Context) error {
 	return nil
 }
 
-// treeDatabases puts a device in the database that the dataset names above it, whichever file has the
-// device, so that a loose file still meets the data directory's files that it overlaps.
 func (m *merge) treeDatabases() func(device string) string {
-	named := map[string]bool{}
+	var files []*dataset.File
 	for _, j := range m.jobs {
-		if strings.HasPrefix(j.file.Database, "root.") {
-			named[j.file.Database] = true
-		}
+		files = append(files, j.file)
 	}
-	return func(device string) string {
-		for len(named) > 0 && device != "" {
-			if named[device] {
-				return device
-			}
-			device, _ = treepath.Cut(device)
-		}
-		return ""
-	}
+	return dataset.TreeDatabases(files)
 }
 
 // checkNothingIsLost fails unless the sources can give all that the folder holds. An output has the data
