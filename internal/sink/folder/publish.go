@@ -1,18 +1,10 @@
 package folder
 
 import (
-	"encoding/json"
-	"errors"
-	"io/fs"
-	"log/slog"
-	"os"
-	"path/filepath"
+	"context"
 
-	"golang.org/x/sync/errgroup"
-
-	"tsload/internal/fault"
 	"tsload/internal/manifest"
-	"tsload/internal/vfs"
+	"tsload/internal/publish"
 )
 
 // A Change is outputs that arrive, in the place of some that leave.
@@ -23,117 +15,36 @@ type Change struct {
 	Meanwhile, After *manifest.Manifest
 }
 
+// Holds reports whether all of these outputs of an earlier run are there. It fails if one was altered.
+func (f *Folder) Holds(ctx context.Context, outputs []manifest.Output) (bool, error) {
+	return f.Folder.Holds(ctx, listedFiles(outputs))
+}
+
 // CheckRoom fails if a file that is not leaving has the name of one of the outputs.
 func (f *Folder) CheckRoom(outputs []*Staged, leaving map[string]bool) error {
-	for _, o := range outputs {
-		name := f.nameOf(o.Path)
-		_, err := os.Lstat(name)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-		case err != nil:
-			return err
-		case !leaving[o.Path] && !f.overlooked[o.Path]:
-			return fault.New(fault.Exists, name, "the file exists, and no manifest lists it as an output of this source").
-				Advise("tsload removes only its own outputs, so move it away or name another folder with --out")
-		}
-	}
-	return nil
+	return f.Folder.CheckRoom(stagedFiles(outputs), leaving)
 }
 
 // Publish gives staged outputs their final names and lists them. After an error it may not be called again.
 func (f *Folder) Publish(c Change) error {
-	if !f.dryRun {
-		if err := f.publish(c); err != nil {
-			return Error{err}
-		}
+	change := publish.Change{Arriving: stagedFiles(c.Arriving), Leaving: listedFiles(c.Leaving), Meanwhile: c.Meanwhile, After: c.After}
+	if err := f.Folder.Publish(change); err != nil {
+		return Error{err}
 	}
 	f.Manifest = c.After
 	return nil
 }
 
-func (f *Folder) publish(c Change) error {
-	pending := pendingList{FormatVersion: pendingVersion}
-	var old []string
-	for _, o := range c.Leaving {
-		old = append(old, o.Path)
-		pending.Files = append(pending.Files, pendingFile{Path: o.Path})
-	}
-	for _, o := range c.Arriving {
-		pending.Files = append(pending.Files, pendingFile{o.Path, o.Checksum})
-	}
-	if err := f.writePending(pending); err != nil {
-		return err
-	}
-	if len(old) > 0 {
-		if err := f.writeManifest(c.Meanwhile); err != nil {
-			return err
-		}
-		if err := f.removeOutputs(old); err != nil {
-			return err
-		}
-	}
-	if err := f.moveIn(c.Arriving); err != nil {
-		return err
-	}
-	if err := f.writeManifest(c.After); err != nil {
-		return err
-	}
-	slog.Debug("published", "arrived", len(c.Arriving), "left", len(c.Leaving))
-	return f.fs.Remove(f.tempName(pendingName))
-}
-
-func (f *Folder) writePending(pending pendingList) error {
-	data, err := json.Marshal(pending)
-	if err != nil {
-		return err
-	}
-	// The work folder itself must outlast a power cut, or the list in it would not.
-	above := map[string]bool{f.path: true}
-	for _, dir := range f.made {
-		above[filepath.Dir(dir)] = true
-	}
-	var syncing errgroup.Group
-	syncing.Go(func() error { return f.syncDirs(above) })
-	err = vfs.Replace(f.fs, f.tempName(pendingName), f.tempName("pending.part"), data)
-	return errors.Join(err, syncing.Wait())
-}
-
-func (f *Folder) moveIn(outputs []*Staged) error {
-	changed := map[string]bool{}
+func listedFiles(outputs []manifest.Output) (files []publish.File) {
 	for _, o := range outputs {
-		name := f.nameOf(o.Path)
-		dir := filepath.Dir(name)
-		if !changed[dir] {
-			made, err := vfs.MkdirAll(f.fs, dir)
-			if err != nil {
-				return err
-			}
-			changed[dir] = true
-			for _, dir := range made {
-				changed[filepath.Dir(dir)] = true
-			}
-		}
-		if err := f.fs.Rename(o.temp, name); err != nil {
-			return err
-		}
+		files = append(files, publish.File{Path: o.Path, Checksum: o.Checksum})
 	}
-	return f.syncDirs(changed)
+	return files
 }
 
-func (f *Folder) writeManifest(m *manifest.Manifest) error {
-	data, err := m.Encode()
-	if err != nil {
-		return err
+func stagedFiles(outputs []*Staged) (files []publish.File) {
+	for _, o := range outputs {
+		files = append(files, publish.File{Path: o.Path, Checksum: o.Checksum, Temp: o.temp})
 	}
-	return vfs.Replace(f.fs, f.nameOf(manifest.FileName), f.tempName("manifest.part"), data)
-}
-
-// syncDirs syncs several at a time, which lets the file system commit them together.
-func (f *Folder) syncDirs(dirs map[string]bool) error {
-	var group errgroup.Group
-	group.SetLimit(maxSyncs)
-	for dir := range dirs {
-		group.Go(func() error { return f.fs.SyncDir(dir) })
-	}
-	return group.Wait()
+	return files
 }

@@ -59,7 +59,7 @@ func (f *Folder) NewStage(o StageOptions) *Stage {
 	return &Stage{
 		StageOptions: o,
 		folder:       f,
-		prefix:       f.tempName(fmt.Sprintf("%d-", f.stages.Add(1))),
+		prefix:       f.WorkName(fmt.Sprintf("%d-", f.stages.Add(1))),
 		open:         map[timerange.Range]*output{},
 		budget:       int64(o.Share * float64(f.pool.Memory()/6)),
 	}

@@ -1,4 +1,4 @@
-package folder
+package publish
 
 import (
 	"context"
@@ -12,7 +12,6 @@ import (
 
 	"tsload/internal/checksum"
 	"tsload/internal/fault"
-	"tsload/internal/manifest"
 	"tsload/internal/vfs"
 )
 
@@ -34,7 +33,7 @@ const (
 )
 
 func (f *Folder) readPending() ([]pendingFile, error) {
-	name := f.tempName(pendingName)
+	name := f.WorkName(pendingName)
 	data, err := vfs.ReadRegular(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -43,9 +42,9 @@ func (f *Folder) readPending() ([]pendingFile, error) {
 	}
 	var list pendingList
 	err = json.Unmarshal(data, &list)
-	leadsOutside := slices.ContainsFunc(list.Files, func(p pendingFile) bool { return !manifest.IsLocal(p.Path) })
+	leadsOutside := slices.ContainsFunc(list.Files, func(p pendingFile) bool { return !f.kind.IsOutput(p.Path) })
 	if err != nil || list.FormatVersion != pendingVersion || leadsOutside {
-		return nil, fault.New(fault.Manifest, name, "cannot read what an interrupted run left").Advise("split into a new folder")
+		return nil, fault.New(fault.Manifest, name, "cannot read what an interrupted run left").Advise("name another folder with --out")
 	}
 	return list.Files, nil
 }
@@ -56,11 +55,10 @@ func (f *Folder) leftovers(ctx context.Context) ([]string, error) {
 	if err != nil || len(pending) == 0 {
 		return nil, err
 	}
-	onDisk, err := manifest.Read(f.path)
+	listed, err := f.kind.Listed(f.path)
 	if err != nil {
 		return nil, err
 	}
-	listed := onDisk.Paths()
 	var unwanted []string
 	for _, p := range pending {
 		if listed[p.Path] {
@@ -96,7 +94,7 @@ func (f *Folder) clearUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Lstat(f.tempName(pendingName)); err == nil {
+	if _, err := os.Lstat(f.WorkName(pendingName)); err == nil {
 		// The manifest that was just read may not be durable yet.
 		if err := f.fs.SyncDir(f.path); err != nil {
 			return err
@@ -105,14 +103,14 @@ func (f *Folder) clearUp(ctx context.Context) error {
 	if err := f.removeOutputs(unwanted); err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(f.tempName(""))
+	entries, err := os.ReadDir(f.WorkName(""))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, entry := range entries {
-		err = errors.Join(err, f.fs.Remove(f.tempName(entry.Name())))
+		err = errors.Join(err, f.fs.Remove(f.WorkName(entry.Name())))
 	}
-	return errors.Join(err, f.fs.Remove(f.tempName("")))
+	return errors.Join(err, f.fs.Remove(f.WorkName("")))
 }
 
 // removeOutputs durably removes files, and the folders that this leaves empty.
