@@ -169,7 +169,7 @@ func (m *merger) fillCells(position int, page *walk.Page, file int, times []int6
 			}
 			continue
 		case m.blockText > m.view.limits.sliceText && len(times) > 1:
-			return errTooMuchText
+			return errSliceTooLarge
 		default:
 			before := len(column.Data)
 			column.Set(row, page.Values[k], page.Data)

@@ -3,6 +3,7 @@ package view
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"sync"
 
@@ -60,21 +61,26 @@ func (m *merger) release() {
 	mergers.Put(m)
 }
 
-var errTooMuchText = errors.New("the slice has too much text")
+var errSliceTooLarge = errors.New("the slice takes too much memory")
 
 // nextSlice merges the start of what is left of the overlap.
 func (m *merger) nextSlice(ctx context.Context) (*result, error) {
+	return m.takeSlice(ctx, m.rowLimit(), m.mergeSlice)
+}
+
+// takeSlice gives merge the first rows that are left, and then fewer for as long as it finds them too large.
+func (m *merger) takeSlice(ctx context.Context, rowLimit int, merge func(context.Context, []int64, timerange.Range) error) (*result, error) {
 	if err := m.loadAll(); err != nil {
 		return nil, err
 	}
-	times, slice, err := m.findTimes(ctx)
+	times, slice, err := m.findTimes(ctx, rowLimit)
 	if err != nil {
 		return nil, err
 	}
 	for {
 		m.out = &result{Result: cut.NewResult(min(2*m.overlap.size.bytes, m.view.limits.sliceBytes))}
-		err = m.mergeSlice(ctx, times, slice)
-		if !errors.Is(err, errTooMuchText) {
+		err = merge(ctx, times, slice)
+		if !errors.Is(err, errSliceTooLarge) {
 			break
 		}
 		// Nothing but decoding tells how long texts are.
@@ -143,8 +149,8 @@ func (m *merger) rowLimit() int {
 }
 
 // findTimes returns the first times at which any input has a row or a point, and the range that they are all of.
-func (m *merger) findTimes(ctx context.Context) ([]int64, timerange.Range, error) {
-	m.union.reset(m.overlap.times, m.rowLimit())
+func (m *merger) findTimes(ctx context.Context, rowLimit int) ([]int64, timerange.Range, error) {
+	m.union.reset(m.overlap.times, rowLimit)
 	for _, in := range m.overlap.inputs {
 		if ctx.Err() != nil {
 			return nil, timerange.None, context.Cause(ctx)
@@ -191,20 +197,31 @@ func (m *merger) mergeSlice(ctx context.Context, times []int64, slice timerange.
 	if err := m.writer.Begin(device); err != nil {
 		return err
 	}
-	width := max(m.view.limits.blockCells/max(len(times), 1), 1)
-	// A device with no column still has rows, and so one block.
-	for first := 0; first == 0 || first < len(device.Series); first += width {
-		columns := encoding.Range{From: first, To: min(first+width, len(device.Series))}
+	for columns := range m.blocks(len(times)) {
 		if err := m.fillBlock(ctx, columns, times, slice); err != nil {
 			return err
 		}
 		if len(times) == 0 {
 			continue
 		}
-		if err := m.writer.Write(&rows.Rows{Times: times, Columns: m.block, Continues: first > 0}); err != nil {
+		if err := m.writer.Write(&rows.Rows{Times: times, Columns: m.block, Continues: columns.From > 0}); err != nil {
 			return err
 		}
 	}
 	m.writer.End()
 	return nil
+}
+
+// blocks divides the columns of a slice that has that many rows.
+func (m *merger) blocks(height int) iter.Seq[encoding.Range] {
+	columns := len(m.overlap.device.Series)
+	width := max(m.view.limits.blockCells/max(height, 1), 1)
+	return func(yield func(encoding.Range) bool) {
+		// A device with no column still has rows, and so one block.
+		for first := 0; first == 0 || first < columns; first += width {
+			if !yield(encoding.Range{From: first, To: min(first+width, columns)}) {
+				return
+			}
+		}
+	}
 }

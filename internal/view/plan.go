@@ -71,12 +71,8 @@ func compareNames(a, b *tsfile.Series) int { return tsfile.CompareNames(a.Name, 
 func (p *planner) jobs(yield func(*job, error) bool) {
 	p.yield = yield
 	p.batcher = walk.Batcher{ExtraWeight: p.view.ExtraWeight, Yield: func(b *walk.Batch) bool { return yield(&job{batch: b}, nil) }}
-	for rest := p.devices; len(rest) > 0; {
-		n := 1
-		for n < len(rest) && rest[n].id == rest[0].id {
-			n++
-		}
-		holders, err := p.readDevice(rest[:n])
+	for place := p.placeAt(0); place.from < len(p.devices); place = p.placeAt(place.to) {
+		holders, err := p.readDevice(p.devices[place.from:place.to])
 		if err != nil {
 			yield(nil, err)
 			return
@@ -84,7 +80,6 @@ func (p *planner) jobs(yield func(*job, error) bool) {
 		if !p.planDevice(holders) {
 			return
 		}
-		rest = rest[n:]
 	}
 	if p.batcher.Flush() {
 		p.flushStated()
