@@ -33,8 +33,37 @@ const (
 	unknownAlignments     = "template alignments"
 )
 
-// doubts words the kinds that are carried, but perhaps not as they were.
-var doubts = map[string]struct{ message, advice string }{
+// The kinds that a shape causes.
+const (
+	nestedDatabases = "nested databases"
+	lostTemplates   = "templates under new names"
+	joinedTTLs      = "joined TTLs"
+	lostLabels      = "labels of fields"
+	templatesOfRows = "templates of table devices"
+)
+
+// wordings has the kinds that are carried, but perhaps not as they were, or that cannot be created again.
+var wordings = map[string]struct{ message, advice string }{
+	nestedDatabases: {
+		"databases that would lie in another under their new names",
+		"their series go into the outer one",
+	},
+	lostTemplates: {
+		"templates that cannot be set under the new names, and devices that so lose theirs",
+		"the devices get ordinary series, and answer queries the same",
+	},
+	joinedTTLs: {
+		"tables and devices that are made of several with different TTLs",
+		"they get the longest, so some points are kept for longer than before",
+	},
+	lostLabels: {
+		"series whose alias, tags, attributes or deadband a table's field cannot have",
+		"`tsload schema` prints them; keep what is needed in ATTRIBUTE columns or comments",
+	},
+	templatesOfRows: {
+		"templates that are not carried, as their devices become rows of tables",
+		"their series are the tables' fields",
+	},
 	unclearTags: {
 		"tags that cannot be read for sure, as the server confirms no reading of what it prints",
 		"they are carried in the likeliest reading; check them with SHOW TIMESERIES",
@@ -51,10 +80,10 @@ var doubts = map[string]struct{ message, advice string }{
 
 // describe words the omission, with at most so many names.
 func (o Omission) describe(names int) string {
-	doubt, isDoubt := doubts[o.Kind]
+	wording, hasOwn := wordings[o.Kind]
 	switch {
-	case isDoubt:
-		return doubt.message + " " + list(o.Names, names)
+	case hasOwn:
+		return wording.message + " " + list(o.Names, names)
 	case o.Unseen == "":
 		return o.Kind + " are not carried " + list(o.Names, names)
 	case len(o.Names) == 0:
@@ -68,8 +97,8 @@ func (o Omission) advice() string {
 	if o.Unseen != "" {
 		return "look for them as " + privilege.Administrator
 	}
-	if doubt, found := doubts[o.Kind]; found {
-		return doubt.advice
+	if wording, found := wordings[o.Kind]; found {
+		return wording.advice
 	}
 	return "create them again at the destination"
 }
@@ -95,8 +124,7 @@ func list(names []string, most int) string {
 }
 
 // omission returns the schema's entry for a kind, and adds it if there is none.
-func (r *reader) omission(kind string) *Omission {
-	s := r.schema
+func (s *Schema) omission(kind string) *Omission {
 	at := slices.IndexFunc(s.NotCarried, func(o Omission) bool { return o.Kind == kind })
 	if at < 0 {
 		at = len(s.NotCarried)
@@ -105,9 +133,9 @@ func (r *reader) omission(kind string) *Omission {
 	return &s.NotCarried[at]
 }
 
-func (r *reader) omit(kind string, names ...string) {
+func (s *Schema) omit(kind string, names ...string) {
 	if len(names) > 0 {
-		omission := r.omission(kind)
+		omission := s.omission(kind)
 		omission.Names = append(omission.Names, names...)
 	}
 }
@@ -157,7 +185,7 @@ func isBuiltInFunction(r *row) bool {
 func (r *reader) readOmissions(ctx context.Context) error {
 	for _, l := range listings {
 		if l.isFiltered && r.user != privilege.Administrator {
-			r.omission(l.kind).Unseen = filteredForOthers
+			r.schema.omission(l.kind).Unseen = filteredForOthers
 		}
 		err := r.readListing(ctx, iotdb.Tree, l)
 		if err == nil && l.inBothDialects && r.release.hasTables() {
@@ -167,18 +195,22 @@ func (r *reader) readOmissions(ctx context.Context) error {
 			return err
 		}
 	}
-	for i := range r.schema.NotCarried {
-		names := &r.schema.NotCarried[i].Names
+	r.schema.sortOmissions()
+	return nil
+}
+
+func (s *Schema) sortOmissions() {
+	for i := range s.NotCarried {
+		names := &s.NotCarried[i].Names
 		slices.Sort(*names)
 		*names = slices.Compact(*names)
 	}
-	return nil
 }
 
 func (r *reader) readListing(ctx context.Context, dialect iotdb.Dialect, l listing) error {
 	err := query(ctx, r.conn, dialect, l.statement, func(row *row) {
 		if l.isBuiltIn == nil || !l.isBuiltIn(row) {
-			r.omit(l.kind, row.text(cmp.Or(l.column, row.header.Names[0])))
+			r.schema.omit(l.kind, row.text(cmp.Or(l.column, row.header.Names[0])))
 		}
 	})
 	status, answered := errors.AsType[*iotdb.StatusError](err)
@@ -186,7 +218,7 @@ func (r *reader) readListing(ctx context.Context, dialect iotdb.Dialect, l listi
 		return err
 	}
 	if !slices.Contains(absentFeatures, status.Code) {
-		r.omission(l.kind).Unseen = status.Reason
+		r.schema.omission(l.kind).Unseen = status.Reason
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func Read(ctx context.Context, conn *iotdb.Conn) (*Schema, error) {
 			return nil, err
 		}
 	}
-	r.noteUnusedTemplates()
+	r.schema.noteUnusedTemplates()
 	return r.schema, nil
 }
 

@@ -20,7 +20,7 @@ func (r *reader) readTables(ctx context.Context, database string, wanted func(na
 		switch {
 		case !wanted(table.Name) || row.text("Status") == beingDropped:
 		case kind != "" && kind != "BASE TABLE":
-			r.omit(views, table.fullName())
+			r.schema.omit(views, table.fullName())
 		default:
 			tables = append(tables, table)
 		}

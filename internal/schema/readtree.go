@@ -30,7 +30,7 @@ func (r *reader) readTemplates(ctx context.Context) error {
 		return err
 	}
 	if r.user != privilege.Administrator {
-		r.omission(unusedTemplates).Unseen = filteredForOthers
+		r.schema.omission(unusedTemplates).Unseen = filteredForOthers
 	}
 	for _, name := range names {
 		template := &Template{Name: name, Series: map[string]Series{}}
@@ -92,13 +92,13 @@ func (r *reader) readSeries(ctx context.Context, database string) error {
 		device := r.schema.Devices[devicePath]
 		switch {
 		case row.text("ViewType") == "VIEW":
-			r.omit(views, path)
+			r.schema.omit(views, path)
 		case device == nil: // it was made a moment ago
 		case device.Template == "":
 			device.Series[name] = r.seriesOfRow(row, path, tags)
 		default:
 			if _, inTemplate := r.schema.SeriesOf(devicePath)[name]; !inTemplate {
-				r.omit(seriesBesideTemplates, path)
+				r.schema.omit(seriesBesideTemplates, path)
 			}
 		}
 	})
@@ -106,7 +106,7 @@ func (r *reader) readSeries(ctx context.Context, database string) error {
 		return err
 	}
 	unclear, err := tags.correct(ctx)
-	r.omit(unclearTags, unclear...)
+	r.schema.omit(unclearTags, unclear...)
 	return err
 }
 
@@ -117,7 +117,7 @@ func (r *reader) seriesOfRow(row *row, path string, tags *tagChecker) Series {
 	series.Tags = tags.read(path, row.text("Tags"))
 	attributes, sure := readPairs(row.text("Attributes"))
 	if !sure {
-		r.omit(unclearAttributes, path)
+		r.schema.omit(unclearAttributes, path)
 	}
 	series.Attributes = attributes
 	return series
@@ -138,10 +138,10 @@ func parseDeadband(filter, parameters string) map[string]string {
 	return properties
 }
 
-func (r *reader) noteUnusedTemplates() {
-	for _, name := range sortedKeys(r.schema.Templates) {
-		if r.schema.Templates[name].Aligned == nil {
-			r.omit(unknownAlignments, name)
+func (s *Schema) noteUnusedTemplates() {
+	for _, name := range sortedKeys(s.Templates) {
+		if s.Templates[name].Aligned == nil {
+			s.omit(unknownAlignments, name)
 		}
 	}
 }

@@ -21,12 +21,14 @@ type Selection struct {
 	devices, measurements *regexp.Regexp
 }
 
+// anyNode is what * stands for in the pattern of a device.
+const anyNode = "(?:`[^`]*`|\\\\.|[^.])*"
+
 // NewSelection takes the spec's dates in that precision.
 func NewSelection(spec Spec, p partition.Precision) (s Selection, err error) {
-	const anyNode = "(?:`[^`]*`|\\\\.|[^.])*"
 	s.devices = compile(spec.Devices, anyNode)
 	s.measurements = compile(spec.Measurements, ".*")
-	s.HasDates = isDate(spec.From) || isDate(spec.Until)
+	s.HasDates = spec.HasDates()
 	s.Times, err = parseTimes(p, spec.From, spec.Until)
 	return s, err
 }
@@ -43,6 +45,9 @@ func compile(patterns []string, star string) *regexp.Regexp {
 	}
 	return regexp.MustCompile(`(?s)^(?:` + strings.Join(choices, "|") + `)$`)
 }
+
+// HasDates reports whether the times that are selected depend on the sources' unit.
+func (s Spec) HasDates() bool { return isDate(s.From) || isDate(s.Until) }
 
 func isDate(text string) bool {
 	_, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
