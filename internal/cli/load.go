@@ -57,6 +57,9 @@ after any interruption. With --follow, load keeps running and picks up files as 
 Given a running server's folder, it also sends what the write-ahead log gains, and so keeps the
 destination equal to that server. With --mirror, that includes its deletions.
 
+` + shapeHelp + `
+The schema follows them. With other such flags it is another load, which skips nothing that this one sent.
+
 A URL is [iotdb://][user@]host:port[/database], or iotdbs:// for TLS. It may list several DataNodes of
 one cluster, separated by commas. The database is for table files. The password comes from
 TSLOAD_PASSWORD, --password-file or a prompt.
@@ -66,6 +69,8 @@ TSLOAD_PASSWORD, --password-file or a prompt.
   tsload load data/datanode/data --to iotdb://root@127.0.0.1:6667 --dry-run
   tsload load data/datanode/data --to iotdb://root@new:6667 --schema-from iotdb://root@old:6667
   tsload load tables.tsfile --to iotdb://root@127.0.0.1:6667/plant --rate 20MB
+  tsload load backup --to iotdb://root@127.0.0.1:6667 --device root.plant.press --from 2024-03-04 --until 2024-03-11
+  tsload load north/data --to iotdb://root@127.0.0.1:6667 --rename root.plant=root.north
   tsload load /opt/iotdb/data --follow --mirror --to iotdb://root@new:6667 --state migration
   tsload load incoming --follow --to iotdb://root@127.0.0.1:6667 --metrics-addr 9464`,
 		Args: needPaths,
@@ -92,6 +97,7 @@ TSLOAD_PASSWORD, --password-file or a prompt.
 	flags.Var(flagOf(&f.Rate, "SIZE", "", parseRate), "rate", "most bytes a second to send to each destination, such as 20MB")
 	flags.IntVar(&f.MaxPartitions, "max-partitions", cut.DefaultMaxPartitions, "refuse a file with more partitions than this")
 	addDatasetFlags(command, &f.Dataset)
+	addShapeFlags(command, &f.Shape)
 	f.connection.add(command)
 	f.connection.addSource(command)
 	addPartitionFlags(command, &f.given, "")
@@ -216,7 +222,7 @@ func (a *app) summarizeLoad(r *load.DestinationReport, inputs dataset.Summary, o
 		a.printUploads(r)
 	}
 	a.stdout.printf("%s %s into %s (IoTDB %s, %v)", verb, count(r.FilesDelivered, "file"), r.Destination, r.Version, r.Settings)
-	var rows [][]string
+	rows := shapeRows(o.Shape, inputs)
 	add := func(when bool, label, format string, args ...any) {
 		if when {
 			rows = append(rows, []string{label, fmt.Sprintf(format, args...)})

@@ -28,8 +28,9 @@ func (a *app) statusCommand() *cobra.Command {
 		Long: `Show, for each destination in a state folder, which files are delivered, pending and failed, and
 what a running source has deleted that the destination still has. While a load is running, also show
 its queues, and say why one is stalled. It changes nothing, and exits 0 whenever it can read the state.
+Each shape (--device, --rename and so on) is a load of its own, and all of the folder's are shown.
 
-With --wait, it first waits until everything that the load's paths have on disk now is delivered.
+With --wait, it first waits until everything that the loads' paths have on disk now is delivered.
 It then exits 0, and otherwise, on a failure or at the time-out, 1.`,
 		Example: `  tsload status
   tsload status --state /var/lib/tsload --all --json
@@ -65,15 +66,12 @@ func (a *app) status(ctx context.Context, state string, all bool, wait time.Dura
 		Destinations []load.DestinationStatus `json:"destinations"`
 		Memory       *load.MemoryStats        `json:"memory"`
 		fault.Findings
-	}{Running: status.Live != nil, Destinations: status.Destinations}
-	if report.Running {
-		report.Memory = &status.Live.Memory
-	}
+	}{Running: len(status.Running) > 0, Destinations: status.Destinations, Memory: status.Memory()}
 	if wait > 0 {
 		report.Findings = findingsAfterWait(status)
 	}
 	if !a.json {
-		a.printStatus(status.Destinations, status.Live, all)
+		a.printStatus(status, all)
 	}
 	a.finish(ctx, &report, &report.Findings, waitErr, nil)
 	return nil
@@ -81,30 +79,39 @@ func (a *app) status(ctx context.Context, state string, all bool, wait time.Dura
 
 func findingsAfterWait(status *load.Status) (found fault.Findings) {
 	for _, d := range status.Destinations {
+		name := d.Destination
+		if !d.Shape.IsZero() {
+			name += " with " + d.Shape.String()
+		}
 		if d.Failed.Files > 0 {
-			found.Problems = append(found.Problems, fault.New(fault.Refused, d.Destination, "%s failed", count(d.Failed.Files, "file")).Advise("the list says why"))
+			found.Problems = append(found.Problems, fault.New(fault.Refused, name, "%s failed", count(d.Failed.Files, "file")).Advise("the list says why"))
 		}
 		if d.UnmirroredPoints > 0 {
-			found.Warnings = append(found.Warnings, fault.New(fault.Deletions, d.Destination, "it still has %s that the source has deleted", count(d.UnmirroredPoints, "point")).
+			found.Warnings = append(found.Warnings, fault.New(fault.Deletions, name, "it still has %s that the source has deleted", count(d.UnmirroredPoints, "point")).
 				Advise("run the load with --mirror, or delete them there"))
 		}
 	}
 	return found
 }
 
-func (a *app) printStatus(destinations []load.DestinationStatus, live *load.Live, all bool) {
-	if live == nil {
+func (a *app) printStatus(status *load.Status, all bool) {
+	if len(status.Running) == 0 {
 		a.stdout.printf("No load is running.")
-	} else {
+	}
+	for _, live := range status.Running {
 		m := live.Memory
 		a.stdout.printf("A load is running (process %d). Prefetched data takes %s of %s, with %s over the limit and %s.",
 			live.PID, size(m.UsedBytes), size(m.LimitBytes), size(m.OverLimitBytes), count(m.OversizedAdmissions, "oversized admission"))
 	}
-	for _, d := range destinations {
+	for _, d := range status.Destinations {
 		a.stdout.printf("")
 		a.stdout.printf("%s", d.Destination)
 		total := func(t journal.Total) string { return count(t.Files, "file") + ", " + size(t.Bytes) }
-		rows := [][]string{{"delivered", total(d.Delivered)}, {"pending", total(d.Pending)}, {"failed", total(d.Failed)}}
+		var rows [][]string
+		if !d.Shape.IsZero() {
+			rows = [][]string{{"shape", d.Shape.String()}, {"state", d.Dir}}
+		}
+		rows = append(rows, [][]string{{"delivered", total(d.Delivered)}, {"pending", total(d.Pending)}, {"failed", total(d.Failed)}}...)
 		if d.UnmirroredPoints > 0 {
 			rows = append(rows, []string{"unmirrored", count(d.UnmirroredPoints, "point") + " that the source has deleted"})
 		}

@@ -8,6 +8,7 @@ import (
 	"tsload/internal/iotdb"
 	"tsload/internal/load"
 	"tsload/internal/readback"
+	"tsload/internal/shape"
 	"tsload/internal/verify"
 )
 
@@ -43,10 +44,6 @@ func (a *app) compareWithServer(ctx context.Context, config iotdb.Config, o read
 	if len(inputs) == 0 {
 		return check, nil
 	}
-	files := make([]readback.File, len(inputs))
-	for i, in := range inputs {
-		files[i] = readback.File{Input: in.Input, Database: dataset.TableDatabase(config.URL.Database, in.Database), Rank: in.Rank}
-	}
 	bar := a.startProgress("reading back")
 	defer bar.end()
 	bar.total.Store(dataset.Size(inputs))
@@ -58,6 +55,16 @@ func (a *app) compareWithServer(ctx context.Context, config iotdb.Config, o read
 		return check, check.explain(ctx, err)
 	}
 	defer conn.Close()
+	// All the files of a dataset have one shape.
+	plain, err := check.shapeFor(ctx, conn, inputs[0].Reshaping.Shape)
+	if err != nil {
+		return check, err
+	}
+	files := make([]readback.File, len(inputs))
+	for i, in := range inputs {
+		files[i] = readback.File{Input: in.Input, Database: dataset.TableDatabase(config.URL.Database, in.Database), Rank: in.Rank}
+		files[i].Input.Reshaping.Shape = plain
+	}
 	result, err := readback.Compare(ctx, conn, files, o)
 	check.FilesCompared = result.Files
 	check.PointsCompared = result.Points
@@ -73,6 +80,18 @@ func (a *app) compareWithServer(ctx context.Context, config iotdb.Config, o read
 		check.PointsExtra = &result.Extra
 	}
 	return check, nil
+}
+
+// shapeFor returns the shape in which a load gives the server the files, without a load's shortcuts. s may be nil.
+func (c *serverCheck) shapeFor(ctx context.Context, conn *iotdb.Conn, s *shape.Shape) (*shape.Shape, error) {
+	if s == nil {
+		return nil, nil
+	}
+	about, err := conn.Describe(ctx)
+	if err != nil {
+		return nil, c.explain(ctx, err)
+	}
+	return s.To(about.Precision).Plainly(), load.CheckDates(s, c.Server, about.Precision)
 }
 
 // explain gives an error of the connection a code and advice.

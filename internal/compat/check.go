@@ -132,7 +132,7 @@ func (c *check) checkTimes() {
 	if c.times.IsEmpty() {
 		return
 	}
-	const advice = "a TsFile does not record its precision; load it into a server whose timestamp_precision is that of its writer"
+	const advice = "a TsFile does not record its precision; name the timestamp_precision of its writer with --source-precision, to have the times rescaled"
 	doubt := c.precision.Doubt(c.Path, c.times.End)
 	limits := accepted[c.precision]
 	isAccepted := limits.Covers(c.times)

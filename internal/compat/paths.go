@@ -13,7 +13,10 @@ import (
 	"tsload/internal/walk"
 )
 
-const renameAdvice = "write the file again with a name that IoTDB accepts"
+const (
+	renameAdvice  = "give it a name that IoTDB accepts with --rename"
+	rewriteAdvice = "write the file again with a name that IoTDB accepts"
+)
 
 // treeDevice checks the names of a device, and notes it for the checks that follow.
 func (c *check) treeDevice(d *walk.Device, columns []*tsfile.Series) {
@@ -41,7 +44,7 @@ func (c *check) treeDevice(d *walk.Device, columns []*tsfile.Series) {
 }
 
 func (c *check) legalNode(node, in string) bool {
-	var why string
+	why, advice := "", renameAdvice
 	stored := treepath.Stored(node)
 	switch {
 	case node == "" || !utf8.ValidString(node) || strings.ContainsAny(node, "\t\n"):
@@ -50,9 +53,10 @@ func (c *check) legalNode(node, in string) bool {
 		why = "is a reserved word"
 	case stored != node:
 		why = fmt.Sprintf("is %q to IoTDB, so no query would find its data", stored)
+		advice = "load it under that name with --quote-names"
 	default:
 		return true
 	}
-	c.reasons.Add(c.reason(fault.IllegalName, "the path node %q %s", node, why).In(in).Advise(renameAdvice))
+	c.reasons.Add(c.reason(fault.IllegalName, "the path node %q %s", node, why).In(in).Advise("%s", advice))
 	return false
 }

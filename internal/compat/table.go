@@ -32,7 +32,7 @@ func (c *check) tableDevice(d *walk.Device, columns []*tsfile.Series) {
 		c.reasons.Add(c.reason(fault.Schema, "the device is not aligned, as every device of a table must be").In(d.ID.String()).
 			Advise("write the file again with a schema that fits its data"))
 	case slices.ContainsFunc(d.ID.Segments()[1:], isGarbled):
-		c.reasons.Add(c.reason(fault.IllegalName, "a tag of the device is not UTF-8").In(d.ID.String()).Advise(renameAdvice))
+		c.reasons.Add(c.reason(fault.IllegalName, "a tag of the device is not UTF-8").In(d.ID.String()).Advise(rewriteAdvice))
 	}
 	for _, s := range columns {
 		t.sent[s.Name] = true
@@ -44,16 +44,16 @@ func (c *check) newTable(name string) *table {
 	if t.schema == nil {
 		return t
 	}
-	c.legalName(name, name)
+	c.legalName(name, name, renameAdvice)
 	has := func(category tsfile.Category) bool {
 		return slices.ContainsFunc(t.schema.Columns, func(c tsfile.ColumnSchema) bool { return c.Category == category })
 	}
 	timeIsNamed := c.readsTimeName && has(tsfile.Time)
 	for _, column := range t.schema.Columns {
 		in := name + "." + column.Name
-		c.legalName(column.Name, in)
+		c.legalName(column.Name, in, rewriteAdvice)
 		if column.Name == "time" && column.Category != tsfile.Time && !timeIsNamed {
-			c.reasons.Add(c.reason(fault.IllegalName, "the table would have two columns of this name").In(in).Advise(renameAdvice))
+			c.reasons.Add(c.reason(fault.IllegalName, "the table would have two columns of this name").In(in).Advise(rewriteAdvice))
 		}
 	}
 	if !has(tsfile.Field) {
@@ -64,9 +64,9 @@ func (c *check) newTable(name string) *table {
 }
 
 // legalName checks the name of a table or a column. A server lowers its case, and then looks for that.
-func (c *check) legalName(name, in string) {
+func (c *check) legalName(name, in, advice string) {
 	if name == "" || !utf8.ValidString(name) || name != strings.ToLower(name) {
-		c.reasons.Add(c.reason(fault.IllegalName, "the name %q must be UTF-8 in lower case, as IoTDB keeps it", name).In(in).Advise(renameAdvice))
+		c.reasons.Add(c.reason(fault.IllegalName, "the name %q must be UTF-8 in lower case, as IoTDB keeps it", name).In(in).Advise("%s", advice))
 	}
 }
 

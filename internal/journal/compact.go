@@ -41,7 +41,11 @@ func (j *Journal) compact() error {
 
 // snapshot gives add the records from which the ledger can be made again.
 func (l *ledger) snapshot(add func(record)) {
-	add(record{Header: &header{FormatVersion, l.lastSeq}})
+	version := FormatVersion
+	if l.shape.IsZero() {
+		version = unshapedVersion
+	}
+	add(record{Header: &header{version, l.lastSeq, l.shape}})
 	for files := range slices.Chunk(l.inOrder(), entriesPerRecord) {
 		var entries []*Entry
 		var marks []*mark

@@ -6,6 +6,7 @@ import (
 
 	"tsload/internal/checksum"
 	"tsload/internal/fault"
+	"tsload/internal/shape"
 	"tsload/internal/source"
 )
 
@@ -24,6 +25,7 @@ type Entry struct {
 	// Fault, if not nil, is why the file could not be read when it was offered.
 	Fault *fault.Error `json:"fault,omitempty"`
 
+	// Database is the one that the file is in, whatever a shape makes of that.
 	Database string      `json:"database,omitempty"`
 	Argument int         `json:"argument,omitempty"`
 	Rank     source.Rank `json:"rank,omitzero"`
@@ -43,9 +45,12 @@ func (e *Entry) CompareArrival(other *Entry) int {
 	return cmp.Or(e.Rank.Compare(other.Rank), cmp.Compare(e.Arrival, other.Arrival))
 }
 
-// Input returns the file, which can be opened only while it looks as it did when it was offered.
-func (e *Entry) Input() source.Input {
+// Input returns the file in a shape, which may be nil. It can be opened only while it looks as it did when it was offered.
+func (e *Entry) Input(s *shape.Shape) source.Input {
 	in := source.Input{Path: string(e.Path), Real: string(e.Path), Size: e.Size, Stamp: e.Stamp, Frozen: e.Frozen}
+	if s != nil {
+		in.Reshaping = source.Reshaping{Shape: s, Database: e.Database}
+	}
 	real, err := source.RealPath(in.Path)
 	if err == nil {
 		in.Real = real

@@ -37,8 +37,9 @@ type Journal struct {
 	keepGone int
 }
 
-// Open locks a state folder and reads its journal, making both if need be.
-func Open(fsys vfs.FS, dir string) (*Journal, error) {
+// Open locks a load's folder and reads its journal, making both if need be.
+func Open(fsys vfs.FS, load Load) (*Journal, error) {
+	dir := load.Dir
 	made, err := vfs.MkdirAll(fsys, dir)
 	for _, name := range made {
 		err = errors.Join(err, fsys.SyncDir(filepath.Dir(name)))
@@ -56,6 +57,10 @@ func Open(fsys vfs.FS, dir string) (*Journal, error) {
 	j.ledger, err = readLedger(j.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		j.ledger, err = newLedger(), nil
+		j.shape = load.Shape
+	}
+	if err == nil {
+		err = j.checkShape(load)
 	}
 	// Writing it anew also drops a torn record, and leaves an earlier version behind.
 	if err == nil {

@@ -19,7 +19,7 @@ import (
 
 func open(t *testing.T, dir string) *Journal {
 	t.Helper()
-	j, err := Open(&vfstest.FS{}, dir)
+	j, err := Open(&vfstest.FS{}, Load{Dir: dir})
 	require.NoError(t, err)
 	t.Cleanup(j.Close)
 	return j
@@ -198,7 +198,7 @@ func TestOnlyTheLastRecordMayBeTorn(t *testing.T) {
 		damaged := bytes.Clone(whole)
 		damaged[at] ^= 0x01
 		require.NoError(t, os.WriteFile(path, damaged, 0o666))
-		_, err := Open(&vfstest.FS{}, dir)
+		_, err := Open(&vfstest.FS{}, Load{Dir: dir})
 		require.Error(t, err, "flip at %d", at)
 		require.Equal(t, fault.State, fault.Of(err).Code)
 	}
@@ -218,7 +218,7 @@ func TestEveryFailedChangeLeavesWhatWasAcknowledged(t *testing.T) {
 				return errors.New("injected")
 			}
 			return nil
-		}}, dir)
+		}}, Load{Dir: dir})
 		if err == nil {
 			j.compactAt = j.size + 100
 			c := j.Cursor("a", true)
@@ -241,7 +241,7 @@ func TestEveryFailedChangeLeavesWhatWasAcknowledged(t *testing.T) {
 func TestTwoProcessesCannotShareAFolder(t *testing.T) {
 	dir := t.TempDir()
 	open(t, dir)
-	_, err := Open(&vfstest.FS{}, dir)
+	_, err := Open(&vfstest.FS{}, Load{Dir: dir})
 	require.Equal(t, fault.Locked, fault.Of(err).Code)
 }
 
@@ -302,7 +302,7 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	line, err := (&record{Header: &header{FormatVersion: FormatVersion + 1}}).encode()
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, FileName), line, 0o666))
-	_, err = Open(&vfstest.FS{}, dir)
+	_, err = Open(&vfstest.FS{}, Load{Dir: dir})
 	require.ErrorContains(t, err, "newer tsload")
 }
 

@@ -11,11 +11,13 @@ import (
 	"slices"
 
 	"tsload/internal/fault"
+	"tsload/internal/shape"
 	"tsload/internal/vfs"
 )
 
 // A ledger is the result of all records so far.
 type ledger struct {
+	shape        shape.Spec
 	lastSeq      int64
 	files        map[Path]*file
 	destinations map[string]*destination
@@ -155,27 +157,34 @@ func readLedger(path string) (*ledger, error) {
 
 func replay(from io.Reader, path string) (*ledger, error) {
 	in := bufio.NewReaderSize(from, 64<<10)
+	h, offset, err := readHeader(in, path)
+	if err != nil {
+		return nil, err
+	}
+	if h.FormatVersion == 1 {
+		old := newVersion1(h.LastSeq)
+		err := eachRecord(in, path, offset, old.apply)
+		return old.upgrade(), err
+	}
+	l := newLedger()
+	l.lastSeq, l.shape = h.LastSeq, h.Shape
+	return l, eachRecord(in, path, offset, l.apply)
+}
+
+// readHeader also returns its size.
+func readHeader(in *bufio.Reader, path string) (header, int64, error) {
 	line, err := in.ReadBytes('\n')
 	if err != nil && err != io.EOF {
-		return nil, err
+		return header{}, 0, err
 	}
 	var first record
 	if decodeRecord(line, &first) != nil || first.Header == nil || first.Header.FormatVersion < 1 {
-		return nil, damaged(path, 0, "this is not a journal of tsload, or its first record is damaged")
+		return header{}, 0, damaged(path, 0, "this is not a journal of tsload, or its first record is damaged")
 	}
-	offset := int64(len(line))
-	switch first.Header.FormatVersion {
-	case 1:
-		old := newVersion1(first.Header.LastSeq)
-		err := eachRecord(in, path, offset, old.apply)
-		return old.upgrade(), err
-	case FormatVersion:
-		l := newLedger()
-		l.lastSeq = first.Header.LastSeq
-		return l, eachRecord(in, path, offset, l.apply)
-	default:
-		return nil, fault.New(fault.State, path, "the journal has format version %d", first.Header.FormatVersion).Advise("use a newer tsload")
+	if first.Header.FormatVersion > FormatVersion {
+		return header{}, 0, fault.New(fault.State, path, "the journal has format version %d", first.Header.FormatVersion).Advise("use a newer tsload")
 	}
+	return *first.Header, int64(len(line)), nil
 }
 
 // eachRecord applies the records from an offset on. It passes over a last one that is torn.

@@ -8,10 +8,12 @@ import (
 	"hash/crc32"
 
 	"tsload/internal/checksum"
+	"tsload/internal/shape"
 )
 
-// FormatVersion rises when a reader of the version before would misread the journal.
-const FormatVersion = 2
+// FormatVersion rises when a reader of the version before would misread the journal. Version 3 has added the shape,
+// so a journal without one is still written as version 2.
+const FormatVersion, unshapedVersion = 3, 2
 
 // A record is one line of the journal, and has one of these fields:
 //
@@ -33,8 +35,9 @@ type record struct {
 }
 
 type header struct {
-	FormatVersion int   `json:"format_version"`
-	LastSeq       int64 `json:"last_seq"`
+	FormatVersion int        `json:"format_version"`
+	LastSeq       int64      `json:"last_seq"`
+	Shape         shape.Spec `json:"shape,omitzero"`
 }
 
 // A mark sets where files stand with a destination.

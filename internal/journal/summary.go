@@ -6,8 +6,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-
-	"tsload/internal/fault"
 )
 
 // A Summary is where all files stand with one destination.
@@ -38,11 +36,11 @@ type FileSummary struct {
 	Reason      string `json:"reason,omitempty"`
 }
 
-// Summarize reads the journal of a state folder, which a load may be using.
+// Summarize reads the journal in the folder of a load, which may be running.
 func Summarize(dir string, listDelivered bool) ([]Summary, error) {
 	l, err := readLedger(filepath.Join(dir, FileName))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.New(fault.BadUsage, dir, "no load has used this state folder").Advise("name the load's folder with --state")
+		return nil, unused(dir)
 	}
 	if err != nil {
 		return nil, err

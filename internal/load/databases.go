@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"tsload/internal/iotdb"
-
 	"tsload/internal/fault"
+	"tsload/internal/iotdb"
 	"tsload/internal/journal"
+	"tsload/internal/load/plan"
 	"tsload/internal/schema"
 	"tsload/internal/treepath"
 )
@@ -58,7 +58,7 @@ func (m *migration) namedDatabases(files []*journal.Entry) (named []schema.Datab
 	for _, f := range files {
 		// These are for a folder that is followed. Without a server's name, a file may only seem to be in a database.
 		if f.Rank.CreatedMS() > 0 {
-			names = append(names, f.Database)
+			names = append(names, m.target.Shape.Database(f.Database))
 		}
 	}
 	slices.Sort(names)
@@ -78,6 +78,21 @@ func (m *migration) canHave(d schema.Database) bool {
 	}
 	// A database in the URL takes the place of the folders' own.
 	return m.profile.ReadsV4 && m.config.URL.Database == "" && !strings.HasPrefix(d.Name, "__") && iotdb.LegalDatabase(d.Name)
+}
+
+// withoutUnselected leaves out the databases of which a selection of names has left nothing.
+func (m *migration) withoutUnselected(databases []schema.Database, files []*plan.File) []schema.Database {
+	s := m.target.Shape
+	if s == nil || !s.SelectsNames() {
+		return databases
+	}
+	selected := map[string]bool{}
+	for _, f := range files {
+		if !f.View.Extent.IsEmpty() {
+			selected[s.Database(f.Database)] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(databases), func(d schema.Database) bool { return !selected[d.Name] })
 }
 
 // createDatabases goes on without those that the user may not create. An upload cannot create one either, and says so.

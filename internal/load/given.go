@@ -18,7 +18,7 @@ type Given struct {
 func (g Given) agreeWith(about iotdb.Server, url string) (partition.Settings, error) {
 	contradiction := func(flag string, given, actual any) (partition.Settings, error) {
 		return partition.Settings{}, fault.New(fault.BadUsage, url, "--%s is %v, but the server has %v", flag, given, actual).
-			Advise("leave the flag out; if the files' timestamps are in another unit than the server's, they cannot be loaded there")
+			Advise("leave the flag out; if the files' timestamps are in another unit than the server's, name that with --source-precision")
 	}
 	differ := func(a, b *int64) bool { return a != nil && b != nil && *a != *b }
 	switch {

@@ -22,6 +22,7 @@ import (
 	"tsload/internal/load/live"
 	"tsload/internal/pipeline"
 	"tsload/internal/replica"
+	"tsload/internal/shape"
 	"tsload/internal/source"
 	"tsload/internal/vfs"
 )
@@ -31,9 +32,11 @@ type Options struct {
 	Destinations []iotdb.Config
 	Given        Given
 	Dataset      dataset.Options
+	// Shape is what is selected and changed on the way. Each is a load of its own within State.
+	Shape shape.Spec
 	// SchemaFrom, if not nil, is the server whose schema the destinations get. It is only read.
 	SchemaFrom *iotdb.Config
-	// State is the folder of the journal.
+	// State is the folder of the journals.
 	State string
 	// DryRun asks the servers, and does all the work but the sending.
 	DryRun bool
@@ -70,6 +73,10 @@ const (
 
 type run struct {
 	Options
+	// shape is nil without one. It leaves the unit of time to each destination.
+	shape *shape.Shape
+	// dir is the load's own folder within the state.
+	dir       string
 	journal   *journal.Journal
 	budget    *budget
 	cache     *source.Cache
@@ -103,12 +110,15 @@ func NameOf(url iotdb.URL) string {
 // on, and so with a destination. The error is what stopped the run as a whole; the report is valid
 // even then.
 func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
-	r := &run{Options: o, report: Report{DryRun: o.DryRun, State: o.State, Destinations: []*DestinationReport{}}, noted: map[string]bool{}}
+	r := &run{Options: o, report: Report{DryRun: o.DryRun, State: o.State, Shape: o.Shape, Destinations: []*DestinationReport{}}, noted: map[string]bool{}}
 	if r.Progress == nil {
 		r.Begin, r.Progress = func(int64) {}, func(int64) {}
 	}
 	data := o.Dataset.List(paths)
 	defer data.Close()
+	if err := r.makeShape(ctx, data); err != nil {
+		return &r.report, err
+	}
 	// A follower chooses anew at each look.
 	if !o.Follow {
 		if err := data.Recover(ctx, dataset.RecoverOptions{Pool: r.Pool, Begin: r.Begin, Progress: r.Progress}); err != nil {
@@ -117,6 +127,9 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 		if err := replica.Choose(ctx, data, replica.Options{Pool: r.Pool, Begin: r.Begin, Progress: r.Progress}); err != nil {
 			return &r.report, err
 		}
+	}
+	if err := r.reshape(ctx, data); err != nil {
+		return &r.report, err
 	}
 	files, found := data.View()
 	if o.Follow {
@@ -152,7 +165,7 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	// Each file is read once for what identifies it, and then once for each destination.
 	r.Begin(dataset.Size(files) * int64(1+len(r.queues)))
 
-	feeder := &feed.Feeder{Journal: r.journal, Cache: r.cache, Pool: r.Pool, Warn: r.warn, Progress: r.Progress}
+	feeder := &feed.Feeder{Journal: r.journal, Cache: r.cache, Pool: r.Pool, Shape: r.shape, Warn: r.warn, Progress: r.Progress}
 	if o.Follow {
 		err = r.work(ctx, func(ctx context.Context) error { return feeder.Follow(ctx, r.source.Look, r.Poll, &r.offered) })
 	} else {

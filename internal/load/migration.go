@@ -11,6 +11,7 @@ import (
 	"tsload/internal/load/plan"
 	"tsload/internal/partition"
 	"tsload/internal/schema"
+	"tsload/internal/shape"
 	"tsload/internal/view"
 )
 
@@ -25,7 +26,8 @@ type migration struct {
 
 	// The rest is for the queue's prefetcher, and starts anew with each cluster that answers.
 
-	// old is the server of --schema-from, until its schema has been copied. A later batch of a run that follows
+	target plan.Target
+	// old is the server of --schema-from in the target's names, until its schema has been copied. A later batch of a run that follows
 	// its folder may have series that are newer.
 	old *oldServer
 	// liveView has what has been checked of a running server's files since its last review.
@@ -50,6 +52,7 @@ func (m *migration) connect(ctx context.Context) (cluster string, err error) {
 	if err != nil {
 		return "", err
 	}
+	m.target = plan.Target{Shape: m.run.shape.To(m.settings.Precision), Database: m.config.URL.Database}
 	m.databases = map[string]bool{}
 	m.places = map[place]bool{}
 	m.liveView = nil
@@ -69,12 +72,17 @@ func (m *migration) connect(ctx context.Context) (cluster string, err error) {
 		return "", fatalError{fault.New(fault.BadUsage, m.queue.name, "--schema-from and --to name the same cluster").
 			Advise("name the old server with --schema-from, and the new one with --to")}
 	}
-	m.old = old
+	m.old, err = old.reshaped(m.target)
+	if err != nil {
+		return "", fatalError{err}
+	}
 	return cluster, m.with(ctx, len(m.conns)-1, func(conn *iotdb.Conn) error {
-		_, err := m.compareSchema(ctx, conn, old.schema)
+		_, err := m.compareSchema(ctx, conn, m.old.schema)
 		return err
 	})
 }
+
+func (m *migration) shape() *shape.Shape { return m.target.Shape }
 
 // send also warns of an upload that the server may damage later.
 func (m *migration) send(ctx context.Context, n int, up *plan.Upload) error {
@@ -95,10 +103,14 @@ func (m *migration) send(ctx context.Context, n int, up *plan.Upload) error {
 // compareSettings holds the old server's against the destination's.
 func (m *migration) compareSettings() error {
 	old, here := m.run.oldSettings, m.settings
-	m.profile.PrecisionIsKnown = old.Precision != "" || m.options.Given.Precision != ""
-	if old.Precision != "" && old.Precision != here.Precision {
+	rescales := m.options.Shape.SourcePrecision != ""
+	m.profile.PrecisionIsKnown = rescales || old.Precision != "" || m.options.Given.Precision != ""
+	if !rescales && old.Precision != "" && old.Precision != here.Precision {
 		return fault.New(fault.Precision, old.File, "the old server counts time in %s, and %s in %s", old.Precision, m.queue.name, here.Precision).
-			Advise("set timestamp_precision=%s on the new server, which takes it only at its first start", old.Precision)
+			Advise("rescale the times with --source-precision %[1]s, or set timestamp_precision=%[1]s on the new server, which takes it only at its first start", old.Precision)
+	}
+	if err := CheckDates(m.run.shape, m.queue.name, here.Precision); err != nil {
+		return err
 	}
 	there := partition.Settings{IntervalMS: *cmp.Or(old.IntervalMS, &here.IntervalMS), OriginMS: *cmp.Or(old.OriginMS, &here.OriginMS), Precision: here.Precision}
 	if there != here {
@@ -153,7 +165,7 @@ func (m *migration) prepare(ctx context.Context, files []*plan.File, newDatabase
 		return err
 	}
 	if m.old == nil {
-		return m.createDatabases(ctx, newDatabases)
+		return m.createDatabases(ctx, m.withoutUnselected(newDatabases, files))
 	}
 	err := m.ask(ctx, "copying the schema", func(conn *iotdb.Conn) error { return m.applySchema(ctx, conn, m.old.schema) })
 	m.old = nil

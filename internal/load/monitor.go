@@ -39,7 +39,7 @@ func (r *run) live() Live {
 	return l
 }
 
-// ReadLive returns the diagnostics of the load that is using a state folder, or nil if none is.
+// ReadLive returns the diagnostics of the load in a folder, or nil if it is not running.
 func ReadLive(dir string) *Live {
 	path := filepath.Join(dir, liveName)
 	info, err := os.Stat(path)
@@ -57,7 +57,7 @@ func ReadLive(dir string) *Live {
 // publishLive keeps the figures where `tsload status` finds them. They are of no use after a
 // crash, so they are not synced, and a failure to write them stops nothing.
 func (r *run) publishLive(ctx context.Context) {
-	path := filepath.Join(r.State, liveName)
+	path := filepath.Join(r.dir, liveName)
 	defer os.Remove(path)
 	for tick := time.Tick(liveInterval); ; {
 		data, err := json.Marshal(r.live())

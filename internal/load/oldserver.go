@@ -7,6 +7,7 @@ import (
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
+	"tsload/internal/load/plan"
 	"tsload/internal/schema"
 	"tsload/internal/tsfile"
 )
@@ -38,6 +39,12 @@ func readOldServer(ctx context.Context, config iotdb.Config) (old *oldServer, er
 	return old, err
 }
 
+// reshaped returns the server as it would be if it had written the files as a destination gets them.
+func (o *oldServer) reshaped(to plan.Target) (*oldServer, error) {
+	reshaped, err := o.schema.Reshaped(to.Shape, to.TableDatabase(""))
+	return &oldServer{o.Server, reshaped}, err
+}
+
 func (o *oldServer) Device(path string) (aligned, exists bool) {
 	d := o.schema.Devices[path]
 	return d != nil && d.Aligned, d != nil
@@ -64,10 +71,14 @@ func (o *oldServer) Table(database, name string) *tsfile.TableSchema {
 func (r *run) learnOfOldServer(ctx context.Context, data *dataset.Dataset) (err error) {
 	r.oldSettings = data.ServerSettings()
 	if r.SchemaFrom == nil {
-		for _, d := range data.Databases() {
-			r.databases = append(r.databases, d.Name)
+		named := data.Databases()
+		// A shape that has matched nothing so far has not renamed them. Each file names its own when it comes.
+		if !r.Follow || r.shape == nil {
+			for _, d := range named {
+				r.databases = append(r.databases, d.Name)
+			}
 		}
-		if len(r.databases) > 0 {
+		if len(named) > 0 {
 			r.warn(fault.New(fault.NotCarried, "", "TsFiles do not carry aliases, tags, attributes, templates, TTLs, comments, the values of ATTRIBUTE columns, "+
 				"series and columns without points, or users").Advise("while the old server runs, --schema-from copies all of these but the users"))
 		}
@@ -77,12 +88,21 @@ func (r *run) learnOfOldServer(ctx context.Context, data *dataset.Dataset) (err 
 	if err != nil {
 		return err
 	}
-	r.note(fault.Findings{Warnings: r.old.schema.Warnings()})
-	r.report.NotCarried = r.old.schema.NotCarried
+	// Destinations differ only in the database of the tables.
+	copied, err := r.old.reshaped(plan.Target{Shape: r.shape, Database: r.Destinations[0].URL.Database})
+	if err != nil {
+		return err
+	}
+	r.note(fault.Findings{Warnings: copied.schema.Warnings()})
+	r.report.NotCarried = copied.schema.NotCarried
 	name := NameOf(r.SchemaFrom.URL)
 	if r.oldSettings.Precision != "" && r.oldSettings.Precision != r.old.Precision {
 		return fault.New(fault.Precision, r.oldSettings.File, "the server that wrote these files counts time in %s, and %s in %s", r.oldSettings.Precision, name, r.old.Precision).
 			Advise("name the server that wrote the files with --schema-from")
+	}
+	if given := r.Shape.SourcePrecision; given != "" && given != r.old.Precision {
+		return fault.New(fault.BadUsage, name, "--source-precision is %s, but the old server counts time in %s", given, r.old.Precision).
+			Advise("give --source-precision %s", r.old.Precision)
 	}
 	r.oldSettings = dataset.ServerSettings{Precision: r.old.Precision, IntervalMS: r.old.IntervalMS, OriginMS: r.old.OriginMS, File: name}
 	return nil

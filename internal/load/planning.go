@@ -55,8 +55,8 @@ func (m *migration) planOptions(ctx context.Context, files []*journal.Entry) (pl
 		}
 	}
 	return plan.Options{
-		View:     view.Options{Options: cutting, Pool: m.options.Pool, Cache: m.cache, Known: known},
-		Database: m.config.URL.Database, Follow: m.options.Follow, UploadSize: m.uploadSize, IsFatal: stopsQueue, Check: m.check,
+		View:   view.Options{Options: cutting, Pool: m.options.Pool, Cache: m.cache, Known: known},
+		Target: m.target, Follow: m.options.Follow, UploadSize: m.uploadSize, IsFatal: stopsQueue, Check: m.check,
 		Prepare: func(ctx context.Context, files []*plan.File) error { return m.prepare(ctx, files, newDatabases) },
 	}, err
 }

@@ -14,6 +14,7 @@ import (
 	"tsload/internal/load/live"
 	"tsload/internal/load/plan"
 	"tsload/internal/readback"
+	"tsload/internal/shape"
 	"tsload/internal/tsfile"
 	"tsload/internal/view"
 )
@@ -22,6 +23,8 @@ import (
 type destination interface {
 	// connect logs in, and returns the cluster's identity, or "" if it has none.
 	connect(ctx context.Context) (cluster string, err error)
+	// shape is that of the files for the server that was connected to, or nil.
+	shape() *shape.Shape
 	// steps works through a batch of entries for a queue.
 	steps(ctx context.Context, q *queue, tickets []journal.Ticket) iter.Seq2[plan.Step, error]
 	// liveSteps works through a batch of a running server.
@@ -220,7 +223,7 @@ func (q *queue) identify(ctx context.Context) error {
 	if err != nil || q.live == nil {
 		return err
 	}
-	return q.live.Identify(cluster, q.cursor.Delivered())
+	return q.live.Identify(cluster, q.destination.shape(), q.cursor.Delivered())
 }
 
 func (q *queue) wakeConnections() {

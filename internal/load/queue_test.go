@@ -24,6 +24,7 @@ import (
 	"tsload/internal/journal"
 	"tsload/internal/load/live"
 	"tsload/internal/load/plan"
+	"tsload/internal/shape"
 	"tsload/internal/source"
 	"tsload/internal/timerange"
 	"tsload/internal/vfs/vfstest"
@@ -66,6 +67,8 @@ type piece struct {
 	size      int64
 	partition int64
 }
+
+func (*script) shape() *shape.Shape { return nil }
 
 func (s *script) connect(ctx context.Context) (string, error) {
 	if s.onConnect != nil {
@@ -213,7 +216,7 @@ func withRig(t *testing.T, memory int64, destinations int, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{T: t, files: map[journal.Path][]piece{}, log: captureLog(t)}
 		var err error
-		r.journal, err = journal.Open(&vfstest.FS{}, dir)
+		r.journal, err = journal.Open(&vfstest.FS{}, journal.Load{Dir: dir})
 		require.NoError(t, err)
 		defer r.journal.Close()
 		r.budget = newBudget(memory, destinations, Language{})

@@ -13,6 +13,7 @@ import (
 	"tsload/internal/load/plan"
 	"tsload/internal/partition"
 	"tsload/internal/schema"
+	"tsload/internal/shape"
 	"tsload/internal/tsfile"
 	"tsload/internal/view"
 )
@@ -20,8 +21,9 @@ import (
 // A Report is the result of a run.
 type Report struct {
 	DryRun bool `json:"dry_run"`
-	// State is the folder of the journal.
+	// State is the folder of the journals.
 	State        string               `json:"state"`
+	Shape        shape.Spec           `json:"shape,omitzero"`
 	Destinations []*DestinationReport `json:"destinations"`
 	Memory       MemoryStats          `json:"memory"`
 	Inputs       dataset.Summary      `json:"inputs,omitzero"`

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"strings"
 
-	"tsload/internal/dataset"
 	"tsload/internal/iotdb"
 	"tsload/internal/journal"
 	"tsload/internal/load/live"
@@ -42,14 +41,18 @@ func (m *migration) liveSteps(ctx context.Context, q *queue, batch live.Batch) i
 
 func (m *migration) planLive(ctx context.Context, batch live.Batch) (groups []*plan.Group, o plan.Options, err error) {
 	groups, err = batch.Groups(ctx, func(database string) receipt.Destination {
-		return mirror{m, strings.ToLower(dataset.TableDatabase(m.config.URL.Database, database))}
+		return mirror{m, strings.ToLower(m.target.TableDatabase(database))}
 	})
 	if err != nil {
 		return nil, o, err
 	}
 	// The schema must be no older than the files.
 	if m.old != nil && len(groups) > 0 {
-		m.old, err = readOldServer(ctx, *m.options.SchemaFrom)
+		old, err := readOldServer(ctx, *m.options.SchemaFrom)
+		if err != nil {
+			return nil, o, err
+		}
+		m.old, err = old.reshaped(m.target)
 		if err != nil {
 			return nil, o, err
 		}

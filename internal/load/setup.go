@@ -17,25 +17,27 @@ import (
 
 // openJournal gives a dry run a copy, so that it skips what a real run would and records nothing.
 func (r *run) openJournal() (closeJournal func(), err error) {
+	load := journal.LoadOf(r.State, r.Shape)
 	cleanUp := func() {}
 	if r.DryRun {
-		data, err := vfs.ReadRegular(filepath.Join(r.State, journal.FileName))
+		data, err := vfs.ReadRegular(filepath.Join(load.Dir, journal.FileName))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		r.State, err = os.MkdirTemp("", "tsload-")
+		load.Dir, err = os.MkdirTemp("", "tsload-")
 		if err != nil {
 			return nil, err
 		}
-		cleanUp = func() { _ = os.RemoveAll(r.State) }
+		cleanUp = func() { _ = os.RemoveAll(load.Dir) }
 		if data != nil {
-			if err := os.WriteFile(filepath.Join(r.State, journal.FileName), data, 0o600); err != nil {
+			if err := os.WriteFile(filepath.Join(load.Dir, journal.FileName), data, 0o600); err != nil {
 				cleanUp()
 				return nil, err
 			}
 		}
 	}
-	r.journal, err = journal.Open(r.FS, r.State)
+	r.dir = load.Dir
+	r.journal, err = journal.Open(r.FS, load)
 	if err != nil {
 		cleanUp()
 		return nil, err
@@ -89,7 +91,7 @@ func (r *run) makeQueues() (err error) {
 func (r *run) newSource(paths []string) *live.Source {
 	memory := r.Pool.Memory() / 4 / int64(len(r.Destinations))
 	return live.NewSource(live.Options{
-		Paths: paths, Dataset: r.Dataset, Mirror: r.Mirror, State: r.State, FS: r.FS, Report: r.note,
+		Paths: paths, Dataset: r.Dataset, Mirror: r.Mirror, State: r.dir, FS: r.FS, Report: r.note,
 		Recovery: recovery.Options{Pool: r.Pool, Memory: memory, SpillDir: r.Dataset.SpillDir},
 	})
 }

@@ -1,47 +1,26 @@
 package load
 
 import (
-	"cmp"
-	"context"
-	"os"
-	"path/filepath"
 	"slices"
-	"time"
 
-	"tsload/internal/fault"
 	"tsload/internal/journal"
 	"tsload/internal/load/live"
 	"tsload/internal/receipt"
-	"tsload/internal/vfs"
+	"tsload/internal/shape"
 )
 
-// followingName is a file that says that the state's last load followed its paths, which may have gained
-// anything since it stopped. It is empty, or has the problem that stopped it.
-const followingName = "following"
-
-func (r *run) noteFollowing() error {
-	path := filepath.Join(r.State, followingName)
-	if r.Follow {
-		return vfs.Replace(r.FS, path, path+".part", nil)
-	}
-	return vfs.RemoveIfPresent(r.FS, path)
-}
-
-// noteStopped is for whoever awaits a load that has given up.
-func (r *run) noteStopped(problem *fault.Error) {
-	_ = os.WriteFile(filepath.Join(r.State, followingName), []byte(problem.Error()), 0o666)
-}
-
-// A Status is where a state folder stands.
+// A Status is where a state folder stands, with the loads of all its shapes.
 type Status struct {
-	// Live is nil unless a load is running.
-	Live         *Live
+	Running      []Live
 	Destinations []DestinationStatus
 }
 
-// A DestinationStatus is one destination's part of it.
+// A DestinationStatus is where one of those loads stands with one destination.
 type DestinationStatus struct {
 	journal.Summary
+	// Shape is the load's, and Dir its folder. Both are left out for the load that has no shape.
+	Shape shape.Spec `json:"shape,omitzero"`
+	Dir   string     `json:"state,omitempty"`
 	// Unmirrored has the first runs of points that a running server has deleted, and that the destination still has.
 	// UnmirroredPoints counts those of all runs.
 	Unmirrored       []receipt.Deletion `json:"unmirrored"`
@@ -52,41 +31,75 @@ type DestinationStatus struct {
 	Explanation string `json:"explanation,omitempty"`
 }
 
-// ReadStatus reads a state folder, which a load may be using.
-func ReadStatus(dir string, listDelivered bool, l Language) (*Status, error) {
-	s := &Status{Live: ReadLive(dir), Destinations: []DestinationStatus{}}
-	files, err := journal.Summarize(dir, listDelivered)
+// ReadStatus reads a state folder, which loads may be using.
+func ReadStatus(state string, listDelivered bool, l Language) (*Status, error) {
+	loads, err := journal.Loads(state)
 	if err != nil {
 		return nil, err
 	}
-	shelves, err := live.Summarize(dir, listDelivered)
-	if err != nil {
-		return nil, err
-	}
-	for _, summary := range files {
-		s.destination(summary.Destination).Summary = summary
-	}
-	for _, summary := range shelves {
-		s.destination(summary.Destination).add(summary)
-	}
-	if s.Live != nil {
-		for _, q := range s.Live.Queues {
-			s.destination(q.Destination).addQueue(&q, l)
+	s := &Status{Destinations: []DestinationStatus{}}
+	for _, load := range loads {
+		if err := s.add(load, listDelivered, l); err != nil {
+			return nil, err
 		}
 	}
 	return s, nil
 }
 
+func (s *Status) add(load journal.Load, listDelivered bool, l Language) error {
+	running := ReadLive(load.Dir)
+	files, err := journal.Summarize(load.Dir, listDelivered)
+	if err != nil {
+		return err
+	}
+	shelves, err := live.Summarize(load.Dir, listDelivered)
+	if err != nil {
+		return err
+	}
+	for _, summary := range files {
+		s.destination(load, summary.Destination).Summary = summary
+	}
+	for _, summary := range shelves {
+		s.destination(load, summary.Destination).add(summary)
+	}
+	if running != nil {
+		s.Running = append(s.Running, *running)
+		for _, q := range running.Queues {
+			s.destination(load, q.Destination).addQueue(&q, l)
+		}
+	}
+	return nil
+}
+
 // destination adds one if need be.
-func (s *Status) destination(name string) *DestinationStatus {
-	i := slices.IndexFunc(s.Destinations, func(d DestinationStatus) bool { return d.Destination == name })
+func (s *Status) destination(load journal.Load, name string) *DestinationStatus {
+	d := DestinationStatus{Shape: load.Shape, Unmirrored: []receipt.Deletion{}}
+	d.Summary = journal.Summary{Destination: name, Cursor: 1, Files: []journal.FileSummary{}}
+	if !load.Shape.IsZero() {
+		d.Dir = load.Dir
+	}
+	i := slices.IndexFunc(s.Destinations, func(other DestinationStatus) bool { return other.Destination == name && other.Dir == d.Dir })
 	if i < 0 {
 		i = len(s.Destinations)
-		s.Destinations = append(s.Destinations, DestinationStatus{
-			Summary: journal.Summary{Destination: name, Cursor: 1, Files: []journal.FileSummary{}}, Unmirrored: []receipt.Deletion{},
-		})
+		s.Destinations = append(s.Destinations, d)
 	}
 	return &s.Destinations[i]
+}
+
+// Memory adds up that of the running loads. It is nil if there is none.
+func (s *Status) Memory() *MemoryStats {
+	if len(s.Running) == 0 {
+		return nil
+	}
+	sum := new(MemoryStats)
+	for _, load := range s.Running {
+		sum.UsedBytes += load.Memory.UsedBytes
+		sum.LimitBytes += load.Memory.LimitBytes
+		sum.OverLimitBytes += load.Memory.OverLimitBytes
+		sum.OversizedAdmissions += load.Memory.OversizedAdmissions
+		sum.OversizedBytes += load.Memory.OversizedBytes
+	}
+	return sum
 }
 
 func (d *DestinationStatus) add(shelves live.Summary) {
@@ -105,80 +118,4 @@ func (d *DestinationStatus) addQueue(q *QueueStats, l Language) {
 	if q.Stalled {
 		d.Explanation = q.Explain(l)
 	}
-}
-
-// Await returns once everything that a state's paths have now is delivered or has failed, and then returns nil. It
-// also ends when that can no longer happen, or at the time-out, and then returns why.
-func Await(ctx context.Context, dir string, timeout time.Duration, l Language) error {
-	called := time.Now()
-	deadline := time.After(timeout)
-	for tick := time.Tick(liveInterval / 2); ; {
-		obstacle, isFinal := whyNotCaughtUp(dir, called, l)
-		switch {
-		case obstacle == nil:
-			return nil
-		case isFinal:
-			return obstacle
-		}
-		select {
-		case <-tick:
-		case <-deadline:
-			obstacle.Message = "not everything was delivered within " + timeout.String() + ": " + obstacle.Message
-			return obstacle
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-}
-
-func whyNotCaughtUp(dir string, to time.Time, l Language) (obstacle *fault.Error, isFinal bool) {
-	const waitLonger = "see the load's log, or wait longer"
-	running := ReadLive(dir)
-	switch {
-	case running == nil:
-		return whyNotFinished(dir, to)
-	case !running.Follows:
-		return fault.New(fault.Unfinished, dir, "the load is still running").Advise(waitLonger), false
-	}
-	for _, q := range running.Queues {
-		switch {
-		case q.Stopped:
-			return fault.New(fault.Unfinished, q.Destination, "its queue has stopped").Advise("the load's log says why"), true
-		case !q.CaughtUp.Before(to):
-		case q.Stalled:
-			obstacle = fault.New(fault.Unfinished, "", "%s", q.Explain(l))
-		case q.SourceProblem != "":
-			obstacle = fault.New(fault.Unfinished, "", "%s", q.SourceProblem)
-		case q.LagEntries == 0:
-			obstacle = cmp.Or(obstacle, fault.New(fault.Unfinished, dir, "the load has not yet seen its paths at rest: a file is still being written, or cannot be taken").Advise(waitLonger))
-		default:
-			obstacle = fault.New(fault.Unfinished, q.Destination, "it has a backlog of %d", q.LagEntries).Advise(waitLonger)
-		}
-	}
-	return obstacle, false
-}
-
-// whyNotFinished is for a state that no load is using. One may be about to start.
-func whyNotFinished(dir string, since time.Time) (obstacle *fault.Error, isFinal bool) {
-	const startIt = "start it with this --state"
-	if info, err := os.Stat(filepath.Join(dir, followingName)); err == nil {
-		problem, _ := vfs.ReadRegular(filepath.Join(dir, followingName))
-		if len(problem) > 0 {
-			return fault.New(fault.Unfinished, dir, "the load has stopped: %s", problem), info.ModTime().After(since)
-		}
-		return fault.New(fault.Unfinished, dir, "the load that followed its paths is not running").Advise(startIt), false
-	}
-	summaries, err := journal.Summarize(dir, false)
-	if err != nil {
-		return fault.Of(err), fault.Of(err).Code != fault.BadUsage
-	}
-	if !slices.ContainsFunc(summaries, func(s journal.Summary) bool { return s.Delivered.Files+s.Pending.Files+s.Failed.Files > 0 }) {
-		return fault.New(fault.Unfinished, dir, "no load is running, and none has taken a file").Advise(startIt), false
-	}
-	for _, s := range summaries {
-		if s.Pending.Files > 0 {
-			return fault.New(fault.Unfinished, s.Destination, "the load has stopped with %d of its files pending", s.Pending.Files).Advise("run the same command again"), true
-		}
-	}
-	return nil, true
 }

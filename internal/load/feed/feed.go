@@ -11,6 +11,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/journal"
 	"tsload/internal/pipeline"
+	"tsload/internal/shape"
 	"tsload/internal/source"
 )
 
@@ -19,7 +20,9 @@ type Feeder struct {
 	Journal *journal.Journal
 	Cache   *source.Cache
 	Pool    *pipeline.Pool
-	Warn    func(*fault.Error)
+	// Shape may be nil.
+	Shape *shape.Shape
+	Warn  func(*fault.Error)
 	// Progress is told of the bytes read.
 	Progress func(bytes int64)
 
@@ -106,10 +109,14 @@ func pathOf(file *dataset.File) journal.Path {
 }
 
 func entryOf(file *dataset.File) journal.Entry {
-	return journal.Entry{
+	e := journal.Entry{
 		Path: pathOf(file), Content: source.Content{Size: file.Size}, Frozen: file.Frozen,
 		Database: file.Database, Argument: file.Argument, Rank: file.Rank,
 	}
+	if file.Reshaping.Shape != nil {
+		e.Database = file.Reshaping.Database
+	}
+	return e
 }
 
 // identify reads the files whole. One that cannot be read gets an entry too, so that it fails in its turn
@@ -118,7 +125,7 @@ func (f *Feeder) identify(ctx context.Context, files []*dataset.File) ([]journal
 	entries := make([]journal.Entry, len(files))
 	return entries, f.Pool.EachFile(ctx, len(files), func(i int) int64 { return files[i].Size }, func(i int, _ float64) {
 		e := entryOf(files[i])
-		content, stamp, err := f.Cache.Identify(ctx, e.Input())
+		content, stamp, err := f.Cache.Identify(ctx, e.Input(f.Shape))
 		if err == nil {
 			err = files[i].CheckListed(content)
 		}

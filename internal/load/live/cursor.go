@@ -13,6 +13,7 @@ import (
 	"tsload/internal/journal"
 	"tsload/internal/load/plan"
 	"tsload/internal/receipt"
+	"tsload/internal/shape"
 	"tsload/internal/wal"
 )
 
@@ -29,6 +30,8 @@ type Cursor struct {
 	destination *destinationRecord
 	name        string
 	cluster     string
+	// shape, which may be nil, is that in which the destination gets the files. Books and records have its names and times.
+	shape *shape.Shape
 	// journaled has the stamps of the files that the journal says the destination has.
 	journaled map[journal.Path]*journal.Entry
 
@@ -94,12 +97,12 @@ func (s *Source) Cursor(destination string, resend bool) (*Cursor, error) {
 	return c, nil
 }
 
-// Identify says which cluster answers, and what the journal has as delivered to it. If another did before,
-// nothing that it was sent counts.
-func (c *Cursor) Identify(cluster string, delivered []*journal.Entry) error {
+// Identify says which cluster answers, in what shape it takes the files, and what the journal has as delivered to it.
+// If another did before, nothing that it was sent counts.
+func (c *Cursor) Identify(cluster string, s *shape.Shape, delivered []*journal.Entry) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.cluster = cluster
+	c.cluster, c.shape = cluster, s
 	c.hasReviewed = false
 	c.journaled = map[journal.Path]*journal.Entry{}
 	for _, e := range delivered {

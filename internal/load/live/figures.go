@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"maps"
@@ -134,16 +135,17 @@ func (s *Summary) add(r *record, listDelivered bool) {
 		}
 	}
 	for _, d := range r.Unmirrored {
-		d.Series = r.Shelf.seriesName(d)
+		d.Series = r.seriesName(d)
 		s.Unmirrored = append(s.Unmirrored, d)
 	}
 	s.UnmirroredPoints += r.UnmirroredPoints
 }
 
 // seriesName puts the database before a table's series.
-func (s Shelf) seriesName(d receipt.Deletion) string {
-	if strings.HasPrefix(d.Series, "root.") {
+func (r *record) seriesName(d receipt.Deletion) string {
+	database := *cmp.Or(r.ReshapedDatabase, &r.Shelf.Database)
+	if database == "" || strings.HasPrefix(d.Series, "root.") {
 		return d.Series
 	}
-	return s.Database + "." + d.Series
+	return database + "." + d.Series
 }

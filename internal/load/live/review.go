@@ -89,6 +89,10 @@ func (r *review) Groups(ctx context.Context, to Destinations) (groups []*plan.Gr
 
 func (r *review) choose(ctx context.Context, s *shelfReview, points *plan.GroupView, destination receipt.Destination) (choice plan.Choice, err error) {
 	changed := s.noteFiles(points)
+	if r.shape != nil {
+		s.next.ReshapedDatabase = new(r.shape.Database(s.Shelf.Database))
+		changed = changed.Union(s.deletedSinceFlush())
+	}
 	isDelivered, err := r.noteBegun(s)
 	if err != nil {
 		return choice, err
@@ -131,6 +135,16 @@ func (s *shelfReview) noteFiles(points *plan.GroupView) timerange.Range {
 	return changed
 }
 
+// deletedSinceFlush is for files that have a shape, whose times leave out what is deleted. Such points of a
+// memtable that has just been flushed may have been sent, and nothing tells their times.
+func (s *shelfReview) deletedSinceFlush() timerange.Range {
+	hasDeletions := func(path string) bool { return s.files.sealed[path].stamp.DeletionSize > 0 }
+	if slices.ContainsFunc(s.before.Unflushed, hasDeletions) {
+		return timerange.All
+	}
+	return timerange.None
+}
+
 // noteBegun makes the next run review the shelf. It reports whether a load has delivered all of it before.
 func (r *review) noteBegun(s *shelfReview) (isDelivered bool, err error) {
 	r.mu.Lock()
@@ -138,6 +152,10 @@ func (r *review) noteBegun(s *shelfReview) (isDelivered bool, err error) {
 	isDelivered = len(s.Sealed)+len(s.Unflushed) == 0 && !s.InReview
 	for _, e := range s.entries {
 		journaled := r.journaled[e.Path]
+		// A load does not journal a file of which nothing is selected.
+		if reviewed, ok := s.next.Sealed[string(e.Path)]; ok && journaled == nil && reviewed.Times.IsEmpty() {
+			continue
+		}
 		isDelivered = isDelivered && journaled != nil && journaled.Stamp == e.Stamp && s.files.unflushed[string(e.Path)] == nil
 		if reviewed, ok := s.next.Sealed[string(e.Path)]; ok && journaled != nil {
 			reviewed.Journaled = true
@@ -208,7 +226,7 @@ func (s *shelfReview) deletionWarnings(destination string, mirror bool) fault.Li
 	for _, d := range s.Unmirrored {
 		if !slices.Contains(s.before.Unmirrored, d) {
 			warnings.Add(fault.New(fault.Deletions, destination, "the source has deleted the points from time %d to %d, of which the destination still has %d", d.Start, d.End, d.Points).
-				In(s.Shelf.seriesName(d)).Advise("%s", advice))
+				In(s.seriesName(d)).Advise("%s", advice))
 		}
 	}
 	return warnings.Faults()

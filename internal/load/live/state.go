@@ -46,6 +46,8 @@ type destinationRecord struct {
 type record struct {
 	versioned
 	Shelf Shelf `json:"shelf"`
+	// ReshapedDatabase is what the load's shape makes of the shelf's, which may be "". It is nil without a shape.
+	ReshapedDatabase *string `json:"reshaped_database,omitempty"`
 	// Sealed has the files as the last review found them.
 	Sealed map[string]reviewedFile `json:"sealed,omitempty"`
 	// Unflushed has the files of the memtables of which rows may have been sent.

@@ -79,14 +79,15 @@ func (t *tail) take(l *listing, from waitingPiece, m wal.PieceMemtable) {
 		return
 	}
 	p := t.shelves[shelfOf(origin)]
-	p.changed = p.changed.Union(m.Inserted).Union(m.Deleted)
+	inserted, deleted := t.shape.Covering(m.Inserted), t.shape.Covering(m.Deleted)
+	p.changed = p.changed.Union(inserted).Union(deleted)
 	// Rows whose memtable has been flushed since may be older than what the destination has.
 	file := l.unflushed[m.File]
 	if file == nil || p.behind {
 		p.mark(from.after)
 		return
 	}
-	if !m.Deleted.IsEmpty() || p.isOutranked(l, file, m.Inserted) {
+	if !deleted.IsEmpty() || p.isOutranked(l, file, inserted) {
 		p.mark(from.after)
 	}
 	t.memtables[m.File] = file

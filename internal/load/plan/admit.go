@@ -81,7 +81,7 @@ func (b *batch) surveyAndCheck(ctx context.Context, f *File) error {
 	if f.Fault != nil {
 		return new(*f.Fault)
 	}
-	f.View.Input = f.Input()
+	f.View.Input = f.Input(b.Shape)
 	src, err := b.View.Cache.Get(ctx, f.View.Input)
 	if err != nil {
 		return err

@@ -7,7 +7,6 @@ import (
 	"iter"
 	"slices"
 
-	"tsload/internal/dataset"
 	"tsload/internal/journal"
 	"tsload/internal/sink"
 	"tsload/internal/timerange"
@@ -41,7 +40,7 @@ type GroupView struct {
 	files []*view.File
 }
 
-// Times returns those of the points in the group's file at a position, before deletions.
+// Times returns those of the points in the group's file at a position, before deletions unless it has a shape.
 func (g *GroupView) Times(file int) timerange.Range { return g.files[file].Extent.Times() }
 
 // Read reads each space in one pass, so that each device comes once.
@@ -137,7 +136,7 @@ func (b *batch) runGroups(ctx context.Context, groups []*Group) error {
 func (b *batch) addFiles(g *Group) []*File {
 	first := len(b.files)
 	for _, e := range g.Files {
-		viewed := &view.File{Order: len(b.files), Rank: e.Rank, TableDatabase: dataset.TableDatabase(b.Database, e.Database)}
+		viewed := &view.File{Order: len(b.files), Rank: e.Rank, TableDatabase: b.TableDatabase(e.Database)}
 		b.files = append(b.files, &File{Ticket: journal.Ticket{Entry: e}, Offered: true, View: viewed})
 	}
 	return slices.Clip(b.files[first:])

@@ -14,17 +14,30 @@ import (
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/journal"
+	"tsload/internal/shape"
 	"tsload/internal/treepath"
 	"tsload/internal/tsfile"
 	"tsload/internal/view"
 )
 
+// A Target is what one destination makes of the files' names and times.
+type Target struct {
+	// Shape, which may be nil, rescales to the destination's unit of time.
+	Shape *shape.Shape
+	// Database is the one that the user named for tables, or "".
+	Database string
+}
+
+// TableDatabase returns where the tables go of the files that are in a database, or "" if nothing says so.
+func (t Target) TableDatabase(own string) string {
+	return dataset.TableDatabase(t.Database, t.Shape.Database(own))
+}
+
 // Options say what the destination reads and has.
 type Options struct {
 	View   view.Options
 	Cursor *journal.Cursor
-	// Database is the one that the user named for tables, or "".
-	Database string
+	Target
 	// Follow takes the files that were delivered earlier as part of the dataset, and counts only what is sent.
 	Follow bool
 	// UploadSize is about the largest upload to make.
@@ -187,7 +200,7 @@ func (b *batch) listFiles(tickets []journal.Ticket) {
 		slices.SortFunc(b.files, byArrival)
 	}
 	for i, f := range b.files {
-		f.View = &view.File{Order: i, Rank: f.Rank, Argument: f.Argument, TableDatabase: dataset.TableDatabase(b.Database, f.Database)}
+		f.View = &view.File{Order: i, Rank: f.Rank, Argument: f.Argument, TableDatabase: b.TableDatabase(f.Database)}
 	}
 }
 
