@@ -104,7 +104,7 @@ them into a running IoTDB. It never modifies an input.
 	flags.Var(flagOf(&a.memory, "SIZE", "", parseMemory), "memory", "memory to stay within, such as 512MiB (default 256MiB, or 32MiB a worker if that is more)")
 	flags.Var(flagOf(&a.logLevel, "LEVEL", "warn", parseLogLevel), "log-level", "debug, info, warn or error")
 	completeWith(root, "log-level", "debug", "info", "warn", "error")
-	root.AddCommand(a.splitCommand(), a.verifyCommand(), a.inspectCommand(), a.catCommand(), a.loadCommand(), a.schemaCommand(), a.statusCommand())
+	root.AddCommand(a.splitCommand(), a.verifyCommand(), a.inspectCommand(), a.catCommand(), a.exportCommand(), a.loadCommand(), a.schemaCommand(), a.statusCommand())
 	return root
 }
 

@@ -18,9 +18,10 @@ import (
 // It is an overlap of all the pages that those columns have at those times. So the merger, which puts the
 // points of overlapping files into common rows, also does that for the series of a device that is not aligned.
 type Stretch struct {
-	// Rows and Points are estimates.
-	Rows, Points int64
+	// Rows is an estimate, as points is.
+	Rows int64
 
+	points  int64
 	reader  *Reader
 	overlap *overlap
 	size    StretchSize
@@ -67,7 +68,7 @@ func (r *Reader) Stretches(place Place, wants func(column string) bool, size Str
 		}
 		for o := range p.divideDevice(p.chunksOfDevice(holders, columns), size, timelines) {
 			o.device = device
-			whole := Stretch{Rows: o.size.rows / int64(timelines), Points: o.size.points, reader: r, overlap: o, size: size}
+			whole := Stretch{Rows: o.size.rows / int64(timelines), points: o.size.points, reader: r, overlap: o, size: size}
 			for s := range whole.parts() {
 				if !yield(s, nil) {
 					return
@@ -126,8 +127,8 @@ func divideInputs(inputs []input, job size) iter.Seq[*overlap] {
 // parts cuts a stretch that is far too large into equal lengths of time.
 func (s Stretch) parts() iter.Seq[*Stretch] {
 	n := int64(1)
-	if s.Points > cutAbove*s.size.Points {
-		n = s.Points/(cutInto*s.size.Points) + 1
+	if s.points > cutAbove*s.size.Points {
+		n = s.points/(cutInto*s.size.Points) + 1
 	}
 	whole := s.overlap
 	length := (uint64(whole.times.End) - uint64(whole.times.Start)) / uint64(n)
@@ -143,7 +144,7 @@ func (s Stretch) parts() iter.Seq[*Stretch] {
 			if n > 1 {
 				o.inputs = slices.DeleteFunc(slices.Clone(o.inputs), func(in input) bool { return !in.times.Overlaps(o.times) })
 			}
-			part := &Stretch{Rows: s.Rows / n, Points: s.Points / n, reader: s.reader, overlap: &o, size: s.size}
+			part := &Stretch{Rows: s.Rows / n, points: s.points / n, reader: s.reader, overlap: &o, size: s.size}
 			if !yield(part) || isLast {
 				return
 			}
@@ -151,9 +152,10 @@ func (s Stretch) parts() iter.Seq[*Stretch] {
 	}
 }
 
-// Overhead estimates the memory that the stretch takes while it waits.
-func (s *Stretch) Overhead() (bytes int64) {
+// Size estimates the memory that reading the stretch takes.
+func (s *Stretch) Size() int64 {
 	const perSpan = 512
+	bytes := 8*(s.Rows+s.points) + s.overlap.size.bytes
 	for _, in := range s.overlap.inputs {
 		bytes += perSpan * int64(len(in.segment))
 	}

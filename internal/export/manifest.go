@@ -1,0 +1,230 @@
+package export
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"tsload/internal/checksum"
+	"tsload/internal/fault"
+	"tsload/internal/manifest"
+	"tsload/internal/partition"
+	"tsload/internal/publish"
+	"tsload/internal/shape"
+	"tsload/internal/source"
+	"tsload/internal/tsfile"
+	"tsload/internal/vfs"
+)
+
+const (
+	// ManifestName starts with an underscore, for which readers of folders skip it.
+	ManifestName = "_manifest.json"
+	// FormatVersion is that of the manifest and of a Parquet file's metadata. It rises when a reader of the
+	// version before would misread them.
+	FormatVersion = 1
+)
+
+// A Manifest says what an export was made of, and lists its files.
+type Manifest struct {
+	FormatVersion int `json:"format_version"`
+	Settings
+	Shape   shape.Spec      `json:"shape,omitzero"`
+	Inputs  manifest.Inputs `json:"inputs,omitzero"`
+	Sources []Source        `json:"sources"`
+	// Problems say what the export lacks. It is complete if there are none.
+	Problems fault.List `json:"problems,omitempty"`
+	Folders  []Folder   `json:"folders"`
+}
+
+// Settings say how rows are written.
+type Settings struct {
+	Format Format `json:"format"`
+	// Precision is the unit of the times.
+	Precision partition.Precision `json:"precision"`
+	// Quoting and Guard are for CSV. Guard puts an apostrophe before text that a spreadsheet would run as a formula.
+	Quoting Quoting `json:"quoting,omitempty"`
+	Guard   bool    `json:"guard,omitempty"`
+}
+
+// A Format is a kind of file, and the ending of its name.
+type Format string
+
+// The formats.
+const (
+	Parquet Format = "parquet"
+	CSV     Format = "csv"
+)
+
+// A Quoting is a way to write the commas, quotes, backslashes and line ends in a text of CSV.
+type Quoting string
+
+const (
+	// StandardQuoting is that of RFC 4180: all stands between quotes as it is, but a quote is doubled.
+	StandardQuoting Quoting = "standard"
+	// IoTDBQuoting is that of import-data, to which quotes mean nothing: a backslash comes before the others.
+	IoTDBQuoting Quoting = "iotdb"
+)
+
+// A Source is an input whose data the export has. It was not read whole, and so has no checksum.
+type Source struct {
+	Path string `json:"path"`
+	source.Stamp
+}
+
+// A Folder is files that have the same columns.
+type Folder struct {
+	// Path is relative to the output folder, with forward slashes, as that of a file is.
+	Path string `json:"path"`
+	Schema
+	Files []File `json:"files"`
+}
+
+// A Schema says what some rows are in IoTDB.
+type Schema struct {
+	Model string `json:"model"`
+	// Database is "" for the data of files that do not name theirs.
+	Database string   `json:"database,omitempty"`
+	Table    string   `json:"table,omitempty"`
+	Columns  []Column `json:"columns"`
+	// Aligned is "all", "none" or "some" of the devices. AlignedDevices has the paths of those some.
+	Aligned        string   `json:"aligned"`
+	AlignedDevices []string `json:"aligned_devices,omitempty"`
+}
+
+// A Column is one of a folder's.
+type Column struct {
+	// Name is what the files call it, and IoTDBName is there if IoTDB calls a tag or a field otherwise.
+	Name      string `json:"name"`
+	IoTDBName string `json:"iotdb_name,omitempty"`
+	Role      Role   `json:"role"`
+	Type      string `json:"type"`
+	// StoredAs is there if the files have the values as those of a plainer type.
+	StoredAs string `json:"stored_as,omitempty"`
+}
+
+// A Role is the part that a column plays.
+type Role string
+
+// The roles, in the order of the columns.
+const (
+	TimeRole   Role = "time"
+	DeviceRole Role = "device"
+	TagRole    Role = "tag"
+	FieldRole  Role = "field"
+)
+
+// A File is an output. Its extent counts all its rows.
+type File struct {
+	Path     string       `json:"path"`
+	Size     int64        `json:"size"`
+	Checksum checksum.Sum `json:"checksum"`
+	tsfile.Extent
+}
+
+// Encode returns the manifest's bytes.
+func (m *Manifest) Encode() ([]byte, error) {
+	data, err := json.MarshalIndent(m, "", "  ")
+	return append(data, '\n'), err
+}
+
+// ReadManifest returns that of an output folder, or nil if it has none.
+func ReadManifest(dir string) (*Manifest, error) {
+	name := filepath.Join(dir, ManifestName)
+	unreadable := func(format string, args ...any) error {
+		return fault.New(fault.Manifest, name, format, args...).Advise("name another folder with --out")
+	}
+	data, err := vfs.ReadRegular(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case errors.Is(err, vfs.ErrNotRegular):
+		return nil, unreadable("not a regular file")
+	case err != nil:
+		return nil, err
+	}
+	m := new(Manifest)
+	err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\xEF\xBB\xBF")), m)
+	switch {
+	case m.FormatVersion > FormatVersion:
+		return nil, unreadable("the manifest has format version %d, which needs a newer tsload", m.FormatVersion)
+	case err != nil:
+		return nil, unreadable("cannot read the manifest: %v", err)
+	case m.FormatVersion < 1 || m.Format != Parquet && m.Format != CSV:
+		return nil, unreadable("this is not the manifest of an export")
+	}
+	for _, f := range m.files() {
+		if !isOutput(f.Path) {
+			return nil, unreadable("the manifest lists %q, which no export writes", f.Path)
+		}
+	}
+	return m, nil
+}
+
+var outputName = regexp.MustCompile(`/part-\d+\.(parquet|csv)$`)
+
+func isOutput(name string) bool {
+	return filepath.IsLocal(filepath.FromSlash(name)) && path.Clean(name) == name && outputName.MatchString(name)
+}
+
+// files returns those of all folders. The manifest may be nil.
+func (m *Manifest) files() (files []publish.File) {
+	if m == nil {
+		return nil
+	}
+	for _, folder := range m.Folders {
+		for _, f := range folder.Files {
+			files = append(files, publish.File{Path: f.Path, Checksum: f.Checksum})
+		}
+	}
+	return files
+}
+
+// paths returns the set of the files. The manifest may be nil.
+func (m *Manifest) paths() map[string]bool {
+	paths := map[string]bool{}
+	for _, f := range m.files() {
+		paths[f.Path] = true
+	}
+	return paths
+}
+
+// schema describes some outputs of the folder.
+func (f *folder) schema(outputs ...*output) Schema {
+	s := Schema{Model: f.space.Model(), Database: source.ValidName(f.space.Database), Table: f.table}
+	for i, c := range f.columns {
+		described := Column{Name: f.names[i], Role: c.role, Type: c.dataType.String()}
+		if described.Name != c.name && (c.role == TagRole || c.role == FieldRole) {
+			described.IoTDBName = c.name
+		}
+		if c.storedAs != c.dataType {
+			described.StoredAs = c.storedAs.String()
+		}
+		s.Columns = append(s.Columns, described)
+	}
+	s.Aligned, s.AlignedDevices = alignment(outputs)
+	return s
+}
+
+func alignment(outputs []*output) (which string, some []string) {
+	var devices []*device
+	for _, o := range outputs {
+		devices = append(devices, o.devices...)
+	}
+	devices = slices.Compact(devices)
+	aligned := slices.DeleteFunc(slices.Clone(devices), func(d *device) bool { return !d.aligned })
+	switch len(aligned) {
+	case len(devices):
+		return "all", nil
+	case 0:
+		return "none", nil
+	}
+	for _, d := range aligned {
+		some = append(some, d.path())
+	}
+	return "some", some
+}
