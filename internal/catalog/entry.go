@@ -26,6 +26,8 @@ type Entry struct {
 	conflicts fault.Tally
 	// adapted has the name and the new form of each series that is cast, and each table whose tags are renamed.
 	adapted []byte
+	// rescaled says that the file's times and TIMESTAMP values have been given another unit.
+	rescaled bool
 }
 
 // Begin starts on a file. No other may be admitted until this one is, or is given up.
@@ -85,6 +87,7 @@ func (e *Entry) Add(d *walk.Device) {
 	if !counts {
 		return
 	}
+	e.rescaled = d.File.IsRescaled
 	o := ownerOf(e.file, d)
 	isNew := e.claimAlignment(o, d)
 	if d.Table {
@@ -166,6 +169,10 @@ func (e *Entry) addSeries(o owner, s *tsfile.Series) {
 		return
 	case !cast.Possible(s.Type, last):
 		e.conflict(name(), oldServerAdvice, "the series is %v here, and %v on the old server, to which that cannot be cast", s.Type, last)
+		return
+	case e.rescaled && s.Type != last && (s.Type == tsfile.Timestamp || last == tsfile.Timestamp):
+		e.conflict(name(), "cast it first, with `tsload split --merge`, and give that folder to this command",
+			"the series was altered from %v to %v, and only TIMESTAMP values are rescaled", s.Type, last)
 		return
 	}
 	first, _ := e.claim(k, node{isSeries: true, dataType: last})

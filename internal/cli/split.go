@@ -10,11 +10,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tsload/internal/compat"
+	"tsload/internal/compression"
 	"tsload/internal/cut"
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
+	"tsload/internal/iotdb"
 	"tsload/internal/manifest"
 	"tsload/internal/shape"
+	"tsload/internal/sink"
 	"tsload/internal/source"
 	"tsload/internal/split"
 	"tsload/internal/tsfile"
@@ -50,6 +54,8 @@ Running the same command again skips what is done and finishes the rest.
   tsload split plant.tsfile --interval 1d --precision us --dry-run
   tsload split data/datanode/data --interval 1d --out prepared
   tsload split data/datanode/data --merge --out merged
+  tsload split data/datanode/data --merge --from 2024-01-01 --until 2025-01-01 --compression zstd --out 2024
+  tsload split plant.tsfile --rename root.plant=root.north --source-precision ms --precision ns
   tsload split crashed.tsfile --salvage --schema-from sealed.tsfile`,
 		Args: needPaths,
 		RunE: func(command *cobra.Command, paths []string) (err error) {
@@ -79,6 +85,9 @@ Running the same command again skips what is done and finishes the rest.
 			if spec.SourcePrecision != "" {
 				settings.warnings = nil // times are rescaled, and not merely taken for another unit
 			}
+			if spec.FormatVersion == tsfile.V3 {
+				o.Target = readersOfV3()
+			}
 			o.Shape, err = shape.New(spec, settings.Precision)
 			if err != nil {
 				return err
@@ -98,7 +107,33 @@ Running the same command again skips what is done and finishes the rest.
 	_ = command.MarkFlagDirname("out")
 	addDatasetFlags(command, &listing)
 	addShapeFlags(command, &spec)
+	flags.Var(flagOf(&spec.FormatVersion, "VERSION", "", parseFormatVersion), "format-version", "write format version 3 or 4 (default: the source's)")
+	flags.Var(flagOf(&o.Compression, "NAME", "", parseCompression), "compression", "compress every page with zstd, lzma2, gzip, lz4 or snappy, or leave it uncompressed (default: its own)")
+	completeWith(command, "format-version", "3", "4")
+	completeWith(command, "compression", "zstd", "lzma2", "gzip", "lz4", "snappy", "uncompressed")
 	return command
+}
+
+func parseFormatVersion(text string) (tsfile.Version, error) {
+	switch strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "v") {
+	case "3":
+		return tsfile.V3, nil
+	case "4":
+		return tsfile.V4, nil
+	}
+	return 0, errors.New("use 3, as IoTDB 1.x writes, or 4, as 2.x does")
+}
+
+func parseCompression(text string) (*compression.Method, error) {
+	method, err := compression.Parse(text)
+	return &method, err
+}
+
+// readersOfV3 returns what is read by those who need that version: the library 1.1, which came with IoTDB 1.3.3.
+func readersOfV3() *sink.Target {
+	target := compat.For(iotdb.Server{Version: "1.3.3"}).Target()
+	target.Name = "TsFile 1.1"
+	return target
 }
 
 func defaultOut(path string) string {
@@ -159,12 +194,15 @@ func (a *app) summarizeSplit(r *split.Report, settings settingsChoice, o outcome
 			a.printPlan(r)
 		}
 		a.stdout.printf("%s %s into %s in %s (%v)", verb, count(r.SourcesSplit, "file"), count(r.Partitions, "partition"), r.Out, r.Settings)
-		pages := r.BytesCopied + r.BytesReencoded
+		pages := r.BytesCopied + r.BytesReencoded + r.BytesRecompressed
 		rows = [][]string{
 			{"points", describePoints(r.PointsDeleted, r.PointsOverwritten, r.Points, "written")},
 			{"bytes", fmt.Sprintf("%s in, %s out in %s", size(r.SourceBytes), size(r.OutputBytes), count(r.Outputs, "file"))},
 			{"copied", fmt.Sprintf("%s (%s), %s", size(r.BytesCopied), percent(r.BytesCopied, pages), count(r.PagesCopied, "page"))},
 			{"re-encoded", fmt.Sprintf("%s (%s), %s", size(r.BytesReencoded), percent(r.BytesReencoded, pages), count(r.PagesCut+r.PagesRewritten, "page"))},
+		}
+		if r.Compression != "" {
+			rows = append(rows, []string{"recompressed", fmt.Sprintf("%s (%s), %s, with %s", size(r.BytesRecompressed), percent(r.BytesRecompressed, pages), count(r.PagesRecompressed, "page"), r.Compression)})
 		}
 	}
 	for _, s := range r.Sources {

@@ -3,12 +3,15 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"tsload/internal/dataset"
 	"tsload/internal/iotdb"
 	"tsload/internal/partition"
 	"tsload/internal/readback"
+	"tsload/internal/shape"
 	"tsload/internal/verify"
 )
 
@@ -32,6 +35,9 @@ With --interval, check that each file lies in one partition.
 With --server, read every point back from IoTDB and compare it, later files overwriting earlier ones.
 With --exact too, fail on points that only the server has, in the databases that the files have data in.
 
+` + shapeHelp + `
+They apply to --source if it is given, and else to the paths. A manifest has those of its split.
+
 ` + exitCodes,
 		Example: `  tsload verify plant.tsfile
   tsload verify plant.split --source plant.tsfile
@@ -43,7 +49,17 @@ With --exact too, fail on points that only the server has, in the databases that
 			if _, err := given.Scheme(); err != nil {
 				return err
 			}
-			o.Partition = overridingSettings(command, given)
+			o.Partition = overridingSettings(command, given, !o.Shape.IsZero())
+			if _, err := shape.New(o.Shape, given.Precision); err != nil {
+				return err
+			}
+			o.NewShape = func(data *dataset.Dataset) (*shape.Shape, error) {
+				s, err := newShape(command, o.Shape, given.Precision, data.ServerSettings())
+				if len(o.Sources) > 0 {
+					s = s.To(given.Precision)
+				}
+				return s, err
+			}
 			if exact && !command.Flags().Changed("server") {
 				return errors.New("--exact needs --server")
 			}
@@ -86,14 +102,16 @@ With --exact too, fail on points that only the server has, in the databases that
 	command.Flags().StringVar(&server, "server", "", "`URL` of an IoTDB to compare with")
 	command.Flags().BoolVar(&exact, "exact", false, "with --server, also fail on points that only the server has")
 	addDatasetFlags(command, &o.Dataset)
+	addShapeFlags(command, &o.Shape)
 	connection.add(command)
 	return command
 }
 
 // overridingSettings returns what puts the partition flags in place of a manifest's settings, or nil if none was given.
-func overridingSettings(command *cobra.Command, given partition.Settings) func(partition.Settings) partition.Settings {
+// A shape needs --precision for its own times, so that alone then asks for no partitions.
+func overridingSettings(command *cobra.Command, given partition.Settings, hasShape bool) func(partition.Settings) partition.Settings {
 	changed := command.Flags().Changed
-	if !changed("interval") && !changed("origin") && !changed("precision") {
+	if !changed("interval") && !changed("origin") && (!changed("precision") || hasShape) {
 		return nil
 	}
 	return func(s partition.Settings) partition.Settings {
@@ -137,7 +155,7 @@ func (a *app) summarizeVerify(r *verify.Report, server *serverCheck, o outcome) 
 	for _, s := range r.Salvaged {
 		rows = append(rows, []string{"salvaged", s.Path + ": " + s.Summary})
 	}
-	rows = append(rows, datasetRows(r.Inputs)...)
+	rows = slices.Concat(rows, shapeRows(r.Shape, r.Inputs), datasetRows(r.Inputs))
 	if server != nil {
 		rows = append(rows, []string{"server", server.describe()})
 	}
@@ -147,6 +165,9 @@ func (a *app) summarizeVerify(r *verify.Report, server *serverCheck, o outcome) 
 // describeSources says what a comparison that passed has shown.
 func describeSources(r *verify.Report) string {
 	files := count(r.SourcesCompared, "file")
+	if !r.Shape.IsZero() {
+		files += ", given the shape below"
+	}
 	switch {
 	case r.SourcesCompared == 0:
 		return "not compared; name it with --source"

@@ -5,7 +5,10 @@ package compression
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -32,6 +35,19 @@ func (m Method) String() string {
 		return methodNames[m]
 	}
 	return fmt.Sprintf("compression %d", uint8(m))
+}
+
+// Parse reads the name of a supported method, in any case.
+func Parse(name string) (Method, error) {
+	name = strings.ToUpper(strings.TrimSpace(name))
+	if name == "NONE" {
+		return Uncompressed, nil
+	}
+	i := slices.Index(methodNames[:], name)
+	if i < 0 || !Method(i).Supported() {
+		return 0, errors.New("use zstd, lzma2, gzip, lz4, snappy or uncompressed")
+	}
+	return Method(i), nil
 }
 
 // Supported reports whether a Coder reads and writes the method.

@@ -5,6 +5,7 @@ package cut
 import (
 	"sync"
 
+	"tsload/internal/compression"
 	"tsload/internal/fault"
 	"tsload/internal/partition"
 	"tsload/internal/sink"
@@ -24,6 +25,8 @@ type Options struct {
 	MaxPartitions int
 	// Target is nil if the outputs may keep any format.
 	Target *sink.Target
+	// Compression, if not nil, is given to every page.
+	Compression *compression.Method
 	// DecodeCopies checks the pages that are copied, too.
 	DecodeCopies bool
 	// RefuseRepeats fails on a chunk that is seen to have one time twice.
@@ -37,6 +40,14 @@ func NewOptions(settings partition.Settings, maxPartitions int) (Options, error)
 		return Options{}, fault.New(fault.BadUsage, "", "%v", err)
 	}
 	return Options{Settings: settings, Scheme: scheme, MaxPartitions: maxPartitions}, nil
+}
+
+// Compressed returns a format with the compression of the outputs.
+func (o *Options) Compressed(f tsfile.Format) tsfile.Format {
+	if o.Compression != nil {
+		f.Compression = *o.Compression
+	}
+	return f
 }
 
 // A Result is what came of one batch. Its chunks are in the order in which a sink must get them.

@@ -197,10 +197,25 @@ func (c *cutter) copyPage(i int, partition timerange.Range) error {
 	}
 	page := &c.column.Pages[i]
 	c.startChunk(partition)
+	if c.recompresses() {
+		return c.recompressPage(page)
+	}
 	c.writer.CopyPage(page)
 	c.work.PagesCopied++
 	c.work.BytesCopied += int64(len(page.Body))
 	return nil
+}
+
+func (c *cutter) recompresses() bool { return c.Compressed(c.column.Format) != c.column.Format }
+
+func (c *cutter) recompressPage(page *tsfile.Page) error {
+	body, err := c.walker.Decompress(c.column.Column, page)
+	if err != nil {
+		return err
+	}
+	c.work.PagesRecompressed++
+	c.work.BytesRecompressed += int64(len(page.Body))
+	return c.writer.CompressPage(page.Stats, body)
 }
 
 func (c *cutter) checkPage(i int) error {
@@ -220,7 +235,7 @@ func (c *cutter) startChunk(partition timerange.Range) {
 		return
 	}
 	c.finishChunk()
-	c.writer.Reset(c.column.Format, c.column.Series.Name)
+	c.writer.Reset(c.Compressed(c.column.Format), c.column.Series.Name)
 	c.partition = partition
 	c.writing = true
 }

@@ -1,6 +1,7 @@
 package cut
 
 import (
+	"cmp"
 	"fmt"
 
 	"tsload/internal/encoding"
@@ -61,8 +62,8 @@ func (c *cutter) prepare() (rewritten bool, err error) {
 		return false, err
 	}
 	if lacking != "" && len(col.Pages) > 0 {
-		c.warn(col.Fault(fault.Adapted, col.Chunk.Offset, "the server does not read %s, so it is sent as %v with %v, with the same points",
-			lacking, want.Encoding, want.Compression))
+		c.warn(col.Fault(fault.Adapted, col.Chunk.Offset, "%s does not read %s, so it is encoded as %v with %v, with the same points",
+			cmp.Or(c.Target.Name, "the server"), lacking, want.Encoding, want.Compression))
 	}
 	for _, defect := range repaired.Defects {
 		c.warn(defect.Advise(Rewritten))

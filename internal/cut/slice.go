@@ -36,7 +36,7 @@ func (c *cutter) slicePage(page *tsfile.OpenPage, parts []part) error {
 		}
 	}
 	// A page that compression hardly shrank will not shrink in pieces either.
-	compress := len(page.Body) < page.Size-page.Size/64
+	compress := len(page.Body) < page.Size-page.Size/64 || c.recompresses()
 	var whole tsfile.Summary
 	runs := c.runs
 	for i, p := range parts {

@@ -11,6 +11,9 @@ type Work struct {
 	PagesRewritten int64 `json:"pages_rewritten"`
 	BytesCopied    int64 `json:"bytes_copied"`
 	BytesReencoded int64 `json:"bytes_reencoded"`
+	// PagesRecompressed would have been copied, but for their compression.
+	PagesRecompressed int64 `json:"pages_recompressed,omitempty"`
+	BytesRecompressed int64 `json:"bytes_recompressed,omitempty"`
 }
 
 // Add takes in more work.
@@ -21,4 +24,6 @@ func (w *Work) Add(more Work) {
 	w.PagesRewritten += more.PagesRewritten
 	w.BytesCopied += more.BytesCopied
 	w.BytesReencoded += more.BytesReencoded
+	w.PagesRecompressed += more.PagesRecompressed
+	w.BytesRecompressed += more.BytesRecompressed
 }

@@ -5,9 +5,11 @@ package dataset
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
+	"tsload/internal/checksum"
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/source"
@@ -148,11 +150,18 @@ func (f *File) IsSystemData() bool {
 }
 
 // CheckListed fails if the file is an output of a split, and does not have the content that its manifest lists.
-func (f *File) CheckListed(found source.Content) error {
+func (f *File) CheckListed(ctx context.Context, found source.Content) (err error) {
 	const advice = "keep the source, and split it again with --force"
-	switch {
-	case f.Output == nil:
+	if f.Output == nil {
 		return nil
+	}
+	// The manifest's checksum is all that shows a flipped bit, which is worth reading what is not selected.
+	if found.IsOfSelection() {
+		found.Checksum, err = checksum.File(ctx, f.Path)
+	}
+	switch {
+	case err != nil:
+		return err
 	case found.Size != f.Output.Size:
 		return fault.New(fault.Altered, f.Path, "the file has %d bytes, but the manifest says %d", found.Size, f.Output.Size).Advise(advice)
 	case found.Checksum != f.Output.Checksum:

@@ -23,6 +23,7 @@ func (d *Dataset) Reshape(ctx context.Context, s *shape.Shape, pool *pipeline.Po
 	if err := d.CheckSourcePrecision(s); err != nil {
 		return err
 	}
+	s.UseWorkers(pool)
 	for _, f := range d.Files {
 		f.Reshaping = source.Reshaping{Shape: s, Database: f.Database}
 	}

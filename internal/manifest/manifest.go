@@ -19,6 +19,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/partition"
 	"tsload/internal/salvage"
+	"tsload/internal/shape"
 	"tsload/internal/source"
 	"tsload/internal/tsfile"
 	"tsload/internal/vfs"
@@ -37,12 +38,33 @@ const (
 type Manifest struct {
 	FormatVersion int                `json:"format_version"`
 	Settings      partition.Settings `json:"settings"`
-	Inputs        Inputs             `json:"inputs,omitzero"`
-	Sources       []*Source          `json:"sources"`
+	Reshaping
+	Inputs  Inputs    `json:"inputs,omitzero"`
+	Sources []*Source `json:"sources"`
 	// Failed lists the inputs whose data the folder lacks.
 	Failed []*Failure `json:"failed,omitempty"`
 	// Merge is nil unless the outputs hold the view of all sources together. The sources then have none of their own.
 	Merge *Merge `json:"merge,omitempty"`
+}
+
+// A Reshaping is how a split changed the data on the way. The zero value is not at all.
+type Reshaping struct {
+	Shape shape.Spec `json:"shape,omitzero"`
+	// Compression is that of every page, or "" if each kept its own.
+	Compression string `json:"compression,omitempty"`
+}
+
+// IsSameAs reports whether two give the same outputs.
+func (r Reshaping) IsSameAs(other Reshaping) bool {
+	return r.Shape.Equal(other.Shape) && r.Compression == other.Compression
+}
+
+// String returns the flags.
+func (r Reshaping) String() string {
+	if r.Compression == "" {
+		return r.Shape.String()
+	}
+	return strings.TrimSpace(r.Shape.String() + " --compression " + r.Compression)
 }
 
 // A Source is an input whose outputs are all whole and synced.
@@ -176,6 +198,9 @@ func Decode(data []byte) (*Manifest, error) {
 	}
 	if _, err := partition.ParsePrecision(string(m.Inputs.Server.Over(m.Settings).Precision)); err != nil {
 		return nil, fmt.Errorf("the server's precision in the manifest is wrong: %w", err)
+	}
+	if _, err := shape.New(m.Shape, m.Settings.Precision); err != nil {
+		return nil, fmt.Errorf("the manifest's shape is wrong: %w", err)
 	}
 	names := map[string]bool{}
 	for _, s := range m.Sources {

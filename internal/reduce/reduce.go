@@ -154,3 +154,11 @@ func AscendingPrefix(values []int64) int {
 	}
 	return len(values)
 }
+
+// OneIf compiles to no branch.
+func OneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}

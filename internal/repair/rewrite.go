@@ -175,7 +175,7 @@ func (w *rewriter) valuePages() error {
 			return c.Fault(fault.Limit, c.Chunk.Offset, "the chunk must be rewritten, and holds more than %d bytes of values", 8*tsfile.MaxPageSize)
 		}
 	}
-	if rows < len(times) && c.Device.Schema() == nil {
+	if rows < len(times) && (c.Device.Schema() == nil || c.Device.FromTree) {
 		return unplaceable("the value chunk has %d rows, fewer than the %d of its time chunk", rows, len(times))
 	}
 

@@ -68,7 +68,7 @@ func (s *indexSalvage) openDamagedOutline(ctx context.Context, path string, r io
 	if err != nil {
 		return err
 	}
-	if err := s.takeDevices(f, f.UnplacedDevices()); err != nil {
+	if err := s.takeDevices(f, f.Devices()); err != nil {
 		return err
 	}
 	return s.placeAll(ctx)

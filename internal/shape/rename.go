@@ -20,6 +20,7 @@ type renames struct {
 type pathRule struct {
 	text     string
 	old, new []string
+	newPath  string
 }
 
 // A nameRule renames a database of tables, or a table.
@@ -93,6 +94,7 @@ func (r *renames) addPathRule(text, oldPath, newPath string) (err error) {
 	if err != nil {
 		return err
 	}
+	rule.newPath = strings.Join(rule.new, ".")
 	for _, other := range r.paths {
 		if slices.Equal(other.old, rule.old) {
 			return fmt.Errorf("%q renames the same path", other.text)
@@ -184,6 +186,11 @@ func (r *renames) ruleFor(nodes []string) *pathRule {
 
 func (r *pathRule) covers(nodes []string) bool {
 	return len(r.old) <= len(nodes) && slices.Equal(r.old, nodes[:len(r.old)])
+}
+
+// namesSeriesOf reports whether the rule's prefix can be a whole series of a device.
+func (r *pathRule) namesSeriesOf(device []string) bool {
+	return slices.Equal(r.old[:len(r.old)-1], device)
 }
 
 // databaseRule returns nil if a database of tables keeps its name.

@@ -118,7 +118,7 @@ func (s *Shape) renamePath(nodes []string) []string {
 func (s *Shape) seriesRules(device []string) (rules map[string]*pathRule) {
 	for i, rule := range s.renames.paths {
 		last := len(rule.old) - 1
-		if last == len(device) && slices.Equal(rule.old[:last], storedNodes(device)) {
+		if last == len(device) && rule.namesSeriesOf(storedNodes(device)) {
 			if rules == nil {
 				rules = map[string]*pathRule{}
 			}
@@ -165,6 +165,18 @@ func (r *Route) Series(measurement string) (Series, error) {
 		return r.asField(measurement, to)
 	}
 	return to, nil
+}
+
+// destinations returns the devices that its series may go to.
+func (r *Route) destinations() []Device {
+	devices := []Device{r.To}
+	for _, rule := range r.ownRules {
+		d := r.shape.deviceAt(rule.new[:len(rule.new)-1])
+		if !slices.Contains(devices, d) {
+			devices = append(devices, d)
+		}
+	}
+	return devices
 }
 
 func (r *Route) ownRule(measurement string) *pathRule {

@@ -7,11 +7,15 @@
 package shape
 
 import (
+	"cmp"
+	"container/list"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"tsload/internal/partition"
+	"tsload/internal/pipeline"
 	"tsload/internal/tsfile"
 )
 
@@ -28,7 +32,21 @@ type Shape struct {
 	scale   scale
 	// plain has every page that changes at all decoded and encoded anew.
 	plain bool
+	*shared
+}
+
+// shared is what the variants of a shape have in common.
+type shared struct {
 	seen  *registry
+	cache *cache
+	pool  atomic.Pointer[pipeline.Pool]
+}
+
+// UseWorkers has Wrap work on a pool, in place of one core.
+func (s *Shape) UseWorkers(pool *pipeline.Pool) { s.pool.Store(pool) }
+
+func (s *Shape) workers() *pipeline.Pool {
+	return cmp.Or(s.pool.Load(), pipeline.NewPool(1, cacheSize))
 }
 
 // New returns nil for a spec that changes nothing. The precision is that of the sources, unless the spec has one.
@@ -37,7 +55,7 @@ func New(spec Spec, precision partition.Precision) (s *Shape, err error) {
 	if spec.IsZero() {
 		return nil, nil
 	}
-	s = &Shape{Spec: spec, Precision: precision, seen: newRegistry()}
+	s = &Shape{Spec: spec, Precision: precision, shared: &shared{seen: newRegistry(), cache: &cache{entries: map[cacheKey]*list.Element{}}}}
 	if spec.SourcePrecision != "" {
 		s.Precision, err = partition.ParsePrecision(string(spec.SourcePrecision))
 		if err != nil {

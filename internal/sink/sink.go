@@ -61,6 +61,8 @@ func (b *Buffer) Size() int64 { return int64(len(b.data)) }
 
 // A Target says what the reader of a sink's files can read.
 type Target struct {
+	// Name is for messages, and "" for a server.
+	Name  string
 	Reads func(tsfile.Format) bool
 	// ReadsOnlyV3 has tree devices written in that version, whichever they are stored in.
 	ReadsOnlyV3 bool

@@ -29,6 +29,6 @@ func (s *Source) explainCutCopy(err error) error {
 // warnOfCutCopy is for a salvaged file, whose chunks can all be whole while later ones are missing.
 func (s *Source) warnOfCutCopy() {
 	if s.isCutCopy() {
-		s.Warnings = append(s.Warnings, fault.New(fault.Unsealed, s.Input.Path, "the file is unsealed, so a salvage may lack its latest rows").Advise(copyAgain))
+		s.stored.Warnings = append(s.stored.Warnings, fault.New(fault.Unsealed, s.Input.Path, "the file is unsealed, so a salvage may lack its latest rows").Advise(copyAgain))
 	}
 }

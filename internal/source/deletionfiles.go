@@ -103,5 +103,5 @@ func (s *Source) warnOfPartialWildcard() {
 		return
 	}
 	warning := fault.New(fault.Deletions, s.textDeletions, "line %d: the deletion of %s is applied, but IoTDB 1.x overlooks a * within a name, and may still return those points", line, path)
-	s.Warnings = append(s.Warnings, warning.Advise("to keep them, remove such lines from a copy"))
+	s.stored.Warnings = append(s.stored.Warnings, warning.Advise("to keep them, remove such lines from a copy"))
 }

@@ -16,6 +16,10 @@ const maxKeptIndex = 8 << 20
 // the data area is hashed as the scan of its chunk headers moves through it. A file that cannot be
 // parsed still has a content, and is left with a nil File.
 func (s *Source) parseAndHash(ctx context.Context) (Content, error) {
+	// Giving a file its shape can take long, and may differ for each who reads it.
+	if s.Input.Reshaping.Shape != nil {
+		return s.Content(ctx)
+	}
 	h := s.handle
 	indexOffset, err := tsfile.IndexOffset(h.path, tailKeeper{h}, h.size())
 	if err != nil || s.Input.Salvage != nil {

@@ -2,8 +2,12 @@ package source
 
 import (
 	"context"
+	"strings"
 
+	"tsload/internal/checksum"
 	"tsload/internal/shape"
+	"tsload/internal/tsfile"
+	"tsload/internal/walk"
 )
 
 // A Reshaping has a file read as a shape makes it. The zero value has it read as it is.
@@ -23,7 +27,80 @@ type Fit struct {
 	Refusal error
 }
 
-// TryShape reads no pages.
+// TryShape reads only the index, where that can be trusted.
 func TryShape(ctx context.Context, in Input) Fit {
-	return Fit{}
+	s, err := Open(in)
+	if err != nil {
+		return Fit{}
+	}
+	defer s.Close()
+	file, err := s.openForTrying(ctx)
+	if err != nil {
+		return Fit{}
+	}
+	leavesAnything, err := in.Reshaping.Shape.Try(ctx, file, in.Reshaping.Database)
+	if shape.IsRefusal(err) {
+		return Fit{Refusal: err}
+	}
+	return Fit{IsKnown: err == nil, IsEmpty: !leavesAnything}
+}
+
+func (s *Source) openForTrying(ctx context.Context) (*walk.File, error) {
+	index, err := tsfile.OpenIndex(s.Input.Path, s.handle, s.handle.size())
+	if err == nil && !s.mayHavePrefixes() && s.Input.Reshaping.Shape.CanTrustIndex(index, s.isInOrder()) {
+		return &walk.File{File: index, Deletions: &s.deletions}, nil
+	}
+	err = s.parseStored(ctx)
+	return s.stored, err
+}
+
+// mayHavePrefixes reports whether the deletions must be held against all of the file's devices; see checkPrefixes.
+func (s *Source) mayHavePrefixes() bool { return s.textDeletions != "" && s.release == unknownRelease }
+
+// openSelected is walk.Open without the devices that the shape rules out.
+func (s *Source) openSelected(ctx context.Context) (*walk.File, error) {
+	stored, err := tsfile.OpenIndex(s.Input.Path, s.handle, s.handle.size())
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Input.Reshaping.Shape.Scan(ctx, stored, s.Input.Reshaping.Database, s.isInOrder()); err != nil {
+		return nil, err
+	}
+	return walk.Examine(ctx, stored, s.isInOrder())
+}
+
+func (in Input) isSelected() bool {
+	return in.Reshaping.Shape != nil && in.Reshaping.Shape.Selects()
+}
+
+// selectedPrefix starts the checksum of just the bytes that a selection depends on.
+const selectedPrefix = "selected-"
+
+// IsOfSelection reports whether the checksum covers only some of the file.
+func (c Content) IsOfSelection() bool { return strings.HasPrefix(string(c.Checksum), selectedPrefix) }
+
+// selectedChecksum returns "" for a file whose index cannot be read.
+func (s *Source) selectedChecksum(ctx context.Context) (checksum.Sum, error) {
+	if s.stored == nil && s.parseStored(ctx) != nil {
+		return "", context.Cause(ctx)
+	}
+	ranges, indexErr := s.Input.Reshaping.Shape.SelectedBytes(s.stored)
+	if indexErr != nil {
+		return "", context.Cause(ctx)
+	}
+	var hash checksum.Hash
+	buffer := make([]byte, hashBlock)
+	for _, r := range ranges {
+		for at := r.From; at < r.To; at += hashBlock {
+			if ctx.Err() != nil {
+				return "", context.Cause(ctx)
+			}
+			block := buffer[:min(hashBlock, r.To-at)]
+			if err := s.stored.ReadFull(block, at); err != nil {
+				return "", err
+			}
+			hash.Add(block)
+		}
+	}
+	return selectedPrefix + hash.Sum(), nil
 }

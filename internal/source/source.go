@@ -55,6 +55,8 @@ type Source struct {
 	// Salvaged is nil unless Parse had to salvage the file.
 	Salvaged *salvage.Report
 
+	// stored is File before it is given a shape.
+	stored    *walk.File
 	handle    *handle
 	deletions mods.Set
 	// textDeletions is the path of the .mods file. Only with one is the release looked for.
@@ -92,17 +94,31 @@ func Read(ctx context.Context, in Input) (*Source, error) {
 // Close releases the file.
 func (s *Source) Close() { s.handle.release() }
 
-// Parse reads the outline of the file: its footer, its list of devices and its chunk headers.
+// Parse reads the outline of the file: its footer, its list of devices and its chunk headers. It then gives the file its shape.
 func (s *Source) Parse(ctx context.Context) (err error) {
-	path := s.Input.Path
-	size := s.handle.size()
+	if err := s.parseStored(ctx); err != nil {
+		return err
+	}
+	if s.Input.Reshaping.Shape == nil {
+		s.File = s.stored
+		return nil
+	}
+	s.File, err = s.Input.Reshaping.Shape.Wrap(ctx, s.stored, s.Input.Reshaping.Database)
+	return err
+}
+
+// isInOrder reports whether the file is known to be from tsload or a server. Neither writes times out of order.
+func (s *Source) isInOrder() bool { return s.Input.IsOutput || IsCompacted(s.Input.Path) }
+
+func (s *Source) parseStored(ctx context.Context) (err error) {
 	var file *walk.File
-	if s.Input.Salvage != nil {
-		file, s.Salvaged, err = salvage.Open(ctx, path, s.handle, size, *s.Input.Salvage)
-	} else {
-		// Neither tsload nor a server writes times out of order.
-		inOrder := s.Input.IsOutput || IsCompacted(path)
-		file, err = walk.Open(ctx, path, s.handle, size, inOrder)
+	switch {
+	case s.Input.Salvage != nil:
+		file, s.Salvaged, err = salvage.Open(ctx, s.Input.Path, s.handle, s.handle.size(), *s.Input.Salvage)
+	case s.Input.isSelected() && !s.mayHavePrefixes():
+		file, err = s.openSelected(ctx)
+	default:
+		file, err = walk.Open(ctx, s.Input.Path, s.handle, s.handle.size(), s.isInOrder())
 	}
 	if err != nil {
 		return s.explainCutCopy(err)
@@ -113,7 +129,7 @@ func (s *Source) Parse(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	s.File = file
+	s.stored = file
 	s.warnOfPartialWildcard()
 	if s.Salvaged != nil {
 		s.warnOfCutCopy()
@@ -121,8 +137,20 @@ func (s *Source) Parse(ctx context.Context) (err error) {
 	return nil
 }
 
-// Content reads the whole file, and returns what identifies it.
+// Content returns what identifies the file. It reads all of it, or under a selection the index and what is selected.
 func (s *Source) Content(ctx context.Context) (Content, error) {
+	if s.Input.isSelected() && s.Input.Salvage != nil {
+		// What identifies a file must not depend on how it is read.
+		unsalvaged := s.Input
+		unsalvaged.Salvage = nil
+		return ContentOf(ctx, unsalvaged)
+	}
+	if s.Input.isSelected() {
+		sum, err := s.selectedChecksum(ctx)
+		if sum != "" || err != nil {
+			return s.contentWith(sum), err
+		}
+	}
 	sum, err := checksum.Read(ctx, s.handle)
 	return s.contentWith(sum), err
 }
@@ -141,7 +169,7 @@ func ContentOf(ctx context.Context, in Input) (Content, error) {
 	return s.Content(ctx)
 }
 
-// Bytes reads all of a parsed file.
+// Bytes reads all of a parsed file as it is stored, whatever its shape.
 func (s *Source) Bytes() ([]byte, error) {
 	data := make([]byte, s.Size)
 	return data, s.CheckUnchanged(s.ReadFull(data, 0))

@@ -15,6 +15,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/inspect"
 	"tsload/internal/manifest"
+	"tsload/internal/shape"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
@@ -22,7 +23,7 @@ import (
 
 func sortedLines(t *testing.T, path string) []string {
 	var out bytes.Buffer
-	found, err := cat.Run(t.Context(), &out, []string{path}, cat.Options{Format: cat.NDJSON{}, Times: timerange.All})
+	found, err := cat.Run(t.Context(), &out, []string{path}, cat.Options{Format: cat.NDJSON{}, Selection: shape.Selection{Times: timerange.All}})
 	require.NoError(t, err)
 	require.Empty(t, found.Problems)
 	return slices.Sorted(strings.Lines(out.String()))

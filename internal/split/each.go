@@ -84,6 +84,8 @@ func (s *sourceSplit) stageOutputs(ctx context.Context, share float64) (err erro
 	}
 	slog.Debug("opened", "source", s.job.input.Path)
 	s.entry = s.job.newEntry(s.source.Salvaged)
+	s.entry.PointsDeleted = s.source.PointsDeleted
+	s.pointsListed = s.source.PointsDeleted
 	s.indexWarnings = fault.Tally{Keep: 5}
 	s.pageWarnings = fault.Tally{Keep: 1}
 	s.stage = s.folder.NewStage(folder.StageOptions{Version: s.source.Version, Scheme: s.cutting.Scheme, Share: share})

@@ -12,6 +12,10 @@ import (
 // describeInputs fails if a plain split would add a server's files to those of one with another precision.
 func (r *run) describeInputs() (err error) {
 	r.inputs = r.data.Inputs()
+	if r.report.Shape.SourcePrecision != "" {
+		r.inputs.Server.Precision = r.Settings.Precision
+		r.inputs.Server.File = manifest.FileName
+	}
 	if r.Merge {
 		// The outputs have each region once, so nothing is left to choose.
 		r.inputs.DataFolders = nil

@@ -255,6 +255,11 @@ func (m *merge) reportMerge() {
 		figures.Add(w.figures)
 		m.report.Warnings = append(m.report.Warnings, w.warnings...)
 	}
+	for _, f := range m.files {
+		if m.jobOf[f].status == Done {
+			figures.Deleted += f.PointsDeleted
+		}
+	}
 	m.report.PointsDeleted = figures.Deleted
 	m.report.PointsOverwritten = figures.Overwritten
 	m.report.PointsConflicting = figures.Conflicts

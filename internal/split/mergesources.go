@@ -18,7 +18,7 @@ func (m *merge) admitSources(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return j.file.CheckListed(j.content)
+		return j.file.CheckListed(ctx, j.content)
 	})
 	if err != nil {
 		return err

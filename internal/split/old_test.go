@@ -12,6 +12,7 @@ import (
 
 	"tsload/internal/cat"
 	"tsload/internal/fault"
+	"tsload/internal/shape"
 	"tsload/internal/source"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
@@ -62,7 +63,7 @@ func catRows(t *testing.T, path string, o cat.Options) [][]string {
 // requireEveryWay reads, splits, salvages and merges a file, where its pages are cut and where they could be copied.
 func requireEveryWay(t *testing.T, path string, want tt.Model) {
 	requireModel(t, want, readPath(t, path))
-	require.Len(t, catRows(t, path, cat.Options{Times: timerange.All}), int(want.Points()))
+	require.Len(t, catRows(t, path, cat.Options{Selection: shape.Selection{Times: timerange.All}}), int(want.Points()))
 	for _, interval := range []int64{2 * day, 10_000 * day} {
 		_, got := newCommand(t.TempDir(), interval, path).check(t)
 		requireModel(t, want, got)

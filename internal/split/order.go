@@ -23,7 +23,7 @@ type listing struct {
 // manifestOf lists each job with the entry that entryOf gives it, or with none as a failure, among what
 // an earlier run listed.
 func (r *run) manifestOf(entryOf func(*job) *manifest.Source) *manifest.Manifest {
-	m := &manifest.Manifest{Settings: r.Settings, Inputs: r.inputs}
+	m := &manifest.Manifest{Settings: r.Settings, Reshaping: r.report.Reshaping, Inputs: r.inputs}
 	listings := r.listings()
 	for i, l := range listings {
 		if l.job != nil {

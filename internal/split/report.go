@@ -10,7 +10,6 @@ import (
 	"tsload/internal/manifest"
 	"tsload/internal/partition"
 	"tsload/internal/salvage"
-	"tsload/internal/shape"
 )
 
 // Status is what became of a source.
@@ -28,9 +27,9 @@ const (
 type Report struct {
 	Out      string             `json:"out"`
 	Settings partition.Settings `json:"settings"`
-	Shape    shape.Spec         `json:"shape,omitzero"`
-	DryRun   bool               `json:"dry_run"`
-	Merge    bool               `json:"merge"`
+	manifest.Reshaping
+	DryRun bool `json:"dry_run"`
+	Merge  bool `json:"merge"`
 
 	SourcesSplit      int `json:"sources_split"`
 	SourcesSkipped    int `json:"sources_skipped"`

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"tsload/internal/compression"
 	"tsload/internal/cut"
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
@@ -20,6 +21,7 @@ import (
 	"tsload/internal/replica"
 	"tsload/internal/salvage"
 	"tsload/internal/shape"
+	"tsload/internal/sink"
 	"tsload/internal/sink/folder"
 	"tsload/internal/source"
 	"tsload/internal/tsfile"
@@ -34,6 +36,10 @@ type Options struct {
 	Merge bool
 	// Shape may be nil.
 	Shape *shape.Shape
+	// Compression, if not nil, is given to every page.
+	Compression *compression.Method
+	// Target, if not nil, is what the reader of the outputs can read.
+	Target *sink.Target
 	// MaxPartitions limits the partitions of one source.
 	MaxPartitions int
 	// DryRun does all the work but the writing.
@@ -102,6 +108,9 @@ func Run(ctx context.Context, data *dataset.Dataset, o Options) (*Report, error)
 	r := &run{Options: o, data: data, report: Report{Out: filepath.Clean(o.Out), Settings: o.Settings, DryRun: o.DryRun, Merge: o.Merge}}
 	r.Shape = o.Shape.To(o.Settings.Precision)
 	r.report.Shape = shape.SpecOf(o.Shape)
+	if o.Compression != nil {
+		r.report.Compression = o.Compression.String()
+	}
 	if r.Progress == nil {
 		r.Progress = func(int64) {}
 	}
@@ -174,6 +183,8 @@ func (r *run) run(ctx context.Context) (err error) {
 	if err != nil || len(r.jobs) == 0 {
 		return err
 	}
+	r.cutting.Compression = r.Compression
+	r.cutting.Target = r.Target
 	var inputs []source.Input
 	for _, f := range slices.Concat(r.data.Files, r.data.Excluded, r.data.Unselected) {
 		inputs = append(inputs, f.Input)
@@ -200,9 +211,10 @@ func (r *run) run(ctx context.Context) (err error) {
 }
 
 func (r *run) checkEarlier() error {
-	r.earlier = cmp.Or(r.folder.Manifest, &manifest.Manifest{Settings: r.Settings})
+	r.earlier = cmp.Or(r.folder.Manifest, &manifest.Manifest{Settings: r.Settings, Reshaping: r.report.Reshaping})
 	merged := r.earlier.Merge != nil
-	r.outdated = r.earlier.Settings != r.Settings || merged != r.Merge
+	reshapedAlike := r.earlier.IsSameAs(r.report.Reshaping)
+	r.outdated = r.earlier.Settings != r.Settings || merged != r.Merge || !reshapedAlike
 	if r.outdated {
 		r.outdatedOutputs = r.earlier.Outputs()
 	}
@@ -213,7 +225,11 @@ func (r *run) checkEarlier() error {
 	if merged {
 		kind = "a merged split"
 	}
-	return fault.New(fault.Exists, r.report.Out, "the folder holds %s at %v", kind, r.earlier.Settings).
+	made := r.earlier.Settings.String()
+	if !reshapedAlike {
+		made += ", with " + cmp.Or(r.earlier.Reshaping.String(), "nothing selected or changed")
+	}
+	return fault.New(fault.Exists, r.report.Out, "the folder holds %s at %s", kind, made).
 		Advise("name another folder with --out, or remove the outputs of all its %d sources with --force", len(r.earlier.Sources))
 }
 

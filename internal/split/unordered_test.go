@@ -15,6 +15,8 @@ import (
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/inspect"
+	"tsload/internal/partition"
+	"tsload/internal/shape"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
@@ -46,7 +48,10 @@ func TestCatSelectsTimesThatTheStatisticsLeaveOut(t *testing.T) {
 				want = append(want, strconv.FormatInt(p.Time, 10), p.Text)
 			}
 		}
-		for _, row := range catRows(t, unordered(name), cat.Options{Times: within, Measurements: []string{"text"}}) {
+		selection, err := shape.NewSelection(shape.Spec{Measurements: []string{"text"}}, partition.Millisecond)
+		require.NoError(t, err)
+		selection.Times = within
+		for _, row := range catRows(t, unordered(name), cat.Options{Selection: selection}) {
 			got = append(got, row[3:]...)
 		}
 		require.NotEmpty(t, want)

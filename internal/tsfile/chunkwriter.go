@@ -61,19 +61,26 @@ func (w *ChunkWriter) AddPage(body *Body, m *Summary, compress bool) error {
 		return fault.Bug("the bitmap of %q does not match its %d rows and %d values", w.measurement, body.Rows, m.Count)
 	}
 	w.scratch = body.appendTo(w.scratch[:0], w.format.Role)
-	page := Page{Size: len(w.scratch)}
-	page.Stats, w.arena = m.Store(w.arena)
-	pack := w.Coder.Store
+	var stats Statistics
+	stats, w.arena = m.Store(w.arena)
 	if compress {
-		pack = w.Coder.Compress
+		return w.CompressPage(stats, w.scratch)
 	}
-	arena, err := pack(w.arena, w.format.Compression, w.scratch)
+	return w.packPage(stats, w.scratch, w.Coder.Store)
+}
+
+// CompressPage adds a page from its whole body. The statistics must stay valid until Finish.
+func (w *ChunkWriter) CompressPage(stats Statistics, body []byte) error {
+	return w.packPage(stats, body, w.Coder.Compress)
+}
+
+func (w *ChunkWriter) packPage(stats Statistics, body []byte, pack func([]byte, compression.Method, []byte) ([]byte, error)) error {
+	arena, err := pack(w.arena, w.format.Compression, body)
 	if err != nil {
 		return err
 	}
-	page.Body = arena[len(w.arena):]
+	w.pages = append(w.pages, Page{Size: len(body), Stats: stats, Body: arena[len(w.arena):]})
 	w.arena = arena
-	w.pages = append(w.pages, page)
 	return nil
 }
 

@@ -94,6 +94,9 @@ func (r *Reader) Open(c *Column, i int) (*OpenPage, error) {
 	return &r.page, nil
 }
 
+// EncodedValues returns the stream that Reader.Values decodes.
+func (p *OpenPage) EncodedValues() []byte { return p.values }
+
 // Values decodes the non-null values of the open page. For cuts, see encoding.Stream.Decode.
 func (r *Reader) Values(cuts []int) (*encoding.Stream, error) {
 	p := &r.page
@@ -138,20 +141,28 @@ func (c *Column) CheckIndexed(pages *Summary) *fault.Error {
 	return c.Fault(fault.Statistics, c.Chunk.Offset, "the index and the chunk's pages disagree: %s", wrong).Advise("compare the file with another copy")
 }
 
-// Body decompresses a page. The result is valid until the next page of a column of that kind.
+// Decompress returns the body of a page. It is valid until the next page of a column of that kind.
+func (r *Reader) Decompress(c *Column, p *Page) ([]byte, error) {
+	if c.Compression == compression.Uncompressed {
+		return p.Body, nil
+	}
+	buffer := &r.body
+	if c.Role == TimeColumn {
+		buffer = &r.timeBody
+	}
+	data, err := r.coder.Decompress((*buffer)[:0], c.Compression, p.Body, p.Size)
+	if err != nil {
+		return nil, c.undecompressed(p, err)
+	}
+	*buffer = data
+	return data, nil
+}
+
+// Body is Decompress, and finds the parts of the body.
 func (r *Reader) Body(c *Column, p *Page) (Body, error) {
-	data := p.Body
-	if c.Compression != compression.Uncompressed {
-		buffer := &r.body
-		if c.Role == TimeColumn {
-			buffer = &r.timeBody
-		}
-		var err error
-		data, err = r.coder.Decompress((*buffer)[:0], c.Compression, p.Body, p.Size)
-		if err != nil {
-			return Body{}, c.undecompressed(p, err)
-		}
-		*buffer = data
+	data, err := r.Decompress(c, p)
+	if err != nil {
+		return Body{}, err
 	}
 	in := cursor{data: data}
 	body := in.body(c.Role)

@@ -17,6 +17,8 @@ type Device struct {
 	Series []Series
 	// Defects are faults that trouble Apache's reader but not this one.
 	Defects []*fault.Error
+	// FromTree says that the chunks of a table device were written for the tree model.
+	FromTree bool
 
 	file *File
 }
@@ -171,7 +173,7 @@ func (f *File) Device(id DeviceID) (*Device, error) {
 func (f *File) IsTable(id DeviceID) bool {
 	if f.Version == V4 && id.Table() == "root" {
 		schema := f.Schema("root")
-		return schema != nil && !schema.derivedFromTree()
+		return schema != nil && !schema.IsForTree()
 	}
 	return f.Version == V4 && !id.underRoot()
 }
@@ -179,6 +181,9 @@ func (f *File) IsTable(id DeviceID) bool {
 func (f *File) readDevice(ref deviceRef) (*Device, error) {
 	if ref.given != nil {
 		return ref.given, nil
+	}
+	if f.derivation != nil {
+		return f.readDerivedDevice(ref.id)
 	}
 	d, err := f.readStoredDevice(ref)
 	if err != nil {
@@ -213,7 +218,7 @@ func (f *File) readStoredDevice(ref deviceRef) (*Device, error) {
 	d := f.NewDevice(ref.id)
 	err := f.readSeries(d, ref.root)
 	switch {
-	case err != nil:
+	case err != nil || f.indexOnly:
 	case f.shed != nil:
 		err = f.placeChunksAgain(d)
 	default:
@@ -386,8 +391,9 @@ func (f *File) checkRole(d *Device, s *Series, chunk *Chunk, e *scannedChunk) er
 
 // Strays reports the chunks that the index leaves out. They are not data: Apache's writer leaves
 // such chunks behind when a series changes type. Call it once every device has been read.
+// It finds none once Narrow has left devices out.
 func (f *File) Strays(report func(...*fault.Error)) error {
-	if !slices.ContainsFunc(f.scanned, func(e scannedChunk) bool { return !e.listed }) {
+	if f.narrowed || !slices.ContainsFunc(f.scanned, func(e scannedChunk) bool { return !e.listed }) {
 		return nil
 	}
 	i := 0

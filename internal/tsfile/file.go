@@ -29,6 +29,11 @@ type File struct {
 	// flushed says that the data area has an operation index range, which only a server writes.
 	flushed  bool
 	standIns *standIns // nil if there are none
+	// indexOnly says that the data area has not been scanned, and narrowed that some devices were left out.
+	indexOnly, narrowed bool
+	// These two are nil unless the file is derived from another.
+	base       *File
+	derivation Derivation
 
 	// indexLock guards the rest.
 	indexLock                sync.Mutex
@@ -51,14 +56,14 @@ func Open(ctx context.Context, path string, r io.ReaderAt, size int64) (*File, e
 	if err != nil {
 		return nil, err
 	}
-	if err := f.scanChunks(ctx); err != nil {
+	if err := f.Scan(ctx); err != nil {
 		return nil, err
 	}
 	return f, nil
 }
 
-// OpenIndex is Open without a look at the data area, which may be damaged. Until SetIndex, the file's
-// devices can be read only with UnplacedDevices.
+// OpenIndex is Open without a look at the data area, which may be damaged. Until Scan, Narrow or SetIndex, a
+// device is as the index alone describes it: of its place in the data area, a chunk has only the offset.
 func OpenIndex(path string, r io.ReaderAt, size int64) (*File, error) {
 	f := newFile(path, r, size)
 	if err := f.readHead(); err != nil {
@@ -70,6 +75,7 @@ func OpenIndex(path string, r io.ReaderAt, size int64) (*File, error) {
 	if err := f.listDevices(); err != nil {
 		return nil, err
 	}
+	f.indexOnly = true
 	return f, nil
 }
 

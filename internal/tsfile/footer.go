@@ -1,6 +1,7 @@
 package tsfile
 
 import (
+	"strconv"
 	"strings"
 
 	"tsload/internal/checksum"
@@ -18,9 +19,16 @@ type Property struct {
 	Value []byte
 }
 
+const pointCountPrefix = "tablePointCount."
+
+// PointCount returns the property that counts a table's non-null values.
+func PointCount(table string, points int64) Property {
+	return Property{Key: pointCountPrefix + table, Value: strconv.AppendInt(nil, points, 10)}
+}
+
 // PointCountOf returns the table whose non-null values the property counts, if it is such a one.
 func (p Property) PointCountOf() (table string, ok bool) {
-	return strings.CutPrefix(p.Key, "tablePointCount.")
+	return strings.CutPrefix(p.Key, pointCountPrefix)
 }
 
 // Schema returns the schema of a table, or nil.

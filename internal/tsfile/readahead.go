@@ -10,6 +10,9 @@ import (
 
 // ReadFull fills dst from an offset.
 func (f *File) ReadFull(dst []byte, offset int64) error {
+	if f.derivation != nil {
+		return f.readDerived(dst, offset)
+	}
 	if f.standIns != nil && offset >= firstStandIn {
 		return f.standIns.read(dst, offset)
 	}

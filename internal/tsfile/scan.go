@@ -214,7 +214,10 @@ func (p *Pairer) add(r *Record) scannedChunk {
 	return e
 }
 
-func (f *File) scanChunks(ctx context.Context) error {
+// Scan is the second half of Open. It reads the headers of all chunks.
+func (f *File) Scan(ctx context.Context) error {
+	f.scanned = nil
+	f.indexOnly = false
 	var p Pairer
 	for r, err := range f.Records() {
 		if err != nil {
@@ -223,13 +226,17 @@ func (f *File) scanChunks(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		chunk := p.add(r)
-		f.flushed = f.flushed || r.Kind == OperationRecord
-		if r.Kind == ChunkRecord {
-			f.scanned = append(f.scanned, chunk)
-		}
+		f.addScanned(&p, r)
 	}
 	return nil
+}
+
+func (f *File) addScanned(p *Pairer, r *Record) {
+	chunk := p.add(r)
+	f.flushed = f.flushed || r.Kind == OperationRecord
+	if r.Kind == ChunkRecord {
+		f.scanned = append(f.scanned, chunk)
+	}
 }
 
 // scannedAt returns the number of the chunk at offset, or -1. It tries guess first.

@@ -102,8 +102,8 @@ func (s *TableSchema) appendTo(dst []byte) []byte {
 	return dst
 }
 
-// derivedFromTree reports whether Apache's writer made the schema up for tree devices.
-func (s *TableSchema) derivedFromTree() bool {
+// IsForTree reports whether Apache's writer made the schema up for tree devices.
+func (s *TableSchema) IsForTree() bool {
 	return slices.ContainsFunc(s.Columns, func(c ColumnSchema) bool { return c.Name == "__level1" })
 }
 

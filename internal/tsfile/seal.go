@@ -3,7 +3,6 @@ package tsfile
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"unsafe"
 
 	"tsload/internal/fault"
@@ -39,7 +38,7 @@ func (w *Writer) Seal(meta Metadata) error {
 	s.footer.Properties = slices.Clone(meta.Properties)
 	for i, p := range meta.Properties {
 		if table, ok := p.PointCountOf(); ok {
-			s.footer.Properties[i].Value = strconv.AppendInt(nil, s.points[table], 10)
+			s.footer.Properties[i] = PointCount(table, s.points[table])
 		}
 	}
 	from := len(s.pending)

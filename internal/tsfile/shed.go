@@ -17,13 +17,20 @@ func (f *File) Memory() int64 {
 	defer f.indexLock.Unlock()
 	const perFile, perDevice = 1 << 10, 80
 	buffers := cap(f.bloom.bits) + cap(f.nodeReader.data) + cap(f.recordReader.data)
-	return f.standIns.memory() + int64(perFile+perDevice*len(f.devices)+int(unsafe.Sizeof(scannedChunk{}))*cap(f.scanned)+buffers)
+	own := f.standIns.memory() + int64(perFile+perDevice*len(f.devices)+int(unsafe.Sizeof(scannedChunk{}))*cap(f.scanned)+buffers)
+	if f.derivation != nil {
+		return own + f.base.Memory() + f.derivation.Memory()
+	}
+	return own
 }
 
 // Shed frees what the file holds for each chunk, so that very many files can be open at once. It
 // checks every device first. From then on, reading a device reads its chunk headers again, devices
 // lack the defects that the headers showed, and Strays and InBloomFilter find no fault.
 func (f *File) Shed() error {
+	if f.derivation != nil {
+		return f.base.Shed()
+	}
 	shed := &shedPairing{ordinals: map[int64]int{}}
 	for d, err := range f.Devices() {
 		if err != nil {

@@ -27,10 +27,8 @@ type StandIn struct {
 // Describe takes the places and statistics of what Make will return.
 func (s *StandIn) Describe(made []EncodedChunk) {
 	for _, m := range made {
-		c := cursor{data: m.Bytes}
-		chunk := Chunk{Place: Place{Offset: int64(s.size)}, Stats: m.Stats.Clone()}
-		chunk.ChunkHeader, _ = c.chunkHeader()
-		chunk.headerSize = int32(c.at)
+		chunk := MadeChunk(&m)
+		chunk.Offset = int64(s.size)
 		s.chunks = append(s.chunks, chunk)
 		s.size += len(m.Bytes)
 	}
@@ -65,8 +63,11 @@ func (f *File) SetStandIns(all []*StandIn) { f.standIns = &standIns{path: f.Path
 // HasStandIns reports whether the index lists any.
 func (f *File) HasStandIns() bool { return f.standIns != nil }
 
-// StoredOffset returns an offset as it is, or for one in a stand-in that of the chunk which it replaces.
+// StoredOffset returns an offset as it is, or for one in a stand-in or a made chunk that of the chunk which it replaces.
 func (f *File) StoredOffset(offset int64) int64 {
+	if f.derivation != nil {
+		return f.storedOffsetOfDerived(offset)
+	}
 	if f.standIns == nil || offset < firstStandIn {
 		return offset
 	}

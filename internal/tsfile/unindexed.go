@@ -2,7 +2,6 @@ package tsfile
 
 import (
 	"io"
-	"iter"
 
 	"tsload/internal/fault"
 )
@@ -25,25 +24,6 @@ func OpenUnindexed(path string, r io.ReaderAt, size int64) (f *File, statedEnd i
 	statedEnd = f.dataEnd
 	f.dataEnd = size
 	return f, statedEnd, nil
-}
-
-// UnplacedDevices yields the devices as the index alone describes them: of its place in the data area,
-// a chunk has only the offset.
-func (f *File) UnplacedDevices() iter.Seq2[*Device, error] {
-	return func(yield func(*Device, error) bool) {
-		for _, ref := range f.devices {
-			d := f.NewDevice(ref.id)
-			f.indexLock.Lock()
-			err := f.readSeries(d, ref.root)
-			f.indexLock.Unlock()
-			if err == nil {
-				err = d.checkEnds()
-			}
-			if !yield(d, err) {
-				return
-			}
-		}
-	}
 }
 
 // SetIndex gives the file these devices, which are in index order, and that end of its data area.

@@ -97,7 +97,7 @@ func (v *verifier) check(ctx context.Context, f *file, starts []int64) {
 	}
 
 	if f.listed != nil && hashErr == nil {
-		if err := f.listed.CheckListed(f.content); err != nil {
+		if err := f.listed.CheckListed(ctx, f.content); err != nil {
 			f.problem(err)
 		}
 	}

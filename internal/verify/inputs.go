@@ -39,6 +39,7 @@ func (v *verifier) addDataset(data *dataset.Dataset) {
 		case f.Output != nil:
 			output := v.addFile(f, f.Split.Manifest.Settings)
 			output.listed = f
+			output.Reshaping = source.Reshaping{} // the manifest describes all of it
 			outputs[f.Output.Path] = output
 		case f.Split.Manifest != nil && !isSourceOf(f.Split.Manifest, f.Path):
 			v.problem(f.Split.Extra(f.Path))

@@ -69,13 +69,21 @@ func (v *verifier) listSources(ctx context.Context) []*dataset.File {
 		}
 		return nil
 	}
+	if onlyMerges {
+		choosing := replica.Options{Pool: v.Pool, Salvage: v.salvageOfMerges(ctx), Begin: v.Begin, Progress: v.Progress}
+		if replica.Choose(ctx, data, choosing) != nil {
+			return nil
+		}
+	}
+	if err := v.reshapeSources(ctx, data); err != nil {
+		if ctx.Err() == nil {
+			v.problem(err)
+		}
+		return nil
+	}
 	if !onlyMerges {
 		v.report.Add(fault.Findings{Problems: data.Problems, Warnings: data.Warnings})
 		return data.Files
-	}
-	choosing := replica.Options{Pool: v.Pool, Salvage: v.salvageOfMerges(ctx), Begin: v.Begin, Progress: v.Progress}
-	if replica.Choose(ctx, data, choosing) != nil {
-		return nil
 	}
 	files, found := data.View()
 	v.report.Add(found)

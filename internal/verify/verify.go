@@ -14,6 +14,7 @@ import (
 	"tsload/internal/partition"
 	"tsload/internal/pipeline"
 	"tsload/internal/replica"
+	"tsload/internal/shape"
 	"tsload/internal/source"
 )
 
@@ -23,6 +24,10 @@ type Options struct {
 	Sources []string
 	// Dataset is about the sources if there are any, and else about the paths.
 	Dataset dataset.Options
+	// Shape, unless it is zero, is about the same files as Dataset. A manifest has its own. NewShape understands it
+	// for a dataset.
+	Shape    shape.Spec
+	NewShape func(*dataset.Dataset) (*shape.Shape, error)
 	// View checks only one replica of each region, for a comparison of the paths' view that follows.
 	View bool
 	// Partition, if not nil, asks that each file lie in one partition. It is given the settings of the
@@ -49,6 +54,8 @@ type Report struct {
 	Rows            int64 `json:"rows"`
 	// Merged says that a folder was written by `split --merge`, and so lacks the overwritten points of its sources.
 	Merged bool `json:"merged,omitempty"`
+	// Shape is the one that the sources were given if there are any, and else the paths.
+	Shape shape.Spec `json:"shape,omitzero"`
 	// Salvaged has the sources of which the outputs hold only what `split --salvage` made of them.
 	Salvaged []Salvaged `json:"salvaged,omitempty"`
 	// Inputs is about the sources if there are any, and else about the paths.
@@ -133,10 +140,13 @@ func (v *verifier) list(ctx context.Context, paths []string) error {
 	data := options.List(foldersForManifests(paths))
 	v.report.Dataset = data
 	err := data.Recover(ctx, v.recovery())
-	if err != nil || !v.View {
+	if err == nil && v.View {
+		err = replica.Choose(ctx, data, replica.Options{Pool: v.Pool, Begin: v.Begin, Progress: v.Progress})
+	}
+	if err != nil || len(v.Sources) > 0 {
 		return err
 	}
-	return replica.Choose(ctx, data, replica.Options{Pool: v.Pool, Begin: v.Begin, Progress: v.Progress})
+	return v.reshapePaths(ctx, data)
 }
 
 func (v *verifier) recovery() dataset.RecoverOptions {

@@ -91,6 +91,7 @@ func (p *planner) rowsDevice(id tsfile.DeviceID) rows.Device {
 		if target != nil && !target.Reads(format) {
 			format = target.Common(format)
 		}
+		format = p.view.Compressed(format)
 		if s.Role == tsfile.TimeColumn {
 			d.Time = &format
 		} else {

@@ -1,6 +1,10 @@
 package view
 
-import "slices"
+import (
+	"slices"
+
+	"tsload/internal/reduce"
+)
 
 // A locator finds the rows of a slice that a page's points belong in.
 type locator struct {
@@ -74,19 +78,11 @@ func locateByStepping(rows []int32, all []int64, low, high int, some []int64) bo
 	for front < back && low < high {
 		rows[front] = int32(low)
 		rows[back] = int32(high)
-		front += oneIf(all[low] == some[front])
-		back -= oneIf(all[high] == some[back])
+		front += reduce.OneIf(all[low] == some[front])
+		back -= reduce.OneIf(all[high] == some[back])
 		low++
 		high--
 	}
 	// At most one point is left, unless some have no row.
 	return locateBySearch(rows[front:back+1], all, some[front:back+1])
-}
-
-// oneIf compiles to no branch.
-func oneIf(condition bool) int {
-	if condition {
-		return 1
-	}
-	return 0
 }

@@ -16,18 +16,11 @@ func risingTimes(t *rapid.T, most int) []int64 {
 	return slices.Compact(times)
 }
 
-func TestPropertyMergedTimesAreThoseOfASort(t *testing.T) {
-	tsfiletest.Check(t, func(t *rapid.T) {
-		a, b := risingTimes(t, 200), risingTimes(t, 200)
-		want := slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-		require.Equal(t, append([]int64{7}, want...), mergeTimes([]int64{7}, a, b))
-	})
-}
-
 func TestPropertyLocateFindsWhatASearchDoes(t *testing.T) {
 	tsfiletest.Check(t, func(t *rapid.T) {
 		some := risingTimes(t, rapid.SampledFrom([]int{3, 100}).Draw(t, "most"))
-		all := mergeTimes(nil, some, tsfiletest.Times(-200, rapid.Int64Range(1, 9).Draw(t, "step"), 300))
+		others := tsfiletest.Times(-200, rapid.Int64Range(1, 9).Draw(t, "step"), 300)
+		all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(some, others))))
 		var l locator
 		l.reset(all)
 		l.locate(some[:len(some)/2])

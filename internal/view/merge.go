@@ -31,7 +31,7 @@ type merger struct {
 
 	walker  walk.Walker
 	writer  rows.Writer
-	union   union
+	union   rows.Union
 	locator locator
 	kept    []encoding.Range
 	cast    walk.Page
@@ -150,20 +150,20 @@ func (m *merger) rowLimit() int {
 
 // findTimes returns the first times at which any input has a row or a point, and the range that they are all of.
 func (m *merger) findTimes(ctx context.Context, rowLimit int) ([]int64, timerange.Range, error) {
-	m.union.reset(m.overlap.times, rowLimit)
+	m.union.Reset(m.overlap.times, rowLimit)
 	for _, in := range m.overlap.inputs {
 		if ctx.Err() != nil {
 			return nil, timerange.None, context.Cause(ctx)
 		}
-		if !in.times.Overlaps(m.union.within) {
+		if !in.times.Overlaps(m.union.Within) {
 			continue
 		}
 		if err := m.visit(walk.PieceOf(in.device, in.segment[:1]), m.addTimes); err != nil {
 			return nil, timerange.None, err
 		}
 	}
-	times := m.union.finish()
-	return times, m.union.within, nil
+	times := m.union.Finish()
+	return times, m.union.Within, nil
 }
 
 func (m *merger) addTimes(c *walk.Column, _ walk.Repair) error {
@@ -172,7 +172,7 @@ func (m *merger) addTimes(c *walk.Column, _ walk.Repair) error {
 	}
 	for i := range c.Pages {
 		times := c.Pages[i].Stats.Times()
-		if !times.Overlaps(m.union.within) || c.Deleted.Covers(times) {
+		if !times.Overlaps(m.union.Within) || c.Deleted.Covers(times) {
 			continue
 		}
 		page, err := m.walker.Open(c.Column, i)
@@ -184,7 +184,7 @@ func (m *merger) addTimes(c *walk.Column, _ walk.Repair) error {
 		}
 		m.kept = walk.Kept(m.kept[:0], page.Times, encoding.Range{To: len(page.Times)}, c.Deleted)
 		for _, run := range m.kept {
-			m.union.add(page.Times[run.From:run.To])
+			m.union.Add(page.Times[run.From:run.To])
 		}
 	}
 	return nil

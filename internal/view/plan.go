@@ -49,7 +49,7 @@ type input struct {
 
 // compareAge puts the input that wins at equal times last.
 func compareAge(a, b input) int {
-	return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.segment[0].Offset(), b.segment[0].Offset()))
+	return cmp.Or(cmp.Compare(a.file, b.file), a.segment[0].Chunk.Ordinal-b.segment[0].Chunk.Ordinal, cmp.Compare(a.segment[0].Offset(), b.segment[0].Offset()))
 }
 
 // A holder is one file's part of the device in hand.

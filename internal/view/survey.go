@@ -70,7 +70,8 @@ func (s *Survey) run(ctx context.Context, src *source.Source) error {
 	f.Salvaged = src.Salvaged
 	f.Tables = nil
 	f.roots = map[Space]string{}
-	f.needsChange = src.Deletions.Len() > 0 || src.Salvaged != nil
+	f.needsChange = src.Deletions.Len() > 0 || src.Salvaged != nil || f.Input.Reshaping.Shape != nil
+	f.PointsDeleted = src.PointsDeleted
 	f.described = &catalog.File{Path: f.Input.Path, TableDatabase: f.TableDatabase, Rank: f.Rank, Argument: f.Argument}
 	s.Entry = s.view.catalog.Begin(f.described)
 	s.bytes = map[Space]map[timerange.Range]int64{}

@@ -94,9 +94,11 @@ type File struct {
 
 	Version tsfile.Version
 	// Extent is what the index says, before deletions.
-	Extent   tsfile.Extent
-	Salvaged *salvage.Report
-	Warnings fault.List
+	Extent tsfile.Extent
+	// PointsDeleted is how many a shape has found deleted, which Extent and the figures then lack.
+	PointsDeleted int64
+	Salvaged      *salvage.Report
+	Warnings      fault.List
 	// AdaptationKey tells the types of its series and the names of its tags, where other files decide them.
 	AdaptationKey checksum.Sum
 	// Tables has those of which it has rows.

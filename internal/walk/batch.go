@@ -99,7 +99,10 @@ func (d *Device) Segments() iter.Seq[tsfile.Segment] {
 					spans = append(spans, d.Whole(&d.Series[i], &d.Series[i].Chunks[k]))
 				}
 			}
-			slices.SortFunc(spans, func(a, b tsfile.Span) int { return cmp.Compare(a.Offset(), b.Offset()) })
+			slices.SortFunc(spans, func(a, b tsfile.Span) int {
+				// A chunk that is made on reading has the place of the one that it replaces.
+				return cmp.Or(cmp.Compare(d.File.StoredOffset(a.Chunk.Offset), d.File.StoredOffset(b.Chunk.Offset)), a.Chunk.Ordinal-b.Chunk.Ordinal)
+			})
 			slices.Chunk(spans, 1)(yield)
 			return
 		}

@@ -24,6 +24,9 @@ type File struct {
 	Warnings fault.List
 	// DoubtTimes has each non-aligned chunk examined for the encoding of its times.
 	DoubtTimes bool
+	// These are for a file that has been given a shape, which applies its deletions beforehand.
+	PointsDeleted int64
+	IsRescaled    bool
 }
 
 // Open is tsfile.Open, and finds the faults of old writers that must be known before the index is used.
@@ -33,7 +36,12 @@ func Open(ctx context.Context, path string, r io.ReaderAt, size int64, inOrder b
 	if err != nil {
 		return nil, err
 	}
-	f := &File{File: stored}
+	return Examine(ctx, stored, inOrder)
+}
+
+// Examine is the second half of Open, for a file that has been scanned.
+func Examine(ctx context.Context, stored *tsfile.File, inOrder bool) (f *File, err error) {
+	f = &File{File: stored}
 	f.DoubtTimes, err = repair.HasOtherTimes(stored)
 	if err == nil && !inOrder && stored.MayBeFromLibrary012() {
 		err = repair.SortChunks(ctx, stored)

@@ -127,7 +127,7 @@ func (f *Feeder) identify(ctx context.Context, files []*dataset.File) ([]journal
 		e := entryOf(files[i])
 		content, stamp, err := f.Cache.Identify(ctx, e.Input(f.Shape))
 		if err == nil {
-			err = files[i].CheckListed(content)
+			err = files[i].CheckListed(ctx, content)
 		}
 		e.Stamp = stamp
 		if err == nil {

@@ -1,21 +1,22 @@
-package view
+package rows
 
 import (
 	"slices"
 
+	"tsload/internal/reduce"
 	"tsload/internal/timerange"
 	"tsload/internal/walk"
 )
 
-// A union finds the first distinct times of many rising lists, up to a limit, in memory that does not
+// A Union finds the first distinct times of many rising lists, up to a limit, in memory that does not
 // depend on how many lists there are.
 //
 // It keeps a stack of rising runs, each at least twice as long as the one above it, and merges the top two
 // whenever that stops being so. Each time is thus merged a logarithmic number of times. Once a run is
 // longer than the limit, nothing after its last allowed time can matter, and the range is narrowed.
-type union struct {
-	// within is the range of which the result has all the times.
-	within timerange.Range
+type Union struct {
+	// Within is the range of which the result has all the times.
+	Within timerange.Range
 	limit  int
 	// times has the runs end to end, and starts where each begins.
 	times   []int64
@@ -23,16 +24,17 @@ type union struct {
 	scratch []int64
 }
 
-func (u *union) reset(within timerange.Range, limit int) {
-	u.within = within
+// Reset starts on the times in a range.
+func (u *Union) Reset(within timerange.Range, limit int) {
+	u.Within = within
 	u.limit = limit
 	u.times = u.times[:0]
 	u.starts = u.starts[:0]
 }
 
-// add takes times that rise strictly.
-func (u *union) add(times []int64) {
-	wanted := walk.RowsWithin(times, u.within)
+// Add takes times that rise strictly.
+func (u *Union) Add(times []int64) {
+	wanted := walk.RowsWithin(times, u.Within)
 	times = times[wanted.From:wanted.To]
 	if len(times) == 0 {
 		return
@@ -49,7 +51,7 @@ func (u *union) add(times []int64) {
 }
 
 // run returns the run that is depth below the top.
-func (u *union) run(depth int) []int64 {
+func (u *Union) run(depth int) []int64 {
 	i := len(u.starts) - 1 - depth
 	if depth == 0 {
 		return u.times[u.starts[i]:]
@@ -57,16 +59,16 @@ func (u *union) run(depth int) []int64 {
 	return u.times[u.starts[i]:u.starts[i+1]]
 }
 
-func (u *union) trimTop() {
+func (u *Union) trimTop() {
 	top := u.run(0)
 	if len(top) > u.limit {
-		u.within.End = min(u.within.End, top[u.limit-1])
+		u.Within.End = min(u.Within.End, top[u.limit-1])
 	}
-	kept := walk.RowsWithin(top, u.within).To
+	kept := walk.RowsWithin(top, u.Within).To
 	u.times = u.times[:len(u.times)-len(top)+kept]
 }
 
-func (u *union) mergeTop() {
+func (u *Union) mergeTop() {
 	below, top := u.run(1), u.run(0)
 	// What comes before the top run stays where it is.
 	settled := len(below)
@@ -87,14 +89,14 @@ func mergeTimes(dst, a, b []int64) []int64 {
 	for ; i < len(a) && k < len(b); n++ {
 		fromA, fromB := a[i], b[k]
 		dst[n] = min(fromA, fromB)
-		i += oneIf(fromA <= fromB)
-		k += oneIf(fromB <= fromA)
+		i += reduce.OneIf(fromA <= fromB)
+		k += reduce.OneIf(fromB <= fromA)
 	}
 	return append(append(dst[:n], a[i:]...), b[k:]...)
 }
 
-// finish returns the times, which are valid until reset.
-func (u *union) finish() []int64 {
+// Finish returns the times, which are valid until Reset.
+func (u *Union) Finish() []int64 {
 	for len(u.starts) > 1 {
 		u.mergeTop()
 	}
