@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -154,23 +155,35 @@ func (d deletion) appendTo(dst []byte) []byte {
 	return dst
 }
 
+// writeDeletions gives a file some, and returns what they leave of it.
+func writeDeletions(t *rapid.T, path string, file tt.File, around tt.Shape, count int) tt.Model {
+	left, records := file.Model(), []byte(nil)
+	for range count {
+		d := deletion{device: rapid.SampledFrom(file.Groups).Draw(t, "group").Device, column: rapid.SampledFrom([]string{"", "s4", "s3"}).Draw(t, "column")}
+		d.start = around.Base + around.Step*rapid.Int64Range(-50, 200).Draw(t, "start")
+		d.end = d.start + around.Step*rapid.Int64Range(0, 300).Draw(t, "length")
+		if rapid.IntRange(0, 9).Draw(t, "all") == 6 {
+			d.start, d.end = math.MinInt64, math.MaxInt64
+		}
+		records = d.appendTo(records)
+		left = left.Filter(func(s tt.Series, p tt.Point) bool { return !d.takes(s, p) })
+	}
+	tt.WriteFile(t, path+".mods2", records)
+	return left
+}
+
+// queried leaves out a tree device's rows, which nothing can read apart from its values.
+func queried(m tt.Model) tt.Model {
+	return m.Filter(func(s tt.Series, _ tt.Point) bool {
+		return s.Type != tsfile.Vector || !strings.HasPrefix(s.Device, "root.")
+	})
+}
+
 func TestPropertyDeletionsTakeExactlyTheirPoints(t *testing.T) {
 	forScenarios(t, func(t *rapid.T, s *scenario) {
-		want, records := s.file.Model(), []byte(nil)
-		for range rapid.IntRange(1, 6).Draw(t, "deletions") {
-			d := deletion{device: rapid.SampledFrom(s.file.Groups).Draw(t, "group").Device, column: rapid.SampledFrom([]string{"", "s4", "s3"}).Draw(t, "column")}
-			d.start = s.shape.Base + s.shape.Step*rapid.Int64Range(-50, 200).Draw(t, "start")
-			if d.end = d.start + s.shape.Step*rapid.Int64Range(0, 300).Draw(t, "length"); rapid.IntRange(0, 9).Draw(t, "all") == 6 {
-				d.start, d.end = math.MinInt64, math.MaxInt64
-			}
-			records = d.appendTo(records)
-			want = want.Filter(func(s tt.Series, p tt.Point) bool { return !d.takes(s, p) })
-		}
-		tt.WriteFile(t, s.source()+".mods2", records)
+		want := writeDeletions(t, s.source(), s.file, s.shape, rapid.IntRange(1, 6).Draw(t, "deletions"))
 		report, got := s.command("out", s.source()).check(t)
-		// Nothing can read a tree device's rows apart from its values.
-		visible := func(s tt.Series, _ tt.Point) bool { return s.Type != tsfile.Vector || s.Device[0] == 't' }
-		requireModel(t, want.Filter(visible), got.Filter(visible))
+		requireModel(t, queried(want), queried(got))
 		require.Equal(t, s.file.Model().Points()-want.Points(), report.PointsDeleted)
 	})
 }
