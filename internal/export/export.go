@@ -189,7 +189,7 @@ func (e *exporter) checkListed(ctx context.Context, cache *source.Cache, f *data
 	if e.Shape == nil || !e.Shape.Selects() {
 		content, in.Stamp, err = cache.Identify(ctx, in)
 	}
-	return in, cmp.Or(err, f.CheckListed(content))
+	return in, cmp.Or(err, f.CheckListed(ctx, content))
 }
 
 // writeView returns the folders of all spaces. When a file turns out to be bad, the spaces that it has data in
