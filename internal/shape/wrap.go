@@ -76,7 +76,7 @@ func (s *Shape) Wrap(ctx context.Context, stored *walk.File, database string) (*
 	if err != nil {
 		return nil, err
 	}
-	if err := stored.Strays(warnings.Add); err != nil {
+	if err := f.strays(warnings.Add); err != nil {
 		return nil, err
 	}
 	ids := make([]tsfile.DeviceID, len(f.devices))
@@ -86,6 +86,15 @@ func (s *Shape) Wrap(ctx context.Context, stored *walk.File, database string) (*
 	shaped.File = stored.Derive(f.version(), tables.metadata(warnings.Add), ids, f)
 	shaped.Warnings = slices.Concat(stored.Warnings, warnings.Faults())
 	return shaped, nil
+}
+
+// strays finds none if a device is not selected. Its index has not been read, so all its chunks would pass for strays.
+func (f *file) strays(report func(...*fault.Error)) error {
+	isUnselected := func(id tsfile.DeviceID) bool { return !f.HasDevice(id) }
+	if slices.ContainsFunc(f.stored.DeviceIDs(), isUnselected) {
+		return nil
+	}
+	return f.stored.Strays(report)
 }
 
 type deviceJob struct {
