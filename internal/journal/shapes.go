@@ -38,6 +38,12 @@ func LoadOf(state string, spec shape.Spec) Load {
 	return Load{Dir: filepath.Join(state, shapesFolder, digits), Shape: spec}
 }
 
+// HasBegun reports whether it has a journal.
+func (l Load) HasBegun() bool {
+	_, err := os.Stat(filepath.Join(l.Dir, FileName))
+	return err == nil
+}
+
 // Loads returns those that have begun in a state folder, in the order of their shapes. It fails if there is none.
 func Loads(state string) (loads []Load, err error) {
 	entries, err := os.ReadDir(filepath.Join(state, shapesFolder))

@@ -3,11 +3,11 @@ package load
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
+	"tsload/internal/journal"
 	"tsload/internal/partition"
 	"tsload/internal/shape"
 )
@@ -31,9 +31,17 @@ func (r *run) makeShape(ctx context.Context, data *dataset.Dataset) (err error) 
 // reshape holds the shape against the files. A follower does so too, with those that are there at its start, so
 // that it knows their names when a later file would be given one of them.
 func (r *run) reshape(ctx context.Context, data *dataset.Dataset) error {
+	if err := data.CheckSourcePrecision(r.shape); err != nil {
+		return err
+	}
 	err := data.Reshape(ctx, r.shape, r.Pool)
-	// The files that a shape is meant for may be yet to come.
-	if unmatched, ok := errors.AsType[*fault.Error](err); ok && r.Follow && unmatched.Code == fault.NoInput {
+	if err == nil || !r.Follow {
+		return err
+	}
+	// What is selected may be yet to come. What a rule renames may have been cleared away since the first
+	// run, but in that run a rule that matches nothing is more likely mistyped.
+	unmatched := fault.Of(err)
+	if unmatched.Code == fault.NoInput || unmatched.Code == fault.BadUsage && journal.LoadOf(r.State, r.Shape).HasBegun() {
 		r.warn(unmatched)
 		return nil
 	}
