@@ -9,6 +9,7 @@ import (
 
 	"tsload/internal/dataset"
 	"tsload/internal/iotdb"
+	"tsload/internal/load"
 	"tsload/internal/partition"
 	"tsload/internal/readback"
 	"tsload/internal/shape"
@@ -70,6 +71,12 @@ They apply to --source if it is given, and else to the paths. A manifest has tho
 				}
 				var err error
 				servers, err = a.configure(command.Context(), &connection, "--server", []string{server})
+				if err != nil {
+					return err
+				}
+				if !command.Flags().Changed("precision") && len(o.Sources) == 0 {
+					given.Precision, err = load.AssumePrecision(command.Context(), o.Shape, servers[0])
+				}
 				if err != nil {
 					return err
 				}
