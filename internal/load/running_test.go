@@ -192,7 +192,7 @@ func TestLagIncludesTheLogAndAStuckDestinationHoldsUpNoOther(t *testing.T) {
 		require.Equal(t, ForServer, queues[0].WaitingFor)
 		require.NotEqual(t, queues[0].LogCursor, queues[1].LogCursor)
 	}, time.Minute, 10*time.Millisecond)
-	require.Equal(t, m.holds, pointsOf(t, well))
+	require.Equal(t, m.holds, pointsOf(t, well, unchanged.device))
 	require.ErrorContains(t, m.await(50*time.Millisecond), "within 50ms: it has a backlog of 3")
 
 	// The server deletes the log, and the stuck destination still reads it.
@@ -333,41 +333,46 @@ func TestNothingIsWrittenInTheSourcesFolders(t *testing.T) {
 	require.Equal(t, before, describe())
 }
 
-// The source goes on without waiting, and the load is stopped at any moment. Values only ever rise.
+// liveRandomly has the source go on without waiting, and stops the load at any moment. Values only ever rise.
+func (m *migrating) liveRandomly(seed uint64) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	m.Poll = time.Millisecond
+	m.start()
+	for step := range int64(150) {
+		from := random.Int64N(3000)
+		some := every(1+random.Int64N(20), from, from+random.Int64N(1500), step)
+		switch action := random.IntN(20); {
+		case action < 11:
+			m.insert(some)
+		case action < 13:
+			// Not in the times that are watched for old values: a deletion reaches one file after another.
+			m.delete(1000+from, 1000+from+random.Int64N(300))
+		case action == 13:
+			m.flush()
+		case action == 14:
+			m.compact()
+		case action == 15:
+			m.load(some)
+		case action == 16:
+			m.flush()
+			m.log.Restart()
+		case m.stop() == nil:
+			m.start()
+		}
+		time.Sleep(time.Duration(random.IntN(8)) * time.Millisecond)
+	}
+	if m.stopRun == nil {
+		m.start()
+	}
+	m.catchUp()
+	require.Zero(m, m.logged.count("level=ERROR"))
+}
+
 func TestRandomLivesConvergeAndBringNoOldValueBack(t *testing.T) {
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			m, random := newMigrating(t, iotdbtest.Options{}), rand.New(rand.NewPCG(seed, 0))
-			m.Poll = time.Millisecond
-			m.start()
-			for step := range int64(150) {
-				from := random.Int64N(3000)
-				some := every(1+random.Int64N(20), from, from+random.Int64N(1500), step)
-				switch action := random.IntN(20); {
-				case action < 11:
-					m.insert(some)
-				case action < 13:
-					// Not in the times that are watched below: a deletion reaches one file after another.
-					m.delete(1000+from, 1000+from+random.Int64N(300))
-				case action == 13:
-					m.flush()
-				case action == 14:
-					m.compact()
-				case action == 15:
-					m.load(some)
-				case action == 16:
-					m.flush()
-					m.log.Restart()
-				case m.stop() == nil:
-					m.start()
-				}
-				time.Sleep(time.Duration(random.IntN(8)) * time.Millisecond)
-			}
-			if m.stopRun == nil {
-				m.start()
-			}
-			m.catchUp()
-			require.Zero(t, m.logged.count("level=ERROR"))
+			m := newMigrating(t, iotdbtest.Options{})
+			m.liveRandomly(seed)
 			for _, sent := range received(t, m.fake, seconds) {
 				for i := 1; i < len(sent) && sent[i].Time < 1000; i++ {
 					require.False(t, sent[i].Time == sent[i-1].Time && sent[i].Bits < sent[i-1].Bits, "an old value came back at time %d", sent[i].Time)

@@ -157,20 +157,42 @@ func (s *sourceServer) compact() {
 	}
 }
 
+// An outcome is where the points of root.db.d.s should be at a destination.
+type outcome struct {
+	device plainmerge.Name
+	// The selected times are multiplied by the factor.
+	selected timerange.Range
+	factor   int64
+}
+
+var unchanged = outcome{plainmerge.TreeName("root.db.d"), timerange.All, 1}
+
+func (o outcome) of(p points) points {
+	moved := points{}
+	for time, value := range p {
+		if o.selected.Contains(time) {
+			moved[time*o.factor] = value
+		}
+	}
+	return moved
+}
+
 // A migrating is a source, a destination, and a load between them that can be stopped and started.
 type migrating struct {
 	*sourceServer
 	fake *iotdbtest.Fake
 	Options
 	logged *logBuffer
+	// outcome is what the load's shape should make of the series.
+	outcome outcome
 	// stop is nil unless the load is running. sent counts the points of the runs that have stopped.
 	stopRun func() *Report
 	sent    int64
 }
 
 func newMigrating(t *testing.T, fakeOptions iotdbtest.Options) *migrating {
-	fakeOptions.Settings = seconds
-	m := &migrating{sourceServer: newSourceServer(t), fake: iotdbtest.NewFake(t, fakeOptions)}
+	fakeOptions.Settings.IntervalMS = seconds.IntervalMS
+	m := &migrating{sourceServer: newSourceServer(t), fake: iotdbtest.NewFake(t, fakeOptions), outcome: unchanged}
 	m.Options = options(t, m.fake)
 	m.logged = captureLog(t)
 	m.Mirror = true
@@ -186,6 +208,10 @@ func (m *migrating) stop() *DestinationReport {
 	}
 	report := m.stopRun()
 	m.stopRun = nil
+	// It may have been stopped while it held its shape against the files.
+	if len(report.Destinations) == 0 {
+		return new(DestinationReport)
+	}
 	m.sent += report.Destinations[0].Points
 	return report.Destinations[0]
 }
@@ -198,7 +224,7 @@ func (m *migrating) await(timeout time.Duration) error {
 func (m *migrating) catchUp() {
 	m.Helper()
 	require.NoError(m, m.await(time.Minute))
-	require.Equal(m, m.holds, m.destination())
+	require.Equal(m, m.outcome.of(m.holds), m.destination())
 }
 
 func (m *migrating) status() DestinationStatus {
@@ -207,14 +233,15 @@ func (m *migrating) status() DestinationStatus {
 	return status.Destinations[0]
 }
 
-func (m *migrating) destination() points { return pointsOf(m.T, m.fake) }
+func (m *migrating) destination() points { return pointsOf(m.T, m.fake, m.outcome.device) }
 
-func pointsOf(t *testing.T, f *iotdbtest.Fake) points {
+func pointsOf(t *testing.T, f *iotdbtest.Fake, device plainmerge.Name) points {
 	conn, err := iotdb.Dial(context.Background(), f.Config(), 0)
 	require.NoError(t, err)
 	defer conn.Close()
 	found := points{}
-	err = readback.ReadDevice(context.Background(), conn, plainmerge.TreeName("root.db.d"), []string{"s"}, timerange.Of(0, 1<<40),
+	err = readback.ReadDevice(context.Background(), conn, device, []string{"s"}, timerange.Of(0, 1<<40),
+		// A table's row comes first, with no value. One that is left without any stays as 0.
 		func(_, _ string, time int64, v tsfile.Value) { found[time] = v.Bits })
 	require.NoError(t, err)
 	return found

@@ -47,7 +47,7 @@ func TestMain(m *testing.M) {
 		tsload, err = apache.BuildTsload(dir)
 	}
 	if err == nil {
-		err = os.Setenv("TSLOAD_PASSWORD", "root")
+		err = errors.Join(os.Setenv("TSLOAD_PASSWORD", "root"), os.Setenv("TSLOAD_SOURCE_PASSWORD", "root"))
 	}
 	if err != nil {
 		log.Panicf("run these tests with `make e2e`: %v", err)

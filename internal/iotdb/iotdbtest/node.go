@@ -26,6 +26,13 @@ func RealNode(t testing.TB) *Node {
 	t.Helper()
 	port, err := strconv.Atoi(os.Getenv("TSLOAD_E2E_PORT"))
 	require.NoError(t, err, "TSLOAD_E2E_PORT must be the port of a running node; `make e2e` starts one")
+	return NodeAt(t, port)
+}
+
+// NodeAt connects to a node on 127.0.0.1 that the test has started.
+func NodeAt(t testing.TB, port int) *Node {
+	t.Helper()
+	var err error
 	n := &Node{Port: port, Config: configFor("127.0.0.1:" + strconv.Itoa(port))}
 	n.Conn = Dial(t, n.Config)
 	n.Server, err = n.Describe(t.Context())
