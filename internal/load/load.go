@@ -162,10 +162,13 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	if err := r.makeQueues(); err != nil {
 		return &r.report, err
 	}
+	feeder := &feed.Feeder{Journal: r.journal, Cache: r.cache, Pool: r.Pool, Shape: r.shape, Warn: r.warn, Progress: r.Progress}
+	if feeder.RestoreKnown(data) {
+		files, _ = data.View()
+	}
 	// Each file is read once for what identifies it, and then once for each destination.
 	r.Begin(dataset.Size(files) * int64(1+len(r.queues)))
 
-	feeder := &feed.Feeder{Journal: r.journal, Cache: r.cache, Pool: r.Pool, Shape: r.shape, Warn: r.warn, Progress: r.Progress}
 	if o.Follow {
 		err = r.work(ctx, func(ctx context.Context) error { return feeder.Follow(ctx, r.source.Look, r.Poll, &r.offered) })
 	} else {

@@ -188,6 +188,7 @@ func TestSourcesAreReadAtMostTwice(t *testing.T) {
 func TestPropertyServerHasTheViewAfterAnyHistory(outer *testing.T) {
 	tsfiletest.Check(outer, func(t *rapid.T) {
 		h := newHistory(outer)
+		h.options.Shape.Until = rapid.SampledFrom([]string{"", "1001"}).Draw(t, "until")
 		for range rapid.IntRange(1, 12).Draw(t, "steps") {
 			h.change(t)
 			if rapid.Bool().Draw(t, "load") {
@@ -247,16 +248,24 @@ func (h *history) change(t *rapid.T) {
 func (h *history) load(t *rapid.T) {
 	h.cutOffIn.Store(rapid.Int64Range(-3, 3).Draw(t, "cut off in"))
 	report, err := Run(h.Context(), []string{h.dir}, h.options)
+	isUnselected := func(time, _ int64) bool { return h.options.Shape.Until != "" && time >= 1001 }
+	view := map[int64]int64{}
+	for _, path := range slices.Sorted(maps.Keys(h.files)) {
+		maps.Copy(view, h.files[path])
+	}
+	maps.DeleteFunc(view, isUnselected)
+	if err != nil && len(view) == 0 {
+		require.ErrorContains(t, err, "nothing in the files matches")
+		return
+	}
 	require.NoError(t, err)
 	if len(report.Problems) > 0 {
 		damaged := slices.ContainsFunc(slices.Collect(maps.Values(h.files)), func(values map[int64]int64) bool { return values == nil })
 		require.True(t, damaged || h.cutOffIn.Load() <= 0, report.Problems)
 		return
 	}
-	view := map[int64]int64{}
-	for _, path := range slices.Sorted(maps.Keys(h.files)) {
-		require.NotNil(t, h.files[path], "a damaged file must fail")
-		maps.Copy(view, h.files[path])
+	for _, values := range h.files {
+		require.NotNil(t, values, "a damaged file must fail")
 	}
 	require.Subset(t, valuesOf(h.T, h.fake, "d"), view)
 

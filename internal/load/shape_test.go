@@ -294,3 +294,17 @@ func TestARuleThatMatchesNothingStopsAFollowerOnlyAtItsFirstStart(t *testing.T) 
 		oneSeries(t, filepath.Join(dir, "3.tsfile"), "d1", 1, 2)
 	}
 }
+
+func TestAFileOfWhichNothingIsSelectedAnyMoreUncoversTheOlder(t *testing.T) {
+	dir, fake := t.TempDir(), newFake(t)
+	o := options(t, fake)
+	o.Shape.Until = "100"
+	oneSeries(t, filepath.Join(dir, "a.tsfile"), "d", 1, 5)
+	oneSeries(t, filepath.Join(dir, "b.tsfile"), "d", 2, 5)
+	require.Empty(t, load(t, o, dir).Problems)
+
+	oneSeries(t, filepath.Join(dir, "b.tsfile"), "d", 2, 500)
+	require.Equal(t, []string{"b.tsfile changed"}, codes(load(t, o, dir).Warnings))
+	require.Equal(t, map[int64]int64{5: 1}, valuesOf(t, fake, "d"))
+	require.Zero(t, load(t, o, dir).Destinations[0].Queue.UploadsSent)
+}

@@ -33,6 +33,16 @@ type Feeder struct {
 // have been sent again.
 const maxReplaced = 16
 
+// RestoreKnown puts back among a dataset's files those of which nothing is selected, if the journal has their paths, and
+// reports whether there were any. What was sent of such a path may hide points of other files, which must show again.
+func (f *Feeder) RestoreKnown(data *dataset.Dataset) bool {
+	known := slices.DeleteFunc(slices.Clone(data.Unselected), func(file *dataset.File) bool { return !f.isKnown(file) })
+	data.Files = append(data.Files, known...)
+	return len(known) > 0
+}
+
+func (f *Feeder) isKnown(file *dataset.File) bool { return f.Journal.AtPath(pathOf(file)) != nil }
+
 // OfferAll offers the files of a single load, which are in the order of overwrites.
 func (f *Feeder) OfferAll(ctx context.Context, files []*dataset.File) error {
 	f.lastArrival = f.Journal.LastArrival()

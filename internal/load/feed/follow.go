@@ -120,8 +120,6 @@ func (f *follower) raiseWatermark(to time.Time) {
 	f.offered.at.Store(&to)
 }
 
-func (f *follower) isKnown(file *dataset.File) bool { return f.Journal.AtPath(pathOf(file)) != nil }
-
 func (f *follower) reportNew(faults fault.List) {
 	now := map[string]bool{}
 	for _, e := range faults {
