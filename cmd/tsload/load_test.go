@@ -6,6 +6,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"tsload/internal/iotdb/iotdbtest"
+	"tsload/internal/partition"
 	tt "tsload/internal/tsfile/tsfiletest"
 )
 
@@ -18,6 +19,8 @@ func TestLoadScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("URL", iotdbtest.NewFake(t, iotdbtest.Options{Password: " s3cret"}).URL())
 			env.Setenv("FORGETFUL", forgetful.URL())
+			env.Setenv("NANOSECONDS", iotdbtest.NewFake(t, iotdbtest.Options{Password: " s3cret", Settings: partition.Settings{Precision: partition.Nanosecond}}).URL())
+			env.Setenv("OLD_NAMES", tt.Testdata("reported/old-names"))
 			env.Setenv("CORPUS", tt.Testdata("corpus"))
 			tt.WriteFile(t, env.WorkDir+"/a.tsfile", tt.ReadFile(t, tt.Corpus("v3-writer-records")))
 			tt.WriteFile(t, env.WorkDir+"/password", []byte("\uFEFF s3cret\r\nsecond line\r\n"))

@@ -33,6 +33,7 @@ func TestRecipesWithAnOldServer(t *testing.T) {
 	require.NoError(t, old.Up())
 	t.Run("TwoPlants", func(t *testing.T) { twoPlantsWithTheirSchemas(t, old) })
 	t.Run("TreeIntoTables", func(t *testing.T) { runningTreeIntoTables(t, old) })
+	t.Run("PartsOfBothModels", func(t *testing.T) { partsOfBothModels(t, old) })
 }
 
 // twoPlantsWithTheirSchemas has the old server be first one plant, and then the other.
@@ -110,6 +111,41 @@ func runningTreeIntoTables(t *testing.T, old *apache.Node) {
 		sql(t, node, "factory", "select line, machine, cast(time as int64), speed, heat, unused from sensors order by line, time", "show tables"))
 	write(t, old, "flush")
 	requireExact(t, dataOf(old), url, shape...)
+}
+
+// partsOfBothModels takes a device away from its database, template and TTL rule, and one out of a table.
+func partsOfBothModels(t *testing.T, old *apache.Node) {
+	if !emptied(t) {
+		t.Skip("the node has no tables")
+	}
+	write(t, old,
+		"create database root.grid",
+		"set ttl to root.grid.** "+decades,
+		"create device template feeder (volts FLOAT, amps FLOAT)",
+		"set device template feeder to root.grid",
+		"insert into root.grid.east.f1(time, volts, amps) values (1709510400000, 230.5, 1.5)",
+		"insert into root.grid.west.f2(time, volts, amps) values (1709510400000, 231.5, 2.5)")
+	iotdbtest.NodeAt(t, old.Port).Run(t, iotdb.Table,
+		"create database fleet",
+		"create table fleet.vans (plate STRING TAG, volts FLOAT FIELD)",
+		"create table fleet.trucks (plate STRING TAG, model STRING ATTRIBUTE, volts FLOAT FIELD, fuel DOUBLE FIELD)",
+		"insert into fleet.trucks (time, plate, model, volts, fuel) values (1, 'p1', 'T1', 24.5, 9), (2, 'p1', 'T1', null, 8), (1, 'p2', 'T2', 12.5, 7)")
+	write(t, old, "flush")
+	shape := []string{
+		"--device", "root.grid.east.*", "--device", "trucks.p1", "--measurement", "volts",
+		"--rename", "root.grid.east=root.east", "--rename", "fleet=depot", "--rename", "trucks=lorries",
+	}
+	mustRun(t, loadCommand(t, node.URL(), dataOf(old), "--schema-from", old.URL()).With(shape...))
+	requireExact(t, dataOf(old), node.URL(), shape...)
+	require.Equal(t, lines(`
+		root.east.f1 | false | null | `+decades+`
+		230.5`),
+		sql(t, node, "", "show devices root.east.**", "show databases root.grid", "select * from root.east.f1"))
+	require.Equal(t, lines(`
+		lorries | INF
+		p1 | T1
+		1 | p1 | T1 | 24.5`),
+		sql(t, node, "depot", "show tables", "show devices from lorries", "select * from lorries"))
 }
 
 // The shared node is the old server here.
