@@ -89,6 +89,8 @@ func (c *cutter) cutColumn() error {
 		return nil
 	case rewritten:
 		c.work = Work{PagesRewritten: pages, BytesReencoded: bytes}
+	case c.column.Chunk != nil && c.column.Chunk.IsReencoded:
+		c.work = Work{PagesCut: c.work.pages(), BytesReencoded: c.work.bytes()}
 	case copiedWhole:
 		c.work.ChunksCopied++
 	}

@@ -5,7 +5,7 @@ type Work struct {
 	// ChunksCopied counts the chunks that went to one output with every page unchanged.
 	ChunksCopied int64 `json:"chunks_copied"`
 	PagesCopied  int64 `json:"pages_copied"`
-	// PagesCut crossed a boundary, met a deletion or overlapped another page, and were decoded.
+	// PagesCut crossed a boundary, met a deletion or overlapped another page, or are of a chunk that a shape changed. They were decoded.
 	PagesCut int64 `json:"pages_cut"`
 	// PagesRewritten were decoded because a reader would have got them wrong.
 	PagesRewritten int64 `json:"pages_rewritten"`
@@ -15,6 +15,12 @@ type Work struct {
 	PagesRecompressed int64 `json:"pages_recompressed,omitempty"`
 	BytesRecompressed int64 `json:"bytes_recompressed,omitempty"`
 }
+
+func (w *Work) pages() int64 {
+	return w.PagesCopied + w.PagesCut + w.PagesRewritten + w.PagesRecompressed
+}
+
+func (w *Work) bytes() int64 { return w.BytesCopied + w.BytesReencoded + w.BytesRecompressed }
 
 // Add takes in more work.
 func (w *Work) Add(more Work) {

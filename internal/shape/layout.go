@@ -18,7 +18,7 @@ type layout struct {
 	joins                bool
 	pageRows, windowRows int
 	origins              []*walk.Device
-	// parts has, by their leading chunks, the large segments that have been divided.
+	// parts has, by their leading chunks, the segments that have been divided.
 	parts sync.Map
 	// erased has the columns of a table device that deletions take altogether.
 	erased []string
@@ -106,8 +106,10 @@ func (f *file) addOrigin(l *layout, to Device, stored *walk.Device) error {
 		return err
 	}
 	if !stored.Aligned() {
+		timelines := make([]timeline, len(columns))
 		for i := range columns {
-			l.timelines = append(l.timelines, &timeline{origin: origin, device: stored, columns: columns[i : i+1]})
+			timelines[i] = timeline{origin: origin, device: stored, columns: columns[i : i+1]}
+			l.timelines = append(l.timelines, &timelines[i])
 		}
 		return nil
 	}
@@ -115,7 +117,7 @@ func (f *file) addOrigin(l *layout, to Device, stored *walk.Device) error {
 	t := &timeline{origin: origin, device: stored, time: &stored.Series[0], columns: columns}
 	// A query of the tree shows no row without a value, and one of a table does.
 	t.dropsEmptyRows = f.measurements != nil || to.Table && !origin.Table
-	if (len(columns) > 0 || t.keepsRowsAlone() && f.Route(origin).To == to) && hasPointsLeft(stored, t.time) {
+	if (len(columns) > 0 || t.keepsRowsAlone() && f.Route(origin).To == to) && (f.onlyRelabels || hasPointsLeft(stored, t.time)) {
 		l.timelines = append(l.timelines, t)
 	}
 	return nil
@@ -132,6 +134,7 @@ func (f *file) chooseColumns(l *layout, to, origin Device, stored *walk.Device) 
 		stored.KeepOnly(func(string) timerange.Set { return timerange.Set{f.Times} })
 	}
 	route := f.Route(origin)
+	columns = make([]column, 0, len(stored.Columns()))
 	for i := range stored.Columns() {
 		s := &stored.Columns()[i]
 		if !f.HasMeasurement(s.Name) {
@@ -139,7 +142,7 @@ func (f *file) chooseColumns(l *layout, to, origin Device, stored *walk.Device) 
 		}
 		name, refused := route.Series(s.Name)
 		keepsEmpty := stored.Aligned() && !hasPoints(s.Chunks) && !f.Selects() && to.Table == origin.Table
-		isLeft := !stored.Erases(s) && (keepsEmpty || hasPointsLeft(stored, s))
+		isLeft := f.onlyRelabels || !stored.Erases(s) && (keepsEmpty || hasPointsLeft(stored, s))
 		switch {
 		case isLeft && refused != nil:
 			return nil, f.blame(refused)

@@ -20,11 +20,14 @@ type maker struct {
 	// first is nil unless the chunks are made for the first time, and then takes what that shows.
 	first *described
 
-	walker walk.Walker
-	writer tsfile.ChunkWriter
-	coder  compression.Coder
-	union  rows.Union
-	cells  rows.Column
+	heldTimes heldTimes
+	walker    walk.Walker
+	writer    tsfile.ChunkWriter
+	coder     compression.Coder
+	union     rows.Union
+	cells     rows.Column
+	// copiedPages counts those of the chunk in hand that were not encoded.
+	copiedPages int
 	// Scratch space for a page.
 	times, values []int64
 	present       tsfile.Bitmap
@@ -58,11 +61,14 @@ func (m *maker) addStretch(ctx context.Context, s *stretch, chunks int, makeChun
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
+		m.copiedPages = 0
 		chunk, err := makeChunk(position)
 		if err != nil {
 			return err
 		}
-		s.chunks = append(s.chunks, tsfile.MadeChunk(&chunk))
+		listed := tsfile.MadeChunk(&chunk)
+		listed.IsReencoded = m.copiedPages < chunk.Pages
+		s.chunks = append(s.chunks, listed)
 	}
 	if s.chunks[0].Stats.Count > 0 {
 		m.first.stretches = append(m.first.stretches, s)
@@ -95,13 +101,40 @@ func (m *maker) makeAgain(s *stretch, position int) (tsfile.EncodedChunk, error)
 	return m.remake(t, part, pages, position)
 }
 
-// visit reads one span of a timeline, repairs it, and calls do with it. A column needs the span of its times too.
-func (m *maker) visit(t *timeline, segment tsfile.Segment, position int, do func(*walk.Column, walk.Repair) error) error {
-	spans := tsfile.Segment{segment[0]}
-	if position > 0 {
-		spans = append(spans, segment[position])
+// visit reads one span of a part, repairs it, and calls do with it.
+func (m *maker) visit(t *timeline, part tsfile.Segment, position int, do func(*walk.Column, walk.Repair) error) error {
+	if position == 0 {
+		m.heldTimes = heldTimes{}
+		return m.visitPiece(walk.PieceOf(t.device, part[:1]), do)
 	}
-	piece := walk.PieceOf(t.device, spans)
+	if err := m.holdTimes(t, part); err != nil {
+		return err
+	}
+	return m.visitPiece(walk.Piece{Device: t.device, Columns: part[position : position+1], Within: timerange.All}, do)
+}
+
+// heldTimes says which span of times the walker has decoded.
+type heldTimes struct{ file, offset, size int64 }
+
+// holdTimes has the walker decode the times of a part, unless it has them from the column before.
+func (m *maker) holdTimes(t *timeline, part tsfile.Segment) error {
+	wanted := heldTimes{m.serial, part[0].Offset(), part[0].Size()}
+	if m.heldTimes == wanted {
+		return nil
+	}
+	return m.visit(t, part, 0, func(c *walk.Column, _ walk.Repair) error {
+		for i := range c.Pages {
+			if _, err := m.walker.RowTimes(i); err != nil {
+				return err
+			}
+		}
+		m.heldTimes = wanted
+		return nil
+	})
+}
+
+// visitPiece takes a piece of one span.
+func (m *maker) visitPiece(piece walk.Piece, do func(*walk.Column, walk.Repair) error) error {
 	if err := m.walker.Load(piece); err != nil {
 		return err
 	}
@@ -116,8 +149,8 @@ func (m *maker) visit(t *timeline, segment tsfile.Segment, position int, do func
 		if err := cut.RefuseMisstated(repaired.Misstated); err != nil {
 			return err
 		}
-		if c.Series == segment[position].Series {
-			return do(c, repaired)
+		if err := do(c, repaired); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -149,15 +149,15 @@ func (t *table) columnsLeft(f *file, stored *tsfile.TableSchema) []tsfile.Column
 }
 
 // checkVersion refuses what format version 3 cannot hold.
-func (f *file) checkVersion(d *described) error {
+func (f *file) checkVersion(d *newDevice, l *layout, series []tsfile.Series) error {
 	const advice = "leave it out with --device or --measurement, or keep format version 4"
-	if f.Spec.FormatVersion != tsfile.V3 || len(d.series) == 0 {
+	if f.Spec.FormatVersion != tsfile.V3 || len(series) == 0 {
 		return nil
 	}
 	if d.name.Table {
-		return fault.New(fault.Shape, f.stored.Path, "format version 3 cannot hold a table").In(d.layout.timelines[0].origin.ID.Table()).Advise(advice)
+		return fault.New(fault.Shape, f.stored.Path, "format version 3 cannot hold a table").In(l.timelines[0].origin.ID.Table()).Advise(advice)
 	}
-	for _, s := range d.series {
+	for _, s := range series {
 		if s.Type == tsfile.Object {
 			return f.blame(refusal(fault.Shape, Series{d.name, s.Name}, "format version 3 cannot hold an OBJECT column").Advise(advice))
 		}

@@ -3,7 +3,6 @@ package shape
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -160,18 +159,23 @@ func (f *file) version() tsfile.Version {
 	return cmp.Or(f.Spec.FormatVersion, f.stored.Version)
 }
 
-// listDevices returns, in index order, the devices that the selected ones may become.
+// listDevices returns, in index order, the devices that the selected ones may become. It sets onlyRelabels.
 func (f *file) listDevices() []*newDevice {
-	byName := map[Device]*newDevice{}
-	for _, id := range f.stored.DeviceIDs() {
+	ids := f.stored.DeviceIDs()
+	byName := make(map[Device]*newDevice, len(ids))
+	var devices []*newDevice
+	f.onlyRelabels = !f.Selects() && !f.scale.changes() && f.stored.Deletions.Len() == 0 && !f.MakesTables()
+	for _, id := range ids {
 		if !f.wantsDevice(id) {
 			continue
 		}
 		origin := f.nameOf(id)
 		route := f.Route(origin)
+		f.onlyRelabels = f.onlyRelabels && !origin.Table && len(route.ownRules) == 0
 		for _, name := range route.destinations() {
 			if byName[name] == nil {
 				byName[name] = &newDevice{name: name, id: f.idOf(name)}
+				devices = append(devices, byName[name])
 			}
 			d := byName[name]
 			if name == origin && f.version() == f.stored.Version {
@@ -180,7 +184,8 @@ func (f *file) listDevices() []*newDevice {
 			d.origins = append(d.origins, id)
 		}
 	}
-	return slices.SortedFunc(maps.Values(byName), func(a, b *newDevice) int { return a.id.Compare(b.id) })
+	slices.SortFunc(devices, func(a, b *newDevice) int { return a.id.Compare(b.id) })
+	return devices
 }
 
 func (f *file) idOf(name Device) tsfile.DeviceID {

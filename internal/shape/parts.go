@@ -64,18 +64,25 @@ func (m *maker) countDropped(segment tsfile.Segment) {
 
 // partsOf returns a segment in parts of whole pages, each about a stretch at most.
 func (l *layout) partsOf(t *timeline, ordinal int) []tsfile.Segment {
+	lead := &t.lead().Chunks[ordinal]
+	parts, known := l.parts.Load(lead)
+	if !known {
+		parts, _ = l.parts.LoadOrStore(lead, divide(t.segment(ordinal)))
+	}
+	return parts.([]tsfile.Segment)
+}
+
+func divide(segment tsfile.Segment) (parts []tsfile.Segment) {
 	const stretchRows = 1 << 19
-	segment := t.segment(ordinal)
-	if segment.Size() <= stretchSize && segment.Rows().Count <= stretchRows {
+	var pages []tsfile.Segment
+	if segment.Size() > stretchSize || segment.Rows().Count > stretchRows {
+		pages = segment.ByPage()
+	}
+	if pages == nil {
 		return []tsfile.Segment{segment}
 	}
-	if parts, known := l.parts.Load(segment[0].Chunk); known {
-		return parts.([]tsfile.Segment)
-	}
-	var parts []tsfile.Segment
-	pages := segment.ByPage()
 	var size, rows int64
-	first := 0
+	first := 0 // page of the part in hand
 	for last, page := range pages {
 		size += page.Size()
 		rows += page.Rows().Count
@@ -84,10 +91,6 @@ func (l *layout) partsOf(t *timeline, ordinal int) []tsfile.Segment {
 			first, size, rows = last+1, 0, 0
 		}
 	}
-	if pages == nil {
-		parts = []tsfile.Segment{segment}
-	}
-	l.parts.Store(segment[0].Chunk, parts)
 	return parts
 }
 

@@ -23,6 +23,7 @@ func (m *maker) remakeColumn(t *timeline, c *walk.Column, pages []rowsLeft, name
 		case left.isNone():
 		case !hasValues(c, i):
 			m.writer.AddEmptyPage()
+			m.copiedPages++
 		case format != c.Format || !m.keepsValues(c, i, left):
 			err = m.encodePage(t, c, i, left)
 		case c.Role == tsfile.ValueColumn || !m.scale.changes():
@@ -55,6 +56,7 @@ func (m *maker) copyPage(t *timeline, c *walk.Column, i int) error {
 	err := m.rescale(t, c.Series, "time", ends)
 	page.Stats.Start, page.Stats.End = ends[0], ends[1]
 	m.writer.CopyPage(&page)
+	m.copiedPages++
 	return err
 }
 

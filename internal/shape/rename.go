@@ -215,7 +215,8 @@ func (r *renames) tableRule(database, table string) (found *nameRule) {
 }
 
 // splitOldPath is treepath.Split, and also keeps whole a node in quotation marks, which up to 0.13 could have dots.
-func splitOldPath(path string) (nodes []string) {
+func splitOldPath(path string) []string {
+	nodes := make([]string, 0, strings.Count(path, ".")+1)
 	for {
 		end := endOfNode(path)
 		nodes = append(nodes, path[:end])
@@ -227,7 +228,10 @@ func splitOldPath(path string) (nodes []string) {
 }
 
 func endOfNode(path string) int {
-	bare := strings.IndexByte(path+".", '.')
+	bare := strings.IndexByte(path, '.')
+	if bare < 0 {
+		bare = len(path)
+	}
 	if path == "" || !strings.Contains("`\"'", path[:1]) {
 		return bare
 	}

@@ -24,27 +24,19 @@ func newScale(from, to partition.Precision) scale {
 
 func (s scale) changes() bool { return s.from != s.to }
 
-// of returns false if the new unit cannot hold the time exactly.
-func (s scale) of(t int64) (int64, bool) {
-	if s.divisor > 1 {
-		return t / s.divisor, t%s.divisor == 0
-	}
-	return t * s.multiplier, math.MinInt64/s.multiplier <= t && t <= math.MaxInt64/s.multiplier
-}
-
-// apply rescales times in place. It stops at one that the new unit cannot hold, and returns that.
+// apply rescales times in place. It stops at one that the new unit cannot hold exactly, and returns that.
 func (s scale) apply(times []int64) (refused int64, ok bool) {
 	if !s.changes() {
 		return 0, true
 	}
 	least, most := math.MinInt64/s.multiplier, math.MaxInt64/s.multiplier
 	for i, t := range times {
-		if s.divisor == 1 && least <= t && t <= most {
+		switch {
+		case s.divisor == 1 && least <= t && t <= most:
 			times[i] = t * s.multiplier
-			continue
-		}
-		times[i], ok = s.of(t)
-		if !ok {
+		case s.divisor > 1 && t%s.divisor == 0:
+			times[i] = t / s.divisor
+		default:
 			return t, false
 		}
 	}

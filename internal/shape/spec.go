@@ -43,13 +43,12 @@ func (s Spec) Key() checksum.Sum {
 	return checksum.Of(data)
 }
 
-// String returns the flags, as a shell takes them.
-func (s Spec) String() string {
-	var words []string
+// Flags returns the arguments that give the spec.
+func (s Spec) Flags() (words []string) {
 	add := func(flag string, values ...string) {
 		for _, value := range values {
 			if value != "" {
-				words = append(words, "--"+flag, shellWord(value))
+				words = append(words, "--"+flag, value)
 			}
 		}
 	}
@@ -66,14 +65,18 @@ func (s Spec) String() string {
 	if s.FormatVersion != 0 {
 		add("format-version", fmt.Sprint(s.FormatVersion))
 	}
+	return words
+}
+
+// String returns the flags, as a shell takes them.
+func (s Spec) String() string {
+	words := s.Flags()
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
 	return strings.Join(words, " ")
 }
 
 var plainWord = regexp.MustCompile(`^[\pL\pN_.:=+-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}

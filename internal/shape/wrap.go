@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sort"
@@ -27,6 +28,11 @@ type file struct {
 	devices   []*newDevice
 	stretches []*stretch
 	made      int
+
+	// onlyRelabels says that each device keeps all its chunks as they are. It is then checked only when it is read.
+	onlyRelabels  bool
+	pointsDeleted int64
+	warnings      fault.Tally
 }
 
 // A newDevice is one of the shaped file's.
@@ -52,11 +58,27 @@ type stretch struct {
 
 // Wrap returns a file of a database, which may be "", as the shape makes it. That has no deletions, as they have been applied.
 func (s *Shape) Wrap(ctx context.Context, stored *walk.File, database string) (*walk.File, error) {
-	f := &file{Shape: s, stored: stored, database: database, serial: s.cache.newSerial()}
-	shaped := &walk.File{TakenAsDecoded: stored.TakenAsDecoded, DoubtTimes: stored.DoubtTimes, IsRescaled: s.scale.changes()}
+	f := &file{Shape: s, stored: stored, database: database, serial: s.cache.newSerial(), warnings: fault.Tally{Keep: 1}}
 	tables := newTables(f)
-	warnings := fault.Tally{Keep: 1}
 	candidates := f.listDevices()
+	if f.onlyRelabels {
+		f.devices = candidates
+	} else if err := f.describeAll(ctx, candidates, tables); err != nil {
+		return nil, err
+	}
+	ids := make([]tsfile.DeviceID, len(f.devices))
+	for i, d := range f.devices {
+		ids[i] = d.id
+	}
+	derived := stored.Derive(f.version(), tables.metadata(f.warnings.Add), ids, f)
+	return &walk.File{
+		File: derived, TakenAsDecoded: stored.TakenAsDecoded, DoubtTimes: stored.DoubtTimes,
+		Warnings: slices.Concat(stored.Warnings, f.warnings.Faults()), PointsDeleted: f.pointsDeleted, IsRescaled: s.scale.changes(),
+	}, nil
+}
+
+// describeAll keeps those of the devices of which anything is left.
+func (f *file) describeAll(ctx context.Context, candidates []*newDevice, tables *tables) error {
 	jobs := func(yield func(deviceJob, error) bool) {
 		for _, d := range candidates {
 			l, err := f.checkedLayoutOf(d)
@@ -66,35 +88,11 @@ func (s *Shape) Wrap(ctx context.Context, stored *walk.File, database string) (*
 		}
 	}
 	work := func(j deviceJob) (*described, error) { return f.describe(ctx, j) }
-	err := pipeline.Run(ctx, s.workers(), jobs, work, func(d *described) error {
-		shaped.PointsDeleted += d.pointsDeleted
-		warnings.Add(d.warnings...)
+	return pipeline.Run(ctx, f.workers(), jobs, work, func(d *described) error {
 		f.add(d)
 		tables.add(d)
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	if err := f.strays(warnings.Add); err != nil {
-		return nil, err
-	}
-	ids := make([]tsfile.DeviceID, len(f.devices))
-	for i, d := range f.devices {
-		ids[i] = d.id
-	}
-	shaped.File = stored.Derive(f.version(), tables.metadata(warnings.Add), ids, f)
-	shaped.Warnings = slices.Concat(stored.Warnings, warnings.Faults())
-	return shaped, nil
-}
-
-// strays finds none if a device is not selected. Its index has not been read, so all its chunks would pass for strays.
-func (f *file) strays(report func(...*fault.Error)) error {
-	isUnselected := func(id tsfile.DeviceID) bool { return !f.HasDevice(id) }
-	if slices.ContainsFunc(f.stored.DeviceIDs(), isUnselected) {
-		return nil
-	}
-	return f.stored.Strays(report)
 }
 
 type deviceJob struct {
@@ -126,10 +124,12 @@ func (f *file) describe(ctx context.Context, j deviceJob) (*described, error) {
 		return nil, err
 	}
 	m.first.series = f.seriesOf(j.newDevice, j.layout)
-	return m.first, f.checkVersion(m.first)
+	return m.first, f.checkVersion(j.newDevice, j.layout, m.first.series)
 }
 
 func (f *file) add(d *described) {
+	f.pointsDeleted += d.pointsDeleted
+	f.warnings.Add(d.warnings...)
 	if len(d.series) == 0 {
 		return
 	}
@@ -147,17 +147,21 @@ func (f *file) add(d *described) {
 // ReadDevice is part of tsfile.Derivation.
 func (f *file) ReadDevice(into *tsfile.Device) error {
 	i, _ := slices.BinarySearchFunc(f.devices, into.ID, func(d *newDevice, id tsfile.DeviceID) int { return d.id.Compare(id) })
-	l, err := f.layoutOf(f.devices[i])
+	d := f.devices[i]
+	l, err := f.layoutOf(d)
 	if err != nil {
 		return err
 	}
-	into.Series = f.seriesOf(f.devices[i], l)
+	into.Series = f.seriesOf(d, l)
 	if len(into.Series) == 0 {
 		return f.changed()
 	}
 	into.FromTree = !l.timelines[0].origin.Table
 	for _, stored := range l.origins {
 		into.Defects = append(into.Defects, stored.Defects...)
+	}
+	if f.onlyRelabels {
+		return cmp.Or(f.checkNames(d.name, l), f.checkVersion(d, l, into.Series))
 	}
 	return nil
 }

@@ -48,6 +48,9 @@ func NeedsQuotes(name string) bool { return !identifier.MatchString(name) || num
 // Stored returns the form in which a server keeps a node: in backquotes only if it needs them. A query
 // finds a file's data only under nodes that have this form.
 func Stored(node string) string {
+	if isPlainWord(node) {
+		return node
+	}
 	quoted := Quote(node)
 	name := quoted[1 : len(quoted)-1]
 	if !NeedsQuotes(name) {
@@ -77,4 +80,16 @@ func IsQuoted(node string) bool {
 	name, opened := strings.CutPrefix(node, "`")
 	name, closed := strings.CutSuffix(name, "`")
 	return opened && closed && name != "" && !strings.Contains(strings.ReplaceAll(name, "``", ""), "`")
+}
+
+// isPlainWord is a quick test for the usual node, which needs no quotes: a letter, and then letters, digits and _.
+func isPlainWord(node string) bool {
+	for i := range len(node) {
+		c := node[i]
+		isLetter := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || c == '_'
+		if !isLetter && (i == 0 || c < '0' || c > '9') {
+			return false
+		}
+	}
+	return node != ""
 }

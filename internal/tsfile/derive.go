@@ -9,6 +9,8 @@ type Derivation interface {
 	Make(number int) ([]byte, error)
 	// Replaces returns the offset of a chunk that the made one comes from.
 	Replaces(number int) int64
+	// Selects reports whether it may leave devices unread.
+	Selects() bool
 	// Memory estimates the bytes that it holds.
 	Memory() int64
 }

@@ -89,6 +89,8 @@ type Chunk struct {
 	Stats Statistics
 	// Ordinal is the chunk's position in its series, or for a value chunk that of its time chunk.
 	Ordinal int
+	// IsReencoded says that it is made on reading, and that not all of its pages are stored ones.
+	IsReencoded bool
 }
 
 func (c *cursor) seriesRecord() (s Series) {
@@ -391,9 +393,11 @@ func (f *File) checkRole(d *Device, s *Series, chunk *Chunk, e *scannedChunk) er
 
 // Strays reports the chunks that the index leaves out. They are not data: Apache's writer leaves
 // such chunks behind when a series changes type. Call it once every device has been read.
-// It finds none once Narrow has left devices out.
 func (f *File) Strays(report func(...*fault.Error)) error {
-	if f.narrowed || !slices.ContainsFunc(f.scanned, func(e scannedChunk) bool { return !e.listed }) {
+	if f.derivation != nil && !f.derivation.Selects() {
+		return f.base.Strays(report)
+	}
+	if !slices.ContainsFunc(f.scanned, func(e scannedChunk) bool { return !e.listed }) {
 		return nil
 	}
 	i := 0

@@ -29,8 +29,10 @@ type File struct {
 	// flushed says that the data area has an operation index range, which only a server writes.
 	flushed  bool
 	standIns *standIns // nil if there are none
-	// indexOnly says that the data area has not been scanned, and narrowed that some devices were left out.
-	indexOnly, narrowed bool
+	// indexOnly says that the data area has not been scanned.
+	indexOnly bool
+	// scannedInPart says that scanned has only the chunks of the devices that are wanted.
+	scannedInPart bool
 	// These two are nil unless the file is derived from another.
 	base       *File
 	derivation Derivation

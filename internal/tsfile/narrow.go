@@ -33,7 +33,6 @@ func (f *File) Narrow(ctx context.Context, wantsID func(DeviceID) bool, wantsDev
 		wanted = append(wanted, ref)
 	}
 	fewAreWanted := 2*len(wanted) <= len(f.devices)
-	f.narrowed = len(wanted) < len(f.devices)
 	f.devices = wanted
 	if fewAreWanted && allAreListed && f.scanGroupsOf(ctx, chunks) {
 		return nil
@@ -74,6 +73,7 @@ func (f *File) scanGroupsOf(ctx context.Context, chunks []listedPlace) bool {
 		}
 	}
 	f.indexOnly = false
+	f.scannedInPart = true
 	return true
 }
 

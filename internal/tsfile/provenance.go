@@ -20,7 +20,7 @@ func (f *File) MayBeFromLibrary012() bool {
 	}
 	// 0.12 sizes the bloom filter by the number of series, and later releases by that of chunks.
 	sizedByChunks := f.bloom.size == bloomSize(len(f.scanned)) && f.bloom.size != bloomSize(len(series))
-	return !sizedByChunks || f.narrowed
+	return !sizedByChunks || f.scannedInPart
 }
 
 func (f Format) existedIn012() bool {

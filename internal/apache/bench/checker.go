@@ -18,6 +18,8 @@ type pointSet string
 const (
 	// allPoints is what plain split keeps.
 	allPoints pointSet = "all"
+	// renamedPoints is all the points, with root.north in place of root.plant.
+	renamedPoints pointSet = "renamed"
 	// mergedPoints is the last value for each series and time.
 	mergedPoints pointSet = "merged"
 )
@@ -48,6 +50,9 @@ func (c *checker) check(set pointSet, in input, outputs []string) error {
 	want, err := c.ofInput(set, in)
 	if err != nil {
 		return err
+	}
+	if set == renamedPoints {
+		set = allPoints
 	}
 	got, err := c.ofFiles(set, outputs)
 	switch {

@@ -24,6 +24,7 @@ type options struct {
 	runs, peerRuns, largeRuns, loadRuns int
 	recoveryRuns                        int
 	skipLarge, skipSplit, skipMerge     bool
+	skipReshape                         bool
 	inputsOnly                          bool
 	// binary is the tsload to time. If it is empty, the checkout's is built.
 	binary string
@@ -70,6 +71,7 @@ func parseFlags() options {
 	flag.IntVar(&o.port, "port", 36667, "first of the twenty ports that the servers may use")
 	flag.BoolVar(&o.skipSplit, "skip-split", false, "leave out plain split and verify")
 	flag.BoolVar(&o.skipMerge, "skip-merge", false, "leave out split --merge, of the shapes mixed and overlap")
+	flag.BoolVar(&o.skipReshape, "skip-reshape", false, "leave out split --rename and --format-version")
 	flag.BoolVar(&o.skipLarge, "skip-large", false, "leave out the 2 GB inputs")
 	flag.BoolVar(&o.inputsOnly, "inputs", false, "only write the inputs, and print their paths")
 	flag.Parse()

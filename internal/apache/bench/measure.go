@@ -64,6 +64,7 @@ func (b *bench) measureShape(s subject) error {
 		{withLoad && s.shape == overlap, b.measureLoadWithOverlap},
 		{withLoad && s.shape == year, b.measureLoadOfSmallFiles},
 		{!b.skipSplit && s.isOneFile(), b.measureSplitAndVerify},
+		{!b.skipReshape && s.isOneFile(), b.measureReshaping},
 		{!b.skipMerge && s.shape == mixed, b.measureMergeWithoutOverlap},
 		{!b.skipMerge && s.shape == overlap, b.measureMergeWithOverlap},
 	}

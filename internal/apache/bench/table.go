@@ -21,6 +21,7 @@ type target struct {
 
 var (
 	nearCopy          = &target{"split, at most 1% cut, against a durable copy", 1.5, false}
+	reshapeNearCopy   = &target{"rename or change of version, nothing cut, against a durable copy", 1.5, false}
 	beatSplitterMixed = &target{"split against IoTDB's splitter", 15, true}
 	beatSplitter      = &target{"split, most cut, against IoTDB's splitter", 10, true}
 	beatReader        = &target{"verify against the Java reader", 8, true}
@@ -41,7 +42,7 @@ var (
 	followerDelay     = &target{"from the log to the destination, against `--poll` plus 1 s", 1, false}
 
 	targets = []*target{
-		nearCopy, beatSplitterMixed, beatSplitter, beatReader, secondWorker, peakMemory, linearTime, manyPartitions, outputSize,
+		nearCopy, reshapeNearCopy, beatSplitterMixed, beatSplitter, beatReader, secondWorker, peakMemory, linearTime, manyPartitions, outputSize,
 		mergeNoOverlap, mergeAllOverlap, beatLoad, nearUpload, beatFolderLoad, beatOverlapLoad, bytesRead,
 		beatRecovery, pointsSent, followerDelay,
 	}

@@ -11,9 +11,10 @@ import org.apache.tsfile.file.metadata.TimeseriesMetadata;
 import org.apache.tsfile.read.TsFileSequenceReader;
 
 /**
- * Checksum all|merged FILE...: prints a number of points, and a checksum of them that does not
+ * Checksum all|renamed|merged FILE...: prints a number of points, and a checksum of them that does not
  * depend on their order or their files. "all" takes every point. "merged" takes the last value
- * for each series and time, and counts the others as overwritten.
+ * for each series and time, and counts the others as overwritten. "renamed" is "all", with
+ * root.north in place of root.plant.
  */
 public final class Checksum {
   private long sum;
@@ -25,6 +26,7 @@ public final class Checksum {
     List<String> paths = List.of(args).subList(1, args.length);
     switch (args[0]) {
       case "all" -> checksum.addAll(paths);
+      case "renamed" -> checksum.addRenamed(paths);
       case "merged" -> checksum.addMerged(paths);
       default -> throw new IllegalArgumentException("no mode " + args[0]);
     }
@@ -35,6 +37,18 @@ public final class Checksum {
 
   private void addAll(List<String> paths) throws IOException {
     var decode = new Decode(series -> (time, value) -> add(series, time, value));
+    for (String path : paths) {
+      decode.file(path);
+    }
+  }
+
+  private void addRenamed(List<String> paths) throws IOException {
+    var decode =
+        new Decode(
+            series -> {
+              String renamed = series.replace("root.plant.", "root.north.");
+              return (time, value) -> add(renamed, time, value);
+            });
     for (String path : paths) {
       decode.file(path);
     }
