@@ -24,13 +24,12 @@ func (s *Shape) Covering(times timerange.Range) timerange.Range {
 
 // nearest keeps the order of times, also of those that the new unit cannot hold.
 func (s scale) nearest(t int64) int64 {
-	scaled, fits := s.of(t)
 	switch {
-	case fits || s.divisor > 1:
-		return scaled
-	case t < 0:
+	case t < math.MinInt64/s.multiplier:
 		return math.MinInt64
-	default:
+	case t > math.MaxInt64/s.multiplier:
 		return math.MaxInt64
+	default:
+		return t * s.multiplier / s.divisor
 	}
 }

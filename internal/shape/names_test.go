@@ -132,7 +132,7 @@ func TestOnlyAnOrderThatMattersMakesAnotherShape(t *testing.T) {
 	assert.True(t, renaming("a=b", "c=d").Equal(renaming("c=d", "a=b")))
 	assert.False(t, toTables("root.{a}=t", "root.{b}=u").Equal(toTables("root.{b}=u", "root.{a}=t")))
 	// Load state is found by the key, so it must never change.
-	assert.EqualValues(t, "KEY", renaming("root.plant=root.north").Key())
+	assert.EqualValues(t, "xxh3-128:156b8adff46b1cee3b49acd1b2ce0b6b", renaming("root.plant=root.north").Key())
 }
 
 func TestRescalingIsExactToTheLastTime(t *testing.T) {

@@ -85,13 +85,18 @@ func (c *command) check(t require.TestingT) (*split.Report, tt.Model) {
 	verified := c.verify(t)
 	require.Zero(t, len(verified.Problems), "%v", verified.Problems)
 	require.Equal(t, len(report.Sources), verified.SourcesCompared)
+	return report, c.model(t)
+}
+
+// model returns what all outputs hold together.
+func (c *command) model(t require.TestingT) tt.Model {
 	model := tt.Model{}
 	for _, part := range c.partitions(t) {
 		for s, points := range part {
 			model.Add(s, points...)
 		}
 	}
-	return report, model
+	return model
 }
 
 func (c *command) manifest(t require.TestingT) *manifest.Manifest {

@@ -65,12 +65,7 @@ func checkShape(t *rapid.T, dir string) (outcome string) {
 
 	verified := c.verify(t)
 	require.Empty(t, verified.Problems)
-	got := tt.Model{}
-	for _, part := range c.partitions(t) {
-		for s, points := range part {
-			got.Add(s, points...)
-		}
-	}
+	got := c.model(t)
 	require.Equal(t, got.Points(), report.Points)
 	// A plain split keeps a file's own duplicates, unless it makes rows of them. The model has each row once.
 	if !c.Merge && len(drawn.Spec.ToTables) == 0 {
