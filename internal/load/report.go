@@ -177,6 +177,7 @@ func (r *recorder) fileSettled(f *file) {
 		r.report.FilesDelivered++
 	default:
 		r.report.FilesDelivered++
+		r.report.PointsDeleted += f.View.PointsDeleted
 	}
 }
 
