@@ -59,8 +59,8 @@ func (r Reshaping) IsSameAs(other Reshaping) bool {
 	return r.Shape.Equal(other.Shape) && r.Compression == other.Compression
 }
 
-// String returns the flags.
-func (r Reshaping) String() string {
+// Flags returns them as a shell takes them.
+func (r Reshaping) Flags() string {
 	if r.Compression == "" {
 		return r.Shape.String()
 	}

@@ -232,7 +232,7 @@ func endOfNode(path string) int {
 	if bare < 0 {
 		bare = len(path)
 	}
-	if path == "" || !strings.Contains("`\"'", path[:1]) {
+	if path == "" || !strings.ContainsAny(path[:1], "`\"'") {
 		return bare
 	}
 	for end := 2; end <= len(path); end++ {

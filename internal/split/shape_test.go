@@ -300,7 +300,9 @@ func TestSegmentsAndDevicesLargerThanAStretchAreMadeInParts(t *testing.T) {
 	spec := shape.Spec{ToTables: []string{"root.db.{d}=t"}, From: "15001", Until: "1150001", SourcePrecision: partition.Millisecond}
 	_, got := c.shaped(t, spec).check(t)
 
-	selected := file.Model().Filter(func(s tt.Series, p tt.Point) bool { return s.Type != tsfile.Vector && p.Time > 15_000 && p.Time <= 1_150_000 })
+	selected := file.Model().Filter(func(s tt.Series, p tt.Point) bool {
+		return s.Type != tsfile.Vector && p.Time > 15_000 && p.Time <= 1_150_000
+	})
 	want := changed(selected, func(s *tt.Series, p *tt.Point) { s.Device, p.Time = "t."+s.Device[len("root.db."):], p.Time*1000 })
 	for s, points := range changed(want, func(s *tt.Series, p *tt.Point) { *s, p.Bits = tt.Series{Device: s.Device, Type: tsfile.Vector}, 0 }) {
 		want.Add(s, points...)

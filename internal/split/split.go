@@ -227,7 +227,7 @@ func (r *run) checkEarlier() error {
 	}
 	made := r.earlier.Settings.String()
 	if !reshapedAlike {
-		made += ", with " + cmp.Or(r.earlier.Reshaping.String(), "nothing selected or changed")
+		made += ", with " + cmp.Or(r.earlier.Flags(), "nothing selected or changed")
 	}
 	return fault.New(fault.Exists, r.report.Out, "the folder holds %s at %s", kind, made).
 		Advise("name another folder with --out, or remove the outputs of all its %d sources with --force", len(r.earlier.Sources))
