@@ -208,7 +208,12 @@ func (m *merger) packSlice(ctx context.Context, times []int64, slice timerange.R
 	full := arena.Size() + room
 	*out = rows.Packed{Times: arena.Times(times)}
 	m.locator.reset(times)
-	for columns := range m.blocks(len(times)) {
+	// A block's pages are read whole, however few of their rows the slice has.
+	height := len(times)
+	for _, in := range m.overlap.inputs {
+		height = max(height, int(in.segment.Rows().Count))
+	}
+	for columns := range m.blocks(height) {
 		if err := m.fillBlock(ctx, columns, times, slice); err != nil {
 			return err
 		}
