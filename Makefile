@@ -12,7 +12,7 @@ IOTDB_DIR ?= .iotdb
 IOTDB_PORT ?= 6667
 E2E_PORT ?= 26667
 
-.PHONY: build demo test race lint fuzz interop iotdb-up iotdb-down e2e history live soak bench install dist clean
+.PHONY: build demo test race lint fuzz interop import-data iotdb-up iotdb-down e2e history live soak bench install dist clean
 
 build:
 	$(GO_BUILD) -o bin/tsload ./cmd/tsload
@@ -40,6 +40,9 @@ fuzz:
 
 interop:
 	go test -tags interop -count=1 ./internal/apache ./internal/apache/bench
+
+import-data:
+	go test -tags interop -count=1 -run ImportData ./internal/apache -import-port $(E2E_PORT)
 
 iotdb-up:
 	$(NODE) up $(IOTDB_DIR) $(IOTDB_PORT)

@@ -113,3 +113,14 @@ func TestANameThatIsNotUTF8IsRefused(t *testing.T) {
 	newCommand("out", asCSV, tt.OneDevice(series("s\xff", tsfile.Int32, 1)).Write(t, "in.tsfile")).fail(t, fault.IllegalName, `"s\xff"`)
 	require.NoDirExists(t, "out")
 }
+
+func TestAColumnWithValuesIsAFieldWhateverItsSchemaCallsIt(t *testing.T) {
+	var file tt.File
+	addTable(&file, "t", "tag", []string{"a", "b"}, 1)
+	file.Schemas[0].Columns[1].Category = tsfile.Attribute
+	file.Schemas[0].Columns = append(file.Schemas[0].Columns,
+		tsfile.ColumnSchema{Name: "empty", Type: tsfile.Double, Category: tsfile.Field},
+		tsfile.ColumnSchema{Name: "model", Type: tsfile.String, Category: tsfile.Attribute},
+		tsfile.ColumnSchema{Name: "time", Type: tsfile.Timestamp, Category: tsfile.Time})
+	require.ElementsMatch(t, []string{"time", "tag", "a", "b", "empty"}, columnNames(exported(t, asParquet, file).Folders[0]))
+}

@@ -81,7 +81,7 @@ func (e *exporter) reportExport(m *Manifest, folders []*folder, figures view.Fig
 
 func (e *exporter) reportSources() {
 	r := e.report
-	unitIsKnown := e.data.ServerSettings().Precision != ""
+	unitIsKnown := e.data.ServerSettings().Precision != "" || r.Shape.SourcePrecision != ""
 	doubts := fault.Tally{Keep: 1}
 	for _, f := range e.files {
 		r.SourceBytes += f.Input.Size

@@ -18,8 +18,8 @@ import (
 
 type options struct {
 	shapes []shape
-	// crashed and live are measured beside the shapes, and are chosen by the same flag.
-	crashed, live                       bool
+	// crashed, live and export are measured beside the shapes, and are chosen by the same flag.
+	crashed, live, export               bool
 	port                                int
 	runs, peerRuns, largeRuns, loadRuns int
 	recoveryRuns                        int
@@ -44,9 +44,9 @@ func main() {
 }
 
 func parseFlags() options {
-	o := options{shapes: shapes, crashed: true, live: true}
-	flag.Func("shapes", "comma-separated `names` among mixed, wide, devices, long, old, overlap, year, crashed and live (default all)", func(list string) error {
-		o.shapes, o.crashed, o.live = nil, false, false
+	o := options{shapes: shapes, crashed: true, live: true, export: true}
+	flag.Func("shapes", "comma-separated `names` among mixed, wide, devices, long, old, overlap, year, crashed, live and export (default all)", func(list string) error {
+		o.shapes, o.crashed, o.live, o.export = nil, false, false, false
 		for name := range strings.SplitSeq(list, ",") {
 			i := slices.IndexFunc(shapes, func(s shape) bool { return s.name == name })
 			switch {
@@ -56,6 +56,8 @@ func parseFlags() options {
 				o.crashed = true
 			case name == liveShape:
 				o.live = true
+			case name == exportPart:
+				o.export = true
 			default:
 				return fmt.Errorf("no shape %q", name)
 			}
@@ -141,6 +143,9 @@ func run(o options) error {
 	}
 	if o.live {
 		note(liveShape, b.measureFollowing())
+	}
+	if o.export {
+		note(exportPart, b.measureExport())
 	}
 	b.table.print(os.Stdout)
 	printSetting(os.Stdout, o, subjects)

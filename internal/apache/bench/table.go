@@ -45,6 +45,7 @@ var (
 		nearCopy, reshapeNearCopy, beatSplitterMixed, beatSplitter, beatReader, secondWorker, peakMemory, linearTime, manyPartitions, outputSize,
 		mergeNoOverlap, mergeAllOverlap, beatLoad, nearUpload, beatFolderLoad, beatOverlapLoad, bytesRead,
 		beatRecovery, pointsSent, followerDelay,
+		beatExportData, beatDuckDB, oneDeviceRead,
 	}
 )
 
