@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -23,6 +24,15 @@ func dataOf(server *apache.Node) string { return filepath.Join(server.Dir, "data
 func write(t *testing.T, server *apache.Node, statements ...string) {
 	t.Helper()
 	iotdbtest.NodeAt(t, server.Port).Run(t, iotdb.Tree, statements...)
+}
+
+// awaitNoFiles is for a server whose databases have been deleted. It can answer before their files have gone.
+func awaitNoFiles(t *testing.T, server *apache.Node) {
+	t.Helper()
+	require.Eventually(t, func() bool {
+		files, err := filepath.Glob(filepath.Join(dataOf(server), "datanode/data/*sequence/*/*/*/*.tsfile"))
+		return err == nil && len(files) == 0
+	}, 2*time.Minute, 50*time.Millisecond)
 }
 
 const century, decades = "3153600000000", "1576800000000"
@@ -58,14 +68,19 @@ func twoPlantsWithTheirSchemas(t *testing.T, old *apache.Node) {
 		mustRun(t, tsload.With("load", dataOf(old), "--to", node.URL(), "--schema-from", old.URL(), "--state", state, "--json").With(rename...))
 		requireExact(t, dataOf(old), node.URL(), rename...)
 		write(t, old, "delete database root.plant", "drop device template meter")
+		awaitNoFiles(t, old)
 	}
 	require.Equal(t, lines(`
-		1.5 | 231.5 | 2.5 | 232.5
+		1.5
+		231.5
+		2.5
+		232.5
 		root.south.line1.press.speed | v | root.south | DOUBLE | GORILLA | LZ4 | {"site":"south"} | {"unit":"rpm"} | null | null | BASE
 		root.north.meters.m1 | true | meter | `+century+`
 		root.south.meters.m1 | true | meter | `+decades),
 		sql(t, node, "",
-			"select north.line1.press.v, north.meters.m1.volts, south.line1.press.v, south.meters.m1.volts from root",
+			"select v from root.north.line1.press", "select volts from root.north.meters.m1",
+			"select v from root.south.line1.press", "select volts from root.south.meters.m1",
 			"show timeseries root.** where tags(site) = 'south'",
 			"show devices root.north.meters.*", "show devices root.south.meters.*", "show devices root.plant.**"))
 }
@@ -96,7 +111,7 @@ func runningTreeIntoTables(t *testing.T, old *apache.Node) {
 	} {
 		write(t, old, statements...)
 		_, err := tsload.Run("status", "--state", state, "--wait", "2m")
-		require.NoError(t, err)
+		require.NoError(t, err, string(tsfiletest.ReadFile(t, log)))
 	}
 	require.NoError(t, follower.Process.Signal(syscall.SIGTERM))
 	require.NoError(t, follower.Wait())
@@ -153,6 +168,7 @@ func TestRecipeMillisecondsToANanosecondServer(t *testing.T) {
 	emptied(t)
 	fine := anotherNode(t, 1, "timestamp_precision=ns")
 	require.NoError(t, fine.Up())
+	awaitNoFiles(t, node)
 	write(t, node,
 		"create timeseries root.plant.press.speed with datatype=INT64",
 		"create aligned timeseries root.plant.lathe(speed INT64, serviced TIMESTAMP)",
@@ -166,13 +182,17 @@ func TestRecipeMillisecondsToANanosecondServer(t *testing.T) {
 
 	mustRun(t, loadCommand(t, fine.URL(), dataOf(node), "--schema-from", node.URL(), "--source-precision", "ms"))
 	require.Equal(t, lines(`
-		1709546400001000000 | 1709632800999000000 | 1709546400001 | 2
-		1709546400123000000 | 1704067200456000000 | 1 | 1709550000000000000
-		3`),
+		1709546400001
+		2
+		1704067200456000000
+		4
+		2`),
 		sql(t, fine, "",
-			"select min_time(speed), max_time(speed), first_value(speed), count(speed) from root.plant.press",
-			"select min_time(serviced), first_value(serviced), count(serviced), max_time(speed) from root.plant.lathe",
-			"select speed from root.plant.lathe where time = 2024-03-04T10:00:00.123+00:00"))
+			"select speed from root.plant.press where time = 1709546400001000000",
+			"select speed from root.plant.press where time = 2024-03-05T10:00:00.999+00:00",
+			"select serviced from root.plant.lathe where time = 1709546400123000000",
+			"select speed from root.plant.lathe where time = 1709550000000000000",
+			"select count(speed) from root.plant.lathe"))
 	requireExact(t, dataOf(node), fine.URL(), "--source-precision", "ms")
 	requireExact(t, dataOf(node), fine.URL(), "--source-precision", "ms", "--from", "2024-03-04")
 }
