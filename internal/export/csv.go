@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -112,7 +111,7 @@ func (w *csvWriter) addRows(f *folder, b batch) {
 
 	line := w.bytes
 	for row, t := range b.Times {
-		line = append(strconv.AppendInt(line, t, 10), keys...)
+		line = append(valuetext.AppendInt(line, t), keys...)
 		written := f.keys // the position of the last cell
 		for i := range fields {
 			c := &fields[i]

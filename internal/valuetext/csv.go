@@ -38,5 +38,10 @@ func NeedsGuard(text []byte) bool {
 		return true
 	}
 	first, _ := utf8.DecodeRune(bytes.TrimLeftFunc(text, unicode.IsSpace))
-	return strings.ContainsRune("=+-@＝＋－＠", first)
+	switch first {
+	case '=', '+', '-', '@', '＝', '＋', '－', '＠':
+		return true
+	default:
+		return false
+	}
 }

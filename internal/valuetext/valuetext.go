@@ -3,8 +3,6 @@ package valuetext
 
 import (
 	"encoding/hex"
-	"fmt"
-	"math"
 	"strconv"
 	"time"
 
@@ -20,9 +18,9 @@ func AppendScalar(dst []byte, t tsfile.DataType, v tsfile.Value) (_ []byte, lite
 	case tsfile.Boolean:
 		return strconv.AppendBool(dst, v.Bits != 0), true
 	case tsfile.Float:
-		return appendFloat(dst, t.Number(v), 32, uint64(uint32(v.Bits)), 0x7FC0<<16)
+		return appendFloat(dst, t.Number(v), 32, uint64(uint32(v.Bits)))
 	case tsfile.Double:
-		return appendFloat(dst, t.Number(v), 64, uint64(v.Bits), 0x7FF8<<48)
+		return appendFloat(dst, t.Number(v), 64, uint64(v.Bits))
 	case tsfile.Blob, tsfile.Object:
 		return hex.AppendEncode(append(dst, "0x"...), v.Bytes), false
 	case tsfile.Date:
@@ -30,7 +28,7 @@ func AppendScalar(dst []byte, t tsfile.DataType, v tsfile.Value) (_ []byte, lite
 			return date.AppendFormat(dst, time.DateOnly), false
 		}
 	}
-	return strconv.AppendInt(dst, v.Bits, 10), true
+	return AppendInt(dst, v.Bits), true
 }
 
 // Date returns the day that a DATE stands for, which is stored as yyyymmdd. It returns false unless
@@ -40,27 +38,4 @@ func Date(stored int64) (time.Time, bool) {
 	date := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
 	inCalendar := date.Month() == month && date.Day() == day
 	return date, inCalendar && 1000 <= year && year <= 9999
-}
-
-// appendFloat writes the shortest text that reads back to the same bits.
-func appendFloat(dst []byte, x float64, width int, bits, canonicalNaN uint64) (_ []byte, literal bool) {
-	size := math.Abs(x)
-	switch {
-	case bits == canonicalNaN:
-		return append(dst, "NaN"...), false
-	case math.IsNaN(x):
-		return fmt.Appendf(dst, "NaN(%#x)", bits), false
-	case math.IsInf(x, 1):
-		return append(dst, "Infinity"...), false
-	case math.IsInf(x, -1):
-		return append(dst, "-Infinity"...), false
-	case size != 0 && (size < 1e-6 || size >= 1e16):
-		return strconv.AppendFloat(dst, x, 'e', -1, width), true
-	}
-	// The point keeps readers from taking it for an integer, which has no -0.
-	dst = strconv.AppendFloat(dst, x, 'f', -1, width)
-	if x == math.Trunc(x) {
-		dst = append(dst, ".0"...)
-	}
-	return dst, true
 }
