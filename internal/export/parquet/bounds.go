@@ -19,7 +19,8 @@ func bounds(t format.Type, values []int64, data []byte) (least, most []byte) {
 	if len(values) == 0 {
 		return nil, nil
 	}
-	low, high, ok := int64(0), int64(0), true
+	var low, high int64
+	ok := true
 	switch t {
 	case format.ByteArray:
 		return textBounds(values, data)
