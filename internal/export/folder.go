@@ -1,7 +1,9 @@
 package export
 
 import (
+	"cmp"
 	"iter"
+	"strings"
 
 	"tsload/internal/fault"
 	"tsload/internal/tsfile"
@@ -94,12 +96,23 @@ func (f *folder) keysOf(d *device) []*string {
 	return keys
 }
 
-// path returns that of a tree device. An id of one segment is its path, even one that is not under root.
+// path returns that of a tree device. The id's own String would take one that is not under root for a table's.
 func (d *device) path() string {
-	if len(d.id.Segments()) == 1 {
-		return d.id.Table()
+	var nodes []string
+	for _, segment := range d.id.Segments() {
+		nodes = append(nodes, *cmp.Or(segment, new("null")))
 	}
-	return d.id.String()
+	return strings.Join(nodes, ".")
+}
+
+// checkTypes guards against values that would be written as another type than their own.
+func (f *folder) checkTypes(b batch) error {
+	for position, c := range f.fields(b) {
+		if c.Type != f.columns[position].dataType {
+			return fault.Bug("%s is %v, but its column is %v", f.seriesName(b.device, position), c.Type, f.columns[position].dataType)
+		}
+	}
+	return nil
 }
 
 // seriesName names a column of a device in a message.

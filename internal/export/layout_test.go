@@ -124,3 +124,26 @@ func TestAColumnWithValuesIsAFieldWhateverItsSchemaCallsIt(t *testing.T) {
 		tsfile.ColumnSchema{Name: "time", Type: tsfile.Timestamp, Category: tsfile.Time})
 	require.ElementsMatch(t, []string{"time", "tag", "a", "b", "empty"}, columnNames(exported(t, asParquet, file).Folders[0]))
 }
+
+func TestAPathThatIsNotUnderRootIsWrittenAsItIs(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, version := range []tsfile.Version{tsfile.V3, tsfile.V4} {
+		group := tt.Group{Device: tt.Device("plant.line.d"), Chunks: []tt.Chunk{series(fmt.Sprint("v", version), tsfile.Int32, 1)}}
+		if version == tsfile.V4 {
+			group.Device = tt.Device("root.db", "d")
+		}
+		tt.File{Version: version, Groups: []tt.Group{group}}.Write(t, fmt.Sprint("in/", version, ".tsfile"))
+	}
+	report := newCommand("out", asCSV, "in").run(t)
+	require.Equal(t, "Time,Device,v3(INT32),v4(INT32)\n1,plant.line.d,1,\n1,root.db.d,,1\n", string(firstFile(t, report)))
+}
+
+func TestAnExportOfNothingSaysSo(t *testing.T) {
+	t.Chdir(t.TempDir())
+	tt.OneDevice(series("s", tsfile.Int32, 1, 2)).Write(t, "in.tsfile")
+	tt.WriteFile(t, "in.tsfile.mods", []byte("DELETION,root.db.d.s,9999,0,9\n"))
+	report := newCommand("out", asParquet, "in.tsfile").run(t)
+	require.EqualValues(t, 2, report.PointsDeleted)
+	require.Contains(t, warningsOf(report), "the export has no rows")
+	require.Len(t, snapshot(t, "out"), 1)
+}

@@ -192,11 +192,15 @@ func (w *writer) nextBlock(ctx context.Context, j *job) error {
 			j.pieces = j.pieces[1:]
 		}
 		b.account(p.device, read)
-		if len(read.Times) > 0 {
-			next := batch{device: p.device, keys: j.folder.keysOf(p.device), Packed: &read.Packed}
-			findUnfit(w.format, j.folder, next, b.unfit)
-			batches = append(batches, next)
+		if len(read.Times) == 0 {
+			continue
 		}
+		next := batch{device: p.device, keys: j.folder.keysOf(p.device), Packed: &read.Packed}
+		if err := j.folder.checkTypes(next); err != nil {
+			return err
+		}
+		findUnfit(w.format, j.folder, next, b.unfit)
+		batches = append(batches, next)
 	}
 	if len(batches) == 0 || len(b.unfit) > 0 {
 		return nil

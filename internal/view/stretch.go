@@ -54,6 +54,9 @@ func (r *Reader) Stretches(place Place, wants func(column string) bool, size Str
 			yield(nil, r.blame(err))
 			return
 		}
+		if len(holders) == 0 {
+			return // a file has changed since Outlines, which CheckUnchanged will report
+		}
 		for i := range holders {
 			holders[i].columns = slices.DeleteFunc(holders[i].columns, func(s *tsfile.Series) bool { return !wants(s.Name) })
 		}
