@@ -168,19 +168,20 @@ func TestRecipeMillisecondsToANanosecondServer(t *testing.T) {
 	emptied(t)
 	fine := anotherNode(t, 1, "timestamp_precision=ns")
 	require.NoError(t, fine.Up())
-	awaitNoFiles(t, node)
+	// Other tests kill the node, which can leave files of their databases behind.
+	data := filepath.Join(dataOf(node), "datanode/data/sequence/root.mill")
 	write(t, node,
-		"create timeseries root.plant.press.speed with datatype=INT64",
-		"create aligned timeseries root.plant.lathe(speed INT64, serviced TIMESTAMP)",
-		"insert into root.plant.press(time, speed) values (2024-03-04T10:00:00.001+00:00, 1709546400001), (2024-03-05T10:00:00.999+00:00, 2)",
-		"insert into root.plant.lathe(time, speed, serviced) aligned values (2024-03-04T10:00:00.123+00:00, 3, 1704067200456), (2024-03-04T11:00:00+00:00, 4, null)",
+		"create timeseries root.mill.press.speed with datatype=INT64",
+		"create aligned timeseries root.mill.lathe(speed INT64, serviced TIMESTAMP)",
+		"insert into root.mill.press(time, speed) values (2024-03-04T10:00:00.001+00:00, 1709546400001), (2024-03-05T10:00:00.999+00:00, 2)",
+		"insert into root.mill.lathe(time, speed, serviced) aligned values (2024-03-04T10:00:00.123+00:00, 3, 1704067200456), (2024-03-04T11:00:00+00:00, 4, null)",
 		"flush")
-	_, err := loadCommand(t, fine.URL(), dataOf(node)).Run()
+	_, err := loadCommand(t, fine.URL(), data).Run()
 	require.ErrorContains(t, err, "rescale the times with --source-precision ms")
-	_, err = loadCommand(t, fine.URL(), dataOf(node), "--schema-from", node.URL(), "--source-precision", "us").Run()
+	_, err = loadCommand(t, fine.URL(), data, "--schema-from", node.URL(), "--source-precision", "us").Run()
 	require.ErrorContains(t, err, "give --source-precision ms")
 
-	mustRun(t, loadCommand(t, fine.URL(), dataOf(node), "--schema-from", node.URL(), "--source-precision", "ms"))
+	mustRun(t, loadCommand(t, fine.URL(), data, "--schema-from", node.URL(), "--source-precision", "ms"))
 	require.Equal(t, lines(`
 		1709546400001
 		2
@@ -188,11 +189,11 @@ func TestRecipeMillisecondsToANanosecondServer(t *testing.T) {
 		4
 		2`),
 		sql(t, fine, "",
-			"select speed from root.plant.press where time = 1709546400001000000",
-			"select speed from root.plant.press where time = 2024-03-05T10:00:00.999+00:00",
-			"select serviced from root.plant.lathe where time = 1709546400123000000",
-			"select speed from root.plant.lathe where time = 1709550000000000000",
-			"select count(speed) from root.plant.lathe"))
-	requireExact(t, dataOf(node), fine.URL(), "--source-precision", "ms")
-	requireExact(t, dataOf(node), fine.URL(), "--source-precision", "ms", "--from", "2024-03-04")
+			"select speed from root.mill.press where time = 1709546400001000000",
+			"select speed from root.mill.press where time = 2024-03-05T10:00:00.999+00:00",
+			"select serviced from root.mill.lathe where time = 1709546400123000000",
+			"select speed from root.mill.lathe where time = 1709550000000000000",
+			"select count(speed) from root.mill.lathe"))
+	requireExact(t, data, fine.URL(), "--source-precision", "ms")
+	requireExact(t, data, fine.URL(), "--source-precision", "ms", "--from", "2024-03-04")
 }
