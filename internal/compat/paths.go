@@ -44,7 +44,8 @@ func (c *check) treeDevice(d *walk.Device, columns []*tsfile.Series) {
 }
 
 func (c *check) legalNode(node, in string) bool {
-	why, advice := "", renameAdvice
+	var why string
+	advice := renameAdvice
 	stored := treepath.Stored(node)
 	switch {
 	case node == "" || !utf8.ValidString(node) || strings.ContainsAny(node, "\t\n"):

@@ -15,8 +15,6 @@ import (
 // A Selection is the devices, measurements and times that are wanted.
 type Selection struct {
 	Times timerange.Range
-	// HasDates says that Times depends on the unit that was assumed.
-	HasDates bool
 	// These are nil if everything matches.
 	devices, measurements *regexp.Regexp
 }
@@ -28,7 +26,6 @@ const anyNode = "(?:`[^`]*`|\\\\.|[^.])*"
 func NewSelection(spec Spec, p partition.Precision) (s Selection, err error) {
 	s.devices = compile(spec.Devices, anyNode)
 	s.measurements = compile(spec.Measurements, ".*")
-	s.HasDates = spec.HasDates()
 	s.Times, err = parseTimes(p, spec.From, spec.Until)
 	return s, err
 }
