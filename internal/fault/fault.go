@@ -47,6 +47,9 @@ const (
 	NoInput        Code = "no-input"
 )
 
+// BadRows is a fault in a CSV or Parquet file.
+const BadRows Code = "bad-rows"
+
 // Faults in a split.
 const (
 	Partition   Code = "partition"
@@ -123,10 +126,14 @@ func (c Code) Class() Class {
 
 // An Error is a problem or a warning. Only Code and Message are always set.
 type Error struct {
-	Code    Code   `json:"code"`
-	File    string `json:"file,omitempty"`
-	Series  string `json:"series,omitempty"`
-	Offset  int64  `json:"offset,omitempty"`
+	Code   Code   `json:"code"`
+	File   string `json:"file,omitempty"`
+	Series string `json:"series,omitempty"`
+	Offset int64  `json:"offset,omitempty"`
+	// A cell has a Column, and in CSV a Line or in Parquet a Row. Both count from 1.
+	Line    int64  `json:"line,omitempty"`
+	Row     int64  `json:"row,omitempty"`
+	Column  string `json:"column,omitempty"`
 	Message string `json:"message"`
 	Advice  string `json:"advice,omitempty"`
 	cause   error
@@ -157,6 +164,12 @@ func (e *Error) At(offset int64) *Error {
 	return e
 }
 
+// OnLine sets the line of a text file.
+func (e *Error) OnLine(line int64) *Error {
+	e.Line = line
+	return e
+}
+
 // In sets the series or device.
 func (e *Error) In(series string) *Error {
 	e.Series = series
@@ -176,6 +189,15 @@ func (e *Error) Error() string {
 	}
 	if e.Offset != 0 {
 		fmt.Fprintf(&b, "offset %d: ", e.Offset)
+	}
+	if e.Line != 0 {
+		fmt.Fprintf(&b, "line %d: ", e.Line)
+	}
+	if e.Row != 0 {
+		fmt.Fprintf(&b, "row %d: ", e.Row)
+	}
+	if e.Column != "" {
+		fmt.Fprintf(&b, "column %q: ", e.Column)
 	}
 	if e.Series != "" {
 		b.WriteString(e.Series + ": ")
