@@ -144,10 +144,8 @@ func (c *chunkReader) setDictionary(header *format.DictionaryPageHeader, body []
 		return damagef("a dictionary page is not the first of its column")
 	}
 	c.dictionary, err = newDictionary(header, body, c.layout, c.column.Kind)
-	if !c.layout.storesNumbers() && c.layout.convert == nil {
-		// The entries are views of the page.
-		c.pages.giveUpBody()
-	}
+	// The entries may be views of the page.
+	c.pages.giveUpBody()
 	return err
 }
 
@@ -169,7 +167,7 @@ func (c *chunkReader) startDataPage(page dataPage) (err error) {
 		c.decoder = nil
 	case c.column.Kind == Null:
 		err = damagef("a page has %d values, but the column's type is null", count)
-	case page.encoding == format.RLEDictionary || page.encoding == format.PlainDictionary:
+	case page.encoding == format.RLEDictionary || page.encoding == plainDictionary:
 		c.convert = nil // the entries are converted already
 		c.decoder, err = newDictionaryDecoder(c.dictionary, page.values)
 	default:

@@ -2,6 +2,10 @@ package parquetfile
 
 import "github.com/parquet-go/parquet-go/format"
 
+// plainDictionary is the deprecated PLAIN_DICTIONARY, which many writers still give. It means PLAIN in a dictionary page,
+// and RLE_DICTIONARY in a data page.
+const plainDictionary format.Encoding = 2
+
 // A dictionary has a column chunk's distinct values, converted to its Kind, either in numbers or in texts.
 type dictionary struct {
 	numbers []uint64
@@ -11,7 +15,7 @@ type dictionary struct {
 func newDictionary(header *format.DictionaryPageHeader, body []byte, l *layout, kind Kind) (*dictionary, error) {
 	count := int(header.NumValues)
 	switch {
-	case header.Encoding != format.Plain && header.Encoding != format.PlainDictionary:
+	case header.Encoding != format.Plain && header.Encoding != plainDictionary:
 		return nil, unsupportedf("a dictionary has the encoding %s, which tsload does not read", encodingName(header.Encoding))
 	case count < 0:
 		return nil, damagef("a dictionary states %d values", count)

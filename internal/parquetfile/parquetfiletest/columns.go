@@ -109,14 +109,13 @@ func Expected(t testing.TB, path string) (columns []Column) {
 	return columns
 }
 
-// RequireExpected reads a Parquet file, and compares it with Expected.
-func RequireExpected(t testing.TB, path string) {
+// RequireColumns reads a Parquet file, and reports the first difference from want.
+func RequireColumns(t testing.TB, want []Column, path string) {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	require.NoError(t, err)
 	got, err := Read(path, data)
 	require.NoError(t, err)
-	want := Expected(t, path)
 	require.Len(t, got, len(want))
 	for i, column := range want {
 		require.Equal(t, column.Name, got[i].Name)
