@@ -67,7 +67,7 @@ type cutter struct {
 func (c *cutter) next() *Block {
 	f := c.file
 	buffer := buffers.Get().(*[]byte)
-	text, length := c.readRows((*buffer)[:0])
+	text, length := c.readRows(append((*buffer)[:0], c.partialRow...))
 	// The memory of a very long row is not worth keeping.
 	if len(text) <= 2*f.blockSize {
 		*buffer = text
@@ -80,10 +80,11 @@ func (c *cutter) next() *Block {
 	return block
 }
 
-// readRows reads a block's worth of text, or more until it has a whole row. The first length bytes are whole rows.
-func (c *cutter) readRows(buffer []byte) (text []byte, length int) {
+// readRows extends start to a block's worth of text, or further until it has a whole row.
+// The first length bytes are whole rows.
+func (c *cutter) readRows(start []byte) (text []byte, length int) {
 	f := c.file
-	text = append(buffer, c.partialRow...)
+	text = start
 	for {
 		// A row is too long if one byte more than MaxLine does not reach its line end.
 		size := min(max(f.blockSize, 2*len(text)), MaxLine+1)

@@ -126,7 +126,7 @@ func (s *plainScanner) backslashCell() string {
 			s.problem(s.line)
 		case strings.Contains("\r\n\t\b\f\\`"+s.delimiter, s.rest[:1]):
 			cell.WriteString(s.next())
-		case strings.Contains("nrtbf", s.rest[:1]):
+		case strings.ContainsAny(s.rest[:1], "nrtbf"):
 			cell.WriteByte("\n\r\t\b\f"[strings.Index("nrtbf", s.next())])
 		default:
 			cell.WriteByte('\\')

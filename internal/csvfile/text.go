@@ -147,12 +147,10 @@ func (t *textReader) fill(dst []byte, size int) (filled []byte, stopped bool) {
 
 // failure says why the text has stopped on a line. It is nil at the proper end of the file.
 func (t *textReader) failure(path string, line int64) error {
-	// A file that fails with an error wrapping io.EOF has not ended.
-	fileFailed := t.stored.err != nil && t.stored.err != io.EOF
 	switch {
-	case fileFailed:
+	case t.stored.err != nil && !isEnd(t.stored.err):
 		return t.stored.err
-	case t.err == io.EOF: //nolint:errorlint // as above
+	case isEnd(t.err):
 		return nil
 	case errors.Is(t.err, fs.ErrClosed):
 		return fault.Bug("%s was read after Close", path)
@@ -164,4 +162,8 @@ func (t *textReader) failure(path string, line int64) error {
 	default:
 		return decompressionFault(path, t.compression, t.err).OnLine(line)
 	}
+}
+
+func isEnd(err error) bool {
+	return err == io.EOF //nolint:errorlint // an error that wraps io.EOF is a failure, such as a dropped connection
 }
