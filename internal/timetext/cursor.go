@@ -2,7 +2,6 @@ package timetext
 
 import (
 	"bytes"
-	"strings"
 	"time"
 )
 
@@ -33,10 +32,12 @@ func (c *cursor) take(n int) []byte {
 
 // oneOf returns the byte that it has read, or 0.
 func (c *cursor) oneOf(set string) byte {
-	if c.atEnd() || strings.IndexByte(set, c.rest[0]) < 0 {
-		return 0
+	for i := range len(set) {
+		if !c.atEnd() && c.rest[0] == set[i] {
+			return c.take(1)[0]
+		}
 	}
-	return c.take(1)[0]
+	return 0
 }
 
 // literal ignores the case of ASCII letters.
@@ -56,10 +57,16 @@ func (c *cursor) literal(text string) bool {
 
 // spaces reads one or more. Java and Windows put no-break spaces before AM and PM.
 func (c *cursor) spaces() (found bool) {
-	for c.literal(" ") || c.literal("\t") || c.literal("\u00a0") || c.literal("\u202f") {
-		found = true
+	for {
+		switch {
+		case c.atEnd() || isDigit(c.rest[0]): // the usual way out
+			return found
+		case c.oneOf(" \t") != 0 || c.literal("\u00a0") || c.literal("\u202f"):
+			found = true
+		default:
+			return found
+		}
 	}
-	return found
 }
 
 func (c *cursor) digits() []byte { return c.take(countDigits(c.rest)) }
@@ -78,10 +85,11 @@ func (c *cursor) number(value *int, least, most int) bool {
 	if n < least {
 		return false
 	}
-	*value = 0
+	sum := 0
 	for _, digit := range c.take(n) {
-		*value = *value*10 + int(digit-'0')
+		sum = sum*10 + int(digit-'0')
 	}
+	*value = sum
 	return true
 }
 

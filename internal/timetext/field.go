@@ -123,7 +123,7 @@ func (c *cursor) numberField(f *field, value *int, width int) bool {
 	if f.fullWidth {
 		return c.number(value, width, width)
 	}
-	c.literal(" ") // %e and its like pad with a space
+	c.oneOf(" ") // %e and its like pad with a space
 	return c.number(value, 1, width)
 }
 
