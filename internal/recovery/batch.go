@@ -10,6 +10,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/pipeline"
 	"tsload/internal/sink"
+	"tsload/internal/spill"
 )
 
 const (
@@ -24,12 +25,12 @@ type batch struct {
 	output  *output
 	devices []batchDevice
 	// parts have the devices' records. Those that are in no scratch are in records.
-	parts []extent
+	parts []spill.Extent
 	// records has the parts that the merge had to read anyway.
 	records    []byte
 	size, cost int64
 	// passed is what can be discarded of the runs once this batch and those before it are built.
-	passed []extent
+	passed []spill.Extent
 
 	// The chunks are those of spilled, and then those of buffer.
 	spilled []spilledChunks
@@ -48,7 +49,7 @@ type batchDevice struct {
 
 // spilledChunks have their bytes in the spills, one after another.
 type spilledChunks struct {
-	extent
+	spill.Extent
 	chunks []sink.Chunk
 	sizes  []int
 }
@@ -101,7 +102,7 @@ func (r *recovery) batches(failed []bool) iter.Seq2[*batch, error] {
 		for err == nil && m.first() != nil {
 			section := m.first()
 			if failed[section.key.file()] {
-				section.skip(section.size)
+				section.Skip(section.size)
 				err = m.advance()
 				continue
 			}
@@ -142,20 +143,20 @@ func (b *batch) fill(m *merger) error {
 func (b *batch) addPart(section *runReader) error {
 	b.size += section.size
 	if section.size > runBuffer/2 || len(b.records) > 2*batchSize {
-		b.parts = append(b.parts, section.skip(section.size))
+		b.parts = append(b.parts, section.Skip(section.size))
 		return nil
 	}
-	if err := section.need(int(section.size)); err != nil {
+	if err := section.Need(int(section.size)); err != nil {
 		return err
 	}
-	b.parts = append(b.parts, extent{at: int64(len(b.records)), size: section.size})
-	b.records = append(b.records, section.rest[:section.size]...)
-	section.skip(section.size)
+	b.parts = append(b.parts, spill.Extent{At: int64(len(b.records)), Size: section.size})
+	b.records = append(b.records, section.Rest[:section.size]...)
+	section.Skip(section.size)
 	return nil
 }
 
 // spillChunks frees the buffer if it has grown large, as it does for a large device.
-func (b *batch) spillChunks(spills *scratch, limit int64) error {
+func (b *batch) spillChunks(spills *spill.Scratch, limit int64) error {
 	if b.buffer.Size() < limit {
 		return nil
 	}
@@ -164,8 +165,8 @@ func (b *batch) spillChunks(spills *scratch, limit int64) error {
 	for i := range b.buffer.Chunks {
 		size += int64(len(b.buffer.Chunks[i].Bytes))
 	}
-	spilled.extent = spills.reserve(size)
-	out := bufio.NewWriterSize(io.NewOffsetWriter(spills, spilled.at), int(min(size, writeSize)))
+	spilled.Extent = spills.Reserve(size)
+	out := bufio.NewWriterSize(io.NewOffsetWriter(spills, spilled.At), int(min(size, writeSize)))
 	for _, c := range b.buffer.Chunks {
 		_, _ = out.Write(c.Bytes) // Flush has the error
 		spilled.sizes = append(spilled.sizes, len(c.Bytes))

@@ -47,7 +47,7 @@ func (w *builder) makeRoom() error {
 // spill writes a block for each series. With release it also frees their memory.
 func (w *builder) spill(release bool) error {
 	out := bufio.NewWriterSize(w.blocks, int(min(w.held, writeSize)))
-	at := w.blocks.reserve(0).at
+	at := w.blocks.Reserve(0).At
 	for _, s := range append(w.series, w.rows) {
 		if len(s.times) > 0 {
 			s.sort(&w.sorting, s.isText())
@@ -131,9 +131,9 @@ func (w *builder) mergeBlocks(ctx context.Context, blocks []block, text bool) (m
 			continue
 		}
 		p.sort(&w.sorting, text)
-		room := w.blocks.reserve(blockHeadSize + p.size())
-		out := bufio.NewWriter(io.NewOffsetWriter(w.blocks, room.at))
-		merged = append(merged, writeBlock(out, room.at, p, block{}))
+		room := w.blocks.Reserve(blockHeadSize + p.size())
+		out := bufio.NewWriter(io.NewOffsetWriter(w.blocks, room.At))
+		merged = append(merged, writeBlock(out, room.At, p, block{}))
 		if err := out.Flush(); err != nil {
 			return nil, err
 		}

@@ -10,6 +10,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/mods"
 	"tsload/internal/rows"
+	"tsload/internal/spill"
 	"tsload/internal/tsfile"
 	"tsload/internal/wal"
 	"tsload/internal/walk"
@@ -26,8 +27,8 @@ type builder struct {
 
 	// spare has the series of earlier devices, for their memory.
 	spare  []*series
-	blocks *scratch
-	reader extentReader
+	blocks *spill.Scratch
+	reader spill.Reader
 
 	// layout is that of the record in hand, insert is what it says, and bound has the series of each field.
 	layout []byte
@@ -76,8 +77,8 @@ func newBuilder(r *recovery) *builder {
 	return &builder{
 		recovery: r,
 		limit:    min(r.share/4, mostPoints),
-		blocks:   &scratch{disk: r.disk},
-		reader:   extentReader{readAhead: writeSize},
+		blocks:   r.disk.NewScratch(0),
+		reader:   spill.Reader{ReadAhead: writeSize},
 	}
 }
 
@@ -87,7 +88,7 @@ func (w *builder) build(ctx context.Context, b *batch) error {
 	for _, d := range b.devices {
 		err := w.buildDevice(ctx, d.key.id(), b.parts[start:d.end])
 		w.recycle()
-		if _, failed := errors.AsType[spillError](err); failed || ctx.Err() != nil {
+		if _, failed := errors.AsType[spill.Error](err); failed || ctx.Err() != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
 		if err != nil {
@@ -99,7 +100,7 @@ func (w *builder) build(ctx context.Context, b *batch) error {
 	return nil
 }
 
-func (w *builder) buildDevice(ctx context.Context, id tsfile.DeviceID, parts []extent) error {
+func (w *builder) buildDevice(ctx context.Context, id tsfile.DeviceID, parts []spill.Extent) error {
 	w.begin(id)
 	if err := w.loadKept(ctx); err != nil {
 		return err
@@ -166,7 +167,7 @@ func (w *builder) recycle() {
 		clear(w.series)
 		clear(w.seriesByName)
 	}
-	w.blocks.empty()
+	w.blocks.Empty()
 }
 
 // capacity returns the memory that the device's points take, with the room for more.
@@ -178,26 +179,26 @@ func (d *device) capacity() int64 {
 	return total
 }
 
-func (w *builder) loadPart(ctx context.Context, p extent) error {
+func (w *builder) loadPart(ctx context.Context, p spill.Extent) error {
 	r := &w.reader
-	r.rest, r.unread = nil, p
-	if p.in == nil {
-		r.rest, r.unread = w.batch.records[p.at:p.end()], extent{}
+	r.Rest, r.Unread = nil, p
+	if p.In == nil {
+		r.Rest, r.Unread = w.batch.records[p.At:p.End()], spill.Extent{}
 	}
-	for r.left() > 0 {
-		if err := r.need(longestRecordHead); err != nil {
+	for r.Left() > 0 {
+		if err := r.Need(longestRecordHead); err != nil {
 			return err
 		}
-		layoutSize, rest := cutUvarint(r.rest)
+		layoutSize, rest := cutUvarint(r.Rest)
 		bodySize, rest := cutUvarint(rest)
-		r.rest = rest
+		r.Rest = rest
 		if len(rest) < int(layoutSize+bodySize) {
-			if err := cmp.Or(context.Cause(ctx), r.need(int(layoutSize+bodySize))); err != nil {
+			if err := cmp.Or(context.Cause(ctx), r.Need(int(layoutSize+bodySize))); err != nil {
 				return err
 			}
 		}
-		layout, body := r.rest[:layoutSize], r.rest[layoutSize:][:bodySize]
-		r.rest = r.rest[layoutSize+bodySize:]
+		layout, body := r.Rest[:layoutSize], r.Rest[layoutSize:][:bodySize]
+		r.Rest = r.Rest[layoutSize+bodySize:]
 		if layoutSize > 0 && !bytes.Equal(layout, w.layout) {
 			w.bind(layout)
 		}

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"tsload/internal/encoding"
+	"tsload/internal/spill"
 )
 
 // A cursor goes through the points of a series in time order. They are in memory, or else in blocks, of which it
@@ -14,7 +15,7 @@ type cursor struct {
 	text   bool
 	memory points
 
-	file   *scratch
+	file   *spill.Scratch
 	blocks []block
 	// taken is how many points of the first block are behind it.
 	taken int64

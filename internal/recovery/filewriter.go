@@ -69,7 +69,7 @@ func (w *fileWriter) begin(out *output, firstBatch int64) {
 		w.out = bufio.NewWriterSize(w.result.outputs, size)
 	}
 	w.current = out
-	w.start = w.result.outputs.reserve(0).at
+	w.start = w.result.outputs.Reserve(0).At
 	w.file = tsfile.NewWriter(w.out, out.version)
 	w.hasChunks = false
 	w.tables = nil
@@ -80,11 +80,11 @@ func (w *fileWriter) writeBatch(ctx context.Context, b *batch) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		w.spilled = slices.Grow(w.spilled[:0], int(s.size))[:s.size]
-		if _, err := w.spills.ReadAt(w.spilled, s.at); err != nil {
+		w.spilled = slices.Grow(w.spilled[:0], int(s.Size))[:s.Size]
+		if _, err := w.spills.ReadAt(w.spilled, s.At); err != nil {
 			return err
 		}
-		s.discard()
+		s.Discard()
 		rest := w.spilled
 		for i, size := range s.sizes {
 			s.chunks[i].Bytes, rest = rest[:size], rest[size:]
@@ -107,10 +107,10 @@ func (w *fileWriter) writeChunks(chunks []sink.Chunk) error {
 		return nil
 	}
 	return w.file.SpillLog(func(log []byte) (func() ([]byte, error), error) {
-		saved, err := w.spills.add(log)
+		saved, err := w.spills.Add(log)
 		load := func() ([]byte, error) {
-			log := make([]byte, saved.size)
-			_, err := w.spills.ReadAt(log, saved.at)
+			log := make([]byte, saved.Size)
+			_, err := w.spills.ReadAt(log, saved.At)
 			return log, err
 		}
 		return load, err
@@ -136,7 +136,7 @@ func (w *fileWriter) seal() error {
 		return err
 	}
 	if !out.hasFailed() {
-		out.Data = io.NewSectionReader(w.result.outputs, w.start, w.result.outputs.reserve(0).at-w.start)
+		out.Data = io.NewSectionReader(w.result.outputs, w.start, w.result.outputs.Reserve(0).At-w.start)
 	}
 	return nil
 }

@@ -156,7 +156,7 @@ func (r *recovery) addKeptRun() error {
 	if len(run) == 0 {
 		return nil
 	}
-	added, err := r.spills.add(run)
+	added, err := r.spills.Add(run)
 	r.runs = append(r.runs, added)
 	return err
 }

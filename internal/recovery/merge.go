@@ -9,6 +9,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"tsload/internal/spill"
 )
 
 // A run is sections in the order of their keys. Runs are in the order of the log.
@@ -27,44 +29,9 @@ func appendSectionHead(dst []byte, key sortKey, size int64) []byte {
 	return binary.AppendUvarint(dst, uint64(size))
 }
 
-// An extentReader reads a part of a scratch in order.
-type extentReader struct {
-	// unread is the part of the extent after rest.
-	unread       extent
-	rest, buffer []byte
-	readAhead    int
-}
-
-func (r *extentReader) position() int64 { return r.unread.at - int64(len(r.rest)) }
-
-func (r *extentReader) left() int64 { return int64(len(r.rest)) + r.unread.size }
-
-// need makes rest that long at least, or all that is left.
-func (r *extentReader) need(n int) error {
-	if len(r.rest) >= n || r.unread.size == 0 {
-		return nil
-	}
-	have := len(r.rest)
-	size := int(min(int64(max(n, r.readAhead)), r.left()))
-	r.buffer = slices.Grow(append(r.buffer[:0], r.rest...), size-have)[:size]
-	r.rest = r.buffer
-	_, err := r.unread.in.ReadAt(r.buffer[have:], r.unread.at)
-	r.unread = r.unread.from(int64(size - have))
-	return err
-}
-
-// skip steps over n bytes, and returns where they are.
-func (r *extentReader) skip(n int64) extent {
-	skipped := extent{r.unread.in, r.position(), n}
-	buffered := min(n, int64(len(r.rest)))
-	r.rest = r.rest[buffered:]
-	r.unread = r.unread.from(n - buffered)
-	return skipped
-}
-
 // A runReader stands before the records of a section.
 type runReader struct {
-	extentReader
+	spill.Reader
 	// order is its place among the runs.
 	order int
 	key   sortKey
@@ -75,19 +42,19 @@ type runReader struct {
 
 // readHead reads that of the next section. If its key is the likely one, it shares that one's memory.
 func (r *runReader) readHead(likely sortKey) error {
-	if err := r.need(binary.MaxVarintLen64); err != nil {
+	if err := r.Need(binary.MaxVarintLen64); err != nil {
 		return err
 	}
-	n, rest := cutUvarint(r.rest)
-	r.rest = rest
-	if err := r.need(int(n) + binary.MaxVarintLen64); err != nil {
+	n, rest := cutUvarint(r.Rest)
+	r.Rest = rest
+	if err := r.Need(int(n) + binary.MaxVarintLen64); err != nil {
 		return err
 	}
 	r.key = likely
-	if string(r.rest[:n]) != string(likely) {
-		r.key = sortKey(r.rest[:n])
+	if string(r.Rest[:n]) != string(likely) {
+		r.key = sortKey(r.Rest[:n])
 	}
-	r.size, r.rest = cutUvarint(r.rest[n:])
+	r.size, r.Rest = cutUvarint(r.Rest[n:])
 	return nil
 }
 
@@ -97,13 +64,13 @@ type merger struct {
 	// latest is the key that was read last, which the next run is likely to have next too.
 	latest sortKey
 	// passed is parts of the runs that are behind it, for its caller to discard.
-	passed []extent
+	passed []spill.Extent
 }
 
-func newMerger(runs []extent) (*merger, error) {
+func newMerger(runs []spill.Extent) (*merger, error) {
 	m := &merger{}
 	for i, run := range runs {
-		r := &runReader{extentReader: extentReader{unread: run, readAhead: runBuffer}, order: i, passed: run.at}
+		r := &runReader{Reader: spill.Reader{Unread: run, ReadAhead: runBuffer}, order: i, passed: run.At}
 		if err := r.readHead(""); err != nil {
 			return nil, err
 		}
@@ -124,11 +91,11 @@ func (m *merger) first() *runReader {
 // advance is called once the records of the first section are consumed.
 func (m *merger) advance() error {
 	r := m.readers[0]
-	if size := r.position() - r.passed; size >= pageSize || r.left() == 0 {
-		m.passed = append(m.passed, extent{r.unread.in, r.passed, size})
+	if size := r.Position() - r.passed; size >= spill.PageSize || r.Left() == 0 {
+		m.passed = append(m.passed, spill.Extent{In: r.Unread.In, At: r.passed, Size: size})
 		r.passed += size
 	}
-	if r.left() == 0 {
+	if r.Left() == 0 {
 		heap.Pop(m)
 		return nil
 	}
@@ -159,7 +126,7 @@ func (m *merger) Pop() any {
 func (r *recovery) reduceRuns(ctx context.Context) error {
 	most := max(4, int(r.Memory/8/runBuffer))
 	for len(r.runs) > most {
-		var longer []extent
+		var longer []spill.Extent
 		for group := range slices.Chunk(r.runs, most) {
 			run, err := r.mergeRuns(ctx, group)
 			if err != nil {
@@ -172,13 +139,13 @@ func (r *recovery) reduceRuns(ctx context.Context) error {
 	return nil
 }
 
-func (r *recovery) mergeRuns(ctx context.Context, runs []extent) (extent, error) {
+func (r *recovery) mergeRuns(ctx context.Context, runs []spill.Extent) (spill.Extent, error) {
 	if len(runs) == 1 {
 		return runs[0], nil
 	}
 	size := totalSize(runs)
-	merged := r.spills.reserve(size)
-	out := bufio.NewWriterSize(io.NewOffsetWriter(r.spills, merged.at), int(min(size, writeSize)))
+	merged := r.spills.Reserve(size)
+	out := bufio.NewWriterSize(io.NewOffsetWriter(r.spills, merged.At), int(min(size, writeSize)))
 	m, err := newMerger(runs)
 	for err == nil && m.first() != nil {
 		if err := copySection(ctx, out, m.first()); err != nil {
@@ -194,21 +161,21 @@ func (r *recovery) mergeRuns(ctx context.Context, runs []extent) (extent, error)
 	return merged, out.Flush()
 }
 
-func discardAll(extents []extent) {
+func discardAll(extents []spill.Extent) {
 	for _, e := range extents {
-		e.discard()
+		e.Discard()
 	}
 }
 
 func copySection(ctx context.Context, out *bufio.Writer, from *runReader) error {
 	_, err := out.Write(appendSectionHead(out.AvailableBuffer(), from.key, from.size))
 	for left := from.size; left > 0 && err == nil; {
-		if err := cmp.Or(context.Cause(ctx), from.need(1)); err != nil {
+		if err := cmp.Or(context.Cause(ctx), from.Need(1)); err != nil {
 			return err
 		}
-		n := min(left, int64(len(from.rest)))
-		_, err = out.Write(from.rest[:n])
-		from.skip(n)
+		n := min(left, int64(len(from.Rest)))
+		_, err = out.Write(from.Rest[:n])
+		from.Skip(n)
 		left -= n
 	}
 	return err

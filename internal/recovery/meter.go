@@ -1,5 +1,7 @@
 package recovery
 
+import "tsload/internal/spill"
+
 // A meter reports the progress of both steps in bytes of the log files, of which sorting gets a third.
 type meter struct {
 	progress func(bytes int64)
@@ -28,15 +30,17 @@ func (m *meter) advance(bytes int64) {
 
 func (m *meter) sorted(fileSize int64) { m.advance(fileSize / 3) }
 
-func (m *meter) beginBuilding(runs []extent) {
+func (m *meter) beginBuilding(runs []spill.Extent) {
 	m.perByte = float64(m.left) / float64(max(totalSize(runs), 1))
 }
 
-func (m *meter) built(ofRuns []extent) { m.advance(int64(m.perByte * float64(totalSize(ofRuns)))) }
+func (m *meter) built(ofRuns []spill.Extent) {
+	m.advance(int64(m.perByte * float64(totalSize(ofRuns))))
+}
 
-func totalSize(extents []extent) (size int64) {
+func totalSize(extents []spill.Extent) (size int64) {
 	for _, e := range extents {
-		size += e.size
+		size += e.Size
 	}
 	return size
 }

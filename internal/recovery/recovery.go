@@ -16,6 +16,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/pipeline"
+	"tsload/internal/spill"
 	"tsload/internal/tsfile"
 	"tsload/internal/wal"
 )
@@ -59,13 +60,14 @@ type Result struct {
 	Files    []*File
 	Warnings fault.List
 
-	outputs *scratch
+	outputs *spill.Scratch
+	disk    *spill.Disk
 }
 
 // Close frees the files' memory and disk space.
 func (r *Result) Close() {
-	r.outputs.close()
-	r.outputs.disk.closeAllBut(nil)
+	r.outputs.Close()
+	r.disk.CloseAllBut(nil)
 }
 
 // A File is what a TsFile would have been, had its memtable been flushed.

@@ -8,6 +8,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/pipeline"
+	"tsload/internal/spill"
 )
 
 const (
@@ -36,10 +37,10 @@ type recovery struct {
 	unreadable *fault.Error
 	jobs       []*sortJob
 
-	disk *disk
+	disk *spill.Disk
 	// spills has whatever waits for its turn, but for the runs of sorters.
-	spills *scratch
-	runs   []extent
+	spills *spill.Scratch
+	runs   []spill.Extent
 	result *Result
 	meter  meter
 }
@@ -52,18 +53,18 @@ func newRecovery(o Options) *recovery {
 	r := &recovery{Options: o, byName: map[string]*output{}}
 	r.workers = max(1, min(o.Pool.Workers(), int(o.Memory/leastShare)))
 	r.share = o.Memory / int64(r.workers)
-	r.disk = &disk{dir: o.SpillDir}
+	r.disk = &spill.Disk{Dir: o.SpillDir, Purpose: "the rows of the write-ahead log"}
 	r.spills = r.newScratch()
-	r.result = &Result{outputs: r.newScratch()}
+	r.result = &Result{disk: r.disk, outputs: r.newScratch()}
 	return r
 }
 
-func (r *recovery) newScratch() *scratch {
-	return &scratch{disk: r.disk, inMemory: min(r.share/32, mostInMemory)}
+func (r *recovery) newScratch() *spill.Scratch {
+	return r.disk.NewScratch(min(r.share/32, mostInMemory))
 }
 
 func (r *recovery) close() {
-	r.disk.closeAllBut(r.result.outputs.pages)
+	r.disk.CloseAllBut(r.result.outputs)
 	for _, out := range r.outputs {
 		out.kept.close()
 	}

@@ -8,16 +8,17 @@ import (
 	"slices"
 	"strings"
 
+	"tsload/internal/spill"
 	"tsload/internal/tsfile"
 	"tsload/internal/wal"
 )
 
 // A sorter gathers records by device, and writes them as a run whenever its memory is full.
 type sorter struct {
-	spills *scratch
+	spills *spill.Scratch
 	// limit is for the records, and as much again for the devices.
 	limit int64
-	runs  []extent
+	runs  []spill.Extent
 
 	// arena has the records in the log's order, and links chains those of each device.
 	arena []byte
@@ -225,9 +226,9 @@ func (s *sorter) writeRun() error {
 			size += int64(len(s.body)) + d.size
 		}
 	}
-	run := s.spills.reserve(size)
+	run := s.spills.Reserve(size)
 	s.runs = append(s.runs, run)
-	out := bufio.NewWriterSize(io.NewOffsetWriter(s.spills, run.at), int(min(size, writeSize)))
+	out := bufio.NewWriterSize(io.NewOffsetWriter(s.spills, run.At), int(min(size, writeSize)))
 	for _, d := range s.devices {
 		if d.size == 0 {
 			continue
@@ -249,7 +250,7 @@ func (s *sorter) writeRun() error {
 }
 
 // finish writes what is left, and returns the runs since the last finish.
-func (s *sorter) finish() (runs []extent, err error) {
+func (s *sorter) finish() (runs []spill.Extent, err error) {
 	if len(s.links) > 0 {
 		err = s.writeRun()
 	}

@@ -7,6 +7,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/mods"
 	"tsload/internal/pipeline"
+	"tsload/internal/spill"
 	"tsload/internal/wal"
 )
 
@@ -22,7 +23,7 @@ type sortJob struct {
 
 	// now is the moment of the entry in hand.
 	now       moment
-	runs      []extent
+	runs      []spill.Extent
 	tallies   map[*memtable]*tally
 	deletions []deletion
 	snapshots []snapshot
@@ -80,7 +81,7 @@ func (r *recovery) sortEntries(ctx context.Context) error {
 func (j *sortJob) sort(ctx context.Context, s *sorter) error {
 	j.tallies = map[*memtable]*tally{}
 	err := j.read(ctx, func(e *wal.Entry) error { return j.add(e, s) })
-	if _, failed := errors.AsType[spillError](err); failed {
+	if _, failed := errors.AsType[spill.Error](err); failed {
 		return err
 	}
 	if ctx.Err() != nil {

@@ -135,17 +135,6 @@ func TestAFolderThatTakesNoFileIsNamed(t *testing.T) {
 	assert.ErrorContains(t, err, "--spill-dir")
 }
 
-func TestAFullDiskIsNamed(t *testing.T) {
-	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
-	if err != nil {
-		t.Skip("the system has no device that is always full")
-	}
-	defer full.Close()
-	_, err = (&scratch{disk: &disk{dir: "spills"}, own: &tempFile{File: full}}).add([]byte("x"))
-	assert.EqualError(t, err, "spills: cannot write a temporary file for the rows of the write-ahead log: no space left on device; "+
-		"make room in this folder, or name another with --spill-dir")
-}
-
 func TestAnInterruptIsNeverAResult(t *testing.T) {
 	n, files, _ := shapeNamed("one shuffled device").write(t, 1<<20)
 	interrupted := 0

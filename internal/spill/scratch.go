@@ -1,14 +1,15 @@
-package recovery
+// Package spill keeps on disk what does not fit in memory, in temporary files that nothing is left of after a crash.
+package spill
 
 import (
 	"io/fs"
 	"sync"
 )
 
-// A scratch is temporary bytes. The first stay in memory, so that a small one never meets the disk.
+// A Scratch is temporary bytes. The first stay in memory, so that a small one never meets the disk.
 // Goroutines can use different parts of it at once.
-type scratch struct {
-	disk     *disk
+type Scratch struct {
+	disk     *Disk
 	inMemory int64
 
 	lock   sync.Mutex // guards the rest
@@ -20,38 +21,39 @@ type scratch struct {
 	own       *tempFile
 }
 
-// An extent is a part of a scratch.
-type extent struct {
-	in       *scratch
-	at, size int64
+// An Extent is a part of a scratch.
+type Extent struct {
+	In       *Scratch
+	At, Size int64
 }
 
-func (e extent) end() int64 { return e.at + e.size }
+// End returns the offset after its last byte.
+func (e Extent) End() int64 { return e.At + e.Size }
 
-// from returns the part of it after its first n bytes.
-func (e extent) from(n int64) extent { return extent{e.in, e.at + n, e.size - n} }
+// From returns the part of it after its first n bytes.
+func (e Extent) From(n int64) Extent { return Extent{e.In, e.At + n, e.Size - n} }
 
-// reserve adds room at the end.
-func (s *scratch) reserve(size int64) extent {
+// Reserve adds room at the end.
+func (s *Scratch) Reserve(size int64) Extent {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	s.size += size
-	return extent{s, s.size - size, size}
+	return Extent{s, s.size - size, size}
 }
 
-// add writes data at the end.
-func (s *scratch) add(data []byte) (extent, error) {
-	room := s.reserve(int64(len(data)))
-	_, err := s.WriteAt(data, room.at)
+// Add writes data at the end.
+func (s *Scratch) Add(data []byte) (Extent, error) {
+	room := s.Reserve(int64(len(data)))
+	_, err := s.WriteAt(data, room.At)
 	return room, err
 }
 
-// Write is add, for one that is alone in adding.
-func (s *scratch) Write(data []byte) (int, error) {
-	return s.WriteAt(data, s.reserve(int64(len(data))).at)
+// Write is Add, for one that is alone in adding.
+func (s *Scratch) Write(data []byte) (int, error) {
+	return s.WriteAt(data, s.Reserve(int64(len(data))).At)
 }
 
-func (s *scratch) WriteAt(data []byte, at int64) (int, error) {
+func (s *Scratch) WriteAt(data []byte, at int64) (int, error) {
 	done := s.partInMemory(data, at)
 	if done > 0 {
 		s.lock.Lock()
@@ -73,7 +75,7 @@ func (s *scratch) WriteAt(data []byte, at int64) (int, error) {
 }
 
 // ReadAt reads bytes that have been written.
-func (s *scratch) ReadAt(dst []byte, at int64) (int, error) {
+func (s *Scratch) ReadAt(dst []byte, at int64) (int, error) {
 	done := s.partInMemory(dst, at)
 	s.lock.Lock()
 	closed := s.size == 0
@@ -97,15 +99,15 @@ func (s *scratch) ReadAt(dst []byte, at int64) (int, error) {
 	return done, nil
 }
 
-func (s *scratch) partInMemory(data []byte, at int64) int {
+func (s *Scratch) partInMemory(data []byte, at int64) int {
 	return int(max(0, min(s.inMemory-at, int64(len(data)))))
 }
 
 // locate returns where a byte is on disk, and how many of n lie there in a row.
-func (s *scratch) locate(at int64, n int) (page, int, error) {
+func (s *Scratch) locate(at int64, n int) (page, int, error) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	index, within := int((at-s.inMemory)/pageSize), (at-s.inMemory)%pageSize
+	index, within := int((at-s.inMemory)/PageSize), (at-s.inMemory)%PageSize
 	for len(s.pages) <= index {
 		p, err := s.disk.take(&s.own)
 		if err != nil {
@@ -115,30 +117,30 @@ func (s *scratch) locate(at int64, n int) (page, int, error) {
 		s.discarded = append(s.discarded, 0)
 	}
 	p := s.pages[index]
-	return page{p.file, p.at + within}, min(n, int(pageSize-within)), nil
+	return page{p.file, p.at + within}, min(n, int(PageSize-within)), nil
 }
 
-// discard says that bytes which were written will not be read again. Each may be discarded only once.
-func (e extent) discard() {
-	s := e.in
+// Discard says that bytes which were written will not be read again. Each may be discarded only once.
+func (e Extent) Discard() {
+	s := e.In
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	for at, end := max(0, e.at-s.inMemory), e.end()-s.inMemory; at < end; {
-		index := at / pageSize
-		n := min(end-at, pageSize-at%pageSize)
+	for at, end := max(0, e.At-s.inMemory), e.End()-s.inMemory; at < end; {
+		index := at / PageSize
+		n := min(end-at, PageSize-at%PageSize)
 		s.discarded[index] += int32(n)
-		if s.discarded[index] == pageSize {
+		if s.discarded[index] == PageSize {
 			s.disk.giveBack(s.pages[index])
 		}
 		at += n
 	}
 }
 
-// empty lets the room be used again. Nothing of it may have been discarded.
-func (s *scratch) empty() { s.size = 0 }
+// Empty lets the room be used again. Nothing of it may have been discarded.
+func (s *Scratch) Empty() { s.size = 0 }
 
-// close makes every later read fail.
-func (s *scratch) close() {
+// Close makes every later read fail.
+func (s *Scratch) Close() {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	s.size, s.memory = 0, nil
