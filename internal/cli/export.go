@@ -10,6 +10,7 @@ import (
 
 	"tsload/internal/dataset"
 	"tsload/internal/export"
+	"tsload/internal/manifest/exported"
 	"tsload/internal/partition"
 	"tsload/internal/shape"
 	"tsload/internal/tsfile"
@@ -48,7 +49,7 @@ A bad file is reported and the rest go on.
   tsload export plant.tsfile --format csv --device 'root.plant.line1.**' --out line1`,
 		Args: needPaths,
 		RunE: func(command *cobra.Command, paths []string) (err error) {
-			o.Settings, err = exportSettings(command, export.Format(format), export.Quoting(quoting), raw)
+			o.Settings, err = exportSettings(command, exported.Format(format), exported.Quoting(quoting), raw)
 			if err != nil {
 				return err
 			}
@@ -68,33 +69,33 @@ A bad file is reported and the rest go on.
 	}
 	flags := command.Flags()
 	flags.StringVarP(&o.Out, "out", "o", "", "output `DIR`")
-	flags.StringVar(&format, "format", string(export.Parquet), "`FORMAT` of the outputs: parquet or csv")
-	flags.StringVar(&quoting, "quoting", string(export.StandardQuoting), "in CSV, the `STYLE` of text: standard, or iotdb for import-data, which has no guard")
+	flags.StringVar(&format, "format", string(exported.Parquet), "`FORMAT` of the outputs: parquet or csv")
+	flags.StringVar(&quoting, "quoting", string(exported.StandardQuoting), "in CSV, the `STYLE` of text: standard, or iotdb for import-data, which has no guard")
 	flags.BoolVar(&raw, "raw", false, "in CSV, do not guard text that looks like a formula")
 	flags.BoolVar(&o.Force, "force", false, "replace the export that the folder's manifest lists")
 	addPrecisionFlag(command, &precision)
 	flags.Lookup("precision").Usage = "unit of the times written: ms, us or ns; that of --source-precision or of the server's properties comes before the default"
 	_ = command.MarkFlagDirname("out")
-	completeWith(command, "format", string(export.Parquet), string(export.CSV))
-	completeWith(command, "quoting", string(export.StandardQuoting), string(export.IoTDBQuoting))
+	completeWith(command, "format", string(exported.Parquet), string(exported.CSV))
+	completeWith(command, "quoting", string(exported.StandardQuoting), string(exported.IoTDBQuoting))
 	addDatasetFlags(command, &listing)
 	addShapeFlags(command, &spec)
 	return command
 }
 
-func exportSettings(command *cobra.Command, format export.Format, quoting export.Quoting, raw bool) (export.Settings, error) {
+func exportSettings(command *cobra.Command, format exported.Format, quoting exported.Quoting, raw bool) (exported.Settings, error) {
 	switch {
-	case format == export.Parquet && (raw || command.Flags().Changed("quoting")):
-		return export.Settings{}, errors.New("--raw and --quoting go with --format csv")
-	case format == export.Parquet:
-		return export.Settings{Format: format}, nil
-	case format != export.CSV:
-		return export.Settings{}, errors.New("--format is parquet or csv")
-	case quoting != export.StandardQuoting && quoting != export.IoTDBQuoting:
-		return export.Settings{}, errors.New("--quoting is standard or iotdb")
+	case format == exported.Parquet && (raw || command.Flags().Changed("quoting")):
+		return exported.Settings{}, errors.New("--raw and --quoting go with --format csv")
+	case format == exported.Parquet:
+		return exported.Settings{Format: format}, nil
+	case format != exported.CSV:
+		return exported.Settings{}, errors.New("--format is parquet or csv")
+	case quoting != exported.StandardQuoting && quoting != exported.IoTDBQuoting:
+		return exported.Settings{}, errors.New("--quoting is standard or iotdb")
 	default:
 		// import-data would store the guard as part of the text.
-		return export.Settings{Format: format, Quoting: quoting, Guard: !raw && quoting == export.StandardQuoting}, nil
+		return exported.Settings{Format: format, Quoting: quoting, Guard: !raw && quoting == exported.StandardQuoting}, nil
 	}
 }
 
@@ -145,11 +146,11 @@ func (a *app) summarizeExport(r *export.Report, settings settingsChoice, o outco
 	a.stdout.printTable("  ", "ll", append(rows, []string{"time", fmt.Sprintf("%.2f s", o.Seconds)}))
 }
 
-func folderRows(folders []export.Folder) (rows [][]string) {
+func folderRows(folders []exported.Folder) (rows [][]string) {
 	const shown = 10
 	for i, f := range folders {
 		if i == shown {
-			return append(rows, []string{"", fmt.Sprintf("and %s more, which %s lists", commas(len(folders)-shown), export.ManifestName)})
+			return append(rows, []string{"", fmt.Sprintf("and %s more, which %s lists", commas(len(folders)-shown), exported.ManifestName)})
 		}
 		var total tsfile.Extent
 		for _, file := range f.Files {

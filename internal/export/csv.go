@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"tsload/internal/fault"
+	"tsload/internal/manifest/exported"
 	"tsload/internal/rows"
 	"tsload/internal/tsfile"
 	"tsload/internal/valuetext"
@@ -22,7 +23,7 @@ import (
 //
 // It takes types from the header only in the tree. A table's come from the server, and here from the manifest.
 type csvFormat struct {
-	quoting Quoting
+	quoting exported.Quoting
 	guard   bool
 }
 
@@ -135,7 +136,7 @@ func (w *csvWriter) keyCells(f *folder, b batch) (cells []byte) {
 		cells = append(cells, ',')
 		switch {
 		case key == nil:
-		case c.role == DeviceRole && c.storedAs == c.dataType:
+		case c.role == exported.DeviceRole && c.storedAs == c.dataType:
 			cells = w.appendName(cells, *key)
 		default:
 			cells = w.appendValue(cells, c.storedAs, tsfile.Value{Bytes: []byte(*key)})
@@ -149,7 +150,7 @@ func (w *csvWriter) appendValue(dst []byte, t tsfile.DataType, v tsfile.Value) [
 	case !valuetext.IsText(t):
 		dst, _ = valuetext.AppendScalar(dst, t, v)
 		return dst
-	case w.quoting == IoTDBQuoting:
+	case w.quoting == exported.IoTDBQuoting:
 		return append(appendEscaped(append(dst, '"'), v.Bytes), '"')
 	default:
 		from := len(dst)
@@ -167,7 +168,7 @@ func (w *csvWriter) appendName(dst []byte, name string) []byte {
 		escaped = append(escaped, '\\')
 	}
 	escaped = appendEscaped(escaped, []byte(name))
-	if w.quoting == IoTDBQuoting {
+	if w.quoting == exported.IoTDBQuoting {
 		return append(dst, escaped...)
 	}
 	from := len(dst)

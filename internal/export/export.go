@@ -19,6 +19,7 @@ import (
 	"tsload/internal/cut"
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
+	"tsload/internal/manifest/exported"
 	"tsload/internal/partition"
 	"tsload/internal/pipeline"
 	"tsload/internal/publish"
@@ -31,7 +32,7 @@ import (
 
 // Options say what to export, and how.
 type Options struct {
-	Settings
+	exported.Settings
 	Out string
 	// Shape may be nil.
 	Shape *shape.Shape
@@ -54,7 +55,7 @@ type exporter struct {
 
 	out *publish.Folder
 	// earlier is the manifest that the folder had at the start, or nil.
-	earlier      *Manifest
+	earlier      *exported.Manifest
 	outputsBegun int
 
 	view *view.View
@@ -74,11 +75,11 @@ type writtenSpace struct {
 // Run recovers the dataset, exports it, and closes it. A bad input is reported and the rest go on.
 // The error is what stopped the run as a whole; the report is valid even then.
 func Run(ctx context.Context, data *dataset.Dataset, o Options) (*Report, error) {
-	return runWith(ctx, data, o, o.newFormat())
+	return runWith(ctx, data, o, newFormat(o.Settings))
 }
 
-func (s Settings) newFormat() format {
-	if s.Format == CSV {
+func newFormat(s exported.Settings) format {
+	if s.Format == exported.CSV {
 		return csvFormat{quoting: s.Quoting, guard: s.Guard}
 	}
 	return parquetFormat{precision: s.Precision}
@@ -86,7 +87,7 @@ func (s Settings) newFormat() format {
 
 func runWith(ctx context.Context, data *dataset.Dataset, o Options, form format) (*Report, error) {
 	defer data.Close()
-	report := &Report{Out: filepath.Clean(o.Out), Settings: o.Settings, Shape: shape.SpecOf(o.Shape), Folders: []Folder{}}
+	report := &Report{Out: filepath.Clean(o.Out), Settings: o.Settings, Shape: shape.SpecOf(o.Shape), Folders: []exported.Folder{}}
 	e := &exporter{Options: o, data: data, format: form, report: report, spaces: map[view.Space]*writtenSpace{}}
 	if e.Progress == nil {
 		e.Progress = func(int64) {}

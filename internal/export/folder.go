@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"tsload/internal/fault"
+	"tsload/internal/manifest/exported"
 	"tsload/internal/tsfile"
 	"tsload/internal/view"
 )
@@ -44,7 +45,7 @@ type column struct {
 	// name and dataType are IoTDB's.
 	name     string
 	dataType tsfile.DataType
-	role     Role
+	role     exported.Role
 	// storedAs is dataType, unless a value needs a plainer one.
 	storedAs tsfile.DataType
 }
@@ -60,22 +61,22 @@ type device struct {
 
 func newFolder(space view.Space, table string, tags []string, fields []view.Column) *folder {
 	f := &folder{space: space, table: table, positionOf: map[string]int{}}
-	f.addColumn("time", tsfile.Timestamp, TimeRole)
+	f.addColumn("time", tsfile.Timestamp, exported.TimeRole)
 	if !space.Table {
-		f.addColumn("device", tsfile.String, DeviceRole)
+		f.addColumn("device", tsfile.String, exported.DeviceRole)
 	}
 	for _, tag := range tags {
-		f.addColumn(tag, tsfile.String, TagRole)
+		f.addColumn(tag, tsfile.String, exported.TagRole)
 	}
 	f.keys = len(f.columns) - 1
 	for _, c := range fields {
 		f.positionOf[c.Name] = len(f.columns)
-		f.addColumn(c.Name, c.Type, FieldRole)
+		f.addColumn(c.Name, c.Type, exported.FieldRole)
 	}
 	return f
 }
 
-func (f *folder) addColumn(name string, t tsfile.DataType, role Role) {
+func (f *folder) addColumn(name string, t tsfile.DataType, role exported.Role) {
 	f.columns = append(f.columns, column{name: name, dataType: t, role: role, storedAs: t})
 }
 
@@ -117,7 +118,7 @@ func (f *folder) checkTypes(b batch) error {
 
 // seriesName names a column of a device in a message.
 func (f *folder) seriesName(d *device, position int) string {
-	if f.columns[position].role == FieldRole {
+	if f.columns[position].role == exported.FieldRole {
 		return d.id.String() + "." + f.columns[position].name
 	}
 	return d.id.String()

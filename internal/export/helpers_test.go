@@ -14,6 +14,7 @@ import (
 	"tsload/internal/dataset"
 	"tsload/internal/export"
 	"tsload/internal/fault"
+	"tsload/internal/manifest/exported"
 	"tsload/internal/partition"
 	"tsload/internal/pipeline"
 	"tsload/internal/tsfile"
@@ -23,10 +24,10 @@ import (
 )
 
 var (
-	asParquet   = export.Settings{Format: export.Parquet, Precision: partition.Millisecond}
-	asCSV       = export.Settings{Format: export.CSV, Precision: partition.Millisecond, Quoting: export.StandardQuoting, Guard: true}
-	asRawCSV    = export.Settings{Format: export.CSV, Precision: partition.Millisecond, Quoting: export.StandardQuoting}
-	asIoTDBsCSV = export.Settings{Format: export.CSV, Precision: partition.Millisecond, Quoting: export.IoTDBQuoting}
+	asParquet   = exported.Settings{Format: exported.Parquet, Precision: partition.Millisecond}
+	asCSV       = exported.Settings{Format: exported.CSV, Precision: partition.Millisecond, Quoting: exported.StandardQuoting, Guard: true}
+	asRawCSV    = exported.Settings{Format: exported.CSV, Precision: partition.Millisecond, Quoting: exported.StandardQuoting}
+	asIoTDBsCSV = exported.Settings{Format: exported.CSV, Precision: partition.Millisecond, Quoting: exported.IoTDBQuoting}
 )
 
 // A command is one export, which can be run again.
@@ -37,7 +38,7 @@ type command struct {
 	stretches view.StretchSize
 }
 
-func newCommand(out string, settings export.Settings, paths ...string) *command {
+func newCommand(out string, settings exported.Settings, paths ...string) *command {
 	return &command{Options: export.Options{Settings: settings, Out: out, Pool: pipeline.NewPool(2, 256<<20), FS: &vfstest.FS{}}, paths: paths}
 }
 
@@ -72,8 +73,8 @@ func (c *command) fail(t require.TestingT, code fault.Code, text string) *export
 	return report
 }
 
-// exported writes a file, exports it, and requires that its points read back.
-func exported(t *testing.T, settings export.Settings, f tt.File) *export.Report {
+// exportedPoints writes a file, exports it, and requires that its points read back.
+func exportedPoints(t *testing.T, settings exported.Settings, f tt.File) *export.Report {
 	dir := t.TempDir()
 	report := newCommand(filepath.Join(dir, "out"), settings, f.Write(t, filepath.Join(dir, "in.tsfile"))).run(t)
 	require.Equal(t, f.Model().Merged().Digest(), readBack(t, report.Out).Digest())
@@ -126,7 +127,7 @@ func folderPaths(r *export.Report) (paths []string) {
 	return paths
 }
 
-func columnNames(f export.Folder) (names []string) {
+func columnNames(f exported.Folder) (names []string) {
 	for _, c := range f.Columns {
 		names = append(names, c.Name)
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"tsload/internal/export"
 	"tsload/internal/fault"
+	"tsload/internal/manifest/exported"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
 	"tsload/internal/view"
@@ -31,7 +31,7 @@ func deviceWith(path string, measurements []string) tt.Group {
 
 func TestDevicesShareAFolderUnlessTheirTypesDiffer(t *testing.T) {
 	aligned := treeDevice("root.db.b", tt.TimeChunk([]int64{1, 2}), tt.ValueChunk("speed", tsfile.Int32, []any{nil, 5}))
-	report := exported(t, asParquet, tt.File{Groups: []tt.Group{
+	report := exportedPoints(t, asParquet, tt.File{Groups: []tt.Group{
 		treeDevice("root.db.a", series("speed", tsfile.Int32, 1), series("load", tsfile.Double, 1.0)),
 		aligned,
 		treeDevice("root.db.c", series("speed", tsfile.Double, 1.0)),
@@ -53,7 +53,7 @@ func TestAMixedTreeGivesAFewFoldersOfBoundedWidth(t *testing.T) {
 		}
 		file.Groups = append(file.Groups, deviceWith(fmt.Sprint("root.db.d", i), own))
 	}
-	report := exported(t, asParquet, file)
+	report := exportedPoints(t, asParquet, file)
 	require.Len(t, report.Folders, 7)
 	withCommon := 0
 	for _, f := range report.Folders {
@@ -67,8 +67,8 @@ func TestAVeryWideDeviceOrTableIsDividedByItsColumns(t *testing.T) {
 	// The second device's shares begin at other columns, and go to the first one's folders all the same.
 	file := tt.File{Groups: []tt.Group{deviceWith("root.db.a", numbered("s", 2100)), deviceWith("root.db.b", numbered("s", 2010))}}
 	addTable(&file, "wide", "tag", numbered("f", 1001), 1, nil)
-	for _, settings := range []export.Settings{asParquet, asCSV} {
-		report := exported(t, settings, file)
+	for _, settings := range []exported.Settings{asParquet, asCSV} {
+		report := exportedPoints(t, settings, file)
 		require.Equal(t, []string{"wide", "wide-2", "tree", "tree-2", "tree-3"}, folderPaths(report))
 		for _, f := range report.Folders {
 			require.LessOrEqual(t, len(f.Columns), 2+1000)
@@ -90,12 +90,12 @@ func TestAFolderGoesOnInAnotherFileWhenItsFooterIsFull(t *testing.T) {
 func TestColumnsThatReadersWouldConfuseAreRenamed(t *testing.T) {
 	file := tt.File{Groups: []tt.Group{deviceWith("root.db.d", []string{"Device", "Speed", "speed", "speed_2", "time"})}}
 	addTable(&file, "t", "Time", []string{"device"}, 1)
-	report := exported(t, asParquet, file)
+	report := exportedPoints(t, asParquet, file)
 	require.Equal(t, []string{"time", "Time_2", "device"}, columnNames(report.Folders[0]))
 	require.Equal(t, []string{"time", "device", "Device_2", "Speed", "speed_3", "speed_2", "time_2"}, columnNames(report.Folders[1]))
 	require.Contains(t, warningsOf(report), `"speed" is the column "speed_3"`)
 
-	report = exported(t, asCSV, file)
+	report = exportedPoints(t, asCSV, file)
 	require.Equal(t, []string{"Time", "Device", "Device(INT64)", "Speed(INT64)", "speed(INT64)", "speed_2(INT64)", "time(INT64)"}, columnNames(report.Folders[1]))
 }
 
@@ -105,7 +105,7 @@ func TestFoldersHaveNamesThatAreSafeAnywhere(t *testing.T) {
 		addTable(&file, name, "tag", []string{"f"}, 1)
 	}
 	want := []string{"x.._up", "A", "x_manifest.json", "a-2", "a__", "xnul", "tree", "x._", "温度" + strings.Repeat("é", 47), "tree-2"}
-	require.Equal(t, want, folderPaths(exported(t, asParquet, file)))
+	require.Equal(t, want, folderPaths(exportedPoints(t, asParquet, file)))
 }
 
 func TestANameThatIsNotUTF8IsRefused(t *testing.T) {
@@ -122,7 +122,7 @@ func TestAColumnWithValuesIsAFieldWhateverItsSchemaCallsIt(t *testing.T) {
 		tsfile.ColumnSchema{Name: "empty", Type: tsfile.Double, Category: tsfile.Field},
 		tsfile.ColumnSchema{Name: "model", Type: tsfile.String, Category: tsfile.Attribute},
 		tsfile.ColumnSchema{Name: "time", Type: tsfile.Timestamp, Category: tsfile.Time})
-	require.ElementsMatch(t, []string{"time", "tag", "a", "b", "empty"}, columnNames(exported(t, asParquet, file).Folders[0]))
+	require.ElementsMatch(t, []string{"time", "tag", "a", "b", "empty"}, columnNames(exportedPoints(t, asParquet, file).Folders[0]))
 }
 
 func TestAPathThatIsNotUnderRootIsWrittenAsItIs(t *testing.T) {

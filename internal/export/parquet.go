@@ -9,21 +9,12 @@ import (
 	"tsload/internal/encoding"
 	"tsload/internal/export/parquet"
 	"tsload/internal/fault"
+	"tsload/internal/manifest/exported"
 	"tsload/internal/partition"
 	"tsload/internal/tsfile"
 	"tsload/internal/valuetext"
 	"tsload/internal/view"
 )
-
-// MetadataKey is the entry of a Parquet file's key-value metadata that has its Metadata.
-const MetadataKey = "tsload"
-
-// Metadata lets a Parquet file be understood without the manifest.
-type Metadata struct {
-	FormatVersion int                 `json:"format_version"`
-	Precision     partition.Precision `json:"precision"`
-	Schema
-}
 
 // parquetFormat makes a row group of each block.
 type parquetFormat struct{ precision partition.Precision }
@@ -63,7 +54,7 @@ func (p parquetFormat) columns(f *folder) (columns []parquet.Column) {
 		if c.storedAs == tsfile.Timestamp {
 			t = parquetTimestamps[p.precision]
 		}
-		columns = append(columns, parquet.Column{Name: f.names[i], Type: t, Required: c.role == TimeRole || c.role == DeviceRole})
+		columns = append(columns, parquet.Column{Name: f.names[i], Type: t, Required: c.role == exported.TimeRole || c.role == exported.DeviceRole})
 	}
 	return columns
 }
@@ -71,11 +62,11 @@ func (p parquetFormat) columns(f *folder) (columns []parquet.Column) {
 func (parquetFormat) head(*folder) ([]byte, fault.List) { return []byte(parquet.Magic), nil }
 
 func (p parquetFormat) tail(f *folder, o *output) ([]byte, error) {
-	metadata, err := json.Marshal(Metadata{FormatVersion: FormatVersion, Precision: p.precision, Schema: f.schema(o)})
+	metadata, err := json.Marshal(exported.Metadata{FormatVersion: exported.FormatVersion, Precision: p.precision, Schema: f.schema(o)})
 	if err != nil {
 		return nil, err
 	}
-	return o.footer.Encode(p.columns(f), MetadataKey, string(metadata))
+	return o.footer.Encode(p.columns(f), exported.MetadataKey, string(metadata))
 }
 
 // A rowGroupWriter is one worker's buffers.

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"tsload/internal/export"
+	"tsload/internal/manifest/exported"
 	"tsload/internal/partition"
 	"tsload/internal/pipeline"
 	"tsload/internal/tsfile"
@@ -59,7 +59,7 @@ func TestCorpus(t *testing.T) {
 			// The model is what Apache's reader finds, with the duplicates that a view has once.
 			stored := tt.Read(t, c.Path)
 			require.Equal(t, tt.Expected(t, c.Path), stored.Digest())
-			for _, settings := range []export.Settings{asParquet, asCSV} {
+			for _, settings := range []exported.Settings{asParquet, asCSV} {
 				report := newCommand(t.TempDir(), settings, c.Path).run(t)
 				require.Equal(t, stored.Merged().Digest(), readBack(t, report.Out).Digest())
 			}
@@ -92,7 +92,7 @@ func TestParquetHasRealTypes(t *testing.T) {
 		series("e", tsfile.Double, 1.5), series("f", tsfile.Text, "x"), series("g", tsfile.String, ""), series("h", tsfile.Blob, "\xff"),
 		series("i", tsfile.Date, 20240229), series("j", tsfile.Timestamp, 5), series("k", tsfile.Object, "ref"))
 	for precision, unit := range map[partition.Precision]string{"ms": "MILLIS", "us": "MICROS", "ns": "NANOS"} {
-		report := exported(t, export.Settings{Format: export.Parquet, Precision: precision}, file)
+		report := exportedPoints(t, exported.Settings{Format: exported.Parquet, Precision: precision}, file)
 		read := openParquet(t, firstFile(t, report))
 		require.Equal(t, fmt.Sprintf(`message schema {
 	required int64 time (TIMESTAMP(isAdjustedToUTC=true,unit=%[1]s));
@@ -121,8 +121,8 @@ func TestFloatsKeepTheirBitsAndTheirBoundsHideNone(t *testing.T) {
 			series("nan first", dataType, math.NaN(), 1.0), series("negative nan", dataType, 1.0, tt.Bits(-2)),
 			series("zero", dataType, 0.0), series("negative zero", dataType, negativeZero), series("up to zero", dataType, -2.5, negativeZero),
 			series("infinite", dataType, math.Inf(1), -3.0, math.Inf(-1)))
-		exported(t, asParquet, file)
-		exported(t, asCSV, file)
+		exportedPoints(t, asParquet, file)
+		exportedPoints(t, asCSV, file)
 	}
 }
 
@@ -131,18 +131,18 @@ func TestManyAndLongTextsGoWithoutADictionary(t *testing.T) {
 	for i := range 20_000 {
 		distinct = append(distinct, fmt.Sprint(i))
 	}
-	exported(t, asParquet, tt.OneDevice(series("many", tsfile.Text, distinct...), series("long", tsfile.Blob, strings.Repeat("x", 2<<20), "")))
+	exportedPoints(t, asParquet, tt.OneDevice(series("many", tsfile.Text, distinct...), series("long", tsfile.Blob, strings.Repeat("x", 2<<20), "")))
 }
 
 func TestAValueThatItsTypeCannotHoldGivesItsColumnAPlainerOne(t *testing.T) {
 	file := tt.OneDevice(
 		series("day", tsfile.Date, 20240229, 20230229), series("seen", tsfile.Timestamp, 1, int64(math.MinInt64)),
 		series("sound", tsfile.Text, "é"), series("text", tsfile.Text, "ok", "\xc3", "\xa9"), tt.SeriesChunk("x", []int64{1e17}))
-	for settings, want := range map[export.Settings][]string{
+	for settings, want := range map[exported.Settings][]string{
 		asParquet: {"INT64", "", "INT32", "INT64", "", "BLOB", ""},
 		asCSV:     {"", "", "INT32", "", "", "BLOB", ""},
 	} {
-		report := exported(t, settings, file)
+		report := exportedPoints(t, settings, file)
 		var got []string
 		for _, c := range report.Folders[0].Columns {
 			got = append(got, c.StoredAs)
@@ -158,28 +158,28 @@ func TestCSVHasTheFormOfIoTDB(t *testing.T) {
 		series("`1`", tsfile.Float, 0.1, 3.0), series("b", tsfile.Blob, "\x01\xff"), series("day", tsfile.Date, 20240229),
 		series("text", tsfile.Text, "", `a,"b"\`+"\n", "=1+1"))}}
 	const header = "Time,Device,`1`(FLOAT),b(BLOB),day(DATE),text(TEXT)\n" + `1,root.db.d,0.1,0x01ff,2024-02-29,""` + "\n"
-	for settings, want := range map[export.Settings]string{
+	for settings, want := range map[exported.Settings]string{
 		asCSV:       header + "2,root.db.d,3.0,,,\"a,\"\"b\"\"\\\n\"\n3,root.db.d,,,,\"'=1+1\"\n",
 		asRawCSV:    header + "2,root.db.d,3.0,,,\"a,\"\"b\"\"\\\n\"\n3,root.db.d,,,,\"=1+1\"\n",
 		asIoTDBsCSV: strings.Replace(header, "`", "\\`", 1) + `2,root.db.d,3.0,,,"a\,"b"\\\n"` + "\n3,root.db.d,,,,\"=1+1\"\n",
 	} {
-		require.Equal(t, want, string(firstFile(t, exported(t, settings, file))))
+		require.Equal(t, want, string(firstFile(t, exportedPoints(t, settings, file))))
 	}
 
 	var table tt.File
 	addTable(&table, "sensors", "line", []string{"speed", "load"}, 7, nil)
-	require.Equal(t, "time,line,speed,load\n1,\"a\",7,7\n2,\"a\",,\n", string(firstFile(t, exported(t, asCSV, table))))
+	require.Equal(t, "time,line,speed,load\n1,\"a\",7,7\n2,\"a\",,\n", string(firstFile(t, exportedPoints(t, asCSV, table))))
 }
 
 func TestWhatImportDataWouldMisreadGetsAWarning(t *testing.T) {
 	withText := func(text string) tt.File { return tt.OneDevice(series("s", tsfile.Text, text)) }
-	require.Empty(t, exported(t, asCSV, withText("plain; é 'text'")).Warnings)
+	require.Empty(t, exportedPoints(t, asCSV, withText("plain; é 'text'")).Warnings)
 	for _, file := range []tt.File{
 		withText("a,b"), withText(`a"b`), withText(`a\b`), withText("a\nb"), withText("-1"),
 		tt.OneDevice(series("`1`", tsfile.Int32, 1)), {Groups: []tt.Group{treeDevice("root.db.`a b`", series("s", tsfile.Int32, 1))}},
 	} {
-		require.Contains(t, warningsOf(exported(t, asCSV, file)), "export with --quoting iotdb")
-		require.Empty(t, exported(t, asIoTDBsCSV, file).Warnings)
+		require.Contains(t, warningsOf(exportedPoints(t, asCSV, file)), "export with --quoting iotdb")
+		require.Empty(t, exportedPoints(t, asIoTDBsCSV, file).Warnings)
 	}
-	require.Contains(t, warningsOf(exported(t, asIoTDBsCSV, tt.OneDevice(series("`a b`", tsfile.Int32, 1)))), "would misread the name")
+	require.Contains(t, warningsOf(exportedPoints(t, asIoTDBsCSV, tt.OneDevice(series("`a b`", tsfile.Int32, 1)))), "would misread the name")
 }

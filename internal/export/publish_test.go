@@ -15,6 +15,7 @@ import (
 	"tsload/internal/checksum"
 	"tsload/internal/export"
 	"tsload/internal/fault"
+	"tsload/internal/manifest/exported"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
 	"tsload/internal/vfs"
@@ -112,7 +113,7 @@ func requireSafe(t *testing.T, label string, c *command, report *export.Report, 
 			require.Contains(t, []checksum.Sum{before[name], after[name]}, sum, "%s: %s is partial", label, name)
 		}
 	}
-	if left[export.ManifestName] != "" {
+	if left[exported.ManifestName] != "" {
 		readBack(t, c.Out)
 	}
 }
@@ -175,7 +176,7 @@ func TestOtherFilesAreNeverTouched(t *testing.T) {
 	writeSources(t)
 	c := newCommand("out", asCSV, "in")
 	c.Force = true
-	for name, code := range map[string]fault.Code{"tree/part-00000.csv": fault.Exists, export.ManifestName: fault.Manifest} {
+	for name, code := range map[string]fault.Code{"tree/part-00000.csv": fault.Exists, exported.ManifestName: fault.Manifest} {
 		tt.WriteFile(t, "out/"+name, []byte(`{"mine": true}`))
 		before := snapshot(t, "out")
 		c.fail(t, code, name)
@@ -183,9 +184,9 @@ func TestOtherFilesAreNeverTouched(t *testing.T) {
 		require.NoError(t, os.RemoveAll("out"))
 	}
 
-	tt.WriteFile(t, "out/"+export.ManifestName, []byte(`{"format_version": 1, "format": "csv", "folders": [{"files": [{"path": "../x/part-0.csv"}]}]}`))
+	tt.WriteFile(t, "out/"+exported.ManifestName, []byte(`{"format_version": 1, "format": "csv", "folders": [{"files": [{"path": "../x/part-0.csv"}]}]}`))
 	c.fail(t, fault.Manifest, "which no export writes")
-	tt.WriteFile(t, "out/"+export.ManifestName, []byte(`{"format_version": 2}`))
+	tt.WriteFile(t, "out/"+exported.ManifestName, []byte(`{"format_version": 2}`))
 	c.fail(t, fault.Manifest, "needs a newer tsload")
 	require.NoError(t, os.RemoveAll("out"))
 
@@ -219,7 +220,7 @@ func TestABadFileIsLeftOutWholeAndCanBeAddedOnceMended(t *testing.T) {
 	report := c.fail(t, fault.Damaged, "b.tsfile")
 	require.Equal(t, []int{1, 2}, []int{report.SourcesExported, report.SourcesFailed})
 	require.Equal(t, a.Model(), readBack(t, "out"))
-	m, err := export.ReadManifest("out")
+	m, err := exported.ReadManifest("out")
 	require.NoError(t, err)
 	require.Len(t, m.Problems, 2)
 

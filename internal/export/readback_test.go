@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/checksum"
-	"tsload/internal/export"
+	"tsload/internal/manifest/exported"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
 )
@@ -31,7 +31,7 @@ type row []*tt.Point
 // readBack returns the points of an export, and requires that its manifest is true of its files. It shares no
 // code with the writers, and reads Parquet with parquet-go's own reader.
 func readBack(t require.TestingT, dir string) tt.Model {
-	m, err := export.ReadManifest(dir)
+	m, err := exported.ReadManifest(dir)
 	require.NoError(t, err)
 	model := tt.Model{}
 	for _, folder := range m.Folders {
@@ -40,7 +40,7 @@ func readBack(t require.TestingT, dir string) tt.Model {
 			require.Equal(t, listed.Checksum, checksum.Of(data))
 			require.EqualValues(t, listed.Size, len(data))
 			var rows []row
-			if m.Format == export.Parquet {
+			if m.Format == exported.Parquet {
 				rows = readParquet(t, data, folder.Schema)
 			} else {
 				rows = readCSV(t, string(data), m.Settings, folder.Columns)
@@ -65,15 +65,15 @@ func typeNamed(name string) (t tsfile.DataType) {
 	return t
 }
 
-func storedType(c export.Column) tsfile.DataType { return typeNamed(cmp.Or(c.StoredAs, c.Type)) }
+func storedType(c exported.Column) tsfile.DataType { return typeNamed(cmp.Or(c.StoredAs, c.Type)) }
 
-func addRows(t require.TestingT, m tt.Model, schema export.Schema, rows []row) (total tsfile.Extent) {
+func addRows(t require.TestingT, m tt.Model, schema exported.Schema, rows []row) (total tsfile.Extent) {
 	for _, r := range rows {
 		at := r[0].Bits
 		device := deviceOf(schema, r)
 		extent := tsfile.Extent{Rows: 1, MinTime: at, MaxTime: at}
 		for i, c := range schema.Columns {
-			if c.Role == export.FieldRole && r[i] != nil {
+			if c.Role == exported.FieldRole && r[i] != nil {
 				s := tt.SeriesOf(device, cmp.Or(c.IoTDBName, c.Name), typeNamed(c.Type))
 				m[s] = append(m[s], tt.Point{Time: at, Bits: r[i].Bits, Text: r[i].Text})
 				extent.Points++
@@ -90,14 +90,14 @@ func addRows(t require.TestingT, m tt.Model, schema export.Schema, rows []row) (
 	return total
 }
 
-func deviceOf(schema export.Schema, r row) tsfile.DeviceID {
+func deviceOf(schema exported.Schema, r row) tsfile.DeviceID {
 	if schema.Model == "tree" {
 		return tt.Device(r[1].Text)
 	}
 	segments := []*string{&schema.Table}
 	for i, c := range schema.Columns {
 		switch {
-		case c.Role != export.TagRole:
+		case c.Role != exported.TagRole:
 		case r[i] == nil:
 			segments = append(segments, nil)
 		default:
@@ -113,13 +113,13 @@ func openParquet(t require.TestingT, data []byte) *parquet.File {
 	return file
 }
 
-func metadataOf(t require.TestingT, file *parquet.File) (m export.Metadata) {
-	text, _ := file.Lookup(export.MetadataKey)
+func metadataOf(t require.TestingT, file *parquet.File) (m exported.Metadata) {
+	text, _ := file.Lookup(exported.MetadataKey)
 	require.NoError(t, json.Unmarshal([]byte(text), &m))
 	return m
 }
 
-func readParquet(t require.TestingT, data []byte, schema export.Schema) (rows []row) {
+func readParquet(t require.TestingT, data []byte, schema exported.Schema) (rows []row) {
 	file := openParquet(t, data)
 	require.Equal(t, schema.Columns, metadataOf(t, file).Columns)
 	for _, group := range file.RowGroups() {
@@ -202,20 +202,20 @@ func fromParquet(t require.TestingT, v parquet.Value, stored tsfile.DataType) *t
 }
 
 // These match a cell and what ends it.
-var cellPatterns = map[export.Quoting]*regexp.Regexp{
-	export.StandardQuoting: regexp.MustCompile(`^("(?:[^"]|"")*"|[^",\r\n]*)([,\n])`),
-	export.IoTDBQuoting:    regexp.MustCompile(`^((?:[^\\,\r\n]|\\.)*)([,\n])`),
+var cellPatterns = map[exported.Quoting]*regexp.Regexp{
+	exported.StandardQuoting: regexp.MustCompile(`^("(?:[^"]|"")*"|[^",\r\n]*)([,\n])`),
+	exported.IoTDBQuoting:    regexp.MustCompile(`^((?:[^\\,\r\n]|\\.)*)([,\n])`),
 }
 
 var unescaper = strings.NewReplacer(`\\`, `\`, `\,`, ",", `\n`, "\n", `\r`, "\r", "\\`", "`")
 
-func unquote(cell string, s export.Settings) string {
+func unquote(cell string, s exported.Settings) string {
 	isQuoted := strings.HasPrefix(cell, `"`)
 	if isQuoted {
 		cell = cell[1 : len(cell)-1]
 	}
 	switch {
-	case s.Quoting == export.IoTDBQuoting:
+	case s.Quoting == exported.IoTDBQuoting:
 		return unescaper.Replace(cell)
 	case s.Guard && isQuoted:
 		cell = strings.TrimPrefix(cell, "'")
@@ -223,7 +223,7 @@ func unquote(cell string, s export.Settings) string {
 	return strings.ReplaceAll(cell, `""`, `"`)
 }
 
-func readCSV(t require.TestingT, text string, s export.Settings, columns []export.Column) (rows []row) {
+func readCSV(t require.TestingT, text string, s exported.Settings, columns []exported.Column) (rows []row) {
 	require.True(t, utf8.ValidString(text))
 	for isHeader := true; text != ""; isHeader = false {
 		r := make(row, len(columns))

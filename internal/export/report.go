@@ -8,6 +8,7 @@ import (
 
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
+	"tsload/internal/manifest/exported"
 	"tsload/internal/shape"
 	"tsload/internal/view"
 )
@@ -15,7 +16,7 @@ import (
 // A Report is the result of a run. Its totals are 0 unless the export was published.
 type Report struct {
 	Out string `json:"out"`
-	Settings
+	exported.Settings
 	Shape shape.Spec `json:"shape,omitzero"`
 	// Unchanged says that the folder held this very export already.
 	Unchanged bool `json:"unchanged"`
@@ -35,8 +36,8 @@ type Report struct {
 	SourceBytes       int64 `json:"source_bytes"`
 	OutputBytes       int64 `json:"output_bytes"`
 
-	Inputs  dataset.Summary `json:"inputs,omitzero"`
-	Folders []Folder        `json:"folders"`
+	Inputs  dataset.Summary   `json:"inputs,omitzero"`
+	Folders []exported.Folder `json:"folders"`
 	fault.Findings
 }
 
@@ -47,7 +48,7 @@ func (r *Report) fail(err error) {
 }
 
 // reportExport takes the folders in the manifest's order.
-func (e *exporter) reportExport(m *Manifest, folders []*folder, figures view.Figures) {
+func (e *exporter) reportExport(m *exported.Manifest, folders []*folder, figures view.Figures) {
 	r := e.report
 	r.Folders = m.Folders
 	r.SourcesExported = len(e.files)
@@ -94,10 +95,10 @@ func (e *exporter) reportSources() {
 	r.Warnings = append(append(r.Warnings, doubts.Faults()...), e.view.Adaptations()...)
 }
 
-func (e *exporter) renamedColumns(f Folder) (warnings fault.List) {
+func (e *exporter) renamedColumns(f exported.Folder) (warnings fault.List) {
 	for _, c := range f.Columns {
 		// In CSV a field of the tree has its type after its name, which so clashes with no other.
-		hasType := e.Format == CSV && f.Table == ""
+		hasType := e.Format == exported.CSV && f.Table == ""
 		if c.IoTDBName != "" && !hasType {
 			warnings = append(warnings, fault.New(fault.Adapted, e.pathOf(f.Path), "%q is the column %q, since readers would take it for another", c.IoTDBName, c.Name))
 		}
@@ -106,7 +107,7 @@ func (e *exporter) renamedColumns(f Folder) (warnings fault.List) {
 }
 
 // strayFiles warns of the files in a folder that are not tsload's, and that a reader would take for data.
-func (e *exporter) strayFiles(f Folder) (warnings fault.List) {
+func (e *exporter) strayFiles(f exported.Folder) (warnings fault.List) {
 	listed := map[string]bool{}
 	for _, file := range f.Files {
 		listed[path.Base(file.Path)] = true

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"tsload/internal/export"
 	"tsload/internal/fault"
+	"tsload/internal/manifest/exported"
 	"tsload/internal/partition"
 	"tsload/internal/shape"
 	"tsload/internal/source"
@@ -48,7 +48,7 @@ func TestAShapeIsAppliedAndRecorded(t *testing.T) {
 	c.Precision = partition.Microsecond
 	report := c.run(t)
 	require.Equal(t, "time,line,machine,speed\n2000,\"l1\",\"m1\",2\n3000,\"l1\",\"m1\",3\n2000,\"l2\",\"m1\",6\n", string(firstFile(t, report)))
-	m, err := export.ReadManifest("out")
+	m, err := exported.ReadManifest("out")
 	require.NoError(t, err)
 	require.Equal(t, spec, m.Shape)
 

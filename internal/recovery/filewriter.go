@@ -106,15 +106,7 @@ func (w *fileWriter) writeChunks(chunks []sink.Chunk) error {
 	if int64(w.file.LogSize()) < w.Memory/16 {
 		return nil
 	}
-	return w.file.SpillLog(func(log []byte) (func() ([]byte, error), error) {
-		saved, err := w.spills.Add(log)
-		load := func() ([]byte, error) {
-			log := make([]byte, saved.Size)
-			_, err := w.spills.ReadAt(log, saved.At)
-			return log, err
-		}
-		return load, err
-	})
+	return w.file.SpillLog(w.spills.Save)
 }
 
 // seal ends the current file, if there is one.

@@ -3,11 +3,11 @@ package shape
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"tsload/internal/checksum"
+	"tsload/internal/fault"
 	"tsload/internal/partition"
 	"tsload/internal/tsfile"
 )
@@ -72,11 +72,7 @@ func (s Spec) Flags() (words []string) {
 func (s Spec) String() string {
 	words := s.Flags()
 	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+		words[i] = fault.ShellWord(word)
 	}
 	return strings.Join(words, " ")
 }
-
-var plainWord = regexp.MustCompile(`^[\pL\pN_.:=+-]+$`)

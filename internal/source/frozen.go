@@ -70,7 +70,7 @@ func (f *Frozen) fixDeletions(in Input) (err error) {
 	}
 	for _, c := range f.deletions {
 		if c.isTorn() {
-			return changedWhileRead(in.Path, "its deletion file")
+			return ChangedWhileRead(in.Path, "its deletion file")
 		}
 		if c.Suffix == mods.TextSuffix {
 			f.release = in.release()
@@ -83,7 +83,7 @@ func (f *Frozen) fixDeletions(in Input) (err error) {
 	}
 	now, err := os.Stat(in.Path)
 	if err != nil || !os.SameFile(now, opened) || now.Size() != f.stamp.Size || now.ModTime().UnixNano() != f.stamp.Modified {
-		return changedWhileRead(in.Path, "the file")
+		return ChangedWhileRead(in.Path, "the file")
 	}
 	return nil
 }
@@ -99,7 +99,7 @@ func (c companion) isTorn() bool {
 
 func goneAsChanged(path string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return changedWhileRead(path, "the file")
+		return ChangedWhileRead(path, "the file")
 	}
 	return err
 }

@@ -75,14 +75,14 @@ func (h *handle) isStill(now fs.FileInfo) bool {
 func (h *handle) reopen() (*os.File, error) {
 	file, err := vfs.OpenRegular(h.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, changedWhileRead(h.path, "the file")
+		return nil, ChangedWhileRead(h.path, "the file")
 	}
 	if err != nil {
 		return nil, err
 	}
 	now, err := file.Stat()
 	if err == nil && !h.isStill(now) {
-		err = changedWhileRead(h.path, "the file")
+		err = ChangedWhileRead(h.path, "the file")
 	}
 	if err != nil {
 		file.Close()

@@ -183,16 +183,17 @@ func (s *Source) CheckUnchanged(err error) error {
 	}
 	now, statErr := os.Stat(s.Input.Path)
 	if statErr != nil || !s.handle.isStill(now) {
-		return changedWhileRead(s.Input.Path, "the file")
+		return ChangedWhileRead(s.Input.Path, "the file")
 	}
 	companions, readErr := s.Input.companions()
 	if readErr == nil && !slices.Equal(deletionFilesOf(companions), s.DeletionFiles) {
-		return changedWhileRead(s.Input.Path, "its deletion file")
+		return ChangedWhileRead(s.Input.Path, "its deletion file")
 	}
 	return errors.Join(err, readErr)
 }
 
-func changedWhileRead(path, what string) error {
+// ChangedWhileRead returns the fault of an input that was written to. What is "the file", or one beside it.
+func ChangedWhileRead(path, what string) error {
 	return fault.New(fault.Changed, path, "%s changed while it was read", what).
 		Advise("stop whatever writes to it, or work on a copy, and run the command again")
 }

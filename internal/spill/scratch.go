@@ -145,3 +145,19 @@ func (s *Scratch) Close() {
 	defer s.lock.Unlock()
 	s.size, s.memory = 0, nil
 }
+
+// Load returns the extent's bytes.
+func (e Extent) Load() ([]byte, error) {
+	data := make([]byte, e.Size)
+	if e.Size == 0 {
+		return data, nil
+	}
+	_, err := e.In.ReadAt(data, e.At)
+	return data, err
+}
+
+// Save is Add in the form that tsfile.Writer.SpillLog takes.
+func (s *Scratch) Save(data []byte) (load func() ([]byte, error), err error) {
+	saved, err := s.Add(data)
+	return saved.Load, err
+}

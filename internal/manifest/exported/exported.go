@@ -1,4 +1,5 @@
-package export
+// Package exported records what an export produced, for a later export into the folder and for reading its files back.
+package exported
 
 import (
 	"bytes"
@@ -8,7 +9,6 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 
 	"tsload/internal/checksum"
 	"tsload/internal/fault"
@@ -107,6 +107,16 @@ type Column struct {
 	StoredAs string `json:"stored_as,omitempty"`
 }
 
+// MetadataKey is the entry of a Parquet file's key-value metadata that has its Metadata.
+const MetadataKey = "tsload"
+
+// Metadata lets a Parquet file be understood without the manifest.
+type Metadata struct {
+	FormatVersion int                 `json:"format_version"`
+	Precision     partition.Precision `json:"precision"`
+	Schema
+}
+
 // A Role is the part that a column plays.
 type Role string
 
@@ -157,8 +167,8 @@ func ReadManifest(dir string) (*Manifest, error) {
 	case m.FormatVersion < 1 || m.Format != Parquet && m.Format != CSV:
 		return nil, unreadable("this is not the manifest of an export")
 	}
-	for _, f := range m.files() {
-		if !isOutput(f.Path) {
+	for _, f := range m.Files() {
+		if !IsOutput(f.Path) {
 			return nil, unreadable("the manifest lists %q, which no export writes", f.Path)
 		}
 	}
@@ -167,12 +177,13 @@ func ReadManifest(dir string) (*Manifest, error) {
 
 var outputName = regexp.MustCompile(`/part-\d+\.(parquet|csv)$`)
 
-func isOutput(name string) bool {
+// IsOutput reports whether an export can have a file of that name.
+func IsOutput(name string) bool {
 	return filepath.IsLocal(filepath.FromSlash(name)) && path.Clean(name) == name && outputName.MatchString(name)
 }
 
-// files returns those of all folders. The manifest may be nil.
-func (m *Manifest) files() (files []publish.File) {
+// Files returns those of all folders. The manifest may be nil.
+func (m *Manifest) Files() (files []publish.File) {
 	if m == nil {
 		return nil
 	}
@@ -184,47 +195,11 @@ func (m *Manifest) files() (files []publish.File) {
 	return files
 }
 
-// paths returns the set of the files. The manifest may be nil.
-func (m *Manifest) paths() map[string]bool {
+// Paths returns the set of the files. The manifest may be nil.
+func (m *Manifest) Paths() map[string]bool {
 	paths := map[string]bool{}
-	for _, f := range m.files() {
+	for _, f := range m.Files() {
 		paths[f.Path] = true
 	}
 	return paths
-}
-
-// schema describes some outputs of the folder.
-func (f *folder) schema(outputs ...*output) Schema {
-	s := Schema{Model: f.space.Model(), Database: source.ValidName(f.space.Database), Table: f.table}
-	for i, c := range f.columns {
-		described := Column{Name: f.names[i], Role: c.role, Type: c.dataType.String()}
-		if described.Name != c.name && (c.role == TagRole || c.role == FieldRole) {
-			described.IoTDBName = c.name
-		}
-		if c.storedAs != c.dataType {
-			described.StoredAs = c.storedAs.String()
-		}
-		s.Columns = append(s.Columns, described)
-	}
-	s.Aligned, s.AlignedDevices = alignment(outputs)
-	return s
-}
-
-func alignment(outputs []*output) (which string, some []string) {
-	var devices []*device
-	for _, o := range outputs {
-		devices = append(devices, o.devices...)
-	}
-	devices = slices.Compact(devices)
-	aligned := slices.DeleteFunc(slices.Clone(devices), func(d *device) bool { return !d.aligned })
-	switch len(aligned) {
-	case len(devices):
-		return "all", nil
-	case 0:
-		return "none", nil
-	}
-	for _, d := range aligned {
-		some = append(some, d.path())
-	}
-	return "some", some
 }
