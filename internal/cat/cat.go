@@ -9,6 +9,7 @@ import (
 
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
+	"tsload/internal/partition"
 	"tsload/internal/pipeline"
 	"tsload/internal/shape"
 	"tsload/internal/source"
@@ -18,12 +19,13 @@ import (
 
 // Options say which points to print, and how.
 type Options struct {
-	Dataset dataset.Options
-	Format  Format
+	Format Format
 	shape.Selection
 	// Nulls prints the null cells of aligned rows too.
 	Nulls bool
-	// Pool is for recovering unflushed files.
+	// Precision is the unit of the times of CSV and Parquet.
+	Precision partition.Precision
+	// Pool is for converting those, and for recovering unflushed files.
 	Pool *pipeline.Pool
 }
 
@@ -38,12 +40,14 @@ type printer struct {
 }
 
 // Run prints file by file, device by device and series by series, each series in time order. It
-// reports a file that it cannot read and goes on. The error is what stopped it: ctx, out or a recovery.
-func Run(ctx context.Context, out io.Writer, paths []string, o Options) (fault.Findings, error) {
+// reports a file that it cannot read and goes on, and closes the dataset. The error is what stopped it.
+func Run(ctx context.Context, out io.Writer, data *dataset.Dataset, o Options) (fault.Findings, error) {
 	p := &printer{Options: o, out: bufio.NewWriterSize(out, 64<<10), warnings: fault.Tally{Keep: 1}}
-	data := o.Dataset.List(paths)
 	defer data.Close()
 	if err := data.Recover(ctx, dataset.RecoverOptions{Pool: o.Pool}); err != nil {
+		return fault.Findings{}, err
+	}
+	if err := data.Convert(ctx, dataset.ConvertOptions{Precision: o.Precision, Pool: o.Pool}); err != nil {
 		return fault.Findings{}, err
 	}
 	problems := data.Problems

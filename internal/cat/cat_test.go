@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/partition"
 	"tsload/internal/shape"
@@ -28,7 +29,7 @@ func all(format Format) Options {
 
 func printed(t *testing.T, f tt.File, o Options) (string, fault.Findings) {
 	var out strings.Builder
-	found, err := Run(t.Context(), &out, []string{f.Write(t, filepath.Join(t.TempDir(), "f.tsfile"))}, o)
+	found, err := Run(t.Context(), &out, dataset.List([]string{f.Write(t, filepath.Join(t.TempDir(), "f.tsfile"))}), o)
 	require.NoError(t, err)
 	return strings.TrimPrefix(out.String(), CSV{}.header()), found
 }
@@ -144,7 +145,7 @@ func TestInterruptAtAnyMomentIsReported(t *testing.T) {
 	name := column(tsfile.Int32, 1).Write(t, filepath.Join(t.TempDir(), "f.tsfile"))
 	for n := 1; ; n++ {
 		ctx, cancel := context.WithCancel(t.Context())
-		_, err := Run(&lateCancel{ctx, cancel, n}, io.Discard, []string{name}, all(CSV{}))
+		_, err := Run(&lateCancel{ctx, cancel, n}, io.Discard, dataset.List([]string{name}), all(CSV{}))
 		interrupted := ctx.Err()
 		cancel()
 		require.Equal(t, interrupted, err)

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tsload/internal/cat"
+	"tsload/internal/dataset"
 	"tsload/internal/partition"
 	"tsload/internal/shape"
 )
@@ -15,6 +16,7 @@ func (a *app) catCommand() *cobra.Command {
 	var (
 		o         cat.Options
 		format    string
+		listing   dataset.Options
 		selection shape.Spec
 		raw       bool
 		precision partition.Precision
@@ -26,7 +28,9 @@ func (a *app) catCommand() *cobra.Command {
 series in time order. Floats read back to the same bits.
 
 In a pattern, * stands for anything within one node or tag of a device, and ** for anything at all.
-In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe.`,
+In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe.
+
+` + rowsHelp,
 		Example: `  tsload cat plant.tsfile --device 'root.plant.*' --measurement speed
   tsload cat plant.tsfile --from 2024-01-01T00:00:00Z --until 2024-01-02T00:00:00Z
   tsload cat plant.tsfile --format ndjson --nulls`,
@@ -40,10 +44,9 @@ In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe
 			default:
 				return errors.New("--format is csv or ndjson, and --json means ndjson")
 			}
-			if selection.From != "" || selection.Until != "" {
-				precision = chooseSettings(command, partition.Settings{Precision: precision}, o.Dataset.List(paths).ServerSettings(), nil).Precision
-			}
-			o.Selection, err = shape.NewSelection(selection, precision)
+			data := listing.List(paths)
+			o.Precision = chooseSettings(command, partition.Settings{Precision: precision}, data.ServerSettings(), nil).Precision
+			o.Selection, err = shape.NewSelection(selection, o.Precision)
 			if err != nil {
 				return err
 			}
@@ -52,7 +55,7 @@ In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe
 				out = &escapingWriter{to: a.stdout}
 			}
 			o.Pool = a.newPool()
-			found, err := cat.Run(command.Context(), out, paths, o)
+			found, err := cat.Run(command.Context(), out, data, o)
 			if a.stdout.err != nil {
 				err = nil // Run reports it, unless the pipe was closed
 			}
@@ -66,7 +69,7 @@ In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe
 	flags.BoolVar(&o.Nulls, "nulls", false, "print the null cells of aligned rows too")
 	flags.BoolVar(&raw, "raw", false, "in CSV, do not guard text that looks like a formula")
 	addPrecisionFlag(command, &precision)
-	addListingFlags(command, &o.Dataset)
+	addListingFlags(command, &listing)
 	completeWith(command, "format", "csv", "ndjson")
 	return command
 }

@@ -18,10 +18,11 @@ func addListingFlags(command *cobra.Command, o *dataset.Options) {
 	flags.StringArrayVar(&o.Exclude, "exclude", nil, "leave out the files and folders whose paths end in this `GLOB`; can be repeated")
 	flags.StringArrayVar(&o.WAL, "wal", nil, "the `DIR` of a server's write-ahead log, if it is not beside its data; can be repeated")
 	flags.BoolVar(&o.NoWAL, "no-wal", false, "go without the rows that a server had not flushed")
-	flags.StringVar(&o.SpillDir, "spill-dir", "", "`DIR` for the temporary files of reading a write-ahead log (default: the system's)")
+	flags.StringVar(&o.SpillDir, "spill-dir", "", "`DIR` for the temporary files of reading CSV, Parquet or a write-ahead log (default: the system's)")
 	if flags.Lookup("salvage") == nil {
 		flags.BoolVar(&o.Salvage, "salvage", false, "keep what comes before damage in a write-ahead log")
 	}
+	addRowFlags(command, o)
 	_ = command.MarkFlagDirname("wal")
 	_ = command.MarkFlagDirname("spill-dir")
 }
@@ -38,7 +39,7 @@ func (p *progress) expect(bytes int64) { p.total.Add(bytes) }
 
 // datasetRows returns the rows of a summary that say which files counted.
 func datasetRows(s dataset.Summary) (rows [][]string) {
-	rows = recoveryRows(s.WAL)
+	rows = append(conversionRows(s.Converted), recoveryRows(s.WAL)...)
 	if len(s.Excluded) > 0 {
 		rows = append(rows, []string{"excluded", fmt.Sprintf("%s, by --exclude %s", count(len(s.Excluded), "file"), strings.Join(s.Exclude, ", "))})
 	}

@@ -24,7 +24,9 @@ headers are read, so it is quick, and the points in a page across a boundary are
 
 A server's write-ahead log is described with its data folder: its memtables, entries, rows and
 deletions, and where it ends. A PATH may also be a wal folder, a folder in it, or one .wal file.
-A log is read whole.`,
+A log is read whole, and so is a file of CSV or Parquet, of which inspect shows how it is understood.
+
+` + rowsHelp,
 		Example: `  tsload inspect plant.tsfile
   tsload inspect data/datanode/data --interval 1d
   tsload inspect plant.tsfile --layout
@@ -63,7 +65,11 @@ func (a *app) inspect(command *cobra.Command, paths []string, o inspect.Options)
 	settings := chooseSettings(command, o.Settings, data.ServerSettings(), nil)
 	o.Settings = settings.Settings
 	report := inspectReport{Settings: o.Settings, Paths: []*inspect.Description{}}
-	stopped := data.Recover(ctx, dataset.RecoverOptions{Pool: a.newPool()})
+	pool := a.newPool()
+	stopped := data.Recover(ctx, dataset.RecoverOptions{Pool: pool})
+	if stopped == nil {
+		stopped = report.convert(ctx, data, dataset.ConvertOptions{Precision: o.Settings.Precision, Pool: pool})
+	}
 	if stopped == nil {
 		stopped = report.describe(ctx, paths, logs, data, o)
 	}
@@ -74,6 +80,7 @@ func (a *app) inspect(command *cobra.Command, paths []string, o inspect.Options)
 	}
 	report.Warnings = slices.Concat(data.Warnings, settings.warnings, report.Warnings)
 	if !a.json {
+		a.printReadings(report.Inputs.Converted)
 		for i, d := range report.Paths {
 			a.printDescription(d, o.Settings, i > 0)
 		}
@@ -88,6 +95,14 @@ func (a *app) inspect(command *cobra.Command, paths []string, o inspect.Options)
 			a.stdout.printTable("  ", "ll", rows)
 		}
 	})
+}
+
+// convert reports the bad cells, which describing a path by itself would not meet.
+func (r *inspectReport) convert(ctx context.Context, data *dataset.Dataset, o dataset.ConvertOptions) error {
+	listed := len(data.Problems)
+	err := data.Convert(ctx, o)
+	r.Problems = slices.Clone(data.Problems[listed:])
+	return err
 }
 
 func (r *inspectReport) describe(ctx context.Context, paths, logs []string, data *dataset.Dataset, o inspect.Options) error {

@@ -43,7 +43,7 @@ func (a *app) loadCommand() *cobra.Command {
 	var f loadFlags
 	command := &cobra.Command{
 		Use:   "load PATH... --to URL",
-		Short: "Load TsFiles into IoTDB, and check that the data arrived",
+		Short: "Load TsFiles, CSV or Parquet into IoTDB, and check that the data arrived",
 		Long: `Load files, IoTDB data directories or split folders into a running IoTDB. The files are merged
 one partition at a time, with their deletions applied and later files winning, and checked before they
 are sent. What the server would misread is repaired or refused. Then the server's point counts are checked.
@@ -57,6 +57,9 @@ after any interruption. With --follow, load keeps running and picks up files as 
 Given a running server's folder, it also sends what the write-ahead log gains, and so keeps the
 destination equal to that server. With --mirror, that includes its deletions.
 
+` + rowsHelp + `
+A series that the server has keeps its type, unless the file or --type names one.
+
 ` + shapeHelp + `
 The schema follows them. With other such flags it is another load, which skips nothing that this one sent.
 
@@ -69,6 +72,7 @@ TSLOAD_PASSWORD, --password-file or a prompt.
   tsload load data/datanode/data --to iotdb://root@127.0.0.1:6667 --dry-run
   tsload load data/datanode/data --to iotdb://root@new:6667 --schema-from iotdb://root@old:6667
   tsload load tables.tsfile --to iotdb://root@127.0.0.1:6667/plant --rate 20MB
+  tsload load history --include '*.csv.gz' --into 'root.plant.{machine}' --to iotdb://root@127.0.0.1:6667
   tsload load backup --to iotdb://root@127.0.0.1:6667 --device root.plant.press --from 2024-03-04 --until 2024-03-11
   tsload load north/data --to iotdb://root@127.0.0.1:6667 --rename root.plant=root.north
   tsload load /opt/iotdb/data --follow --mirror --to iotdb://root@new:6667 --state migration
@@ -206,6 +210,9 @@ func (a *app) load(ctx context.Context, paths []string, o load.Options) {
 		outcome
 		*load.Report
 	}{Report: report}, &report.Findings, err, func(result outcome) {
+		if o.DryRun {
+			a.printReadings(report.Inputs.Converted)
+		}
 		for _, to := range report.Destinations {
 			a.summarizeLoad(to, report.Inputs, &o, result)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tsload/internal/backfill"
 	"tsload/internal/compat"
 	"tsload/internal/compression"
 	"tsload/internal/cut"
@@ -44,6 +45,8 @@ are there, then give the defaults of --interval, --origin and --precision. A mer
 however many DataNodes have a replica; where those differ, --prefer names the one that wins.
 Rows that a server had not flushed are recovered from its write-ahead log.
 
+` + rowsHelp + `
+
 ` + shapeHelp + `
 
 Deletions in .mods and .mods2 files are applied. A bad file is reported and the rest go on.
@@ -56,6 +59,7 @@ Running the same command again skips what is done and finishes the rest.
   tsload split data/datanode/data --merge --out merged
   tsload split data/datanode/data --merge --from 2024-01-01 --until 2025-01-01 --compression zstd --out 2024
   tsload split plant.tsfile --rename root.plant=root.north --source-precision ms --precision ns
+  tsload split history.csv --table sensors --tags line,machine --timezone Europe/Berlin
   tsload split crashed.tsfile --salvage --schema-from sealed.tsfile`,
 		Args: needPaths,
 		RunE: func(command *cobra.Command, paths []string) (err error) {
@@ -139,6 +143,9 @@ func readersOfV3() *sink.Target {
 func defaultOut(path string) string {
 	name := strings.Trim(filepath.Base(absolute(path)), `/\`)
 	stem := strings.TrimSuffix(name, filepath.Ext(name))
+	if filepath.Ext(name) != "" && backfill.Stem(name) != name {
+		stem = backfill.Stem(name)
+	}
 	if stem != "" && filepath.Ext(name) != ".split" {
 		name = stem
 	}
@@ -191,6 +198,7 @@ func (a *app) summarizeSplit(r *split.Report, settings settingsChoice, o outcome
 	} else {
 		verb := splitVerb(r)
 		if r.DryRun {
+			a.printReadings(r.Inputs.Converted)
 			a.printPlan(r)
 		}
 		a.stdout.printf("%s %s into %s in %s (%v)", verb, count(r.SourcesSplit, "file"), count(r.Partitions, "partition"), r.Out, r.Settings)

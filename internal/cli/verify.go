@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,6 +40,8 @@ With --exact too, fail on points that only the server has, in the databases that
 
 ` + shapeHelp + `
 They apply to --source if it is given, and else to the paths. A manifest has those of its split.
+
+` + rowsHelp + `
 
 ` + exitCodes,
 		Example: `  tsload verify plant.tsfile
@@ -84,6 +88,7 @@ They apply to --source if it is given, and else to the paths. A manifest has tho
 				o.Lenient = true
 				o.View = true
 			}
+			o.Convert = converterFor(command, given.Precision, o, servers)
 			bar := a.startProgress("verifying")
 			o.Pool = a.newPool()
 			o.Begin = bar.expect
@@ -112,6 +117,21 @@ They apply to --source if it is given, and else to the paths. A manifest has tho
 	addShapeFlags(command, &o.Shape)
 	connection.add(command)
 	return command
+}
+
+// converterFor returns what reads CSV and Parquet as a load into the server would, or if there is none as a split would.
+func converterFor(command *cobra.Command, flag partition.Precision, o verify.Options, servers []iotdb.Config) verify.Converter {
+	return func(ctx context.Context, data *dataset.Dataset, converting dataset.ConvertOptions) error {
+		if command.Flags().Changed("precision") {
+			converting.Precision = flag
+		}
+		if len(servers) > 0 && len(o.Sources) == 0 {
+			c := load.Converter{Server: servers[0], Shape: o.Shape}
+			return c.Convert(ctx, data, converting)
+		}
+		converting.Precision = cmp.Or(o.Shape.SourcePrecision, converting.Precision, data.ServerSettings().Precision, flag)
+		return data.Convert(ctx, converting)
+	}
 }
 
 // overridingSettings returns what puts the partition flags in place of a manifest's settings, or nil if none was given.

@@ -136,12 +136,17 @@ func (p Profile) TagsOf(ctx context.Context, conn *iotdb.Conn, database, table s
 	if !p.ReadsV4 || !iotdb.LegalDatabase(database) {
 		return nil, nil
 	}
+	columns, err := columnsIfAny(ctx, conn, database, table)
+	return tagsAmong(columns), err
+}
+
+// columnsIfAny returns nil if the server has no such table.
+func columnsIfAny(ctx context.Context, conn *iotdb.Conn, database, table string) ([]iotdb.TableColumn, error) {
 	existing, err := conn.Tables(ctx, database)
 	if err != nil || !existing[table] {
 		return nil, err
 	}
-	columns, err := conn.Columns(ctx, database, table)
-	return tagsAmong(columns), err
+	return conn.Columns(ctx, database, table)
 }
 
 func tagsAmong(columns []iotdb.TableColumn) (tags []string) {

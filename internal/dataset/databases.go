@@ -50,7 +50,7 @@ func (d *Dataset) ownDatabaseNames() []string {
 
 // isInServersDatabase tells a database from a user's directory whose path only has the shape of a data folder.
 func (f *File) isInServersDatabase() bool {
-	if f.Origin != nil && f.Origin.Version != nil {
+	if f.Origin != nil && f.Origin.Version != nil || f.IsOfRows() && f.Database != "" {
 		return true
 	}
 	return f.Output != nil && slices.Contains(f.Split.Manifest.Inputs.Databases, f.Database)

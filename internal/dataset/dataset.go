@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"tsload/internal/backfill"
 	"tsload/internal/checksum"
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
@@ -37,17 +38,18 @@ type Dataset struct {
 
 	options Options
 	// seen has the real paths of the files and directories that were listed.
-	seen      map[string]bool
-	folders   []*DataFolder
-	doubtful  []DatabasePartition
-	settings  []ServerSettings
-	exclusion exclusion
-	prefer    []string
-	preferred []manifest.Preference
+	seen                 map[string]bool
+	folders              []*DataFolder
+	doubtful             []DatabasePartition
+	settings             []ServerSettings
+	exclusion, inclusion patterns
+	prefer               []string
+	preferred            []manifest.Preference
 	// reshapedDatabases is nil until Reshape has chosen and renamed them.
 	reshapedDatabases *[]string
 
 	recovered manifest.Recovery
+	readings  []backfill.Reading
 	// releases are for Close.
 	releases []func()
 }
@@ -74,6 +76,10 @@ type File struct {
 	// Split is the split folder that the file lies in, or nil. Output is nil unless its manifest lists the file.
 	Split  *SplitFolder
 	Output *manifest.Output
+	// Conversion is nil until Convert has made a TsFile of it.
+	Conversion *manifest.Conversion
+	// rows is nil for a TsFile.
+	rows *backfill.Input
 	// position orders files of equal rank. The outputs of one split folder share its first part.
 	position [2]int
 	// serverName is its name in the data folder, which for a link may be another than its own.

@@ -11,8 +11,8 @@ import (
 	"tsload/internal/source"
 )
 
-// An exclusion is the patterns of --exclude.
-type exclusion []*pattern
+// patterns are those of --exclude or of --include.
+type patterns []*pattern
 
 // A pattern matches the end of a path, name by name. One that starts at the root or with a dot folder matches a whole path.
 type pattern struct {
@@ -27,10 +27,10 @@ type pattern struct {
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 
-func newPattern(typed string) (*pattern, error) {
+func newPattern(flag, typed string) (*pattern, error) {
 	text := filepath.ToSlash(typed)
 	if _, err := path.Match(text, ""); err != nil || text == "" {
-		return nil, fault.New(fault.BadUsage, "", "--exclude %q is not a pattern", typed).Advise("use names with *, ? and [a-z], and ** for any number of folders")
+		return nil, fault.New(fault.BadUsage, "", "%s %q is not a pattern", flag, typed).Advise("use names with *, ? and [a-z], and ** for any number of folders")
 	}
 	first, _, _ := strings.Cut(text, "/")
 	if first == "." || first == ".." {
@@ -45,7 +45,7 @@ func newPattern(typed string) (*pattern, error) {
 }
 
 // matches reports whether a pattern matches this very file or folder, as it is named or as it really is.
-func (e exclusion) matches(name string) (matched bool) {
+func (e patterns) matches(name string) (matched bool) {
 	if len(e) == 0 {
 		return false
 	}
@@ -62,7 +62,7 @@ func (e exclusion) matches(name string) (matched bool) {
 }
 
 // matchesNamed also tries the folders that a named path goes through.
-func (e exclusion) matchesNamed(name string) (matched bool) {
+func (e patterns) matchesNamed(name string) (matched bool) {
 	for name = filepath.Clean(name); name != filepath.Dir(name); name = filepath.Dir(name) {
 		matched = e.matches(name) || matched
 	}
@@ -83,15 +83,26 @@ func matchNames(globs, names []string) bool {
 	return (matched || globs[0] == names[0]) && matchNames(globs[1:], names[1:])
 }
 
-func (s *search) readPatterns(typed []string) {
+// matched returns the texts of those that have matched anything.
+func (e patterns) matched() (texts []string) {
+	for _, p := range e {
+		if p.matched {
+			texts = append(texts, p.text)
+		}
+	}
+	return texts
+}
+
+func (s *search) patternsOf(flag string, typed []string) (all patterns) {
 	for _, text := range typed {
-		p, err := newPattern(text)
+		p, err := newPattern(flag, text)
 		if err != nil {
 			s.refuse(fault.Of(err))
 			continue
 		}
-		s.exclusion = append(s.exclusion, p)
+		all = append(all, p)
 	}
+	return all
 }
 
 // warnOfIdlePatterns passes over those that only a manifest gave.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"tsload/internal/fault"
+	"tsload/internal/manifest"
 	"tsload/internal/source"
 )
 
@@ -35,10 +36,12 @@ func (l *Lister) List(paths []string, skip ...string) *Dataset {
 		Dataset: Dataset{options: l.Options, seen: map[string]bool{}},
 		paths:   len(paths), earlier: l.manifests, splits: map[string]*SplitFolder{}, fruitful: map[string]bool{},
 		foldersByName: map[string]*DataFolder{}, foldersByPath: map[string]*DataFolder{}, incomplete: map[*DataFolder]bool{}, unrenamed: map[string]string{},
+		exports: map[string]*exportFolder{},
 	}
-	s.readPatterns(l.Exclude)
+	s.readRowOptions(l.Options)
+	s.exclusion = s.patternsOf("--exclude", l.Exclude)
 	for _, m := range l.Repeat {
-		s.readPatterns(m.Inputs.Exclude)
+		s.exclusion = append(s.exclusion, s.patternsOf("--exclude", m.Inputs.Exclude)...)
 		s.preferred = append(s.preferred, m.Inputs.Preferred...)
 	}
 	for _, name := range skip {
@@ -83,6 +86,11 @@ type search struct {
 	nonData, absent []string
 	// unrenamed has, by TsFile, the deletion file that exists only under a working name.
 	unrenamed map[string]string
+	// exports are by real path, with nil for a folder that is known not to be one.
+	exports map[string]*exportFolder
+	// converted has the files of CSV and Parquet in the splits that are repeated. convertedBy finds them by path, name or size.
+	converted   []*manifest.Source
+	convertedBy map[any]*manifest.Conversion
 	// refused says that the options are wrong, so that no file may be used.
 	refused bool
 }
@@ -102,6 +110,7 @@ func (s *search) finish(o Options) {
 	s.warnOfNonData()
 	s.warnOfAbsentFiles()
 	s.warnOfIdlePatterns(o.Exclude)
+	s.checkRowOptions(o)
 	switch {
 	case len(s.Files)+len(s.Problems) > 0 || s.paths == 0:
 	case len(s.Excluded) > 0:
@@ -125,6 +134,8 @@ type place struct {
 	inServer bool
 	data     []string
 	excluded bool
+	// inExport says that the named directory is an export, or part of one.
+	inExport bool
 }
 
 func (s *search) path(name string) {
@@ -145,6 +156,7 @@ func (s *search) path(name string) {
 		s.fail(fault.New(fault.BadUsage, name, "this is both an input and the output folder").Advise("keep the outputs in a folder of their own"))
 	default:
 		before := s.met
+		at.inExport = !at.excluded && s.enterExport(name)
 		s.directory(name, at)
 		if s.met == before && !at.excluded && !s.mayBeEmpty(name) {
 			s.fail(noTsFiles(name))
@@ -203,7 +215,7 @@ func (s *search) firstVisit(name string) (real string, first bool) {
 func (s *search) file(name string, at place, info fs.FileInfo) {
 	s.met++
 	if !info.Mode().IsRegular() && !at.excluded {
-		s.fail(fault.New(fault.BadUsage, name, "not a regular file").Advise("a TsFile is read from its end, so save it to a file first"))
+		s.fail(fault.New(fault.BadUsage, name, "not a regular file").Advise("a TsFile is read from its end, and CSV twice, so save it to a file first"))
 		return
 	}
 	real, first := s.firstVisit(name)
@@ -213,6 +225,7 @@ func (s *search) file(name string, at place, info fs.FileInfo) {
 	f := &File{Input: source.Input{Path: name, Real: real, Size: info.Size()}, Argument: s.argument, Folder: at.folder, Split: at.split}
 	f.position[0] = len(s.Files)
 	switch {
+	case s.detectRows(f, at):
 	case at.split == nil || !at.split.describe(f, at.inSplit):
 		s.locate(f)
 	case f.Origin != nil:
@@ -279,7 +292,7 @@ func (s *search) directory(name string, at place) {
 		// Not filepath.Join, which would take "link/.." for ".".
 		child := strings.TrimSuffix(name, string(filepath.Separator)) + string(filepath.Separator) + entry.Name()
 		switch {
-		case HasSuffix(child) || !entry.Type().IsRegular():
+		case HasSuffix(child) || !entry.Type().IsRegular() || s.includes(child, at):
 			s.entry(child, entry, at)
 		case !at.excluded && !at.inServer:
 			s.noteCompanion(child, entries)
@@ -309,7 +322,7 @@ func (s *search) entry(name string, entry fs.DirEntry, at place) {
 	case info.IsDir() && !s.skips(info):
 		at.folder = path.Join(at.folder, entry.Name())
 		s.directory(name, at)
-	case !info.IsDir() && HasSuffix(name):
+	case !info.IsDir() && (HasSuffix(name) || s.includes(name, at)):
 		s.file(name, at, info)
 	}
 }

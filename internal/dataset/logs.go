@@ -149,5 +149,5 @@ func noTsFiles(dir string) *fault.Error {
 	if len(logs) > 0 {
 		return e.Advise("it is a write-ahead log, so " + nameDataFolder)
 	}
-	return e.Advise("check the path; a file with another ending must be named itself")
+	return e.Advise("check the path; a file with another ending must be named itself, and --include '*.csv' finds those of CSV or Parquet")
 }

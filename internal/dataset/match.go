@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"tsload/internal/backfill"
 	"tsload/internal/checksum"
 	"tsload/internal/manifest"
 	"tsload/internal/source"
@@ -20,6 +21,9 @@ func (f *File) OutputName() string {
 	name := filepath.Base(f.Path)
 	if HasSuffix(name) {
 		name = name[:len(name)-len(Suffix)]
+	}
+	if f.IsOfRows() {
+		name = backfill.Stem(name)
 	}
 	name = source.ValidName(name)
 	if len(name) > maxStem {

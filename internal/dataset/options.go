@@ -1,11 +1,17 @@
 package dataset
 
-import "tsload/internal/manifest"
+import (
+	"tsload/internal/backfill"
+	"tsload/internal/manifest"
+)
 
 // Options are what the user says about which files count.
 type Options struct {
 	// Exclude has patterns of files and folders to leave out.
 	Exclude []string
+	// Include has patterns of the files of CSV and Parquet to take from directories, and Rows says how to read those.
+	Include []string
+	Rows    backfill.Flags
 	// Prefer has the folders that win where replicas differ. The earlier wins.
 	Prefer []string
 	// WAL has the folders of write-ahead logs that are not where their servers' folders say.
@@ -14,10 +20,18 @@ type Options struct {
 	NoWAL bool
 	// Salvage keeps what comes before damage in a log.
 	Salvage bool
-	// SpillDir takes the temporary files of a recovery. "" is the system's folder for those.
+	// SpillDir takes the temporary files of a recovery or a conversion. "" is the system's folder for those.
 	SpillDir string
+	// IsPartial says that these are only some of the paths, so that a flag for CSV and Parquet may be about others.
+	IsPartial bool
 	// Repeat has the manifests of splits of these paths, which are then listed as those splits did.
 	Repeat []*manifest.Manifest
+}
+
+// WithoutRows returns the options for paths that the flags for CSV and Parquet are not about.
+func (o Options) WithoutRows() Options {
+	o.Include, o.Rows = nil, backfill.Flags{}
+	return o
 }
 
 // List is the function of that name, with these options.

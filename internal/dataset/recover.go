@@ -41,7 +41,7 @@ func (d *Dataset) Recover(ctx context.Context, o RecoverOptions) error {
 	return context.Cause(ctx)
 }
 
-// Close lets go of the files that Recover has rebuilt. None of them can be read afterwards.
+// Close lets go of the files that Recover and Convert have made. None of them can be read afterwards.
 func (d *Dataset) Close() {
 	for _, release := range d.releases {
 		release()

@@ -3,6 +3,7 @@ package dataset
 import (
 	"slices"
 
+	"tsload/internal/backfill"
 	"tsload/internal/manifest"
 	"tsload/internal/source"
 )
@@ -18,6 +19,8 @@ type Summary struct {
 	Replicas ReplicaSummary `json:"replicas,omitzero"`
 	// FilesUnselected counts those of which the selection has nothing.
 	FilesUnselected int `json:"files_unselected,omitempty"`
+	// Converted says how each file of CSV or Parquet was read.
+	Converted []backfill.Reading `json:"converted,omitempty"`
 	// WAL also has what the splits among the inputs went without.
 	WAL manifest.Recovery `json:"wal,omitzero"`
 }
@@ -38,6 +41,7 @@ func (d *Dataset) Summary() Summary {
 	inputs := d.Inputs()
 	summary := Summary{Server: inputs.Server, Exclude: inputs.Exclude, Excluded: inputs.Excluded, Replicas: d.Compared, WAL: inputs.WAL}
 	summary.FilesUnselected = len(d.Unselected)
+	summary.Converted = d.readings
 	for _, node := range d.DataNodes() {
 		if len(node.Folders) > 1 {
 			summary.Disks = append(summary.Disks, node.Paths())
@@ -54,11 +58,7 @@ func (d *Dataset) Inputs() manifest.Inputs {
 		described.Path = source.ValidName(described.Path)
 		inputs.DataFolders = append(inputs.DataFolders, described)
 	}
-	for _, p := range d.exclusion {
-		if p.matched {
-			inputs.Exclude = append(inputs.Exclude, p.text)
-		}
-	}
+	inputs.Include, inputs.Exclude = d.inclusion.matched(), d.exclusion.matched()
 	for _, f := range d.Excluded {
 		inputs.Excluded = append(inputs.Excluded, source.ValidName(f.Real))
 	}

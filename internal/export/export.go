@@ -108,6 +108,10 @@ func (e *exporter) chooseFiles(ctx context.Context) (files []*dataset.File, err 
 	if err := e.data.Recover(ctx, dataset.RecoverOptions{Pool: e.Pool, Begin: e.Begin, Progress: e.Progress}); err != nil {
 		return nil, err
 	}
+	precision := cmp.Or(shape.SpecOf(e.Shape).SourcePrecision, e.Precision)
+	if err := e.data.Convert(ctx, dataset.ConvertOptions{Precision: precision, Pool: e.Pool, Begin: e.Begin, Progress: e.Progress}); err != nil {
+		return nil, err
+	}
 	if err := replica.Choose(ctx, e.data, replica.Options{Pool: e.Pool, Begin: e.Begin, Progress: e.Progress}); err != nil {
 		return nil, err
 	}

@@ -153,18 +153,20 @@ func Describe(ctx context.Context, path string, all *dataset.Dataset, argument i
 
 // filesOf lists a path by itself, since a dataset has a file only under the first path that leads to it.
 func filesOf(path string, all *dataset.Dataset, argument int, o dataset.Options) (files []*dataset.File, problems fault.List) {
-	o.WAL = nil
+	o.WAL, o.IsPartial = nil, true
 	own := o.List([]string{path})
-	unflushed := map[string]bool{}
+	// Only the dataset has what these have been made into.
+	isRemade := func(f *dataset.File) bool { return f.IsUnflushed() || f.IsOfRows() }
+	remade := map[string]bool{}
 	for _, f := range own.Files {
-		if f.IsUnflushed() {
-			unflushed[f.Real] = true
+		if isRemade(f) {
+			remade[f.Real] = true
 		} else {
 			files = append(files, f)
 		}
 	}
 	for _, f := range all.Files {
-		if f.IsUnflushed() && (unflushed[f.Real] || f.Argument == argument) {
+		if isRemade(f) && (remade[f.Real] || f.Argument == argument) {
 			files = append(files, f)
 		}
 	}

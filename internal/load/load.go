@@ -119,6 +119,9 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	if err := r.makeShape(ctx, data); err != nil {
 		return &r.report, err
 	}
+	if err := r.convert(ctx, data); err != nil {
+		return &r.report, err
+	}
 	// A follower chooses anew at each look.
 	if !o.Follow {
 		if err := data.Recover(ctx, dataset.RecoverOptions{Pool: r.Pool, Begin: r.Begin, Progress: r.Progress}); err != nil {

@@ -11,6 +11,8 @@ type Inputs struct {
 	Databases   []string       `json:"databases,omitempty"`
 	DataFolders []DataFolder   `json:"data_folders,omitempty"`
 
+	// Include has the patterns that found files of CSV and Parquet.
+	Include []string `json:"include,omitempty"`
 	// Exclude has the patterns that left files out, and Excluded those files.
 	Exclude  []string `json:"exclude,omitempty"`
 	Excluded []string `json:"excluded,omitempty"`

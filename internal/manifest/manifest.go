@@ -86,7 +86,9 @@ type Source struct {
 	// DataFolder is the path of the one that it lay in, if IoTDB is not nil.
 	DataFolder string          `json:"data_folder,omitempty"`
 	Salvage    *salvage.Report `json:"salvage,omitempty"`
-	Outputs    []Output        `json:"outputs"`
+	// Conversion is nil for a TsFile.
+	Conversion *Conversion `json:"conversion,omitempty"`
+	Outputs    []Output    `json:"outputs"`
 }
 
 // A Failure is an input that could not be split, or whose turn had not come when the run ended.

@@ -20,6 +20,8 @@ type Frozen struct {
 	stamp     Stamp
 	deletions []companion
 	release   release
+	// content, if not nil, identifies the file that data was converted from.
+	content *Content
 	// failure, if not nil, takes the place of all the rest.
 	failure *fault.Error
 }
@@ -48,6 +50,14 @@ func Freeze(in Input) (*Frozen, error) {
 func FrozenBytes(data *io.SectionReader) *Frozen {
 	return &Frozen{data: data, stamp: Stamp{Size: data.Size()}}
 }
+
+// FrozenConversion is FrozenBytes for a TsFile that was made from a file of another format, which has that content and stamp.
+func FrozenConversion(data *io.SectionReader, content Content, stamp Stamp) *Frozen {
+	return &Frozen{data: data, stamp: stamp, content: &content}
+}
+
+// IsConversion reports whether it came from FrozenConversion. f may be nil.
+func (f *Frozen) IsConversion() bool { return f != nil && f.content != nil }
 
 // FrozenFailure returns a file whose bytes could not be had. Opening it fails, as opening any bad file does.
 func FrozenFailure(why error) *Frozen { return &Frozen{failure: fault.Of(why)} }

@@ -17,7 +17,7 @@ const maxKeptIndex = 8 << 20
 // parsed still has a content, and is left with a nil File.
 func (s *Source) parseAndHash(ctx context.Context) (Content, error) {
 	// Giving a file its shape can take long, and may differ for each who reads it.
-	if s.Input.Reshaping.Shape != nil {
+	if s.Input.Reshaping.Shape != nil || s.Input.Frozen.IsConversion() {
 		return s.Content(ctx)
 	}
 	h := s.handle

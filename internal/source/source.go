@@ -108,7 +108,9 @@ func (s *Source) Parse(ctx context.Context) (err error) {
 }
 
 // isInOrder reports whether the file is known to be from tsload or a server. Neither writes times out of order.
-func (s *Source) isInOrder() bool { return s.Input.IsOutput || IsCompacted(s.Input.Path) }
+func (s *Source) isInOrder() bool {
+	return s.Input.IsOutput || s.Input.Frozen.IsConversion() || IsCompacted(s.Input.Path)
+}
 
 func (s *Source) parseStored(ctx context.Context) (err error) {
 	var file *walk.File
@@ -139,6 +141,9 @@ func (s *Source) parseStored(ctx context.Context) (err error) {
 
 // Content returns what identifies the file. It reads all of it, or under a selection the index and what is selected.
 func (s *Source) Content(ctx context.Context) (Content, error) {
+	if s.Input.Frozen.IsConversion() {
+		return *s.Input.Frozen.content, nil
+	}
 	if s.Input.isSelected() && s.Input.Salvage != nil {
 		// What identifies a file must not depend on how it is read.
 		unsalvaged := s.Input

@@ -54,7 +54,7 @@ func exercise(t require.TestingT, dir string, data []byte) (sound bool) {
 	require.NoError(t, err)
 	_, inspected, err := inspect.Describe(ctx, name, dataset.List(c.paths), 0, inspect.Options{Settings: c.Settings, Series: true, Layout: true})
 	require.NoError(t, err)
-	printed, err := cat.Run(ctx, new(shortPipe), c.paths, cat.Options{Format: cat.CSV{}, Selection: shape.Selection{Times: timerange.All}, Nulls: true})
+	printed, err := cat.Run(ctx, new(shortPipe), dataset.List(c.paths), cat.Options{Format: cat.CSV{}, Selection: shape.Selection{Times: timerange.All}, Nulls: true})
 	require.True(t, err == nil || errors.Is(err, errPipeFull), err)
 	requireClear(t, slices.Concat(verified.Problems, inspected.Problems, printed.Problems))
 	if sound = len(verified.Problems) == 0; sound {

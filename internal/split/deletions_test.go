@@ -23,7 +23,7 @@ import (
 
 func sortedLines(t *testing.T, path string) []string {
 	var out bytes.Buffer
-	found, err := cat.Run(t.Context(), &out, []string{path}, cat.Options{Format: cat.NDJSON{}, Selection: shape.Selection{Times: timerange.All}})
+	found, err := cat.Run(t.Context(), &out, dataset.List([]string{path}), cat.Options{Format: cat.NDJSON{}, Selection: shape.Selection{Times: timerange.All}})
 	require.NoError(t, err)
 	require.Empty(t, found.Problems)
 	return slices.Sorted(strings.Lines(out.String()))

@@ -37,6 +37,7 @@ func (j *job) dataFolder() string {
 func (r *run) keepEarlierInputs() {
 	earlier, now := r.current().Inputs, &r.inputs
 	now.Databases = union(now.Databases, earlier.Databases)
+	now.Include = union(now.Include, earlier.Include)
 	now.Exclude = union(now.Exclude, earlier.Exclude)
 	for _, dir := range earlier.Prefer {
 		if !slices.Contains(now.Prefer, dir) {

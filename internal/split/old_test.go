@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/cat"
+	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/shape"
 	"tsload/internal/source"
@@ -52,7 +53,7 @@ func readPath(t *testing.T, path string) tt.Model {
 func catRows(t *testing.T, path string, o cat.Options) [][]string {
 	var out strings.Builder
 	o.Format = cat.CSV{}
-	found, err := cat.Run(t.Context(), &out, []string{path}, o)
+	found, err := cat.Run(t.Context(), &out, dataset.List([]string{path}), o)
 	require.NoError(t, err)
 	require.Empty(t, found.Problems)
 	rows, err := csv.NewReader(strings.NewReader(out.String())).ReadAll()

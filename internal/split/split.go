@@ -120,6 +120,10 @@ func Run(ctx context.Context, data *dataset.Dataset, o Options) (*Report, error)
 	defer data.Close()
 	err := data.Recover(ctx, dataset.RecoverOptions{Pool: o.Pool, SalvagesFiles: o.Salvage, Begin: r.Begin, Progress: r.Progress})
 	if err == nil {
+		precision := cmp.Or(r.report.Shape.SourcePrecision, o.Settings.Precision)
+		err = data.Convert(ctx, dataset.ConvertOptions{Precision: precision, Pool: o.Pool, Begin: r.Begin, Progress: r.Progress})
+	}
+	if err == nil {
 		err = r.makeJobs(ctx)
 	}
 	if err == nil {
@@ -265,7 +269,7 @@ func (j *job) fail(err error) {
 func (j *job) newEntry(salvaged *salvage.Report) *manifest.Source {
 	e := &manifest.Source{
 		Name: j.name, Path: source.ValidName(j.input.Real), Content: j.content,
-		Rank: j.file.Rank, IoTDB: j.file.Origin, Salvage: salvaged, Outputs: []manifest.Output{},
+		Rank: j.file.Rank, IoTDB: j.file.Origin, Salvage: salvaged, Conversion: j.file.Conversion, Outputs: []manifest.Output{},
 	}
 	if e.IoTDB == nil {
 		e.Database = j.file.Database

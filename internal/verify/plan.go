@@ -63,7 +63,7 @@ func (v *verifier) listSources(ctx context.Context) []*dataset.File {
 	data := options.List(v.Sources, folders...)
 	v.sources = data
 	defer func() { v.report.Inputs = data.Summary() }()
-	if err := data.Recover(ctx, v.recovery()); err != nil {
+	if err := v.prepare(ctx, data); err != nil {
 		if ctx.Err() == nil {
 			v.problem(err)
 		}

@@ -28,6 +28,8 @@ type Options struct {
 	// for a dataset.
 	Shape    shape.Spec
 	NewShape func(*dataset.Dataset) (*shape.Shape, error)
+	// Convert is needed only for files of CSV and Parquet.
+	Convert Converter
 	// View checks only one replica of each region, for a comparison of the paths' view that follows.
 	View bool
 	// Partition, if not nil, asks that each file lie in one partition. It is given the settings of the
@@ -42,6 +44,9 @@ type Options struct {
 	// Begin is told how many more bytes there are to read, and Progress of each stretch read. Both may be nil.
 	Begin, Progress func(bytes int64)
 }
+
+// A Converter is dataset.Convert, and fills in the precision and the server.
+type Converter func(context.Context, *dataset.Dataset, dataset.ConvertOptions) error
 
 // A Report is the result of a run.
 type Report struct {
@@ -66,7 +71,7 @@ type Report struct {
 	Dataset *dataset.Dataset `json:"-"`
 }
 
-// Close lets go of the files that were rebuilt from write-ahead logs.
+// Close lets go of the files that were made from write-ahead logs, CSV and Parquet.
 func (r *Report) Close() { r.Dataset.Close() }
 
 // Salvaged says what a salvage lost or took of one source.
@@ -131,6 +136,7 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 func (v *verifier) list(ctx context.Context, paths []string) error {
 	options := v.Dataset
 	if len(v.Sources) > 0 {
+		options = options.WithoutRows()
 		options.Exclude = nil
 		options.WAL = nil
 	}
@@ -139,7 +145,7 @@ func (v *verifier) list(ctx context.Context, paths []string) error {
 	}
 	data := options.List(foldersForManifests(paths))
 	v.report.Dataset = data
-	err := data.Recover(ctx, v.recovery())
+	err := v.prepare(ctx, data)
 	if err == nil && v.View {
 		err = replica.Choose(ctx, data, replica.Options{Pool: v.Pool, Begin: v.Begin, Progress: v.Progress})
 	}
@@ -149,8 +155,13 @@ func (v *verifier) list(ctx context.Context, paths []string) error {
 	return v.reshapePaths(ctx, data)
 }
 
-func (v *verifier) recovery() dataset.RecoverOptions {
-	return dataset.RecoverOptions{Pool: v.Pool, Begin: v.Begin, Progress: v.Progress}
+// prepare makes TsFiles of the inputs that are none yet.
+func (v *verifier) prepare(ctx context.Context, data *dataset.Dataset) error {
+	err := data.Recover(ctx, dataset.RecoverOptions{Pool: v.Pool, Begin: v.Begin, Progress: v.Progress})
+	if err != nil || !data.HasRows() {
+		return err
+	}
+	return v.Convert(ctx, data, dataset.ConvertOptions{Pool: v.Pool, Begin: v.Begin, Progress: v.Progress})
 }
 
 // eachFile stops early if ctx ends.

@@ -144,7 +144,8 @@ func (b *batch) emitUpload(up *Upload) error {
 // sendAsIs sends a unit that is one sound file as that file's own bytes. It leaves any other alone.
 func (b *batch) sendAsIs(ctx context.Context, d *Delivery, u *Unit, counts *readback.Counts) (sent bool, err error) {
 	f := u.Sent[0]
-	if f.Size > b.UploadSize || u.selection != nil {
+	// The size of a file of rows does not tell that of its TsFile.
+	if f.Size > b.UploadSize || u.selection != nil || f.Frozen.IsConversion() {
 		return false, nil
 	}
 	fits, err := b.view.NeedsNoChange(ctx, u.viewOf(u.Sent))

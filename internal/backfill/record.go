@@ -1,0 +1,93 @@
+package backfill
+
+import (
+	"cmp"
+	"encoding/binary"
+
+	"github.com/zeebo/xxh3"
+)
+
+// A record is what one row has for one device. It lives only in temporary files.
+//
+//	u32 size of the record,  u32 number of the device,  i64 time       little-endian
+//	for each value:  uvar position of the series in the device,  then i64, or for bytes uvar size and those
+type record []byte
+
+const recordHeadSize = 16
+
+// beginRecord appends a head, which lacks the size until setSize.
+func beginRecord(dst []byte, key sortKey) []byte {
+	dst = binary.LittleEndian.AppendUint64(dst, uint64(key.device)<<32)
+	return binary.LittleEndian.AppendUint64(dst, uint64(key.time))
+}
+
+func appendNumber(dst []byte, series int, value int64) []byte {
+	return binary.LittleEndian.AppendUint64(binary.AppendUvarint(dst, uint64(series)), uint64(value))
+}
+
+func appendBytes(dst []byte, series int, value []byte) []byte {
+	return appendSized(binary.AppendUvarint(dst, uint64(series)), value)
+}
+
+func (r record) setSize() { binary.LittleEndian.PutUint32(r, uint32(len(r))) }
+
+// recordSize takes bytes that start with a record's head.
+func recordSize(data []byte) int { return int(binary.LittleEndian.Uint32(data)) }
+
+func firstRecord(data []byte) record { return data[:recordSize(data)] }
+
+func (r record) key() sortKey {
+	return sortKey{device: binary.LittleEndian.Uint32(r[4:]), time: int64(binary.LittleEndian.Uint64(r[8:]))}
+}
+
+func (r record) values() []byte { return r[recordHeadSize:] }
+
+func cutSeries(values []byte) (series int, rest []byte) {
+	if values[0] < 0x80 {
+		return int(values[0]), values[1:]
+	}
+	position, n := binary.Uvarint(values)
+	return int(position), values[n:]
+}
+
+func cutNumber(values []byte) (value int64, rest []byte) {
+	return int64(binary.LittleEndian.Uint64(values)), values[8:]
+}
+
+// A sortKey orders records by device and time. Among equals, the earlier in the file has the lower order.
+type sortKey struct {
+	time          int64
+	device, order uint32
+}
+
+func (k sortKey) isBefore(other sortKey) bool {
+	if k.device != other.device {
+		return k.device < other.device
+	}
+	return k.time < other.time || k.time == other.time && k.order < other.order
+}
+
+// compareTimes is for keys of one device.
+func compareTimes(a, b sortKey) int {
+	if a.time != b.time {
+		return cmp.Compare(a.time, b.time)
+	}
+	return cmp.Compare(a.order, b.order)
+}
+
+// A tally sums up records in any order. It is taken before they are sorted and again after, so that one that
+// was lost, doubled or damaged on disk cannot go unnoticed.
+type tally struct {
+	values int64
+	digest uint64
+}
+
+func (t *tally) addRecord(r record, values int) {
+	t.values += int64(values)
+	t.digest += xxh3.Hash(r)
+}
+
+func (t *tally) join(other tally) {
+	t.values += other.values
+	t.digest += other.digest
+}

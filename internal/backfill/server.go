@@ -1,0 +1,78 @@
+package backfill
+
+import (
+	"context"
+	"slices"
+
+	"tsload/internal/parquetfile"
+	"tsload/internal/tsfile"
+	"tsload/internal/valuetext"
+)
+
+// hasAnyText reports whether a column is of Parquet's strings, which are TEXT as much as STRING.
+func (f *file) hasAnyText(c *column) bool {
+	return c.is(parquetfile.String) && c.typeFrom == FromFile && f.Export == nil
+}
+
+// askServer gives the devices and series that the server has already its alignment and types, where the file leaves them open.
+func (d *directory) askServer(ctx context.Context) error {
+	if d.conversion.Server == nil || d.Export != nil {
+		return nil
+	}
+	for _, isTable := range []bool{false, true} {
+		var ids []tsfile.DeviceID
+		for _, each := range d.devices {
+			if each.isTable == isTable {
+				ids = append(ids, each.id)
+			}
+		}
+		if len(ids) == 0 {
+			continue
+		}
+		known, err := d.conversion.Server.Lookup(ctx, d.Database, isTable, ids)
+		if err != nil {
+			return fatalError{err}
+		}
+		d.follow(known, isTable)
+	}
+	return nil
+}
+
+func (d *directory) follow(known Known, isTable bool) {
+	// Most devices end up with the series of the one before.
+	var last []series
+	done := map[*device]bool{}
+	for _, targets := range d.targets {
+		for _, t := range targets {
+			if t.device == nil || t.device.isTable != isTable || done[t.device] {
+				continue
+			}
+			done[t.device] = true
+			aligned, exists := known.IsAligned(t.device.id)
+			if exists && !isTable && !d.rules.Aligned {
+				t.device.aligned = aligned
+			}
+			if d.layout.form == PointsForm {
+				continue
+			}
+			own := d.seriesOnServer(known, t)
+			if !slices.Equal(own, last) {
+				last = own
+			}
+			t.device.series = last
+		}
+	}
+}
+
+func (d *directory) seriesOnServer(known Known, t target) []series {
+	own := slices.Clone(t.device.series)
+	typeOf := known.Types(t.device.id)
+	for i, position := range t.fields {
+		c := &d.layout.columns[position]
+		there, exists := typeOf(c.measurement)
+		if exists && (c.dataType == noType || d.hasAnyText(c) && valuetext.IsText(there)) {
+			own[i].dataType, own[i].typeFrom = there, FromServer
+		}
+	}
+	return own
+}

@@ -1,0 +1,203 @@
+package backfill
+
+import (
+	"bytes"
+	"context"
+	"maps"
+
+	"tsload/internal/manifest/exported"
+	"tsload/internal/source"
+	"tsload/internal/valuetext"
+)
+
+// A survey is what a first reading finds in some rows.
+type survey struct {
+	evidence []evidence
+	keys     map[string]struct{}
+	signs    signs
+}
+
+// signs is a set of what shows how a file is written.
+type signs uint16
+
+const (
+	// A malformed row has a quote out of place or a wrong number of cells. A bad time is any that cannot be read.
+	malformedRow signs = 1 << iota
+	badTime
+	// timeInWords is one that is not an integer.
+	timeInWords
+	// export-data writes a backslash only in a text, which it puts in quotes, and only before a few characters.
+	backslash
+	foreignBackslash
+	// looseQuote is one in a cell that has none around it.
+	looseQuote
+	// A guarded text has the apostrophe that tsload puts before a formula. An unguarded one shows that this was not done.
+	guardedText
+	unguardedText
+)
+
+func (s signs) has(any signs) bool { return s&any != 0 }
+
+// survey finds the layout, the dialect and the keys.
+func (f *file) survey(ctx context.Context) (err error) {
+	f.stamp, err = source.StampOf(f.Path)
+	if err != nil {
+		return err
+	}
+	f.dialect = dialect{quoting: f.statedQuoting(), mark: '.', nulls: f.rules.Nulls}
+	found, err := f.surveyRows(ctx)
+	if f.mayBeFromExportData(found, err) {
+		found, err = f.surveyAsExportData(ctx, found, err)
+	}
+	if err != nil {
+		return err
+	}
+	f.evidence = found.evidence
+	f.isDoomed = found.signs.has(malformedRow | badTime)
+	if f.dialect.quoting == "" {
+		f.chooseGuard(found.signs)
+	}
+	if f.Format == CSV && !f.layout.isOwn() {
+		if err := f.chooseMark(); err != nil {
+			return err
+		}
+		f.choosePadding()
+	}
+	f.keys, err = f.conversion.runs.Add(joinKeys(found.keys))
+	return err
+}
+
+// statedQuoting returns "" if only the rows can tell.
+func (f *file) statedQuoting() string {
+	switch {
+	case f.Format != CSV:
+		return StandardQuoting
+	case f.Export == nil:
+		return f.rules.Quoting
+	case f.Export.Quoting == exported.IoTDBQuoting:
+		return IoTDBQuoting
+	case f.Export.Guard:
+		return GuardedQuoting
+	}
+	return StandardQuoting
+}
+
+func (f *file) surveyRows(ctx context.Context) (*survey, error) {
+	all := &survey{keys: map[string]struct{}{}}
+	// Parquet has its types, so its fields need not be read.
+	wants := func(c *column) bool { return c.role != FieldRole }
+	err := readParts(ctx, f, pass{wants: wants}, f.surveyPart, func(s *survey) error {
+		if all.evidence == nil {
+			all.evidence = make([]evidence, len(s.evidence))
+		}
+		for i := range s.evidence {
+			all.evidence[i].join(&s.evidence[i])
+		}
+		maps.Copy(all.keys, s.keys)
+		all.signs |= s.signs
+		return nil
+	})
+	if err == nil && all.evidence == nil {
+		all.evidence = make([]evidence, len(f.layout.columns))
+	}
+	return all, err
+}
+
+func (f *file) surveyPart(next *part) (*survey, error) {
+	l := f.layout
+	s := &survey{evidence: make([]evidence, len(l.columns)), keys: map[string]struct{}{}}
+	var examined []int
+	for i, c := range l.columns {
+		isOpen := c.role == FieldRole && !valuetext.IsText(c.dataType) || c.isIndex
+		if isOpen && c.stored == nil && !l.isOwn() || c.name == "" {
+			examined = append(examined, i)
+		}
+	}
+	if f.Format == CSV && f.dialect.quoting == "" {
+		s.signs = backslashSigns(next.text)
+	}
+	looksAtQuotes := f.Format == CSV && f.Export == nil && (s.signs != 0 || bytes.IndexByte(next.text, '"') >= 0)
+	p := f.newParser()
+	keys := keyReader{parser: p, layout: l}
+	return s, next.rows(func(r *row) bool {
+		if r.problem != nil {
+			s.signs |= malformedRow
+			return true
+		}
+		s.addTime(p, l, r)
+		key, isAsBefore := keys.read(r)
+		if !isAsBefore {
+			s.addKey(key)
+		}
+		for _, i := range examined {
+			if !isEmpty(&r.cells[i]) {
+				s.evidence[i].add(&r.cells[i], &p.dialect, r.place)
+			}
+		}
+		if looksAtQuotes {
+			s.addQuotes(l, r)
+		}
+		return true
+	})
+}
+
+func (s *survey) addKey(key []byte) {
+	// Looking first spares a copy of the key.
+	_, isKnown := s.keys[string(key)]
+	if !isKnown {
+		s.keys[string(key)] = struct{}{}
+	}
+}
+
+func (s *survey) addTime(p *parser, l *layout, r *row) {
+	if _, err := p.time(&l.columns[l.time], r, l.time); err != nil {
+		s.signs |= badTime
+	}
+	cell := &r.cells[l.time]
+	if len(cell.Text) == 0 || cell.Quoted {
+		s.signs |= timeInWords
+		return
+	}
+	e := &s.evidence[l.time]
+	e.looks |= looksUnquoted
+	if cell.Text[0] == ' ' || cell.Text[len(cell.Text)-1] == ' ' {
+		e.looks |= looksPadded
+	}
+	if !s.signs.has(timeInWords) && bytes.IndexByte(cell.Text, ':') >= 0 {
+		s.signs |= timeInWords
+	}
+}
+
+func backslashSigns(text []byte) (found signs) {
+	for {
+		at := bytes.IndexByte(text, '\\')
+		if at < 0 {
+			return found
+		}
+		if at+1 == len(text) || bytes.IndexByte([]byte(",\\nr`"), text[at+1]) < 0 {
+			return backslash | foreignBackslash
+		}
+		found, text = backslash, text[at+2:]
+	}
+}
+
+func (s *survey) addQuotes(l *layout, r *row) {
+	for i := range r.cells {
+		cell := &r.cells[i]
+		isField := l.columns[i].role == FieldRole
+		switch {
+		case cell.Quoted && valuetext.NeedsGuard(cell.Text):
+			rest, hasApostrophe := bytes.CutPrefix(cell.Text, []byte("'"))
+			if hasApostrophe && valuetext.NeedsGuard(rest) {
+				s.signs |= guardedText
+			} else {
+				s.signs |= unguardedText
+			}
+		case cell.Quoted || !isField || len(cell.Text) == 0:
+		case bytes.IndexByte(cell.Text, '"') >= 0:
+			s.signs |= looseQuote
+		case s.signs.has(backslash) && bytes.IndexByte(cell.Text, '\\') >= 0:
+			s.signs |= foreignBackslash
+		}
+	}
+}

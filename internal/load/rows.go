@@ -1,0 +1,91 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"tsload/internal/compat"
+	"tsload/internal/dataset"
+	"tsload/internal/fault"
+	"tsload/internal/iotdb"
+	"tsload/internal/shape"
+)
+
+// A Converter converts files of CSV and Parquet for one server, which gives them its unit of time and the types of the series it has.
+type Converter struct {
+	Server iotdb.Config
+	// Shape is the one that the files will be given.
+	Shape   shape.Spec
+	Retries int
+	conn    *iotdb.Conn
+}
+
+// Convert takes a precision of "" for the server's.
+func (c *Converter) Convert(ctx context.Context, data *dataset.Dataset, o dataset.ConvertOptions) error {
+	if !data.HasRows() {
+		return nil
+	}
+	defer c.disconnect()
+	var about iotdb.Server
+	err := c.do(ctx, func(conn *iotdb.Conn) (err error) {
+		about, err = conn.Describe(ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	o.Precision = cmp.Or(c.Shape.SourcePrecision, o.Precision, data.ServerSettings().Precision, about.Precision)
+	// A shape remembers what it has seen, so this is not the load's own.
+	names, err := shape.New(c.Shape, o.Precision)
+	if err != nil {
+		return fault.New(fault.BadUsage, "", "%v", err)
+	}
+	o.Server = &compat.Existing{Do: c.do, Profile: compat.For(about), Database: c.Server.URL.Database, Shape: names}
+	return data.Convert(ctx, o)
+}
+
+// do connects anew for each try. It cannot be left to a queue, since those start only once the files are known.
+func (c *Converter) do(ctx context.Context, call func(*iotdb.Conn) error) (err error) {
+	name := NameOf(c.Server.URL)
+	for tries, wait := 1, firstBackOff; ; tries, wait = tries+1, min(2*wait, longestBackOff) {
+		if c.conn == nil {
+			c.conn, err = iotdb.Dial(ctx, c.Server, 0)
+		}
+		if c.conn != nil {
+			err = call(c.conn)
+		}
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case iotdb.Classify(err) != iotdb.Retry || tries > c.Retries:
+			return iotdb.Explain(name, err)
+		}
+		c.disconnect()
+		slog.Warn("trying again", "destination", name, "while", "asking for its series", "in", wait, "error", err)
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (c *Converter) disconnect() {
+	if c.conn != nil {
+		c.conn.Close()
+		c.conn = nil
+	}
+}
+
+// convert goes by the first destination. The others are held against the result as against any file.
+func (r *run) convert(ctx context.Context, data *dataset.Dataset) error {
+	if r.Follow && (data.HasRows() || len(r.Dataset.Include) > 0 || !r.Dataset.Rows.IsZero()) {
+		return fault.New(fault.BadUsage, "", "--follow takes only TsFiles, since nothing shows when a file of CSV is finished").
+			Advise("run the command without it whenever files have been added; it sends only what is new")
+	}
+	c := Converter{Server: r.Destinations[0], Shape: r.Shape, Retries: r.RetriesAtStart}
+	return c.Convert(ctx, data, dataset.ConvertOptions{Precision: r.Given.Precision, Pool: r.Pool, Begin: r.Begin, Progress: r.Progress})
+}
