@@ -21,8 +21,7 @@ func (f *file) mayBeFromExportData(found *survey, err error) bool {
 		return false
 	}
 	isMalformed := err != nil || found.signs.has(malformedRow)
-	hasIoTDBsHeader := f.layout.form == PathsForm || f.layout.form == DevicesForm
-	mayHaveEscapes := found.signs.has(backslash) && f.layout.time == 0 && (hasIoTDBsHeader || f.layout.columns[0].name == "time")
+	mayHaveEscapes := found.signs.has(backslash) && f.layout.time == 0 && f.layout.form != IntoForm
 	return (isMalformed || mayHaveEscapes) && !found.signs.has(foreignBackslash)
 }
 
@@ -37,10 +36,18 @@ func (f *file) surveyAsExportData(ctx context.Context, standard *survey, standar
 		*f = before
 		return standard, standardErr
 	}
-	if standardErr == nil && !standard.signs.has(malformedRow) {
-		f.warn(nil, `a backslash in a text is read as an escape, as IoTDB's export-data writes one: \n is a line end`).
-			Advise("if it stands for itself, give --quoting standard")
+	if standardErr != nil || standard.signs.has(malformedRow) {
+		return found, nil
 	}
+	// Both readings are sound, so the header decides. Any program writes that of a table.
+	if f.layout.form == TableForm {
+		*f = before
+		f.warn(nil, `a backslash in a text stands for itself, though each could be an escape such as \n`).
+			Advise("if IoTDB's export-data wrote the file, give --quoting iotdb; --quoting standard agrees")
+		return standard, nil
+	}
+	f.warn(nil, `a backslash in a text is read as an escape, as IoTDB's export-data writes one: \n is a line end`).
+		Advise("if it stands for itself, give --quoting standard; --quoting iotdb agrees")
 	return found, nil
 }
 

@@ -118,6 +118,4 @@ func counterpart(c *parquetfile.Column) tsfile.DataType {
 func (c *column) is(kind parquetfile.Kind) bool { return c.stored != nil && c.stored.Kind == kind }
 
 // hasNumbers reports whether a row has the column's cells as numbers, and not as text.
-func (c *column) hasNumbers() bool {
-	return c.stored != nil && parquetfile.Boolean <= c.stored.Kind && c.stored.Kind <= parquetfile.Timestamp
-}
+func (c *column) hasNumbers() bool { return c.stored != nil && c.stored.Kind.InNumbers() }

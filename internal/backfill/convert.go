@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"tsload/internal/checksum"
 	"tsload/internal/fault"
 	"tsload/internal/pipeline"
 	"tsload/internal/spill"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 )
 
@@ -46,6 +48,7 @@ func (f *file) convert(ctx context.Context) error {
 	f.output.Data = io.NewSectionReader(written.data, 0, written.data.Size())
 	f.output.Reading = d.describe(read.rows, written)
 	d.warnOfResult(written)
+	d.warnOfTimes(read.times)
 	f.evidence, f.layout = nil, nil
 	return nil
 }
@@ -75,10 +78,11 @@ var errEnoughBad = errors.New("enough bad cells")
 
 // sortRows fails if any cell is bad, and leaves the first of those in the file's problems.
 func (d *directory) sortRows(ctx context.Context) (all *parsed, stored checksum.Sum, err error) {
-	all = new(parsed)
+	all = &parsed{times: timerange.None}
 	everything := pass{wants: func(*column) bool { return true }, sum: &stored}
 	err = readParts(ctx, d.file, everything, d.parsePart, func(p *parsed) error {
 		all.rows += p.rows
+		all.times = all.times.Union(p.times)
 		all.runs = append(all.runs, p.runs...)
 		all.join(p.tally)
 		all.bad, all.lacksZone = append(all.bad, p.bad...), p.lacksZone
@@ -179,5 +183,30 @@ func (d *directory) warnOfResult(w *written) {
 	if w.conflicting > 0 && !d.layout.isOwn() {
 		warning := d.warn(nil, "rows repeat a device and a time with other values, and the last wins, which drops %d of them", w.conflicting)
 		warning.Advise("if such rows are of different devices, name the columns that tell them apart in --tags or --into").Code = fault.Overwritten
+	}
+}
+
+// otherTimes are integers that people take for times, each with the range that it has in this century.
+var otherTimes = []struct {
+	timerange.Range
+	looksLike, format string
+}{
+	{timerange.Of(946_684_800, 4_102_444_800), "seconds since 1970", "s"},
+	{timerange.Of(20000101, 20991231), "days written as yyyymmdd", "%Y%m%d"},
+	{timerange.Of(20000101_000000, 20991231_235959), "dates and times without their separators", "%Y%m%d%H%M%S"},
+}
+
+// warnOfTimes is for integers that as timestamps are far from any likely day.
+func (d *directory) warnOfTimes(times timerange.Range) {
+	if times.IsEmpty() || d.rules.TimeFormat != "" || d.layout.isOwn() {
+		return
+	}
+	precision := d.rules.precision
+	for _, other := range otherTimes {
+		if other.Covers(times) {
+			warning := d.warn(&d.layout.columns[d.layout.time], "the times look like %s, but are taken for %s, so %d is %s",
+				other.looksLike, precision, times.End, precision.Time(times.End).Format(time.DateOnly))
+			warning.Advise("if that is wrong, give --time-format %s", fault.ShellWord(other.format)).Code = fault.Precision
+		}
 	}
 }

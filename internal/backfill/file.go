@@ -69,6 +69,8 @@ func isEmpty(c *csvfile.Cell) bool { return len(c.Text) == 0 && !c.Quoted }
 type part struct {
 	// rows can be called once. A row is valid until the next.
 	rows func(yield func(*row) bool) error
+	// The fields that it has are those at the positions from first up to end. Other parts have the other fields of its rows.
+	first, end int
 	// text is that of the rows, until they are read. It is nil for Parquet.
 	text []byte
 	// size is its share of the file, and memory what reading it takes.

@@ -6,6 +6,8 @@ import "tsload/internal/pipeline"
 type limits struct {
 	// blockSize is the text that a worker takes at a time. It begins another run once it has runSize bytes of records.
 	blockSize, runSize int
+	// pagesSize is about how much a worker holds of the pages of Parquet.
+	pagesSize int64
 	// fanIn is how many runs are merged at once, and readAhead how much of each is read at a time.
 	fanIn, readAhead int
 
@@ -17,7 +19,7 @@ type limits struct {
 func limitsFor(pool *pipeline.Pool) *limits {
 	const readAhead = 32 << 10
 	return &limits{
-		blockSize: 2 << 20, runSize: 6 << 20,
+		blockSize: 2 << 20, runSize: 6 << 20, pagesSize: 12 << 20,
 		fanIn: int(pool.Memory() / 6 / readAhead), readAhead: readAhead,
 		chunkRows: 100_000, chunkSize: 12 << 20, batchSize: 1 << 20,
 	}

@@ -2,13 +2,14 @@ package backfill
 
 import (
 	"context"
+	"iter"
+	"slices"
 
 	"tsload/internal/checksum"
 	"tsload/internal/csvfile"
 	"tsload/internal/parquetfile"
 )
 
-// readParquet makes a part of each row group.
 func (f *file) readParquet(ctx context.Context, p pass, yield func(*part) bool) error {
 	stored, err := parquetfile.Open(f.Path, p.opened, f.stamp.Size)
 	if err != nil {
@@ -19,24 +20,52 @@ func (f *file) readParquet(ctx context.Context, p pass, yield func(*part) bool) 
 			return err
 		}
 	}
-	var wanted []int
-	for i := range stored.Columns {
-		c := &f.layout.columns[i]
-		if c.role != SkippedRole && p.wants(c) {
-			wanted = append(wanted, i)
-		}
-	}
-	for i := range stored.Groups {
-		next := &part{size: f.stamp.Size / int64(len(stored.Groups)), memory: int64(f.conversion.limits.runSize)}
-		next.rows = func(yield func(*row) bool) error { return f.groupRows(ctx, stored, i, wanted, yield) }
-		if !yield(next) {
-			return nil
+	for group := range stored.Groups {
+		for next := range f.partsOfGroup(ctx, stored, group, p) {
+			if !yield(next) {
+				return nil
+			}
 		}
 	}
 	if p.sum != nil {
 		*p.sum, err = checksum.Read(ctx, p.opened)
 	}
 	return err
+}
+
+// partsOfGroup divides a wide row group by its fields, since a page of each would not fit in memory. Each part reads the time and the keys.
+func (f *file) partsOfGroup(ctx context.Context, stored *parquetfile.File, group int, p pass) iter.Seq[*part] {
+	var shared, fields []int
+	for i := range stored.Columns {
+		c := &f.layout.columns[i]
+		switch {
+		case c.role == SkippedRole || !p.wants(c):
+		case c.role == FieldRole:
+			fields = append(fields, i)
+		default:
+			shared = append(shared, i)
+		}
+	}
+	limits := f.conversion.limits
+	return func(yield func(*part) bool) {
+		for first := 0; first < len(f.layout.columns); {
+			next := &part{first: first, end: len(f.layout.columns), memory: int64(limits.runSize)}
+			wanted := slices.Clone(shared)
+			for pages := int64(0); len(fields) > 0 && pages < limits.pagesSize; fields = fields[1:] {
+				pages += stored.Memory(group, fields[0])
+				wanted = append(wanted, fields[0])
+			}
+			if len(fields) > 0 {
+				next.end = fields[0]
+			}
+			next.size = f.stamp.Size * int64(next.end-first) / int64(len(stored.Groups)*len(f.layout.columns))
+			next.rows = func(yield func(*row) bool) error { return f.groupRows(ctx, stored, group, wanted, yield) }
+			if !yield(next) {
+				return
+			}
+			first = next.end
+		}
+	}
 }
 
 func (f *file) takeSchema(stored *parquetfile.File) error {

@@ -2,13 +2,12 @@ package backfill
 
 import (
 	"errors"
-	"fmt"
+	"slices"
 
 	"tsload/internal/encoding"
 	"tsload/internal/fault"
 	"tsload/internal/spill"
-	"tsload/internal/timetext"
-	"tsload/internal/tsfile"
+	"tsload/internal/timerange"
 )
 
 // maxBadCells is how many are reported of a file. Reading ends there.
@@ -16,8 +15,9 @@ const maxBadCells = 100
 
 // parsed is what came of some rows.
 type parsed struct {
-	rows int64
-	runs []spill.Extent
+	rows  int64
+	times timerange.Range
+	runs  []spill.Extent
 	tally
 	bad fault.List
 	// lacksZone says that the last bad cell is a time with no offset, as every other will be.
@@ -33,14 +33,32 @@ type recorder struct {
 	parser *parser
 	sorter *sorter
 	keys   keyReader
-	// targets are those of the row before.
+	// rowTargets are those of the row before.
 	rowTargets []target
+	shares     []share
+	// isFirst says that no earlier part has these rows. Only then are they counted, and their times and keys reported.
+	isFirst bool
+}
+
+// A share is the fields that a part has of one group: those from first up to end, within the group.
+type share struct{ group, first, end int }
+
+func (l *layout) sharesOf(p *part) (shares []share) {
+	for group, fields := range l.groups {
+		first, _ := slices.BinarySearch(fields, p.first)
+		end, _ := slices.BinarySearch(fields, p.end)
+		if first < end || p.first == 0 && group == 0 {
+			shares = append(shares, share{group, first, end})
+		}
+	}
+	return shares
 }
 
 func (d *directory) parsePart(next *part) (*parsed, error) {
 	w := &recorder{directory: d, parser: d.newParser(), sorter: sorters.Get().(*sorter)}
 	defer sorters.Put(w.sorter)
 	w.sorter.reset()
+	w.times, w.shares, w.isFirst = timerange.None, d.layout.sharesOf(next), next.first == 0
 	w.keys = keyReader{parser: w.parser, layout: d.layout}
 	var err error
 	readErr := next.rows(func(r *row) bool {
@@ -67,16 +85,19 @@ func (w *recorder) endRun() error {
 }
 
 func (w *recorder) addRow(r *row) error {
-	w.rows++
+	if w.isFirst {
+		w.rows++
+	}
 	if r.problem != nil {
 		w.bad = append(w.bad, r.problem)
 		return nil
 	}
 	l := w.layout
 	time, err := w.parser.time(&l.columns[l.time], r, l.time)
-	if err != nil {
+	if err != nil && w.isFirst {
 		w.addBad(r, l.time, series{}, err)
 	}
+	w.times = w.times.Union(timerange.Of(time, time))
 	key, isAsBefore := w.keys.read(r)
 	if !isAsBefore {
 		w.rowTargets = w.targets[string(key)]
@@ -84,42 +105,44 @@ func (w *recorder) addRow(r *row) error {
 	if w.rowTargets == nil {
 		return w.changed()
 	}
-	for i := range w.rowTargets {
-		t := &w.rowTargets[i]
-		if t.problem != nil {
+	for _, s := range w.shares {
+		t := &w.rowTargets[s.group]
+		switch {
+		case t.problem == nil:
+			w.addRecord(r, time, t.device, t.fields[s.first:min(s.end, len(t.fields))], t.first+s.first)
+		case w.isFirst:
 			w.bad = append(w.bad, w.locate(new(*t.problem), r.place, nil))
-			continue
 		}
-		w.addRecord(r, t, time)
 	}
 	return nil
 }
 
-func (w *recorder) addRecord(r *row, t *target, time int64) {
+// addRecord gives some fields of a row to the series of a device, from the first on.
+func (w *recorder) addRecord(r *row, time int64, d *device, fields []int, first int) {
 	s := w.sorter
 	start := len(s.records)
-	key := sortKey{time: time, device: t.device.number, order: uint32(start)}
+	key := sortKey{time: time, device: d.number, order: uint32(start)}
 	records := beginRecord(s.records, key)
 	values := 0
-	for i, position := range t.fields {
+	for i, position := range fields {
 		cell := &r.cells[position]
 		if isEmpty(cell) {
 			continue
 		}
-		series, before := t.first+i, len(records)
-		value, isQuick := w.parser.quickNumber(t.device.series[series].dataType, cell.Text)
+		series, before := first+i, len(records)
+		value, isQuick := w.parser.quickNumber(d.series[series].dataType, cell.Text)
 		if isQuick {
 			records = appendNumber(records, series, value)
 		} else {
-			records = w.appendValue(records, r, position, t.device, series)
+			records = w.appendValue(records, r, position, d, series)
 		}
 		if len(records) > before {
-			t.device.fill(series)
+			d.fill(series)
 			values++
 		}
 	}
 	// In the tree a row is nothing but its values. A table has rows of nulls.
-	if values == 0 && !t.device.isTable {
+	if values == 0 && (!d.isTable || !w.isFirst) {
 		s.records = records[:start]
 		return
 	}
@@ -160,60 +183,4 @@ func (w *recorder) appendValue(records []byte, r *row, position int, d *device, 
 		w.addBad(r, position, d.series[series], err)
 	}
 	return records
-}
-
-var errSurveyed = errors.New("is in a column that was empty when the file was first read")
-
-// addBad reports a cell. For the row's time, the series is the zero value.
-func (w *recorder) addBad(r *row, position int, s series, err error) {
-	if w.hasEnoughBad() {
-		return
-	}
-	c := &w.layout.columns[position]
-	cell := quoteCell(w.parser.textOf(c, r, position).Text)
-	e := fault.New(fault.BadRows, "", "%s %v", cell, err)
-	ofTime, isOfTime := errors.AsType[*timetext.Error](err)
-	switch {
-	case isOfTime:
-		e.Message, e.Advice = cell+" "+ofTime.Cause, ofTime.Advice
-		w.lacksZone = errors.Is(err, timetext.ErrNoZone)
-	case errors.Is(err, errNoTime):
-		e.Message, e.Advice = err.Error(), "fill it in, or remove the row"
-	case s.dataType != noType:
-		e.Message, e.Advice = fmt.Sprintf("%s %v %s", cell, err, describeType(s, c)), adviseOnMisfit(s, c, err)
-	}
-	w.bad = append(w.bad, w.locate(e, r.place, c))
-}
-
-func describeType(s series, c *column) string {
-	name := "a " + s.dataType.String()
-	if s.dataType == tsfile.Int32 || s.dataType == tsfile.Int64 {
-		name = "an " + s.dataType.String()
-	}
-	switch {
-	case s.typeFrom == FromServer:
-		return name + ", which the series is on the server"
-	case s.typeFrom == FromFile && c.stored != nil:
-		return name + ", which is IoTDB's nearest to " + c.stored.Described
-	}
-	return name
-}
-
-func adviseOnMisfit(s series, c *column, err error) string {
-	otherType := "give the column another type, as with --type " + fault.ShellWord(c.name+"=TEXT")
-	switch {
-	case s.typeFrom == FromServer:
-		otherType = "load the column into another series"
-	case s.dataType == tsfile.Float && !errors.Is(err, errSyntax):
-		otherType = "give --type " + fault.ShellWord(c.name+"=DOUBLE")
-	}
-	switch {
-	case !errors.Is(err, errSyntax):
-		return "no value is changed to fit, so mend the cell or " + otherType
-	case s.dataType == tsfile.Blob:
-		return "write bytes as 0x01ff, or " + otherType
-	case s.dataType == tsfile.Date:
-		return "write a day as 2024-01-31, or " + otherType
-	}
-	return "mend the cell, name it with --null if it means no value, or " + otherType
 }

@@ -38,7 +38,7 @@ func (f *file) readText(_ context.Context, p pass, yield func(*part) bool) error
 		if err != nil {
 			return err
 		}
-		next := &part{text: block.Text, size: block.RawSize, memory: int64(len(block.Text))}
+		next := &part{end: len(f.layout.columns), text: block.Text, size: block.RawSize, memory: int64(len(block.Text))}
 		next.rows = func(yield func(*row) bool) error {
 			defer block.Release()
 			if f.Format == NDJSON {

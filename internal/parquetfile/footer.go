@@ -56,6 +56,7 @@ type chunkMeta struct {
 	Physical         format.Type             `thrift:"1,required"`
 	Codec            format.CompressionCodec `thrift:"4,required"`
 	Cells            int64                   `thrift:"5,required"`
+	PlainSize        int64                   `thrift:"6"`
 	Size             int64                   `thrift:"7,required"`
 	DataOffset       int64                   `thrift:"9,required"`
 	DictionaryOffset int64                   `thrift:"11,optional"`

@@ -49,6 +49,16 @@ func (f *File) Read(group int, columns []int) iter.Seq2[*Batch, error] {
 	}
 }
 
+// Memory estimates what Read holds for one column. The usual writers end a page, and give up a dictionary, at 1 MiB.
+func (f *File) Memory(group, column int) int64 {
+	const pageAndDictionary, buffers = 2 << 20, 4 << 10
+	if f.Columns[column].Kind == Refused {
+		return 0
+	}
+	size := f.chunks[group][f.layouts[column].leaf].Meta.PlainSize
+	return buffers + min(max(size, 0), pageAndDictionary)
+}
+
 func (f *File) read(group int, columns []int, shared *workspace, yield func(*Batch, error) bool) error {
 	chunks, err := f.openChunks(group, columns, shared)
 	if err != nil {
