@@ -55,4 +55,37 @@ func TestImportDataReadsAnExport(t *testing.T) {
 	found, err := node.Client("digest", "")
 	require.NoError(t, err)
 	require.Equal(t, sortedLines(want.Digest()), sortedLines(found))
+
+	t.Run("and what export-data writes of that loads again", func(t *testing.T) { testLoadOfExportData(t, node) })
+}
+
+func testLoadOfExportData(t *testing.T, node *Node) {
+	exportData, err := node.DataTool("ExportData")
+	require.NoError(t, err)
+	t.Setenv("TSLOAD_PASSWORD", "root")
+	before, err := node.Client("digest", "")
+	require.NoError(t, err)
+	var dumps [][]string
+	for _, form := range [][]string{{"", "-dt", "true"}, {" align by device", "-dt", "true", "-tf", "timestamp"}, {"", "-dt", "false", "-tz", "+05:30"}} {
+		dir := t.TempDir()
+		for _, database := range []string{"ordinary", "awkward", "plant"} {
+			printed, err := exportData.With("-t", dir, "-pfn", database, "-q", "select * from root."+database+".**"+form[0]).Run(form[1:]...)
+			require.NoError(t, err, printed)
+		}
+		dumps = append(dumps, []string{dir, "--include", "*.csv"})
+	}
+	for i, dump := range dumps {
+		// The last has no types, and takes those of the series.
+		emptying := "delete database root.**"
+		if i == len(dumps)-1 {
+			emptying = "delete from root.**"
+		}
+		_, err := node.Client("sql", emptying)
+		require.NoError(t, err)
+		printed, err := tsload.With("load", "--to", node.URL(), "--state", t.TempDir()).Run(dump...)
+		require.NoError(t, err, printed)
+		after, err := node.Client("digest", "")
+		require.NoError(t, err)
+		require.Equal(t, before, after, i)
+	}
 }

@@ -13,10 +13,10 @@ import (
 
 func TestParquetOfPyArrowAndDuckDBHasTheValuesTheyWereGiven(t *testing.T) {
 	t.Parallel()
-	// The interpreter that reads exports has both writers.
-	python := interpreter(filepath.Dir(filepath.Dir(exportReaders(t)[0])))
+	python, err := DataFramePython()
+	require.NoError(t, err)
 	dir := t.TempDir()
-	_, err := python.Run(filepath.Join("python", "parquet_files.py"), "matrix", dir)
+	_, err = python.Run(filepath.Join("python", "parquet_files.py"), "matrix", dir)
 	require.NoError(t, err)
 
 	for stem, count := range map[string]int{"pyarrow": 32, "duckdb": 12, "int96": 1} {

@@ -5,10 +5,11 @@ import (
 	"fmt"
 )
 
-// The pinned readers of exports.
+// The pinned readers and writers of CSV and Parquet.
 const (
 	DuckDB  = "2.0.1"
 	PyArrow = "27.0.0"
+	Pandas  = "3.1.2"
 )
 
 // CLI has IoTDB's tools import-data and export-data.
@@ -17,9 +18,14 @@ var CLI = Artifact{"org.apache.iotdb", "iotdb-cli", IoTDB.Version}
 //go:embed python/exports.py
 var exportsScript string
 
-// ExportReaders returns python/exports.py, on an interpreter that has DuckDB and pyarrow.
+// DataFramePython returns an interpreter that has DuckDB, pyarrow and pandas.
+func DataFramePython() (Program, error) {
+	return pythonWith(fmt.Sprintf("duckdb-%s-pyarrow-%s-pandas-%s", DuckDB, PyArrow, Pandas), "duckdb=="+DuckDB, "pyarrow=="+PyArrow, "pandas=="+Pandas)
+}
+
+// ExportReaders returns python/exports.py, on that interpreter.
 func ExportReaders() (Program, error) {
-	interpreter, err := pythonWith(fmt.Sprintf("duckdb-%s-pyarrow-%s", DuckDB, PyArrow), "duckdb=="+DuckDB, "pyarrow=="+PyArrow)
+	interpreter, err := DataFramePython()
 	return interpreter.With("-c", exportsScript), err
 }
 

@@ -77,7 +77,7 @@ func (c *command) fail(t require.TestingT, code fault.Code, text string) *export
 func exportedPoints(t *testing.T, settings exported.Settings, f tt.File) *export.Report {
 	dir := t.TempDir()
 	report := newCommand(filepath.Join(dir, "out"), settings, f.Write(t, filepath.Join(dir, "in.tsfile"))).run(t)
-	require.Equal(t, f.Model().Merged().Digest(), readBack(t, report.Out).Digest())
+	requireExported(t, f.Model().Merged().Digest(), report.Out)
 	return report
 }
 

@@ -35,7 +35,7 @@ func TestPropertyAnExportReadsBackAsThePlainModel(t *testing.T) {
 		report := c.run(t)
 
 		want := file.Model().Merged()
-		require.Equal(t, want.Digest(), readBack(t, c.Out).Digest())
+		requireExported(t, want.Digest(), c.Out)
 		require.Equal(t, [2]int64{want.Points(), file.Model().Points()}, [2]int64{report.Points, report.PointsRead})
 
 		first := snapshot(t, c.Out)
@@ -61,7 +61,7 @@ func TestCorpus(t *testing.T) {
 			require.Equal(t, tt.Expected(t, c.Path), stored.Digest())
 			for _, settings := range []exported.Settings{asParquet, asCSV} {
 				report := newCommand(t.TempDir(), settings, c.Path).run(t)
-				require.Equal(t, stored.Merged().Digest(), readBack(t, report.Out).Digest())
+				requireExported(t, stored.Merged().Digest(), report.Out)
 			}
 		})
 	}
@@ -77,7 +77,7 @@ func TestAServersFolderGivesWhatItsQueriesReturned(t *testing.T) {
 			t.Parallel()
 			c := newCommand(t.TempDir(), asParquet, tt.Testdata(name+"/data"))
 			report := c.run(t)
-			require.Equal(t, string(tt.ReadFile(t, tt.Testdata(name+"/expect.tsv"))), readBack(t, c.Out).Digest())
+			requireExported(t, string(tt.ReadFile(t, tt.Testdata(name+"/expect.tsv"))), c.Out)
 			for _, f := range report.Folders {
 				require.True(t, f.Database != "" && strings.HasPrefix(f.Path, f.Database+"/"), f.Path)
 			}

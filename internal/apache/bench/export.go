@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"tsload/internal/apache"
@@ -169,16 +168,11 @@ func (e exportBench) measureParquet(name string, in input) error {
 		if err := e.interleave(in, 1, ours); err != nil {
 			return err
 		}
-		settleDisk()
-		stdout, err := e.duckDB.Run("time", "CREATE TABLE own AS FROM "+e.exported("parquet"), "COPY own TO '"+copied+"' (FORMAT parquet, COMPRESSION zstd)")
+		u, err := timeDuckDB(e.duckDB, "CREATE TABLE own AS FROM "+e.exported("parquet"), "COPY own TO '"+copied+"' (FORMAT parquet, COMPRESSION zstd)")
 		if err != nil {
 			return err
 		}
-		seconds, err := strconv.ParseFloat(strings.TrimSpace(stdout), 64)
-		if err != nil {
-			return err
-		}
-		theirs.add(usage{Seconds: seconds})
+		theirs.add(u)
 	}
 	log.Printf("  DuckDB: %.3f s of %.3f", theirs.median(), theirs.seconds)
 	if err := e.checkPoints(in.points); err != nil {

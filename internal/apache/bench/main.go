@@ -18,8 +18,8 @@ import (
 
 type options struct {
 	shapes []shape
-	// crashed, live and export are measured beside the shapes, and are chosen by the same flag.
-	crashed, live, export               bool
+	// crashed, live, export and backfill are measured beside the shapes, and are chosen by the same flag.
+	crashed, live, export, backfill     bool
 	port                                int
 	runs, peerRuns, largeRuns, loadRuns int
 	recoveryRuns                        int
@@ -44,9 +44,9 @@ func main() {
 }
 
 func parseFlags() options {
-	o := options{shapes: shapes, crashed: true, live: true, export: true}
-	flag.Func("shapes", "comma-separated `names` among mixed, wide, devices, long, old, overlap, year, crashed, live and export (default all)", func(list string) error {
-		o.shapes, o.crashed, o.live, o.export = nil, false, false, false
+	o := options{shapes: shapes, crashed: true, live: true, export: true, backfill: true}
+	flag.Func("shapes", "comma-separated `names` among mixed, wide, devices, long, old, overlap, year, crashed, live, export and backfill (default all)", func(list string) error {
+		o.shapes, o.crashed, o.live, o.export, o.backfill = nil, false, false, false, false
 		for name := range strings.SplitSeq(list, ",") {
 			i := slices.IndexFunc(shapes, func(s shape) bool { return s.name == name })
 			switch {
@@ -58,6 +58,8 @@ func parseFlags() options {
 				o.live = true
 			case name == exportPart:
 				o.export = true
+			case name == backfillPart:
+				o.backfill = true
 			default:
 				return fmt.Errorf("no shape %q", name)
 			}
@@ -146,6 +148,9 @@ func run(o options) error {
 	}
 	if o.export {
 		note(exportPart, b.measureExport())
+	}
+	if o.backfill {
+		note(backfillPart, b.measureBackfill())
 	}
 	b.table.print(os.Stdout)
 	printSetting(os.Stdout, o, subjects)

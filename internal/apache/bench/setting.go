@@ -29,8 +29,8 @@ func printSetting(w io.Writer, o options, subjects []subject) {
 	if o.loadRuns > 0 && runtime.GOOS == "linux" {
 		fmt.Fprintln(w, "- Bytes read are the kernel's count for the whole process (`rchar`), so the server's replies and the journal are among them.")
 	}
-	if o.export {
-		fmt.Fprintf(w, "- Peers of export: %v, and DuckDB %s.\n", apache.CLI, apache.DuckDB)
+	if o.export || o.backfill {
+		fmt.Fprintf(w, "- Peers of export and backfill: %v, and DuckDB %s.\n", apache.CLI, apache.DuckDB)
 	}
 	for _, s := range subjects {
 		fmt.Fprintf(w, "- %s: %s and %d points, written by %v.\n", s.name, formatSize(s.small.bytes), s.small.points, s.writer)

@@ -46,6 +46,7 @@ var (
 		mergeNoOverlap, mergeAllOverlap, beatLoad, nearUpload, beatFolderLoad, beatOverlapLoad, bytesRead,
 		beatRecovery, pointsSent, followerDelay,
 		beatExportData, beatDuckDB, oneDeviceRead,
+		beatDuckDBOnCSV, beatImportData, linearSort,
 	}
 )
 
