@@ -63,6 +63,9 @@ func testLoadOfExportData(t *testing.T, node *Node) {
 	exportData, err := node.DataTool("ExportData")
 	require.NoError(t, err)
 	t.Setenv("TSLOAD_PASSWORD", "root")
+	// export-data writes the text "null" as a null.
+	_, err = node.Client("sql", "delete from root.ordinary.d.note where time = 3")
+	require.NoError(t, err)
 	before, err := node.Client("digest", "")
 	require.NoError(t, err)
 	var dumps [][]string

@@ -10,44 +10,39 @@ import (
 
 // This file chooses a dialect from what a survey has found.
 
-// mayBeFromExportData reports whether a file would be read otherwise in IoTDB's quoting, and shows no sign of another.
-func (f *file) mayBeFromExportData(found *survey, err error) bool {
-	if f.dialect.quoting != "" || f.layout == nil || f.layout.isOwn() || f.stored.Delimiter != ',' {
-		return false
+// surveyInItsQuoting takes IoTDB's for a file that would be read otherwise in it, is sound in it, and shows no sign of another.
+func (f *file) surveyInItsQuoting(ctx context.Context) (*survey, error) {
+	standard, standardErr := f.surveyRows(ctx)
+	// A comma in a name can spoil the header, and a quote that is never closed can end a reading.
+	e, isFault := errors.AsType[*fault.Error](standardErr)
+	isMalformed := standard.signs.has(malformedRow) || isFault && (f.layout == nil || e.Code == fault.Limit)
+	mayHaveEscapes := standardErr == nil && standard.signs.has(backslash) && f.layout.time == 0 && f.layout.form != IntoForm
+	if f.dialect.quoting != "" || standard.signs.has(foreignBackslash) || !isMalformed && !mayHaveEscapes {
+		return standard, standardErr
 	}
-	// A quote that is never closed can end a reading.
-	e, isFault := errors.AsType[*fault.Error](err)
-	if err != nil && (!isFault || e.Code != fault.Limit) {
-		return false
-	}
-	isMalformed := err != nil || found.signs.has(malformedRow)
-	mayHaveEscapes := found.signs.has(backslash) && f.layout.time == 0 && f.layout.form != IntoForm
-	return (isMalformed || mayHaveEscapes) && !found.signs.has(foreignBackslash)
-}
 
-// surveyAsExportData keeps the first survey unless all rows are sound in IoTDB's quoting.
-func (f *file) surveyAsExportData(ctx context.Context, standard *survey, standardErr error) (*survey, error) {
 	before := *f
 	f.layout = nil
 	f.dialect.quoting = IoTDBQuoting
 	f.conversion.Begin(f.Size)
 	found, err := f.surveyRows(ctx)
-	if err != nil || found.signs.has(malformedRow|looseQuote) {
+	isSound := err == nil && !found.signs.has(malformedRow|looseQuote) && !f.layout.isOwn() && f.stored.Delimiter == ','
+	switch {
+	case !isSound:
 		*f = before
 		return standard, standardErr
-	}
-	if standardErr != nil || standard.signs.has(malformedRow) {
+	case isMalformed:
 		return found, nil
 	}
 	// Both readings are sound, so the header decides. Any program writes that of a table.
-	if f.layout.form == TableForm {
+	if f.layout.form == TableForm && !standard.signs.has(escapedComma) {
 		*f = before
-		f.warn(nil, `a backslash in a text stands for itself, though each could be an escape such as \n`).
-			Advise("if IoTDB's export-data wrote the file, give --quoting iotdb; --quoting standard agrees")
+		f.warn(nil, adapted(`a backslash in a text stands for itself, though each could be an escape such as \n`).
+			Advise("if IoTDB's export-data wrote the file, give --quoting iotdb; --quoting standard agrees"))
 		return standard, nil
 	}
-	f.warn(nil, `a backslash in a text is read as an escape, as IoTDB's export-data writes one: \n is a line end`).
-		Advise("if it stands for itself, give --quoting standard; --quoting iotdb agrees")
+	f.warn(nil, adapted(`a backslash in a text is read as an escape, as IoTDB's export-data writes one: \n is a line end`).
+		Advise("if it stands for itself, give --quoting standard; --quoting iotdb agrees"))
 	return found, nil
 }
 
@@ -62,7 +57,7 @@ func (f *file) chooseGuard(found signs) {
 	}
 	f.dialect.quoting = GuardedQuoting
 	if isLikeExport {
-		f.warn(nil, "an apostrophe before a text such as '=1+1 is taken off, since `tsload export` puts one there").Advise("to keep it, give --quoting standard")
+		f.warn(nil, adapted("an apostrophe before a text such as '=1+1 is taken off, since `tsload export` puts one there").Advise("to keep it, give --quoting standard"))
 	}
 }
 
@@ -80,12 +75,11 @@ func (f *file) numberLooks(position int) looks {
 func (f *file) isQuotedAsText(position int) bool {
 	found := f.evidence[position].looks
 	needsQuotes := f.stored.Delimiter == ',' && found.has(anyComma|looksGrouped)
-	return found != 0 && !found.has(looksUnquoted) && !needsQuotes && f.leavesCellsUnquoted
+	return found != 0 && !found.has(looksUnquoted) && !needsQuotes && !f.quotesEverything
 }
 
 // chooseMark goes by the columns that have nothing but numbers.
 func (f *file) chooseMark() error {
-	f.leavesCellsUnquoted = slices.ContainsFunc(f.evidence, func(e evidence) bool { return e.looks.has(looksUnquoted) })
 	var all looks
 	doubtful := -1
 	for _, i := range f.layout.fields() {

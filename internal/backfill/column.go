@@ -1,7 +1,7 @@
 package backfill
 
 import (
-	"strings"
+	"regexp"
 
 	"tsload/internal/parquetfile"
 	"tsload/internal/tsfile"
@@ -54,19 +54,22 @@ const (
 // indexName is what flags can call the column that pandas gives no name.
 const indexName = "index"
 
+// typedName also takes the brackets that a Chinese keyboard gives.
+var typedName = regexp.MustCompile(`(?s)^(.+?) *[(（]([ \w]+)[)）]$`)
+
 // columnNamed understands one name of a header of CSV, such as speed(DOUBLE).
 func columnNamed(text string, position int) column {
 	c := column{name: text, dataType: noType}
 	if position == 0 && (text == "" || text == "Unnamed: 0") {
 		c.name, c.isIndex = indexName, true
 	}
-	open := strings.LastIndexByte(text, '(')
-	if open <= 0 || !strings.HasSuffix(text, ")") {
+	parts := typedName.FindStringSubmatch(text)
+	if parts == nil {
 		return c
 	}
-	t, isType := ParseType(text[open+1 : len(text)-1])
+	t, isType := ParseType(parts[2])
 	if isType {
-		c.name, c.dataType, c.typeFrom = strings.TrimRight(text[:open], " "), t, FromFile
+		c.name, c.dataType, c.typeFrom = parts[1], t, FromFile
 	}
 	return c
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"tsload/internal/checksum"
 	"tsload/internal/fault"
@@ -50,27 +49,6 @@ func (f *file) convert(ctx context.Context) error {
 	d.warnOfResult(written)
 	d.warnOfTimes(read.times)
 	f.evidence, f.layout = nil, nil
-	return nil
-}
-
-// review looks at what was decided without the user.
-func (d *directory) review() error {
-	for position, s := range d.seriesByColumn() {
-		if s.typeFrom != FromValues {
-			continue
-		}
-		if err := d.reviewInferred(position); err != nil {
-			return err
-		}
-	}
-	for position, c := range d.layout.columns {
-		if c.role != SkippedRole {
-			continue
-		}
-		if err := d.reviewSkipped(position); err != nil {
-			return err
-		}
-	}
 	return nil
 }
 
@@ -174,39 +152,4 @@ func (d *directory) writeTsFile(ctx context.Context, runs []spill.Extent) (*writ
 		return nil, err
 	}
 	return w, out.Flush()
-}
-
-func (d *directory) warnOfResult(w *written) {
-	if w.values == 0 && len(d.schemas()) == 0 {
-		d.warn(nil, "the file has no values").Code = fault.NoInput
-	}
-	if w.conflicting > 0 && !d.layout.isOwn() {
-		warning := d.warn(nil, "rows repeat a device and a time with other values, and the last wins, which drops %d of them", w.conflicting)
-		warning.Advise("if such rows are of different devices, name the columns that tell them apart in --tags or --into").Code = fault.Overwritten
-	}
-}
-
-// otherTimes are integers that people take for times, each with the range that it has in this century.
-var otherTimes = []struct {
-	timerange.Range
-	looksLike, format string
-}{
-	{timerange.Of(946_684_800, 4_102_444_800), "seconds since 1970", "s"},
-	{timerange.Of(20000101, 20991231), "days written as yyyymmdd", "%Y%m%d"},
-	{timerange.Of(20000101_000000, 20991231_235959), "dates and times without their separators", "%Y%m%d%H%M%S"},
-}
-
-// warnOfTimes is for integers that as timestamps are far from any likely day.
-func (d *directory) warnOfTimes(times timerange.Range) {
-	if times.IsEmpty() || d.rules.TimeFormat != "" || d.layout.isOwn() {
-		return
-	}
-	precision := d.rules.precision
-	for _, other := range otherTimes {
-		if other.Covers(times) {
-			warning := d.warn(&d.layout.columns[d.layout.time], "the times look like %s, but are taken for %s, so %d is %s",
-				other.looksLike, precision, times.End, precision.Time(times.End).Format(time.DateOnly))
-			warning.Advise("if that is wrong, give --time-format %s", fault.ShellWord(other.format)).Code = fault.Precision
-		}
-	}
 }

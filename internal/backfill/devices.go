@@ -58,7 +58,8 @@ type directory struct {
 	// fieldTypes has, in the form of points, the type of each field of a table.
 	fieldTypes map[[2]string]tsfile.DataType
 	// pointSeries has, in that form, the position of each series in its device.
-	pointSeries map[seriesName]int
+	pointSeries  map[seriesName]int
+	warnedOfCase bool
 }
 
 type seriesName struct {

@@ -83,12 +83,15 @@ func TestDialects(t *testing.T) {
 		{name: "export-data", text: `
 			Time,root.db.d.a,root.db.d.b
 			1,"say "hi"\, or\nnot",5`, want: a + `TEXT 1="say \"hi\", or\nnot"` + "\nroot.db.d.b INT64 1=5"},
+		{name: "export-data of a comma in a name", text: "Time,root.db.d.`a\\,b`\n1,5", want: "root.db.d.`a,b` INT64 1=5"},
 		{name: "export-data or not", text: "Time,root.db.d.a\n" + `1,"a\,b"`, want: a + `TEXT 1="a,b"`, warning: "--quoting standard"},
 		{name: "not, by the flag", flags: Flags{Quoting: "standard"}, text: "Time,root.db.d.a\n" + `1,"C:\new"`, want: a + `TEXT 1="C:\\new"`},
 		{name: "not, by another backslash", text: "Time,root.db.d.a\n" + `1,"C:\new\data"`, want: a + `TEXT 1="C:\\new\\data"`},
 		{name: "not, by the lack of quotes", text: "Time,root.db.d.a\n" + `1,C:\new`, want: a + `TEXT 1="C:\\new"`},
 		{name: "not, by the header", flags: intoD, text: "time,a\n" + `1,"C:\new"`, want: a + `TEXT 1="C:\\new"`},
-		{name: "perhaps, as a table", flags: Flags{Table: "t"}, text: "time,a\n" + `1,"a\,b"`, want: `t.a STRING 1="a\\,b"`, warning: "--quoting iotdb"},
+		{name: "perhaps, as a table", flags: Flags{Table: "t"}, text: "time,a\n" + `1,"C:\new"`, want: `t.a STRING 1="C:\\new"`, warning: "give --quoting iotdb"},
+		{name: "surely, as a table", flags: Flags{Table: "t"}, text: "time,a\n" + `1,"a\,b"`, want: `t.a STRING 1="a,b"`, warning: "give --quoting standard"},
+		{name: "a text that starts as a path", text: "Time,root.db.d.a\n" + `1,root.x\ny`, want: a + `TEXT 1="root.x\ny"`, warning: "--quoting standard"},
 		{name: "doubled quotes", text: "Time,root.db.d.a\n" + `1,"say ""hi"""`, want: a + `TEXT 1="say \"hi\""`},
 		{name: "a part out of its export", text: "Time,Device,a(TEXT)\n" + `1,root.db.d,"'-1"`, want: a + `TEXT 1="-1"`, warning: "apostrophe"},
 		{name: "an apostrophe of its own", text: "Time,Device,a(TEXT)\n" + `1,root.db.d,"'tis"`, want: a + `TEXT 1="'tis"`},

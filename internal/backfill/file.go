@@ -43,8 +43,8 @@ type file struct {
 	// evidence has what the survey found in each column, and inferred the type that follows from that.
 	evidence []evidence
 	inferred []tsfile.DataType
-	// leavesCellsUnquoted says that quotes mean something, as not every cell has them.
-	leavesCellsUnquoted bool
+	// quotesEverything says that it is CSV in which quotes mean nothing, as every cell has them.
+	quotesEverything bool
 	// isDoomed says that the survey met a bad row, so that its other findings count for no other file.
 	isDoomed bool
 	// keys has those of all rows, each once. They wait on disk, since files can be many.
@@ -136,13 +136,14 @@ func (f *file) checkUnchanged() error {
 
 func (f *file) changed() error { return source.ChangedWhileRead(f.Path, "the file") }
 
-func (f *file) warn(c *column, format string, args ...any) *fault.Error {
-	e := fault.New(fault.Adapted, f.Path, format, args...)
-	if c != nil {
-		e.Column = c.name
-	}
-	f.output.Warnings = append(f.output.Warnings, e)
-	return e
+// warn adds a warning about a column, or with nil about the file.
+func (f *file) warn(c *column, e *fault.Error) {
+	f.output.Warnings = append(f.output.Warnings, f.locate(e, e.Line, c))
+}
+
+// adapted returns the warning that something was decided without the user.
+func adapted(format string, args ...any) *fault.Error {
+	return fault.New(fault.Adapted, "", format, args...)
 }
 
 // locate says where a fault is. The column may be nil.

@@ -1,7 +1,6 @@
 package backfill
 
 import (
-	"tsload/internal/fault"
 	"tsload/internal/tsfile"
 )
 
@@ -109,43 +108,4 @@ func (f *file) inferredByName() (types map[string]string) {
 		types[f.layout.columns[i].name] = f.inferred[i].String()
 	}
 	return types
-}
-
-// reviewInferred speaks up where values have made a column text that may not be meant as such.
-func (f *file) reviewInferred(position int) error {
-	c, e := &f.layout.columns[position], &f.evidence[position]
-	if f.inferred[position] != f.textType() || f.isQuotedAsText(position) || f.isDoomed {
-		return nil
-	}
-	asDouble, asText := fault.ShellWord(c.name+"=DOUBLE"), fault.ShellWord(c.name+"="+f.textType().String())
-	found := f.settledLooks(position)
-	switch {
-	case found.has(looksGrouped) && !found.has(looksText|looksBoolean):
-		refusal := fault.New(fault.BadRows, "", "it has only digits, but some seem to be grouped in thousands, which as numbers they would lose")
-		return f.locate(refusal.Advise("give --type %s, or --type %s", asDouble, asText), e.doubtful.place, c)
-	case e.numbers > e.texts && e.odd.place > 0:
-		warning := f.warn(c, "it becomes %v, though most of it is numbers, since no type of number holds %s", f.textType(), e.odd.text)
-		f.locate(warning.Advise("if that means no value, name it with --null; --type %s lists every such cell, and --type %s agrees", asDouble, asText), e.odd.place, c)
-	case e.numbers > e.texts:
-		f.warn(c, "it becomes %v, though it has numbers, since no one type of number holds all of its values in all files", f.textType()).
-			Advise("--type %s lists the cells that do not fit, and --type %s agrees", asDouble, asText)
-	case found.has(looksNullWord) && e.looks.has(looksUnquoted):
-		f.warn(c, `it is %v, so NULL and \N in it stay text`, f.textType()).Advise("if they mean no value, name them with --null")
-	}
-	return nil
-}
-
-// reviewSkipped speaks up for a column that is left out though the user has not asked for that.
-func (f *file) reviewSkipped(position int) error {
-	c, found := &f.layout.columns[position], f.evidence[position].looks&^(looksPadded|looksUnquoted|looksBlank)
-	isCounter := found&^looksInteger == 0 && (c.stored == nil || c.dataType == tsfile.Int64)
-	switch {
-	case c.typeFrom == FromFlag:
-	case c.isIndex && !isCounter:
-		return fault.New(fault.BadRows, f.Path, "the column that pandas writes for its index has no name, and does not just number the rows").
-			Advise("it is called %s in --time-column, --tags and --into; --type %[1]s=SKIP leaves it out", indexName)
-	case c.name == "" && found != 0:
-		return fault.New(fault.BadRows, f.Path, "column %d has values, but no name in the header", position+1).Advise("give it one, or remove it")
-	}
-	return nil
 }

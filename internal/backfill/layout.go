@@ -218,7 +218,7 @@ func (l *layout) setRoles() {
 			c.role = TagRole
 		case isKey:
 			c.role = DeviceRole
-		case c.isIndex || c.name == "" || c.inFolder && l.form == PathsForm:
+		case c.isIndex || c.name == "" || l.form == PathsForm && (c.inFolder || !strings.Contains(c.name, ".")):
 			c.role = SkippedRole
 		default:
 			c.role = FieldRole

@@ -67,7 +67,8 @@ func cutSign(text []byte) (negative bool, rest []byte) {
 	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
 		return text[0] == '-', text[1:]
 	}
-	return false, text
+	rest, negative = bytes.CutPrefix(text, []byte("\u2212")) // the minus of print, and of some locales
+	return negative, rest
 }
 
 func cutDigits(text []byte) (digits, rest []byte) {

@@ -62,6 +62,10 @@ func (d *directory) parsePart(next *part) (*parsed, error) {
 	w.keys = keyReader{parser: w.parser, layout: d.layout}
 	var err error
 	readErr := next.rows(func(r *row) bool {
+		if r.problem != nil {
+			w.bad = append(w.bad, r.problem)
+			return !w.hasEnoughBad()
+		}
 		err = w.addRow(r)
 		if err == nil && len(w.sorter.records) >= d.conversion.limits.runSize {
 			err = w.endRun()
@@ -87,10 +91,6 @@ func (w *recorder) endRun() error {
 func (w *recorder) addRow(r *row) error {
 	if w.isFirst {
 		w.rows++
-	}
-	if r.problem != nil {
-		w.bad = append(w.bad, r.problem)
-		return nil
 	}
 	l := w.layout
 	time, err := w.parser.time(&l.columns[l.time], r, l.time)

@@ -66,8 +66,8 @@ func (d *directory) tagsOf(devices []*device) (tags []string) {
 		}
 	}
 	if len(tags) > named {
-		d.warn(nil, "cat does not print the names of tags, so those of the table %q are called %s", devices[0].id.Table(), strings.Join(tags, ", ")).
-			Advise("name them with --tags")
+		d.warn(nil, adapted("cat does not print the names of tags, so those of the table %q are called %s", devices[0].id.Table(), strings.Join(tags, ", ")).
+			Advise("name them with --tags"))
 	}
 	return tags
 }

@@ -3,6 +3,7 @@ package backfill
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"tsload/internal/parquetfile"
 	"tsload/internal/tsfile"
@@ -73,6 +74,20 @@ func (d *directory) seriesOnServer(known Known, t target) []series {
 		if exists && (c.dataType == noType || d.hasAnyText(c) && valuetext.IsText(there)) {
 			own[i].dataType, own[i].typeFrom = there, FromServer
 		}
+		if !exists && !d.warnedOfCase {
+			d.warnOfCase(c, typeOf)
+		}
 	}
 	return own
+}
+
+// warnOfCase is for a header that a spreadsheet or a person has put in another case, which in the tree makes other series.
+func (d *directory) warnOfCase(c *column, typeOf func(string) (tsfile.DataType, bool)) {
+	for _, other := range []string{strings.ToLower(c.measurement), strings.ToUpper(c.measurement)} {
+		_, exists := typeOf(other)
+		if exists {
+			d.warn(c, adapted("it becomes a new series beside the server's %s, as letter case counts in the tree", other).Advise("if they are one, spell it as the server does"))
+			d.warnedOfCase = true
+		}
+	}
 }

@@ -26,9 +26,13 @@ const (
 	badTime
 	// timeInWords is one that is not an integer.
 	timeInWords
-	// export-data writes a backslash only in a text, which it puts in quotes, and only before a few characters.
+	// export-data writes a backslash only in a text, which it puts in quotes unless it starts as a path, and only before a few characters.
 	backslash
 	foreignBackslash
+	// escapedComma is a backslash before one, which hardly any text has by itself.
+	escapedComma
+	// unquotedCell is any, empty or not.
+	unquotedCell
 	// looseQuote is one in a cell that has none around it.
 	looseQuote
 	// A guarded text has the apostrophe that tsload puts before a formula. An unguarded one shows that this was not done.
@@ -45,10 +49,7 @@ func (f *file) survey(ctx context.Context) (err error) {
 		return err
 	}
 	f.dialect = dialect{quoting: f.statedQuoting(), mark: '.', nulls: f.rules.Nulls}
-	found, err := f.surveyRows(ctx)
-	if f.mayBeFromExportData(found, err) {
-		found, err = f.surveyAsExportData(ctx, found, err)
-	}
+	found, err := f.surveyInItsQuoting(ctx)
 	if err != nil {
 		return err
 	}
@@ -58,6 +59,7 @@ func (f *file) survey(ctx context.Context) (err error) {
 		f.chooseGuard(found.signs)
 	}
 	if f.Format == CSV && !f.layout.isOwn() {
+		f.quotesEverything = !found.signs.has(unquotedCell)
 		if err := f.chooseMark(); err != nil {
 			return err
 		}
@@ -115,8 +117,14 @@ func (f *file) surveyPart(next *part) (*survey, error) {
 	}
 	if f.Format == CSV && f.dialect.quoting == "" {
 		s.signs = backslashSigns(next.text)
+		for _, c := range l.columns {
+			s.signs |= backslashSigns([]byte(c.name + ","))
+		}
 	}
 	looksAtQuotes := f.Format == CSV && f.Export == nil && (s.signs != 0 || bytes.IndexByte(next.text, '"') >= 0)
+	if !looksAtQuotes && len(bytes.TrimSpace(next.text)) > 0 {
+		s.signs |= unquotedCell
+	}
 	p := f.newParser()
 	keys := keyReader{parser: p, layout: l}
 	return s, next.rows(func(r *row) bool {
@@ -159,7 +167,6 @@ func (s *survey) addTime(p *parser, l *layout, r *row) {
 		return
 	}
 	e := &s.evidence[l.time]
-	e.looks |= looksUnquoted
 	if cell.Text[0] == ' ' || cell.Text[len(cell.Text)-1] == ' ' {
 		e.looks |= looksPadded
 	}
@@ -177,7 +184,11 @@ func backslashSigns(text []byte) (found signs) {
 		if at+1 == len(text) || bytes.IndexByte([]byte(",\\nr`"), text[at+1]) < 0 {
 			return backslash | foreignBackslash
 		}
-		found, text = backslash, text[at+2:]
+		found |= backslash
+		if text[at+1] == ',' {
+			found |= escapedComma
+		}
+		text = text[at+2:]
 	}
 }
 
@@ -185,7 +196,12 @@ func (s *survey) addQuotes(l *layout, r *row) {
 	for i := range r.cells {
 		cell := &r.cells[i]
 		isField := l.columns[i].role == FieldRole
+		if !cell.Quoted && !l.columns[i].inFolder {
+			s.signs |= unquotedCell
+		}
 		switch {
+		case cell.Quoted && len(cell.Text) == 0:
+			s.evidence[i].looks |= looksBlank
 		case cell.Quoted && valuetext.NeedsGuard(cell.Text):
 			rest, hasApostrophe := bytes.CutPrefix(cell.Text, []byte("'"))
 			if hasApostrophe && valuetext.NeedsGuard(rest) {
@@ -193,7 +209,7 @@ func (s *survey) addQuotes(l *layout, r *row) {
 			} else {
 				s.signs |= unguardedText
 			}
-		case cell.Quoted || !isField || len(cell.Text) == 0:
+		case cell.Quoted || !isField || len(cell.Text) == 0 || bytes.HasPrefix(cell.Text, []byte("root.")):
 		case bytes.IndexByte(cell.Text, '"') >= 0:
 			s.signs |= looseQuote
 		case s.signs.has(backslash) && bytes.IndexByte(cell.Text, '\\') >= 0:

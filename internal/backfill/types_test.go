@@ -32,6 +32,9 @@ func TestATypeComesFromTheValues(t *testing.T) {
 		{name: "booleans and numbers", flags: intoD, text: column("true", "1", "x"), want: a + `TEXT 0="true" 1="1" 2="x"`},
 		{name: "quotes that mark text", flags: intoD, text: column(`"1"`, `"2"`), want: a + `TEXT 0="1" 1="2"`},
 		{name: "quotes around everything", flags: intoD, text: `"time","a"` + "\n" + `"0","1"` + "\n" + `"1",""`, want: a + "INT64 0=1"},
+		{name: "and around no text", flags: intoD, text: `"time","a(TEXT)"` + "\n" + `"0",""`, want: a + `TEXT 0=""`, warning: "--null ''"},
+		{name: "which is no value", flags: intoDWith(func(f *Flags) { f.Nulls = []string{""} }), text: `"time","a"` + "\n" + `"0",""` + "\n" + `"1","x"`, want: a + `TEXT 1="x"`},
+		{name: "other keyboards", flags: intoD, text: "time,a（INT32）\n0,−5", want: a + "INT32 0=-5"},
 		{name: "empty text and null", flags: intoD, text: column(`""`, "", " x "), want: a + `TEXT 0="" 2=" x "`},
 		{name: "NULL in text", flags: intoD, text: column("x", "NULL"), want: a + `TEXT 0="x" 1="NULL"`, warning: "--null"},
 		{name: "--null", flags: intoDWith(func(f *Flags) { f.Nulls = []string{"N/A", "-9999"} }), text: column("1", "N/A", "-9999"), want: a + "INT64 0=1"},
@@ -106,6 +109,9 @@ func TestAServerFillsInWhatTheFileLeavesOpen(t *testing.T) {
 
 	got = convert(t, o, write(t, "in.csv", "Time,Device,a\n1,root.db.d,16777217"))[0]
 	require.Contains(t, joined(got.Problems), `"16777217" would be rounded in a FLOAT, which the series is on the server`)
+
+	got = convert(t, o, write(t, "in.csv", "Time,Device,A\n1,root.db.d,1"))[0]
+	require.Contains(t, joined(got.Warnings), `column "A": it becomes a new series beside the server's a`)
 
 	o.Flags.Table = "t"
 	table := write(t, "in.csv", "time,a,line\n1,5,l1")

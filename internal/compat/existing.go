@@ -157,14 +157,14 @@ func (k known) IsAligned(id tsfile.DeviceID) (aligned, exists bool) {
 
 func (k known) Types(id tsfile.DeviceID) func(measurement string) (tsfile.DataType, bool) {
 	from := k.device(id)
-	seriesOf := func(measurement string) (shape.Series, error) {
-		return shape.Series{Device: from, Measurement: measurement}, nil
+	if k.Shape == nil {
+		return func(measurement string) (tsfile.DataType, bool) {
+			return k.typeOf(shape.Series{Device: from, Measurement: measurement})
+		}
 	}
-	if k.Shape != nil {
-		seriesOf = new(k.Shape.Route(from)).Series
-	}
+	route := k.Shape.Route(from)
 	return func(measurement string) (tsfile.DataType, bool) {
-		to, err := seriesOf(measurement)
+		to, err := route.Series(measurement)
 		if err != nil {
 			return 0, false // giving the file its shape will report that
 		}

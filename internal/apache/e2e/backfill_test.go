@@ -105,15 +105,15 @@ func TestBackfillJoinsWhatAServerHas(t *testing.T) {
 	_, err := tsload.With("verify", "--server", node.URL()).Run(flags...)
 	require.NoError(t, err)
 	require.Equal(t, lines(`
-		1 | 1.0 | 12 | 2 | 13
-		2 | 1.5 | 15 | 3 | 14
-		3 | 4.0 | null | null | null
-		9 | 9.0 | null | null | null`), sql(t, node, "", "select press.speed, press.code, lathe.speed, lathe.code from root.plant"))
+		1.0 | 12 | 2 | 13
+		1.5 | 15 | 3 | 14
+		4.0 | null | null | null
+		9.0 | null | null | null`), sql(t, node, "", "select press.speed, press.code, lathe.speed, lathe.code from root.plant"))
 	if !hasTables {
 		return
 	}
 
-	sql(t, node, database, "create table sensors(line string id, machine string id, speed int32 measurement)")
+	sql(t, node, database, "create table sensors(line string tag, machine string tag, speed int32 field)")
 	rows := write("table.txt", "Machine,Line,Time,Speed\nm1,l1,1,5\n")
 	loadAndVerify(t, rows, node.URL()+"/"+database, "--table", "sensors")
 	want := tt.Model{}

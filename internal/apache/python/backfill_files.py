@@ -1,4 +1,4 @@
-"""Writes the same rows into a folder with pandas, pyarrow and DuckDB, by their defaults.
+"""Writes the same rows into a folder with pandas, pyarrow and DuckDB.
 
 The files named *.typed.parquet have further columns, of types that CSV lacks.
 """
@@ -48,7 +48,9 @@ def main(folder: Path) -> None:
     # Without this pandas would round the counts itself, as they have a null.
     frame = ROWS.to_pandas(types_mapper={pa.int64(): pandas.Int64Dtype()}.get)
     frame.to_csv(folder / "pandas.csv")
-    frame.set_index("time").to_csv(folder / "pandas.indexed.csv.gz", sep=";", decimal=",")
+    frame.set_index("time").to_csv(
+        folder / "pandas.indexed.csv.gz", sep=";", decimal=","
+    )
     frame.set_index("time").to_parquet(folder / "pandas.parquet")
     frame.to_parquet(folder / "pandas.folders", partition_cols=["machine"])
 
