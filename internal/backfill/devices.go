@@ -28,7 +28,9 @@ type series struct {
 	typeFrom TypeSource
 }
 
-func (d *device) isFilled(series int) bool { return d.filled[series/64].Load()&(1<<(series%64)) != 0 }
+func (d *device) isFilled(series int) bool {
+	return d.filled[uint(series)/64].Load()&(1<<(uint(series)%64)) != 0
+}
 
 func (d *device) fill(series int) {
 	if !d.isFilled(series) {

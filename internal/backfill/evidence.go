@@ -2,6 +2,8 @@ package backfill
 
 import (
 	"bytes"
+	"strings"
+	"unicode/utf8"
 
 	"tsload/internal/csvfile"
 )
@@ -61,6 +63,25 @@ func (e *example) keep(text []byte, place int64) {
 	}
 }
 
+// addCells takes some cells of a row.
+func addCells(all []evidence, r *row, positions []int, d *dialect) {
+	hasNulls := len(d.nulls) > 0
+	for _, i := range positions {
+		c, e := &r.cells[i], &all[i]
+		var found looks
+		if len(c.Text) > 0 && !c.Quoted && !hasNulls {
+			found = looksOfWordNumber(c.Text)
+		}
+		switch {
+		case found != 0:
+			e.looks |= found | looksUnquoted
+			e.numbers++
+		case !isEmpty(c):
+			e.add(c, d, r.place)
+		}
+	}
+}
+
 // add takes a cell that is not empty.
 func (e *evidence) add(c *csvfile.Cell, d *dialect, place int64) {
 	text := c.Text
@@ -110,6 +131,9 @@ func (e *evidence) join(later *evidence) {
 // looksOfShortNumber is looksOf for the usual cell. It returns false where only that can tell.
 func looksOfShortNumber(text []byte) (looks, bool) {
 	var n shortNumber
+	if string(text) == "true" || string(text) == "false" {
+		return looksBoolean, true
+	}
 	if len(text) == 0 || !n.read(text) {
 		return 0, false
 	}
@@ -149,7 +173,7 @@ func looksOf(text []byte) looks {
 	case len(text) == 0:
 		return looksBlank
 	case len(unsigned) == 0 || !isDigit(unsigned[0]) && unsigned[0] != '.' && unsigned[0] != ',':
-		return looksOfWord(text)
+		return looksOfLetters(text)
 	case len(unsigned) > 1 && unsigned[0] == '0' && isDigit(unsigned[1]):
 		return looksText // 007 is a name, and as a number would lose its zeros
 	}
@@ -172,7 +196,11 @@ func looksOf(text []byte) looks {
 	return looksText
 }
 
-func looksOfWord(text []byte) looks {
+func looksOfLetters(text []byte) looks {
+	// Only these start true, false, null, \N, NaN, Infinity or a sign.
+	if text[0] < utf8.RuneSelf && strings.IndexByte(`tTfFnNiI\+-`, text[0]) < 0 {
+		return looksText
+	}
 	_, isSpecial := readSpecialFloat(text, 64)
 	switch {
 	case isSpecial:

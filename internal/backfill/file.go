@@ -184,6 +184,7 @@ func (f *file) layoutOf(columns []column) (*layout, []csvfile.Cell, *fault.Error
 		}
 	}
 	l, e := newLayout(own.columns, f.rules, schema)
+	l.width = len(columns)
 	return l, cells, e
 }
 

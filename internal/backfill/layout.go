@@ -29,6 +29,8 @@ const (
 type layout struct {
 	form    Form
 	columns []column
+	// width counts those that the file itself has. Its folders come after them.
+	width int
 	// The rest refers to columns by their positions.
 	time int
 	// keys are the columns that tell a row's device, and in the form of points its series.

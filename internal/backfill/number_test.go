@@ -101,17 +101,26 @@ func TestPropertyWhateverIsPrintedOfAFloatReadsBackAsIt(t *testing.T) {
 
 // checkShortcuts holds what reads short numbers against what reads any.
 func checkShortcuts(t require.TestingT, text string) {
+	if text == "" {
+		return
+	}
+	cell := []byte(text + "7.777777")[:len(text)] // as in a block, other cells follow
 	for _, mark := range []byte{'.', ','} {
 		p := parser{dialect: dialect{mark: mark}}
-		for _, dataType := range []tsfile.DataType{tsfile.Int32, tsfile.Int64, tsfile.Float, tsfile.Double} {
-			quick, isQuick := p.quickNumber(dataType, []byte(text))
+		for _, dataType := range []tsfile.DataType{tsfile.Boolean, tsfile.Int32, tsfile.Int64, tsfile.Float, tsfile.Double} {
 			plain, err := p.parse(dataType, []byte(text))
-			if isQuick && (err != nil || plain != quick) {
-				require.Fail(t, "the shortcut differs", "%q as %v: %d, but %d and %v", text, dataType, quick, plain, err)
+			for _, shortcut := range []func(tsfile.DataType, []byte, byte) (int64, bool){parseWord, quickNumber} {
+				quick, isQuick := shortcut(dataType, cell, mark)
+				if isQuick && (err != nil || plain != quick) {
+					require.Fail(t, "the shortcut differs", "%q as %v: %d, but %d and %v", text, dataType, quick, plain, err)
+				}
 			}
 		}
 	}
-	found, isShort := looksOfShortNumber([]byte(text))
+	if found := looksOfWordNumber(cell); found != 0 {
+		require.Equal(t, looksOf([]byte(text)), found, text)
+	}
+	found, isShort := looksOfShortNumber(cell)
 	if isShort {
 		require.Equal(t, looksOf([]byte(text)), found, text)
 	}
@@ -121,17 +130,20 @@ func TestPropertyShortNumbersAreReadAsAny(t *testing.T) {
 	tt.Check(t, func(t *rapid.T) {
 		for range 50 {
 			checkShortcuts(t, rapid.StringMatching(`-?[0-9]{0,12}[.,]?[0-9]{0,12}`).Draw(t, "any"))
+			checkShortcuts(t, rapid.StringMatching(`-?[0-9]{0,4}[.,/:é]?[0-9.]{0,4}`).Draw(t, "in one word"))
 			x := math.Float64frombits(0x3FE<<52 + rapid.Uint64Range(0, 40<<52).Draw(t, "bits"))
 			checkShortcuts(t, strconv.FormatFloat(x, 'f', rapid.IntRange(-1, 18).Draw(t, "decimals"), 64))
 			checkShortcuts(t, strconv.FormatFloat(float64(float32(x)), 'f', rapid.IntRange(-1, 12).Draw(t, "fewer"), 32))
 		}
 	})
-	_, isQuick := (&parser{dialect: dialect{mark: '.'}}).quickNumber(tsfile.Double, []byte("0.30000000000000004"))
+	_, isQuick := quickNumber(tsfile.Double, []byte("0.30000000000000004"), '.')
 	require.True(t, isQuick, "pandas prints many like it")
+	_, isQuick = parseWord(tsfile.Float, []byte("-446.41,next")[:7], '.')
+	require.True(t, isQuick)
 }
 
 func FuzzNumber(f *testing.F) {
-	for _, seed := range []string{"1.5", "-0", "1,234", "9007199254740993", "9999999999999999999", "0.30000000000000004", "1e-5"} {
+	for _, seed := range []string{"1.5", "-0", "1,234", "9007199254740993", "9999999999999999999", "0.30000000000000004", "1e-5", "true", "false"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) { checkShortcuts(t, text) })

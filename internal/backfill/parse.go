@@ -123,14 +123,21 @@ func (w *recorder) addRecord(r *row, time int64, d *device, fields []int, first 
 	start := len(s.records)
 	key := sortKey{time: time, device: d.number, order: uint32(start)}
 	records := beginRecord(s.records, key)
-	values := 0
+	values, mark, hasNulls := 0, w.parser.mark, len(w.parser.nulls) > 0
 	for i, position := range fields {
 		cell := &r.cells[position]
 		if isEmpty(cell) {
 			continue
 		}
 		series, before := first+i, len(records)
-		value, isQuick := w.parser.quickNumber(d.series[series].dataType, cell.Text)
+		t := d.series[series].dataType
+		value, isQuick := int64(0), false
+		if len(cell.Text) > 0 && !hasNulls {
+			value, isQuick = parseWord(t, cell.Text, mark)
+			if !isQuick {
+				value, isQuick = quickNumber(t, cell.Text, mark)
+			}
+		}
 		if isQuick {
 			records = appendNumber(records, series, value)
 		} else {

@@ -3,6 +3,9 @@ package backfill
 import (
 	"math"
 	"strconv"
+
+	"tsload/internal/reduce"
+	"tsload/internal/tsfile"
 )
 
 // A shortNumber is a numeral of the kind that nearly all cells have: perhaps a minus, then up to 19 digits
@@ -78,15 +81,40 @@ func (n *shortNumber) float(text []byte) (int64, bool) {
 }
 
 // longFloat scales the float back to the digits, where a fused multiplication tells what the product has lost.
-func (n *shortNumber) longFloat(text []byte, bits int) (int64, bool) {
+func (n *shortNumber) longFloat(text []byte, width int) (int64, bool) {
 	if n.mark == ',' {
 		return 0, false
 	}
-	x, err := strconv.ParseFloat(string(text), bits)
+	x, err := strconv.ParseFloat(string(text), width)
 	size, power := math.Abs(x), powersOfTen[n.decimals]
 	product := float64(size * power)
 	lost := math.FMA(size, power, -product)
 	whole := uint64(product)
 	distance := float64(int64(whole-n.digits)) + (product - float64(whole)) + lost
-	return floatBits(x, bits), err == nil && math.Abs(distance) < 0.999
+	return floatBits(x, width), err == nil && math.Abs(distance) < 0.999
+}
+
+// quickNumber is parser.parse for a short number or a boolean, which is not empty. It returns false where only that can tell.
+func quickNumber(t tsfile.DataType, text []byte, mark byte) (int64, bool) {
+	var n shortNumber
+	if t == tsfile.Boolean {
+		isTrue := string(text) == "true"
+		return int64(reduce.OneIf(isTrue)), isTrue || string(text) == "false"
+	}
+	if !n.read(text) || n.mark != 0 && n.mark != mark {
+		return 0, false
+	}
+	switch t {
+	case tsfile.Double:
+		return n.double(text)
+	case tsfile.Float:
+		return n.float(text)
+	case tsfile.Int64:
+		return n.integer()
+	case tsfile.Int32:
+		value, ok := n.integer()
+		return value, ok && value == int64(int32(value))
+	default:
+		return 0, false
+	}
 }

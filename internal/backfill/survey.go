@@ -125,6 +125,7 @@ func (f *file) surveyPart(next *part) (*survey, error) {
 	if !looksAtQuotes && len(bytes.TrimSpace(next.text)) > 0 {
 		s.signs |= unquotedCell
 	}
+	looksAtText := s.signs.has(backslash) || f.dialect.quoting == IoTDBQuoting
 	p := f.newParser()
 	keys := keyReader{parser: p, layout: l}
 	return s, next.rows(func(r *row) bool {
@@ -137,13 +138,9 @@ func (f *file) surveyPart(next *part) (*survey, error) {
 		if !isAsBefore {
 			s.addKey(key)
 		}
-		for _, i := range examined {
-			if !isEmpty(&r.cells[i]) {
-				s.evidence[i].add(&r.cells[i], &p.dialect, r.place)
-			}
-		}
+		addCells(s.evidence, r, examined, &p.dialect)
 		if looksAtQuotes {
-			s.addQuotes(l, r)
+			s.addQuotes(l, r, looksAtText)
 		}
 		return true
 	})
@@ -192,28 +189,46 @@ func backslashSigns(text []byte) (found signs) {
 	}
 }
 
-func (s *survey) addQuotes(l *layout, r *row) {
+// addQuotes looks at the cells that have quotes, and where it can matter at the text of the others.
+func (s *survey) addQuotes(l *layout, r *row, looksAtText bool) {
+	quoted := 0
 	for i := range r.cells {
 		cell := &r.cells[i]
-		isField := l.columns[i].role == FieldRole
-		if !cell.Quoted && !l.columns[i].inFolder {
-			s.signs |= unquotedCell
-		}
 		switch {
 		case cell.Quoted && len(cell.Text) == 0:
+			quoted++
 			s.evidence[i].looks |= looksBlank
-		case cell.Quoted && valuetext.NeedsGuard(cell.Text):
-			rest, hasApostrophe := bytes.CutPrefix(cell.Text, []byte("'"))
-			if hasApostrophe && valuetext.NeedsGuard(rest) {
-				s.signs |= guardedText
-			} else {
-				s.signs |= unguardedText
-			}
-		case cell.Quoted || !isField || len(cell.Text) == 0 || bytes.HasPrefix(cell.Text, []byte("root.")):
-		case bytes.IndexByte(cell.Text, '"') >= 0:
-			s.signs |= looseQuote
-		case s.signs.has(backslash) && bytes.IndexByte(cell.Text, '\\') >= 0:
-			s.signs |= foreignBackslash
+		case cell.Quoted:
+			quoted++
+			s.signs |= guardSigns(cell.Text)
+		case looksAtText && l.columns[i].role == FieldRole:
+			s.signs |= unquotedSigns(cell.Text)
 		}
 	}
+	if quoted < l.width {
+		s.signs |= unquotedCell
+	}
+}
+
+func guardSigns(text []byte) signs {
+	startsWithLetter := 'A' <= text[0] && text[0] <= 'z'
+	if startsWithLetter || !valuetext.NeedsGuard(text) {
+		return 0
+	}
+	if text[0] == '\'' && valuetext.NeedsGuard(text[1:]) {
+		return guardedText
+	}
+	return unguardedText
+}
+
+func unquotedSigns(text []byte) signs {
+	switch {
+	case bytes.HasPrefix(text, []byte("root.")):
+		return 0
+	case bytes.IndexByte(text, '"') >= 0:
+		return looseQuote
+	case bytes.IndexByte(text, '\\') >= 0:
+		return foreignBackslash
+	}
+	return 0
 }

@@ -164,7 +164,7 @@ func (f *file) csvRows(text *csvfile.File, block *csvfile.Block, yield func(*row
 			return err
 		}
 	}
-	width := len(f.layout.columns) - len(f.folderCells)
+	width := f.layout.width
 	var scanner csvfile.Scanner
 	var r row
 	scanner.Reset(text, block)

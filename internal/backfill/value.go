@@ -142,27 +142,6 @@ func appendFromHex(dst, text []byte) ([]byte, error) {
 	return dst, nil
 }
 
-// quickNumber is number for the usual cell of text. It returns false where only that can tell.
-func (p *parser) quickNumber(t tsfile.DataType, text []byte) (int64, bool) {
-	var n shortNumber
-	if len(text) == 0 || len(p.nulls) > 0 || !n.read(text) || n.mark != 0 && n.mark != p.mark {
-		return 0, false
-	}
-	switch t {
-	case tsfile.Double:
-		return n.double(text)
-	case tsfile.Float:
-		return n.float(text)
-	case tsfile.Int64:
-		return n.integer()
-	case tsfile.Int32:
-		value, ok := n.integer()
-		return value, ok && value == int64(int32(value))
-	default:
-		return 0, false
-	}
-}
-
 // number returns the value of a cell of any other type, as encoding.Stream holds it, or false for a null.
 func (p *parser) number(c *column, t tsfile.DataType, r *row, position int) (value int64, present bool, err error) {
 	cell := r.cells[position]

@@ -2,6 +2,7 @@ package csvfile
 
 import (
 	"math/bits"
+	"slices"
 
 	"tsload/internal/fault"
 )
@@ -55,7 +56,9 @@ func (s *Scanner) reset(path string, syntax syntax, text []byte, line int64) {
 // delimiters. It goes on after a row with a Problem.
 func (s *Scanner) Next() bool {
 	for s.at < len(s.text) {
-		s.scanRow()
+		if !s.scanUsualRow() {
+			s.scanRow()
+		}
 		if s.Problem != nil || !s.isBlankRow() {
 			return true
 		}
@@ -64,6 +67,67 @@ func (s *Scanner) Next() bool {
 	clear(s.Cells[:cap(s.Cells)])
 	s.Cells, s.text, s.Problem = s.Cells[:0], nil, nil
 	return false
+}
+
+// scanUsualRow is scanRow for one line in which quotes are only right around cells. It returns false for any other row.
+func (s *Scanner) scanUsualRow() bool {
+	if s.quoting != Standard {
+		return false
+	}
+	text, start := s.text, s.at
+	s.Cells = s.Cells[:0]
+	isQuoted := false
+	for window := start; window < len(text) && len(s.Cells) < MaxColumns-windowSize; window += windowSize {
+		delimiters, quotes, lineEnds := bitmapsOf(text[window:], s.delimiter)
+		for stops := quotes | lineEnds; ; stops &= stops - 1 {
+			if !isQuoted {
+				afterStart, beforeStop := ^uint64(0)<<max(start-window, 0), stops&-stops-1
+				start = s.addCells(start, window, delimiters&afterStart&beforeStop)
+			}
+			if stops == 0 {
+				break
+			}
+			at := window + bits.TrailingZeros64(stops)
+			isQuote := quotes&stops&-stops != 0
+			switch {
+			case isQuote && at == start:
+				isQuoted = true
+			case isQuote && isQuoted && at+1 < len(text) && s.endsCell(text[at+1]):
+				s.Cells = append(s.Cells, Cell{Text: text[start+1 : at], Quoted: true})
+				if text[at+1] != s.delimiter {
+					return s.endUsualRow(at + 1)
+				}
+				start, isQuoted = at+2, false
+			case isQuote || isQuoted:
+				return false
+			default:
+				s.Cells = append(s.Cells, Cell{Text: text[start:at]})
+				return s.endUsualRow(at)
+			}
+		}
+	}
+	return false
+}
+
+func (s *Scanner) endUsualRow(lineEnd int) bool {
+	s.padded, s.Problem = s.padded[:0], nil
+	s.Line, s.at = s.nextLine, afterLineEnd(s.text, lineEnd)
+	s.nextLine++
+	return true
+}
+
+// addCells adds those that end at some delimiters of a window, and returns the start of the next cell.
+func (s *Scanner) addCells(start, window int, delimiters uint64) int {
+	text, had, n := s.text, len(s.Cells), bits.OnesCount64(delimiters)
+	s.Cells = slices.Grow(s.Cells, n)[:had+n]
+	added := s.Cells[had:]
+	for i := range added {
+		end := window + bits.TrailingZeros64(delimiters)
+		added[i] = Cell{Text: text[start:end]}
+		start = end + 1
+		delimiters &= delimiters - 1
+	}
+	return start
 }
 
 // scanRow alternates between runs of plain cells, which are split in bulk, and cells with a quote or a backslash.
@@ -99,18 +163,11 @@ func (s *Scanner) scanRow() {
 
 // splitPlainCells adds the cells whose delimiters lie between start and end, and returns the start of the next cell.
 func (s *Scanner) splitPlainCells(start, end int) int {
-	text, cells := s.text, s.Cells
-	for window := start; window < end; window += bitmapSize {
-		// A bitmap costs one unpredictable branch, where a search for each delimiter would cost one for each cell.
-		delimiters := bitmapOf(text[window:], min(end-window, bitmapSize), s.delimiter)
-		for ; delimiters != 0; delimiters &= delimiters - 1 {
-			delimiter := window + bits.TrailingZeros64(delimiters)
-			cells = append(cells, Cell{Text: text[start:delimiter]})
-			start = delimiter + 1
-		}
-		cells = cells[:min(len(cells), MaxColumns+1)]
+	for window := start; window < end; window += windowSize {
+		delimiters, _, _ := bitmapsOf(s.text[window:], s.delimiter)
+		start = s.addCells(start, window, delimiters&(1<<(end-window)-1))
+		s.Cells = s.Cells[:min(len(s.Cells), MaxColumns+1)]
 	}
-	s.Cells = cells
 	return start
 }
 

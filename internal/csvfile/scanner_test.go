@@ -196,11 +196,12 @@ func FuzzRead(f *testing.F) {
 func TestBitmapAgainstPlain(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		b := rapid.Byte().Draw(t, "wanted")
-		near := rapid.SampledFrom([]byte{b, b + 1, b - 1, b ^ 0x80, 0, 0xff})
-		text := rapid.SliceOfN(near, bitmapSize, 2*bitmapSize).Draw(t, "text")
-		for n := range bitmapSize + 1 {
-			require.Equal(t, plainBitmapOf(text[:n], b), bitmapOf(text, n, b))
-		}
+		near := rapid.SampledFrom([]byte{b, b + 1, b - 1, b ^ 0x80, 0, 0xff, '"', '\r', '\n'})
+		text := rapid.SliceOfN(near, windowSize, 2*windowSize).Draw(t, "text")
+		all := func(delimiters, quotes, lineEnds uint64) [3]uint64 { return [3]uint64{delimiters, quotes, lineEnds} }
+		want := all(plainBitmapsOf(text[:windowSize], b))
+		require.Equal(t, want, all(bitmapsOf(text, b)))
+		require.Equal(t, want, all(bitmapsByWords((*[windowSize]byte)(text), b)))
 	})
 }
 

@@ -9,16 +9,44 @@ type syntax struct {
 }
 
 // wholeRows returns the length of the rows that have their line end in text, which starts at the start of a row
-// and does not stop inside a CRLF. If text stops inside a quoted cell, openQuote is where that began, and else -1.
+// and does not stop inside a CRLF. If there is none as text stops inside a quoted cell, openQuote is where that began.
 func (s syntax) wholeRows(text []byte) (length, openQuote int) {
 	switch s.quoting {
 	case Standard:
+		length = wholeLines(text)
+		if length > 0 && s.hasOnlyWholeQuotedCells(text[:length]) {
+			return length, -1
+		}
 		return s.wholeRowsWithQuotes(text)
 	case Backslash:
 		return wholeRowsWithEscapes(text), -1
 	default:
 		return wholeLines(text), -1
 	}
+}
+
+// hasOnlyWholeQuotedCells is the shortcut for text whose quotes come in pairs, each of which starts a cell or follows a pair.
+func (s syntax) hasOnlyWholeQuotedCells(text []byte) bool {
+	// inside is all ones while a pair is open. boundBefore says that the byte before the window lets one start.
+	inside, boundBefore := uint64(0), uint64(1)
+	for window := max(indexFrom(text, 0, '"')-1, 0); window < len(text); window += windowSize {
+		delimiters, quotes, lineEnds := bitmapsOf(text[window:], s.delimiter)
+		// Each bit becomes the parity of the quotes up to it, which is 1 at one that opens.
+		parity := quotes
+		parity ^= parity << 1
+		parity ^= parity << 2
+		parity ^= parity << 4
+		parity ^= parity << 8
+		parity ^= parity << 16
+		parity ^= parity << 32
+		parity ^= inside
+		bounds := delimiters | quotes | lineEnds
+		if quotes&parity&^(bounds<<1|boundBefore) != 0 {
+			return false
+		}
+		inside, boundBefore = uint64(int64(parity)>>63), bounds>>63
+	}
+	return inside == 0
 }
 
 // wholeRowsWithQuotes goes from quote to quote, and remembers the last stretch outside them that has a line end.

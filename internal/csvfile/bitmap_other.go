@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package csvfile
+
+const hasVectors = false
+
+var bitmapsByVectors = bitmapsByWords
