@@ -50,8 +50,7 @@ func (f *file) surveyInItsQuoting(ctx context.Context) (*survey, error) {
 func (f *file) chooseGuard(found signs) {
 	f.dialect.quoting = StandardQuoting
 	l := f.layout
-	isTyped := !slices.ContainsFunc(l.fields(), func(i int) bool { return l.columns[i].typeFrom == "" })
-	isLikeExport := l.form == DevicesForm && isTyped && !found.has(timeInWords)
+	isLikeExport := l.isLikeExport() && !found.has(timeInWords)
 	if !found.has(guardedText) || found.has(unguardedText) || !isLikeExport && l.form != PointsForm {
 		return
 	}
@@ -59,6 +58,11 @@ func (f *file) chooseGuard(found signs) {
 	if isLikeExport {
 		f.warn(nil, adapted("an apostrophe before a text such as '=1+1 is taken off, since `tsload export` puts one there").Advise("to keep it, give --quoting standard"))
 	}
+}
+
+// isLikeExport reports whether the header could be one that tsload writes for the tree.
+func (l *layout) isLikeExport() bool {
+	return l.form == DevicesForm && !slices.ContainsFunc(l.groups[0], func(i int) bool { return l.columns[i].typeFrom == "" })
 }
 
 // numberLooks returns what a column's cells look like, or 0 if they cannot all be numbers.

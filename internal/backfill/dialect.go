@@ -45,5 +45,10 @@ func (d *dialect) word(c *csvfile.Cell) ([]byte, bool) {
 }
 
 func isNullWord(text []byte) bool {
-	return len(text) == len("null") && bytes.EqualFold(text, []byte("null")) || string(text) == `\N`
+	return isWord(text, "null") || string(text) == `\N`
+}
+
+// isWord ignores letter case.
+func isWord(text []byte, word string) bool {
+	return len(text) == len(word) && bytes.EqualFold(text, []byte(word))
 }

@@ -3,6 +3,7 @@ package backfill
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"iter"
 	"math"
 	"slices"
@@ -206,17 +207,19 @@ func (e *encoder) gather(d *device, records []byte, until int64) []byte {
 func (e *encoder) addValues(values []byte, isRepeat bool) (n int) {
 	row := int32(len(e.times) - 1)
 	for ; len(values) > 0; n++ {
-		var series int
-		var value int64
-		series, values = cutSeries(values)
+		series, width, rest := cutLabel(values)
 		p := &e.points[series]
-		if p.isBytes {
+		var value int64
+		switch width {
+		case fourBytes:
+			value, values = int64(int32(binary.LittleEndian.Uint32(rest))), rest[4:]
+		case eightBytes:
+			value, values = int64(binary.LittleEndian.Uint64(rest)), rest[8:]
+		default:
 			var text []byte
-			text, values = cutSized(values)
+			text, values = cutSized(rest)
 			value = encoding.Ref(len(p.data), len(text))
 			p.data = append(p.data, text...)
-		} else {
-			value, values = cutNumber(values)
 		}
 		if isRepeat && len(p.rows) > 0 && p.rows[len(p.rows)-1] == row {
 			e.overwrite(p, value)

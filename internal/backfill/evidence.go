@@ -2,8 +2,6 @@ package backfill
 
 import (
 	"bytes"
-	"strings"
-	"unicode/utf8"
 
 	"tsload/internal/csvfile"
 )
@@ -63,20 +61,28 @@ func (e *example) keep(text []byte, place int64) {
 	}
 }
 
-// addCells takes some cells of a row.
+// addCells takes some cells of a row. It is add for each, with shortcuts for the usual ones.
 func addCells(all []evidence, r *row, positions []int, d *dialect) {
 	hasNulls := len(d.nulls) > 0
 	for _, i := range positions {
 		c, e := &r.cells[i], &all[i]
-		var found looks
-		if len(c.Text) > 0 && !c.Quoted && !hasNulls {
-			found = looksOfWordNumber(c.Text)
-		}
 		switch {
-		case found != 0:
+		case isEmpty(c):
+		case len(c.Text) == 0 || hasNulls:
+			e.add(c, d, r.place)
+		case !c.Quoted && isDigit(c.Text[len(c.Text)-1]):
+			found := looksOfWordNumber(c.Text)
+			if found == 0 {
+				e.add(c, d, r.place)
+				continue
+			}
 			e.looks |= found | looksUnquoted
 			e.numbers++
-		case !isEmpty(c):
+		case !c.Quoted && (string(c.Text) == "true" || string(c.Text) == "false"):
+			e.looks |= looksBoolean | looksUnquoted
+		case e.looks.has(looksText) && startsOnlyText(c.Text[0]) && (c.Quoted || e.looks.has(looksUnquoted)):
+			e.texts++
+		default:
 			e.add(c, d, r.place)
 		}
 	}
@@ -131,9 +137,6 @@ func (e *evidence) join(later *evidence) {
 // looksOfShortNumber is looksOf for the usual cell. It returns false where only that can tell.
 func looksOfShortNumber(text []byte) (looks, bool) {
 	var n shortNumber
-	if string(text) == "true" || string(text) == "false" {
-		return looksBoolean, true
-	}
 	if len(text) == 0 || !n.read(text) {
 		return 0, false
 	}
@@ -196,18 +199,20 @@ func looksOf(text []byte) looks {
 	return looksText
 }
 
+// startsOnlyText reports whether a byte is a letter that does not start true, false, null, NaN or Infinity.
+func startsOnlyText(b byte) bool {
+	lower := b | 0x20
+	return 'a' <= lower && lower <= 'z' && lower != 't' && lower != 'f' && lower != 'n' && lower != 'i'
+}
+
 func looksOfLetters(text []byte) looks {
-	// Only these start true, false, null, \N, NaN, Infinity or a sign.
-	if text[0] < utf8.RuneSelf && strings.IndexByte(`tTfFnNiI\+-`, text[0]) < 0 {
-		return looksText
-	}
 	_, isSpecial := readSpecialFloat(text, 64)
 	switch {
 	case isSpecial:
 		return looksReal
 	case isNullWord(text):
 		return looksNullWord
-	case bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false")):
+	case isWord(text, "true") || isWord(text, "false"):
 		return looksBoolean
 	}
 	return looksText

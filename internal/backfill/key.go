@@ -23,7 +23,11 @@ type keyReader struct {
 func (k *keyReader) read(r *row) (key []byte, isAsBefore bool) {
 	key = k.before[:0]
 	for _, position := range k.layout.keys {
-		cell := k.textOf(&k.layout.columns[position], r, position)
+		cell := &r.cells[position]
+		if c := &k.layout.columns[position]; c.hasNumbers() {
+			number := k.textOf(c, r, position)
+			cell = &number
+		}
 		quoted := byte(0)
 		if cell.Quoted {
 			quoted = 1

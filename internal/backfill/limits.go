@@ -21,7 +21,7 @@ func limitsFor(pool *pipeline.Pool) *limits {
 	return &limits{
 		blockSize: 2 << 20, runSize: 6 << 20, pagesSize: 12 << 20,
 		fanIn: int(pool.Memory() / 6 / readAhead), readAhead: readAhead,
-		chunkRows: 100_000, chunkSize: 12 << 20, batchSize: 1 << 20,
+		chunkRows: 100_000, chunkSize: 10 << 20, batchSize: 1 << 20,
 	}
 }
 

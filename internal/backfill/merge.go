@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"math"
+	"math/bits"
 	"slices"
 
 	"tsload/internal/fault"
@@ -11,12 +13,37 @@ import (
 )
 
 // A merger reads runs as one. It gives back their room on disk as it goes.
+//
+// The runs play a tournament, with their next records. Each match is a node of a binary tree that keeps its
+// loser, so once the winner has moved on, only the matches on the way from its leaf to the root are played again.
 type merger struct {
 	readers []runReader
-	// heap has the key of each reader's next record, with the least first. The order of a key is its reader's position.
-	heap []sortKey
-	// taken says that the top's record has been handed out.
+	// losers has the root at 1, and the parent of node i at i/2. The leaf of reader i would be at len(readers)+i.
+	losers []rank
+	winner rank
+	// taken says that the winner's record has been handed out.
 	taken bool
+}
+
+// A rank is a record's device, time and reader as one number of 128 bits, which can be compared without a branch.
+type rank struct{ high, low uint64 }
+
+// exhausted is that of a run with no records left.
+var exhausted = rank{math.MaxUint64, math.MaxUint64}
+
+func rankOf(key sortKey, reader uint32) rank {
+	time := uint64(key.time) ^ 1<<63
+	return rank{high: uint64(key.device)<<32 | time>>32, low: time<<32 | uint64(reader)}
+}
+
+func (r rank) reader() uint32 { return uint32(r.low) }
+
+// match returns the lower rank first.
+func match(a, b rank) (winner, loser rank) {
+	_, borrow := bits.Sub64(b.low, a.low, 0)
+	_, borrow = bits.Sub64(b.high, a.high, borrow)
+	high, low := (a.high^b.high)&-borrow, (a.low^b.low)&-borrow
+	return rank{a.high ^ high, a.low ^ low}, rank{b.high ^ high, b.low ^ low}
 }
 
 type runReader struct {
@@ -27,19 +54,22 @@ type runReader struct {
 
 // newMerger takes runs in the order of the file.
 func newMerger(runs []spill.Extent, readAhead int) (*merger, error) {
-	m := &merger{readers: make([]runReader, len(runs))}
+	n := len(runs)
+	m := &merger{readers: make([]runReader, n), losers: make([]rank, n), winner: exhausted}
+	winners := make([]rank, 2*n)
 	for i, run := range runs {
 		r := &m.readers[i]
 		*r = runReader{Reader: spill.Reader{Unread: run, ReadAhead: readAhead}, discarded: run.At}
 		if err := r.load(); err != nil {
 			return nil, err
 		}
-		key := record(r.Rest).key()
-		key.order = uint32(i)
-		m.heap = append(m.heap, key)
+		winners[n+i] = rankOf(record(r.Rest).key(), uint32(i))
 	}
-	for i := len(m.heap)/2 - 1; i >= 0; i-- {
-		m.siftDown(i)
+	for node := n - 1; node > 0; node-- {
+		winners[node], m.losers[node] = match(winners[2*node], winners[2*node+1])
+	}
+	if n > 0 {
+		m.winner = winners[1]
 	}
 	return m, nil
 }
@@ -72,44 +102,31 @@ func (m *merger) next() (record, error) {
 			return nil, err
 		}
 	}
-	m.taken = len(m.heap) > 0
+	m.taken = m.winner != exhausted
 	if !m.taken {
 		return nil, nil
 	}
-	return firstRecord(m.readers[m.heap[0].order].Rest), nil
+	return firstRecord(m.readers[m.winner.reader()].Rest), nil
 }
 
 func (m *merger) advance() error {
-	top := &m.heap[0]
-	r := &m.readers[top.order]
+	reader := m.winner.reader()
+	r := &m.readers[reader]
 	r.Rest = r.Rest[recordSize(r.Rest):]
+	next := exhausted
 	if r.Left() == 0 {
 		*r = runReader{}
-		*top = m.heap[len(m.heap)-1]
-		m.heap = m.heap[:len(m.heap)-1]
 	} else {
 		if err := r.load(); err != nil {
 			return err
 		}
-		key := record(r.Rest).key()
-		top.device, top.time = key.device, key.time
+		next = rankOf(record(r.Rest).key(), reader)
 	}
-	m.siftDown(0)
+	for node := (len(m.readers) + int(reader)) / 2; node > 0; node /= 2 {
+		next, m.losers[node] = match(next, m.losers[node])
+	}
+	m.winner = next
 	return nil
-}
-
-func (m *merger) siftDown(at int) {
-	heap := m.heap
-	for child := 2*at + 1; child < len(heap); child = 2*at + 1 {
-		if child+1 < len(heap) && heap[child+1].isBefore(heap[child]) {
-			child++
-		}
-		if !heap[child].isBefore(heap[at]) {
-			return
-		}
-		heap[at], heap[child] = heap[child], heap[at]
-		at = child
-	}
 }
 
 // reduceRuns merges neighbours until one merger can take all that are left.

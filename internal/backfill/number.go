@@ -159,11 +159,8 @@ func withSign(x float64, negative bool) float64 {
 
 // readSpecialFloat returns the bits of an infinity or a NaN, as Java, Python, C and tsload write them.
 func readSpecialFloat(text []byte, bits int) (stored int64, ok bool) {
-	if len(text) > len("NaN(0x7ff8000000000001)") {
-		return 0, false
-	}
 	negative, word := cutSign(text)
-	is := func(name string) bool { return bytes.EqualFold(word, []byte(name)) }
+	is := func(name string) bool { return isWord(word, name) }
 	switch {
 	case is("inf") || is("infinity"):
 		return floatBits(withSign(math.Inf(1), negative), bits), true

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"tsload/internal/csvfile"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
 	"tsload/internal/valuetext"
@@ -147,4 +148,23 @@ func FuzzNumber(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) { checkShortcuts(t, text) })
+}
+
+func TestPropertyShortcutsFindTheSameEvidence(t *testing.T) {
+	tt.Check(t, func(t *rapid.T) {
+		quick, plain := make([]evidence, 1), evidence{}
+		for place := range int64(6) {
+			text := rapid.StringMatching(`|true|false| ?[a-zA-Z]{0,4}|nan|NULL|-?[0-9]{1,4}([.,][0-9]{0,3})? ?`).Draw(t, "text")
+			r := row{cells: []csvfile.Cell{{Text: []byte(text + ",1234567")[:len(text)], Quoted: rapid.Bool().Draw(t, "quoted")}}, place: 1 + place}
+			addCells(quick, &r, []int{0}, &dialect{})
+			if !isEmpty(&r.cells[0]) {
+				plain.add(&r.cells[0], &dialect{}, r.place)
+			}
+		}
+		// Spaces tell nothing in a column of text.
+		if plain.looks.has(looksText) {
+			plain.looks, quick[0].looks = plain.looks|looksPadded, quick[0].looks|looksPadded
+		}
+		require.Equal(t, plain, quick[0])
+	})
 }

@@ -124,27 +124,25 @@ func (w *recorder) addRecord(r *row, time int64, d *device, fields []int, first 
 	key := sortKey{time: time, device: d.number, order: uint32(start)}
 	records := beginRecord(s.records, key)
 	values, mark, hasNulls := 0, w.parser.mark, len(w.parser.nulls) > 0
+	cells, own := r.cells, d.series[first:][:len(fields)]
 	for i, position := range fields {
-		cell := &r.cells[position]
-		if isEmpty(cell) {
-			continue
-		}
-		series, before := first+i, len(records)
-		t := d.series[series].dataType
+		cell := &cells[position]
 		value, isQuick := int64(0), false
 		if len(cell.Text) > 0 && !hasNulls {
-			value, isQuick = parseWord(t, cell.Text, mark)
+			value, isQuick = parseWord(own[i].dataType, cell.Text, mark)
 			if !isQuick {
-				value, isQuick = quickNumber(t, cell.Text, mark)
+				value, isQuick = quickNumber(own[i].dataType, cell.Text, mark)
 			}
 		}
-		if isQuick {
-			records = appendNumber(records, series, value)
-		} else {
-			records = w.appendValue(records, r, position, d, series)
+		before := len(records)
+		switch {
+		case isQuick:
+			records = appendNumber(records, first+i, value)
+		case !isEmpty(cell):
+			records = w.appendValue(records, r, position, d, first+i)
 		}
 		if len(records) > before {
-			d.fill(series)
+			d.fill(first + i)
 			values++
 		}
 	}

@@ -10,8 +10,17 @@ import (
 // A record is what one row has for one device. It lives only in temporary files.
 //
 //	u32 size of the record,  u32 number of the device,  i64 time       little-endian
-//	for each value:  uvar position of the series in the device,  then i64, or for bytes uvar size and those
+//	for each value:  uvar label,  then as that says:  i32;  i64;  or uvar size and that many bytes
+//
+// A label is the position of the series in its device, times four, plus the value's width.
 type record []byte
+
+// The widths.
+const (
+	fourBytes = iota
+	eightBytes
+	anyBytes
+)
 
 const recordHeadSize = 16
 
@@ -22,11 +31,18 @@ func beginRecord(dst []byte, key sortKey) []byte {
 }
 
 func appendNumber(dst []byte, series int, value int64) []byte {
-	return binary.LittleEndian.AppendUint64(binary.AppendUvarint(dst, uint64(series)), uint64(value))
+	if value == int64(int32(value)) {
+		return binary.LittleEndian.AppendUint32(appendLabel(dst, series, fourBytes), uint32(value))
+	}
+	return binary.LittleEndian.AppendUint64(appendLabel(dst, series, eightBytes), uint64(value))
 }
 
 func appendBytes(dst []byte, series int, value []byte) []byte {
-	return appendSized(binary.AppendUvarint(dst, uint64(series)), value)
+	return appendSized(appendLabel(dst, series, anyBytes), value)
+}
+
+func appendLabel(dst []byte, series, width int) []byte {
+	return binary.AppendUvarint(dst, uint64(series<<2|width))
 }
 
 func (r record) setSize() { binary.LittleEndian.PutUint32(r, uint32(len(r))) }
@@ -42,16 +58,12 @@ func (r record) key() sortKey {
 
 func (r record) values() []byte { return r[recordHeadSize:] }
 
-func cutSeries(values []byte) (series int, rest []byte) {
-	if values[0] < 0x80 {
-		return int(values[0]), values[1:]
+func cutLabel(values []byte) (series, width int, rest []byte) {
+	label, n := uint64(values[0]), 1
+	if label >= 0x80 {
+		label, n = binary.Uvarint(values)
 	}
-	position, n := binary.Uvarint(values)
-	return int(position), values[n:]
-}
-
-func cutNumber(values []byte) (value int64, rest []byte) {
-	return int64(binary.LittleEndian.Uint64(values)), values[8:]
+	return int(label >> 2), int(label & 3), values[n:]
 }
 
 // A sortKey orders records by device and time. Among equals, the earlier in the file has the lower order.

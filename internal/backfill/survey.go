@@ -24,7 +24,7 @@ const (
 	// A malformed row has a quote out of place or a wrong number of cells. A bad time is any that cannot be read.
 	malformedRow signs = 1 << iota
 	badTime
-	// timeInWords is one that is not an integer.
+	// timeInWords is one that starts with a year, or has quotes.
 	timeInWords
 	// export-data writes a backslash only in a text, which it puts in quotes unless it starts as a path, and only before a few characters.
 	backslash
@@ -126,6 +126,7 @@ func (f *file) surveyPart(next *part) (*survey, error) {
 		s.signs |= unquotedCell
 	}
 	looksAtText := s.signs.has(backslash) || f.dialect.quoting == IoTDBQuoting
+	mayBeGuarded := l.form == PointsForm || l.isLikeExport()
 	p := f.newParser()
 	keys := keyReader{parser: p, layout: l}
 	return s, next.rows(func(r *row) bool {
@@ -141,6 +142,7 @@ func (f *file) surveyPart(next *part) (*survey, error) {
 		addCells(s.evidence, r, examined, &p.dialect)
 		if looksAtQuotes {
 			s.addQuotes(l, r, looksAtText)
+			looksAtQuotes = looksAtText || mayBeGuarded || !s.signs.has(unquotedCell)
 		}
 		return true
 	})
@@ -167,7 +169,7 @@ func (s *survey) addTime(p *parser, l *layout, r *row) {
 	if cell.Text[0] == ' ' || cell.Text[len(cell.Text)-1] == ' ' {
 		e.looks |= looksPadded
 	}
-	if !s.signs.has(timeInWords) && bytes.IndexByte(cell.Text, ':') >= 0 {
+	if len(cell.Text) > len("2024") && !isDigit(cell.Text[len("2024")]) {
 		s.signs |= timeInWords
 	}
 }

@@ -75,7 +75,10 @@ var errNoTime = errors.New("the row has no time")
 // time returns that of a row.
 func (p *parser) time(c *column, r *row, position int) (int64, error) {
 	cell := &r.cells[position]
+	last := len(cell.Text) - 1
 	switch {
+	case c.stored == nil && last >= 0 && isDigit(cell.Text[0]) && isDigit(cell.Text[last]):
+		return p.times.Parse(cell.Text)
 	case isEmpty(cell):
 		return 0, errNoTime
 	case c.is(parquetfile.Timestamp):
@@ -206,7 +209,7 @@ var booleanWords = [2][]string{{"false", "0", "f", "no", "n", "off"}, {"true", "
 func parseBoolean(text []byte) (int64, error) {
 	for i := range booleanWords[0] {
 		for value, words := range booleanWords {
-			if len(text) == len(words[i]) && bytes.EqualFold(text, []byte(words[i])) {
+			if isWord(text, words[i]) {
 				return int64(value), nil
 			}
 		}
