@@ -52,6 +52,8 @@ type Options struct {
 	Flags Flags
 	// Precision is the unit of times that are integers, and of those in the TsFiles.
 	Precision partition.Precision
+	// Partitions, unless it is zero, are those that the TsFiles will be cut into. Chunks that end with them need no cutting.
+	Partitions partition.Scheme
 	// Server may be nil.
 	Server Server
 
@@ -117,8 +119,11 @@ type conversion struct {
 // Convert reads files. One that is bad gets problems, and the rest go on. The error is that of ctx, of
 // the flags, of the server or of the temporary files.
 func Convert(ctx context.Context, inputs []Input, o Options) (*Result, error) {
-	disk := &spill.Disk{Dir: o.SpillDir, Purpose: "sorting rows"}
-	c := &conversion{Options: o, runs: disk.NewScratch(inMemory), outputs: disk.NewScratch(inMemory)}
+	// The runs have files of their own, so that they are gone before the system would write them out.
+	ofRuns := &spill.Disk{Dir: o.SpillDir, Purpose: "sorting rows"}
+	defer ofRuns.CloseAllBut(nil)
+	disk := &spill.Disk{Dir: o.SpillDir, Purpose: "converted rows"}
+	c := &conversion{Options: o, runs: ofRuns.NewScratch(inMemory), outputs: disk.NewScratch(inMemory)}
 	if c.limits == nil {
 		c.limits = limitsFor(o.Pool)
 	}
@@ -130,7 +135,6 @@ func Convert(ctx context.Context, inputs []Input, o Options) (*Result, error) {
 		result.Close()
 		return nil, err
 	}
-	disk.CloseAllBut(c.outputs)
 	for _, f := range c.files {
 		result.Outputs = append(result.Outputs, f.output)
 	}

@@ -24,6 +24,7 @@ func (f *file) convert(ctx context.Context) error {
 	if err := d.askServer(ctx); err != nil {
 		return err
 	}
+	d.chooseExamples()
 	if err := d.review(); err != nil {
 		return err
 	}
@@ -31,6 +32,7 @@ func (f *file) convert(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	d.targets = nil // with many devices, most of the memory
 	if err := f.checkUnchanged(); err != nil {
 		return err
 	}

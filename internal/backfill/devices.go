@@ -17,6 +17,8 @@ type device struct {
 	isTable, aligned bool
 	// series can be shared with other devices.
 	series []series
+	// fields has the column of each of the series, except in the form of points.
+	fields []int
 	// filled has a bit for each of the series, which is set once that has a value.
 	filled []atomic.Uint64
 }
@@ -57,6 +59,8 @@ type directory struct {
 	targets map[string][]target
 	// shared has the series of each group of fields.
 	shared [][]series
+	// examples has for each field one of its series, and the zero value for other columns.
+	examples []series
 	// fieldTypes has, in the form of points, the type of each field of a table.
 	fieldTypes map[[2]string]tsfile.DataType
 	// pointSeries has, in that form, the position of each series in its device.
@@ -113,10 +117,13 @@ func (f *file) seriesOf(fields []int) []series {
 	return all
 }
 
-func (d *directory) deviceOf(id tsfile.DeviceID, isTable bool, shared []series) *device {
+func (d *directory) deviceOf(id tsfile.DeviceID, isTable bool, group int) *device {
 	known := d.byID[id]
 	if known == nil {
-		known = &device{id: id, isTable: isTable, series: shared}
+		known = &device{id: id, isTable: isTable}
+		if d.layout.form != PointsForm {
+			known.series, known.fields = d.shared[group], d.layout.groups[group]
+		}
 		d.byID[id] = known
 		d.devices = append(d.devices, known)
 	}
@@ -130,7 +137,7 @@ func (d *directory) targetsOf(cells []csvfile.Cell) []target {
 	if l.form == PathsForm {
 		targets := make([]target, len(l.groups))
 		for i, fields := range l.groups {
-			targets[i] = target{device: d.deviceOf(treeID(l.columns[fields[0]].device), false, d.shared[i]), fields: fields}
+			targets[i] = target{device: d.deviceOf(treeID(l.columns[fields[0]].device), false, i), fields: fields}
 		}
 		return targets
 	}
@@ -142,13 +149,13 @@ func (d *directory) targetsOf(cells []csvfile.Cell) []target {
 		return []target{d.pointTarget(texts)}
 	case l.form == TableForm:
 		id := tsfile.NewDeviceID(append([]*string{&l.table}, texts...)...)
-		return []target{{device: d.deviceOf(id, true, d.shared[0]), fields: l.groups[0]}}
+		return []target{{device: d.deviceOf(id, true, 0), fields: l.groups[0]}}
 	}
 	path, problem := d.pathOf(texts)
 	if problem != nil {
 		return []target{{problem: problem}}
 	}
-	return []target{{device: d.deviceOf(treeID(path), false, d.shared[0]), fields: l.groups[0]}}
+	return []target{{device: d.deviceOf(treeID(path), false, 0), fields: l.groups[0]}}
 }
 
 // badKey returns the fault of the key column at that place among them.
@@ -216,5 +223,23 @@ func (d *directory) align() {
 	}
 	for _, each := range d.devices {
 		each.aligned = each.isTable || d.rules.Aligned || listed[each.id] || export != nil && export.Aligned == "all"
+	}
+}
+
+// chooseExamples takes for each field the series of its first device, unless that of a later one has its type from the values.
+func (d *directory) chooseExamples() {
+	d.examples = make([]series, len(d.layout.columns))
+	var last *series
+	for _, each := range d.devices {
+		// Most devices share the series of the one before.
+		if len(each.fields) == 0 || &each.series[0] == last {
+			continue
+		}
+		last = &each.series[0]
+		for i, position := range each.fields {
+			if d.examples[position].typeFrom == "" || each.series[i].typeFrom == FromValues {
+				d.examples[position] = each.series[i]
+			}
+		}
 	}
 }

@@ -27,8 +27,7 @@ func formatOf(t tsfile.DataType, role tsfile.Role) tsfile.Format {
 }
 
 var (
-	timeFormat = tsfile.Format{Role: tsfile.TimeColumn, Type: tsfile.Vector, Encoding: encoding.TS2Diff, Compression: compression.LZ4}
-	// The TsFile is cut into the destination's partitions later, as any other is.
+	timeFormat       = tsfile.Format{Role: tsfile.TimeColumn, Type: tsfile.Vector, Encoding: encoding.TS2Diff, Compression: compression.LZ4}
 	widestPartitions = partition.Scheme{Interval: math.MaxInt64}
 )
 
@@ -93,8 +92,9 @@ func batchesOf(m *merger, limits *limits) iter.Seq2[*batch, error] {
 
 // An encoder turns records into chunks. It keeps its memory from batch to batch.
 type encoder struct {
-	batch  *batch
-	writer rows.Writer
+	batch      *batch
+	partitions partition.Scheme
+	writer     rows.Writer
 	// times has the rows so far of the device in hand, and points those of each of its series.
 	times  []int64
 	points []points
@@ -119,7 +119,7 @@ var encoders = sync.Pool{New: func() any { return new(encoder) }}
 func (d *directory) encodeBatch(b *batch) (*batch, error) {
 	e := encoders.Get().(*encoder)
 	defer encoders.Put(e)
-	e.batch = b
+	e.batch, e.partitions = b, cmp.Or(d.conversion.Partitions, widestPartitions)
 	b.chunks.Reset(int64(len(b.records) / 4))
 	e.writer.Reset(&b.chunks, widestPartitions, tsfile.V4)
 	for rest := b.records; len(rest) > 0; {
@@ -139,9 +139,7 @@ func (e *encoder) encodeDevice(d *device, records []byte) (rest []byte, err erro
 	}
 	defer e.writer.End()
 	for len(records) > 0 && record(records).key().device == d.number {
-		// The writer would put the time chunks of two partitions before the value chunks of both.
-		until := widestPartitions.Of(record(records).key().time).End
-		records = e.gather(d, records, until)
+		records = e.gather(d, records)
 		if d.aligned {
 			err = e.writeAligned(d)
 		} else {
@@ -180,8 +178,14 @@ func (d *device) filledSeries(positions []int) []int {
 	return positions
 }
 
-// gather takes the device's records up to a time, and returns the others.
-func (e *encoder) gather(d *device, records []byte, until int64) []byte {
+// leastRows is how many a chunk must have to end with a partition. Otherwise a wrong unit of time could make one of each row.
+const leastRows = 100
+
+// gather takes the device's records for one chunk of each series, and returns the others.
+func (e *encoder) gather(d *device, records []byte) []byte {
+	first := record(records).key().time
+	// The writer would put the time chunks of two of its partitions before the value chunks of both.
+	until, partitionEnd := widestPartitions.Of(first).End, e.partitions.Of(first).End
 	e.times = e.times[:0]
 	for _, i := range e.written {
 		p := &e.points[i]
@@ -190,8 +194,11 @@ func (e *encoder) gather(d *device, records []byte, until int64) []byte {
 	for len(records) > 0 {
 		r := firstRecord(records)
 		key := r.key()
-		if key.device != d.number || key.time > until {
+		if key.device != d.number || key.time > until || key.time > partitionEnd && len(e.times) >= leastRows {
 			break
+		}
+		if key.time > partitionEnd {
+			partitionEnd = e.partitions.Of(key.time).End
 		}
 		isRepeat := len(e.times) > 0 && e.times[len(e.times)-1] == key.time
 		if !isRepeat {

@@ -145,7 +145,7 @@ func looksOfShortNumber(text []byte) (looks, bool) {
 		return 0, false
 	}
 	if n.digits >= 1e15 {
-		_, isHeld := n.double(text)
+		_, isHeld := n.double()
 		if !isHeld || n.mark == 0 {
 			return 0, false
 		}

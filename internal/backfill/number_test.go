@@ -130,7 +130,7 @@ func checkShortcuts(t require.TestingT, text string) {
 func TestPropertyShortNumbersAreReadAsAny(t *testing.T) {
 	tt.Check(t, func(t *rapid.T) {
 		for range 50 {
-			checkShortcuts(t, rapid.StringMatching(`-?[0-9]{0,12}[.,]?[0-9]{0,12}`).Draw(t, "any"))
+			checkShortcuts(t, rapid.StringMatching(`-?[0-9]{0,12}[.,]?0{0,6}[0-9]{0,20}`).Draw(t, "any"))
 			checkShortcuts(t, rapid.StringMatching(`-?[0-9]{0,4}[.,/:é]?[0-9.]{0,4}`).Draw(t, "in one word"))
 			x := math.Float64frombits(0x3FE<<52 + rapid.Uint64Range(0, 40<<52).Draw(t, "bits"))
 			checkShortcuts(t, strconv.FormatFloat(x, 'f', rapid.IntRange(-1, 18).Draw(t, "decimals"), 64))

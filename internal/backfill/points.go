@@ -26,13 +26,13 @@ func (d *directory) pointTarget(texts []*string) target {
 	t, isType := ParseType(text(2))
 	switch {
 	case name == "" && text(2) == tsfile.Vector.String():
-		return target{device: d.deviceOf(id, isTable, nil)} // a row of a device that has no columns
+		return target{device: d.deviceOf(id, isTable, 0)} // a row of a device that has no columns
 	case name == "":
 		return target{problem: d.badKey(1, "the cell is empty").Advise(advice)}
 	case !isType:
 		return target{problem: d.badKey(2, "%s is not a type", quoteCell([]byte(text(2)))).Advise(advice)}
 	}
-	owner := d.deviceOf(id, isTable, nil)
+	owner := d.deviceOf(id, isTable, 0)
 	position, isKnown := d.pointSeries[seriesName{owner, name}]
 	if !isKnown {
 		position = len(owner.series)

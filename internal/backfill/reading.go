@@ -1,10 +1,6 @@
 package backfill
 
 import (
-	"iter"
-	"maps"
-	"slices"
-
 	"tsload/internal/partition"
 	"tsload/internal/source"
 )
@@ -50,40 +46,6 @@ type ColumnReading struct {
 	Stored string `json:"stored,omitempty"`
 }
 
-// seriesByColumn yields a series of each field, in order: one whose type came from its values if there is any, and else
-// that of the first device.
-func (d *directory) seriesByColumn() iter.Seq2[int, series] {
-	chosen, chosenFrom := map[int]series{}, map[int]uint32{}
-	// Devices that share their series need to be looked at only once.
-	seen := map[*series]uint32{}
-	for _, targets := range d.targets {
-		for _, t := range targets {
-			if t.device == nil || len(t.fields) == 0 || d.layout.form == PointsForm {
-				continue
-			}
-			shared := &t.device.series[0]
-			if number, isSeen := seen[shared]; isSeen && number <= t.device.number {
-				continue
-			}
-			seen[shared] = t.device.number
-			for i, position := range t.fields {
-				s := t.device.series[i]
-				before, isChosen := chosen[position]
-				if !isChosen || before.typeFrom != FromValues && (s.typeFrom == FromValues || t.device.number < chosenFrom[position]) {
-					chosen[position], chosenFrom[position] = s, t.device.number
-				}
-			}
-		}
-	}
-	return func(yield func(int, series) bool) {
-		for _, position := range slices.Sorted(maps.Keys(chosen)) {
-			if !yield(position, chosen[position]) {
-				return
-			}
-		}
-	}
-}
-
 func (d *directory) describe(rows int64, w *written) Reading {
 	r := Reading{
 		Path: source.ValidName(d.Path), Format: d.Format, Form: d.layout.form, Exported: d.Export != nil,
@@ -98,8 +60,8 @@ func (d *directory) describe(rows int64, w *written) Reading {
 	for _, c := range d.layout.columns {
 		r.Columns = append(r.Columns, describeColumn(c))
 	}
-	for position, s := range d.seriesByColumn() {
-		if s.dataType != noType {
+	for position, s := range d.examples {
+		if s.typeFrom != "" && s.dataType != noType {
 			r.Columns[position].Type, r.Columns[position].TypeFrom = s.dataType.String(), s.typeFrom
 		}
 	}

@@ -19,7 +19,7 @@ func (d *directory) review() error {
 	if !d.layout.isOwn() {
 		d.warnOfTwins()
 	}
-	for position, s := range d.seriesByColumn() {
+	for position, s := range d.examples {
 		if valuetext.IsText(s.dataType) {
 			d.warnOfEmptyStrings(position)
 		}

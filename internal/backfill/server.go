@@ -42,33 +42,26 @@ func (d *directory) askServer(ctx context.Context) error {
 func (d *directory) follow(known Known, isTable bool) {
 	// Most devices end up with the series of the one before.
 	var last []series
-	done := map[*device]bool{}
-	for _, targets := range d.targets {
-		for _, t := range targets {
-			if t.device == nil || t.device.isTable != isTable || done[t.device] {
-				continue
-			}
-			done[t.device] = true
-			aligned, exists := known.IsAligned(t.device.id)
-			if exists && !isTable && !d.rules.Aligned {
-				t.device.aligned = aligned
-			}
-			if d.layout.form == PointsForm {
-				continue
-			}
-			own := d.seriesOnServer(known, t)
-			if !slices.Equal(own, last) {
-				last = own
-			}
-			t.device.series = last
+	for _, each := range d.devices {
+		if each.isTable != isTable {
+			continue
 		}
+		aligned, exists := known.IsAligned(each.id)
+		if exists && !isTable && !d.rules.Aligned {
+			each.aligned = aligned
+		}
+		own := d.seriesOnServer(known, each)
+		if !slices.Equal(own, last) {
+			last = own
+		}
+		each.series = last
 	}
 }
 
-func (d *directory) seriesOnServer(known Known, t target) []series {
-	own := slices.Clone(t.device.series)
-	typeOf := known.Types(t.device.id)
-	for i, position := range t.fields {
+func (d *directory) seriesOnServer(known Known, of *device) []series {
+	own := slices.Clone(of.series)
+	typeOf := known.Types(of.id)
+	for i, position := range of.fields {
 		c := &d.layout.columns[position]
 		there, exists := typeOf(c.measurement)
 		if exists && (c.dataType == noType || d.hasAnyText(c) && valuetext.IsText(there)) {

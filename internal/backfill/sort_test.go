@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"tsload/internal/fault"
+	"tsload/internal/partition"
 	"tsload/internal/pipeline"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
@@ -172,4 +173,23 @@ func FuzzConvert(f *testing.F) {
 		require.LessOrEqual(t, got.Problems.Worst(), fault.Data, joined(got.Problems))
 		require.Equal(t, got.Reading.Points, got.model.Points())
 	})
+}
+
+func TestChunksEndWithPartitionsThatHaveEnoughRows(t *testing.T) {
+	text := "time,a\n"
+	for time := range 700 {
+		text += fmt.Sprint(time, ",1\n", time, ",2\n")
+	}
+	for interval, want := range map[int64]string{300: "[300 300 100]", 90: "[180 180 180 160]"} {
+		o := optionsWith(intoDWith(func(f *Flags) { f.Aligned = true }))
+		o.Partitions = partition.Scheme{Interval: interval}
+		got := convert(t, o, write(t, "in.csv", text))[0]
+		d, err := got.file.Device(got.file.DeviceIDs()[0])
+		require.NoError(t, err)
+		var counts []any
+		for _, chunk := range d.Named("a").Chunks {
+			counts = append(counts, chunk.Stats.Count)
+		}
+		require.Equal(t, want, fmt.Sprint(counts))
+	}
 }

@@ -13,6 +13,8 @@ import (
 type ConvertOptions struct {
 	// Precision is the unit that the files' times are to have.
 	Precision partition.Precision
+	// Partitions, if known, are those that the files will be cut into, in that unit.
+	Partitions partition.Scheme
 	// Server, if not nil, gives series the types that it has for them.
 	Server backfill.Server
 	Pool   *pipeline.Pool
@@ -36,7 +38,7 @@ func (d *Dataset) Convert(ctx context.Context, o ConvertOptions) error {
 		return nil
 	}
 	result, err := backfill.Convert(ctx, inputs, backfill.Options{
-		Flags: d.options.Rows, Precision: o.Precision, Server: o.Server,
+		Flags: d.options.Rows, Precision: o.Precision, Partitions: o.Partitions, Server: o.Server,
 		Pool: o.Pool, SpillDir: d.options.SpillDir, Begin: o.Begin, Progress: o.Progress,
 	})
 	if err != nil {

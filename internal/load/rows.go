@@ -10,6 +10,7 @@ import (
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
+	"tsload/internal/partition"
 	"tsload/internal/shape"
 )
 
@@ -37,6 +38,10 @@ func (c *Converter) Convert(ctx context.Context, data *dataset.Dataset, o datase
 		return err
 	}
 	o.Precision = cmp.Or(c.Shape.SourcePrecision, o.Precision, data.ServerSettings().Precision, about.Precision)
+	if about.IntervalMS != nil {
+		settings := partition.Settings{IntervalMS: *about.IntervalMS, OriginMS: *cmp.Or(about.OriginMS, new(int64)), Precision: o.Precision}
+		o.Partitions, _ = settings.Scheme() // they only save work
+	}
 	// A shape remembers what it has seen, so this is not the load's own.
 	names, err := shape.New(c.Shape, o.Precision)
 	if err != nil {

@@ -48,11 +48,3 @@ func (r *Rope) ReadAt(dst []byte, at int64) (done int, err error) {
 	}
 	return done, nil
 }
-
-// Discard says that the rope will not be read again.
-func (r *Rope) Discard() {
-	for _, e := range r.extents {
-		e.Discard()
-	}
-	r.extents, r.ends = nil, nil
-}

@@ -120,8 +120,7 @@ func Run(ctx context.Context, data *dataset.Dataset, o Options) (*Report, error)
 	defer data.Close()
 	err := data.Recover(ctx, dataset.RecoverOptions{Pool: o.Pool, SalvagesFiles: o.Salvage, Begin: r.Begin, Progress: r.Progress})
 	if err == nil {
-		precision := cmp.Or(r.report.Shape.SourcePrecision, o.Settings.Precision)
-		err = data.Convert(ctx, dataset.ConvertOptions{Precision: precision, Pool: o.Pool, Begin: r.Begin, Progress: r.Progress})
+		err = r.convert(ctx)
 	}
 	if err == nil {
 		err = r.makeJobs(ctx)
@@ -131,6 +130,13 @@ func Run(ctx context.Context, data *dataset.Dataset, o Options) (*Report, error)
 	}
 	r.reportJobs()
 	return &r.report, err
+}
+
+func (r *run) convert(ctx context.Context) error {
+	settings := r.Settings
+	settings.Precision = cmp.Or(r.report.Shape.SourcePrecision, settings.Precision)
+	partitions, _ := settings.Scheme() // they only save work
+	return r.data.Convert(ctx, dataset.ConvertOptions{Precision: settings.Precision, Partitions: partitions, Pool: r.Pool, Begin: r.Begin, Progress: r.Progress})
 }
 
 // chooseFiles returns those to split, in the order of overwrites.
