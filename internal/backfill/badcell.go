@@ -51,7 +51,9 @@ func adviseOnMisfit(s series, c *column, err error) string {
 	switch {
 	case s.typeFrom == FromServer:
 		otherType = "load the column into another series"
-	case s.dataType == tsfile.Float && !errors.Is(err, errSyntax):
+	case s.dataType == tsfile.Int32 && errors.Is(err, errRange):
+		otherType = "give --type " + fault.ShellWord(c.name+"=INT64")
+	case s.dataType != tsfile.Double && errors.Is(err, errRounded) || s.dataType == tsfile.Float && errors.Is(err, errRange):
 		otherType = "give --type " + fault.ShellWord(c.name+"=DOUBLE")
 	}
 	switch {

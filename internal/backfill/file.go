@@ -235,7 +235,7 @@ func (f *file) identify(stored, series checksum.Sum) error {
 	identity, err := json.Marshal([]any{stored, series, reading, folders})
 	conversion.Inferred = f.inferredByName()
 	f.output.Conversion = conversion
-	f.output.Content = source.Content{Size: f.stamp.Size, Checksum: "rows-" + checksum.Of(identity)}
+	f.output.Content = source.ContentOfRows(f.stamp.Size, checksum.Of(identity))
 	f.output.Stamp = f.stamp
 	return err
 }

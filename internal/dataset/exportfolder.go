@@ -88,6 +88,9 @@ func (s *search) enterExport(name string) bool {
 			s.fail(fault.New(fault.Missing, ShortPath(file), "the export's manifest lists this file, and it is not there").Advise("copy the folder again"))
 		}
 	}
+	if within == "." && !hasParts {
+		s.fail(fault.New(fault.NoInput, name, "the export has no rows").Advise("leave it out"))
+	}
 	if hasParts && len(e.manifest.Problems) > 0 {
 		s.fail(fault.New(fault.Unfinished, name, "the export lacks some of its inputs, the first because of this: %v", e.manifest.Problems[0]).
 			Advise("complete it; to go without them, name its files one by one"))

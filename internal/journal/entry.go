@@ -48,6 +48,10 @@ func (e *Entry) CompareArrival(other *Entry) int {
 // Input returns the file in a shape, which may be nil. It can be opened only while it looks as it did when it was offered.
 func (e *Entry) Input(s *shape.Shape) source.Input {
 	in := source.Input{Path: string(e.Path), Real: string(e.Path), Size: e.Size, Stamp: e.Stamp, Frozen: e.Frozen}
+	if e.Frozen == nil && e.IsOfRows() {
+		in.Frozen = source.FrozenFailure(fault.New(fault.Unfinished, in.Path, "only the load that named this file of rows can send it").
+			Advise("run that load again, and give one with --follow a --state of its own"))
+	}
 	if s != nil {
 		in.Reshaping = source.Reshaping{Shape: s, Database: e.Database}
 	}

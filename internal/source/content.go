@@ -2,6 +2,7 @@ package source
 
 import (
 	"slices"
+	"strings"
 
 	"tsload/internal/checksum"
 )
@@ -17,6 +18,17 @@ type Content struct {
 func (c Content) Equal(other Content) bool {
 	return c.Size == other.Size && c.Checksum == other.Checksum && slices.Equal(c.DeletionFiles, other.DeletionFiles)
 }
+
+// rowsPrefix starts the checksum of a file of CSV or Parquet, which also covers how that was read.
+const rowsPrefix = "rows-"
+
+// ContentOfRows returns that of such a file.
+func ContentOfRows(size int64, sum checksum.Sum) Content {
+	return Content{Size: size, Checksum: rowsPrefix + sum}
+}
+
+// IsOfRows reports whether it came from ContentOfRows.
+func (c Content) IsOfRows() bool { return strings.HasPrefix(string(c.Checksum), rowsPrefix) }
 
 // A DeletionFile lay beside the source, and was applied.
 type DeletionFile struct {
