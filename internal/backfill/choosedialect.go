@@ -79,7 +79,7 @@ func (f *file) numberLooks(position int) looks {
 func (f *file) isQuotedAsText(position int) bool {
 	found := f.evidence[position].looks
 	needsQuotes := f.stored.Delimiter == ',' && found.has(anyComma|looksGrouped)
-	return found != 0 && !found.has(looksUnquoted) && !needsQuotes && !f.quotesEverything
+	return found != 0 && !found.has(looksUnquoted) && !needsQuotes && !f.quotesValues
 }
 
 // chooseMark goes by the columns that have nothing but numbers.

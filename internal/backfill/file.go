@@ -43,8 +43,8 @@ type file struct {
 	// evidence has what the survey found in each column, and inferred the type that follows from that.
 	evidence []evidence
 	inferred []tsfile.DataType
-	// quotesEverything says that it is CSV in which quotes mean nothing, as every cell has them.
-	quotesEverything bool
+	// quotesValues says that it is CSV in which every value has quotes, so that they mark no text. quotesNulls says that every cell has.
+	quotesValues, quotesNulls bool
 	// isDoomed says that the survey met a bad row, so that its other findings count for no other file.
 	isDoomed bool
 	// keys has those of all rows, each once. They wait on disk, since files can be many.

@@ -68,6 +68,7 @@ func TestForms(t *testing.T) {
 			root.db.d.b TEXT 1="\xff" 2=""
 			root.db.d.c FLOAT 1=NaN`},
 		{name: "the index of pandas", flags: intoD, text: ",time,a\n0,5,1\n1,6,2", want: "root.db.d.a INT64 5=1 6=2"},
+		{name: "which a type keeps", flags: typed("index=INT32"), text: ",time,a\n7,5,", want: "root.db.d.index INT32 5=7"},
 		{name: "an index of times", flags: intoDWith(func(f *Flags) { f.TimeColumn = "index" }), text: ",a\n5,1", want: "root.db.d.a INT64 5=1"},
 		{name: "remarks beside paths", text: "Time,root.db.d.a,Remarks\n1,2,ok", want: "root.db.d.a INT64 1=2", warning: `column "Remarks": it is left out`},
 		{name: "twins", flags: Flags{Table: "t", Tags: []string{"id"}}, text: "time,id,a\n1,Press ,2\n1,press,3", want: "t.Press .a INT64 1=2\nt.press.a INT64 1=3", warning: "nearly the same"},

@@ -87,7 +87,7 @@ func (f *file) reviewSkipped(position int) error {
 
 // warnOfEmptyStrings is for a writer that puts every cell in quotes, and so cannot tell a null from an empty text.
 func (f *file) warnOfEmptyStrings(position int) {
-	if f.quotesEverything && f.evidence[position].looks.has(looksBlank) && !f.dialect.isNull(nil) {
+	if f.quotesNulls && f.evidence[position].looks.has(looksBlank) && !f.dialect.isNull(nil) {
 		f.warn(&f.layout.columns[position], adapted(`"" is read as the empty string, though every cell of the file has quotes`).Advise("if it means no value, give --null ''"))
 	}
 }

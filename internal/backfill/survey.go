@@ -31,8 +31,9 @@ const (
 	foreignBackslash
 	// escapedComma is a backslash before one, which hardly any text has by itself.
 	escapedComma
-	// unquotedCell is any, empty or not.
-	unquotedCell
+	// These are cells without quotes.
+	unquotedValue
+	unquotedNull
 	// looseQuote is one in a cell that has none around it.
 	looseQuote
 	// A guarded text has the apostrophe that tsload puts before a formula. An unguarded one shows that this was not done.
@@ -59,7 +60,7 @@ func (f *file) survey(ctx context.Context) (err error) {
 		f.chooseGuard(found.signs)
 	}
 	if f.Format == CSV && !f.layout.isOwn() {
-		f.quotesEverything = !found.signs.has(unquotedCell)
+		f.quotesValues, f.quotesNulls = !found.signs.has(unquotedValue), !found.signs.has(unquotedValue|unquotedNull)
 		if err := f.chooseMark(); err != nil {
 			return err
 		}
@@ -122,8 +123,8 @@ func (f *file) surveyPart(next *part) (*survey, error) {
 		}
 	}
 	looksAtQuotes := f.Format == CSV && f.Export == nil && (s.signs != 0 || bytes.IndexByte(next.text, '"') >= 0)
-	if !looksAtQuotes && len(bytes.TrimSpace(next.text)) > 0 {
-		s.signs |= unquotedCell
+	if !looksAtQuotes && len(bytes.Trim(next.text, " \r\n\t,;|")) > 0 {
+		s.signs |= unquotedValue
 	}
 	looksAtText := s.signs.has(backslash) || f.dialect.quoting == IoTDBQuoting
 	mayBeGuarded := l.form == PointsForm || l.isLikeExport()
@@ -142,7 +143,7 @@ func (f *file) surveyPart(next *part) (*survey, error) {
 		addCells(s.evidence, r, examined, &p.dialect)
 		if looksAtQuotes {
 			s.addQuotes(l, r, looksAtText)
-			looksAtQuotes = looksAtText || mayBeGuarded || !s.signs.has(unquotedCell)
+			looksAtQuotes = looksAtText || mayBeGuarded || !s.signs.has(unquotedValue)
 		}
 		return true
 	})
@@ -193,22 +194,20 @@ func backslashSigns(text []byte) (found signs) {
 
 // addQuotes looks at the cells that have quotes, and where it can matter at the text of the others.
 func (s *survey) addQuotes(l *layout, r *row, looksAtText bool) {
-	quoted := 0
-	for i := range r.cells {
+	for i := range r.cells[:l.width] {
 		cell := &r.cells[i]
 		switch {
-		case cell.Quoted && len(cell.Text) == 0:
-			quoted++
+		case isEmpty(cell):
+			s.signs |= unquotedNull
+		case len(cell.Text) == 0:
 			s.evidence[i].looks |= looksBlank
 		case cell.Quoted:
-			quoted++
 			s.signs |= guardSigns(cell.Text)
 		case looksAtText && l.columns[i].role == FieldRole:
-			s.signs |= unquotedSigns(cell.Text)
+			s.signs |= unquotedValue | unquotedSigns(cell.Text)
+		default:
+			s.signs |= unquotedValue
 		}
-	}
-	if quoted < l.width {
-		s.signs |= unquotedCell
 	}
 }
 

@@ -32,6 +32,7 @@ func TestATypeComesFromTheValues(t *testing.T) {
 		{name: "booleans and numbers", flags: intoD, text: column("true", "1", "x"), want: a + `TEXT 0="true" 1="1" 2="x"`},
 		{name: "quotes that mark text", flags: intoD, text: column(`"1"`, `"2"`), want: a + `TEXT 0="1" 1="2"`},
 		{name: "quotes around everything", flags: intoD, text: `"time","a"` + "\n" + `"0","1"` + "\n" + `"1",""`, want: a + "INT64 0=1"},
+		{name: "or around all but nulls", flags: intoD, text: `"time","a"` + "\n" + `"0","1"` + "\n" + `"1",`, want: a + "INT64 0=1"},
 		{name: "and around no text", flags: intoD, text: `"time","a(TEXT)"` + "\n" + `"0",""`, want: a + `TEXT 0=""`, warning: "--null ''"},
 		{name: "which is no value", flags: intoDWith(func(f *Flags) { f.Nulls = []string{""} }), text: `"time","a"` + "\n" + `"0",""` + "\n" + `"1","x"`, want: a + `TEXT 1="x"`},
 		{name: "other keyboards", flags: intoD, text: "time,a（INT32）\n0,−5", want: a + "INT32 0=-5"},

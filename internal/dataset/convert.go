@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"tsload/internal/backfill"
+	"tsload/internal/fault"
 	"tsload/internal/partition"
 	"tsload/internal/pipeline"
 	"tsload/internal/source"
@@ -45,9 +46,13 @@ func (d *Dataset) Convert(ctx context.Context, o ConvertOptions) error {
 		return err
 	}
 	d.releases = append(d.releases, result.Close)
+	// A thousand files from one writer would each have the same warnings.
+	warnings := fault.Tally{Keep: 20}
 	for i, f := range files {
 		d.takeConverted(f, result.Outputs[i])
+		warnings.Add(result.Outputs[i].Warnings...)
 	}
+	d.Warnings = append(d.Warnings, warnings.Faults()...)
 	return nil
 }
 
@@ -58,7 +63,6 @@ func (d *Dataset) takeConverted(f *File, out backfill.Output) {
 		f.Frozen = source.FrozenFailure(out.Problems[last])
 		return
 	}
-	d.Warnings = append(d.Warnings, out.Warnings...)
 	d.readings = append(d.readings, out.Reading)
 	f.Frozen = source.FrozenConversion(out.Data, out.Content, out.Stamp)
 	f.Size, f.Conversion = out.Content.Size, out.Conversion

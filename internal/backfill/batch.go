@@ -1,0 +1,67 @@
+package backfill
+
+import (
+	"iter"
+	"sync"
+
+	"tsload/internal/sink"
+)
+
+// A batch is sorted records that one worker encodes alone: of several small devices, or one chunk's worth of a large one.
+type batch struct {
+	records []byte
+
+	// The rest is what came of them.
+	chunks sink.Buffer
+	tally
+	// overwritten counts the values that a later row has replaced, and conflicting those of them that differed from it.
+	overwritten, conflicting int64
+}
+
+var batches = sync.Pool{New: func() any { return new(batch) }}
+
+// Cost makes it a pipeline.Job.
+func (b *batch) Cost() int64 { return int64(len(b.records)) }
+
+func newBatch() *batch {
+	b := batches.Get().(*batch)
+	*b = batch{records: b.records[:0], chunks: b.chunks}
+	return b
+}
+
+// batchesOf never parts the records of one device and time.
+func batchesOf(m *merger, limits *limits) iter.Seq2[*batch, error] {
+	return func(yield func(*batch, error) bool) {
+		b := newBatch()
+		var last sortKey
+		// These are about the device in hand.
+		deviceStart, deviceRows := 0, 0
+		for {
+			r, err := m.next()
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if r == nil {
+				yield(b, nil)
+				return
+			}
+			key := r.key()
+			isNewDevice, isNewRow := key.device != last.device, key != last
+			isChunkFull := deviceRows >= limits.chunkRows || len(b.records)-deviceStart >= limits.chunkSize
+			if isNewDevice && len(b.records) >= limits.batchSize || isNewRow && isChunkFull {
+				if !yield(b, nil) {
+					return
+				}
+				b = newBatch()
+			}
+			if isNewDevice || len(b.records) == 0 {
+				deviceStart, deviceRows = len(b.records), 0
+			}
+			if isNewRow || deviceRows == 0 {
+				deviceRows++
+			}
+			b.records, last = append(b.records, r...), key
+		}
+	}
+}
