@@ -74,7 +74,10 @@ func (r *run) publishLive(ctx context.Context) {
 
 // watchQueues logs the figures now and then, and warns of a stall or a slow round while it lasts.
 func (r *run) watchQueues(ctx context.Context) {
-	type warned struct{ stall, round time.Time }
+	type warned struct {
+		stall, round time.Time
+		ofOutage     bool
+	}
 	last := make([]warned, len(r.queues))
 	due := func(at *time.Time, happening bool) bool {
 		if !happening || !at.IsZero() && time.Since(*at) < logInterval {
@@ -91,7 +94,12 @@ func (r *run) watchQueues(ctx context.Context) {
 		}
 		l, periodic := r.live(), due(&logged, true)
 		for i, s := range l.Queues {
+			// A cluster may admit to an outage only after the first warning, and recover before the next.
+			if s.Outage != "" && !last[i].ofOutage {
+				last[i].stall = time.Time{}
+			}
 			if due(&last[i].stall, s.Stalled) {
+				last[i].ofOutage = s.Outage != ""
 				slog.Warn(s.Explain(r.Language))
 			}
 			if due(&last[i].round, s.Round >= slowRoundTime.Seconds()) {
