@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"math"
 	"slices"
 	"sync"
 
@@ -23,11 +22,6 @@ func formatOf(t tsfile.DataType, role tsfile.Role) tsfile.Format {
 	}
 	return format
 }
-
-var (
-	timeFormat       = tsfile.Format{Role: tsfile.TimeColumn, Type: tsfile.Vector, Encoding: encoding.TS2Diff, Compression: compression.LZ4}
-	widestPartitions = partition.Scheme{Interval: math.MaxInt64}
-)
 
 // An encoder turns records into chunks. It keeps its memory from batch to batch.
 type encoder struct {
@@ -58,9 +52,9 @@ var encoders = sync.Pool{New: func() any { return new(encoder) }}
 func (d *directory) encodeBatch(b *batch) (*batch, error) {
 	e := encoders.Get().(*encoder)
 	defer encoders.Put(e)
-	e.batch, e.partitions = b, cmp.Or(d.conversion.Partitions, widestPartitions)
+	e.batch, e.partitions = b, cmp.Or(d.conversion.Partitions, partition.Widest)
 	b.chunks.Reset(int64(len(b.records) / 4))
-	e.writer.Reset(&b.chunks, widestPartitions, tsfile.V4)
+	e.writer.Reset(&b.chunks, partition.Widest, tsfile.V4)
 	for rest := b.records; len(rest) > 0; {
 		var err error
 		rest, err = e.encodeDevice(d.devices[record(rest).key().device], rest)
@@ -94,7 +88,7 @@ func (e *encoder) encodeDevice(d *device, records []byte) (rest []byte, err erro
 func (e *encoder) begin(d *device) error {
 	described, role := rows.Device{ID: d.id}, tsfile.NonAligned
 	if d.aligned {
-		described.Time, role = &timeFormat, tsfile.ValueColumn
+		described.Time, role = &rows.DefaultTime, tsfile.ValueColumn
 	}
 	e.written = d.filledSeries(e.written[:0])
 	for _, i := range e.written {
@@ -124,7 +118,7 @@ const leastRows = 100
 func (e *encoder) gather(d *device, records []byte) []byte {
 	first := record(records).key().time
 	// The writer would put the time chunks of two of its partitions before the value chunks of both.
-	until, partitionEnd := widestPartitions.Of(first).End, e.partitions.Of(first).End
+	until, partitionEnd := partition.Widest.Of(first).End, e.partitions.Of(first).End
 	e.times = e.times[:0]
 	for _, i := range e.written {
 		p := &e.points[i]

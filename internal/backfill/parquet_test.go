@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/partition"
+	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
 )
 
@@ -146,7 +147,7 @@ func TestWideRowGroupsAreReadAFewFieldsAtATime(t *testing.T) {
 	in := writeParquet(t, "in", fields)
 	whole := convert(t, o, in)[0]
 	require.Contains(t, whole.points(t), "t.7.z STRING 2=\"last\"\nt.a STRING 1=\"a\"")
-	require.Len(t, whole.model[tt.SeriesOf(tt.Device("t", "7"), "", timeFormat.Type)], 2)
+	require.Len(t, whole.model[tt.SeriesOf(tt.Device("t", "7"), "", tsfile.Vector)], 2)
 
 	o.limits = tinyLimits(0)
 	divided := convert(t, o, in)[0]

@@ -81,14 +81,14 @@ func (e *Existing) Lookup(ctx context.Context, database string, isTable bool, id
 
 func (e *Existing) fetchTable(ctx context.Context, name tableName) error {
 	_, wasAsked := e.tables[name]
-	if wasAsked || !e.Profile.ReadsV4 || !iotdb.LegalDatabase(name.database) {
+	if wasAsked {
 		return nil
 	}
 	if e.tables == nil {
 		e.tables = map[tableName][]iotdb.TableColumn{}
 	}
 	return e.Do(ctx, func(conn *iotdb.Conn) (err error) {
-		e.tables[name], err = columnsIfAny(ctx, conn, name.database, name.table)
+		e.tables[name], err = e.Profile.columnsIfAny(ctx, conn, name.database, name.table)
 		return err
 	})
 }

@@ -133,15 +133,15 @@ func (c *check) compareTable(t *table, columns []iotdb.TableColumn) {
 
 // TagsOf returns the tags that a table has on the server, or nil if it is not there.
 func (p Profile) TagsOf(ctx context.Context, conn *iotdb.Conn, database, table string) ([]string, error) {
-	if !p.ReadsV4 || !iotdb.LegalDatabase(database) {
-		return nil, nil
-	}
-	columns, err := columnsIfAny(ctx, conn, database, table)
+	columns, err := p.columnsIfAny(ctx, conn, database, table)
 	return tagsAmong(columns), err
 }
 
 // columnsIfAny returns nil if the server has no such table.
-func columnsIfAny(ctx context.Context, conn *iotdb.Conn, database, table string) ([]iotdb.TableColumn, error) {
+func (p Profile) columnsIfAny(ctx context.Context, conn *iotdb.Conn, database, table string) ([]iotdb.TableColumn, error) {
+	if !p.ReadsV4 || !iotdb.LegalDatabase(database) {
+		return nil, nil
+	}
 	existing, err := conn.Tables(ctx, database)
 	if err != nil || !existing[table] {
 		return nil, err

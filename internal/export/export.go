@@ -12,7 +12,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"path/filepath"
 	"slices"
 
@@ -157,7 +156,7 @@ func (e *exporter) export(ctx context.Context, files []*dataset.File) (err error
 // survey makes the view of the files that do not fail.
 func (e *exporter) survey(ctx context.Context, files []*dataset.File) error {
 	// Nothing is cut, so partitions are as long as they can be.
-	whole := cut.Options{Scheme: partition.Scheme{Interval: math.MaxInt64}, MaxPartitions: cut.DefaultMaxPartitions}
+	whole := cut.Options{Scheme: partition.Widest, MaxPartitions: cut.DefaultMaxPartitions}
 	cache := source.NewCache(e.Pool.Memory() / 8)
 	e.view = view.New(view.Options{Options: whole, Pool: e.Pool, Cache: cache, TreeDatabase: dataset.TreeDatabases(files)})
 	var candidates []*view.File

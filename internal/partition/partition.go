@@ -14,6 +14,9 @@ type Scheme struct {
 	Interval, Origin int64
 }
 
+// Widest cuts as seldom as a scheme can: at time 0, and near each end of int64.
+var Widest = Scheme{Interval: math.MaxInt64}
+
 // Of returns the times of the partition that holds t, clamped to int64.
 func (s Scheme) Of(t int64) timerange.Range {
 	before := floorMod(floorMod(t, s.Interval)-floorMod(s.Origin, s.Interval), s.Interval)

@@ -4,11 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"math"
 	"slices"
 
-	"tsload/internal/compression"
-	"tsload/internal/encoding"
 	"tsload/internal/partition"
 	"tsload/internal/rows"
 	"tsload/internal/tsfile"
@@ -20,12 +17,7 @@ const (
 	chunkText   = 1 << 20
 )
 
-var (
-	timeFormat = tsfile.Format{Role: tsfile.TimeColumn, Type: tsfile.Vector, Encoding: encoding.TS2Diff, Compression: compression.LZ4}
-	// A memtable is of one partition already, whose bounds the log does not tell.
-	widestPartitions = partition.Scheme{Interval: math.MaxInt64}
-	allPresent       = tsfile.Bitmap(bytes.Repeat([]byte{0xFF}, chunkPoints/8))
-)
+var allPresent = tsfile.Bitmap(bytes.Repeat([]byte{0xFF}, chunkPoints/8))
 
 // encode writes the device's chunks to the batch.
 func (w *builder) encode(ctx context.Context) error {
@@ -38,12 +30,13 @@ func (w *builder) encode(ctx context.Context) error {
 	slices.SortFunc(used, func(a, b *series) int { return tsfile.CompareNames(a.name, b.name) })
 	device, role := rows.Device{ID: w.id, Series: make([]rows.Series, 0, len(used))}, tsfile.NonAligned
 	if !w.notAligned {
-		device.Time, role = &timeFormat, tsfile.ValueColumn
+		device.Time, role = &rows.DefaultTime, tsfile.ValueColumn
 	}
 	for _, s := range used {
 		device.Series = append(device.Series, rows.Series{Name: s.name, Format: s.format(role)})
 	}
-	w.writer.Reset(&w.batch.buffer, widestPartitions, w.batch.output.version)
+	// A memtable is of one partition already, whose bounds the log does not tell.
+	w.writer.Reset(&w.batch.buffer, partition.Widest, w.batch.output.version)
 	if err := w.writer.Begin(device); err != nil {
 		return err
 	}
@@ -95,7 +88,7 @@ func (w *builder) encodeAligned(ctx context.Context, used []*series) error {
 // encodeRows writes one time chunk and its value chunks, a column at a time.
 func (w *builder) encodeRows(ctx context.Context, times *cursor, used []*series, columns []*cursor) error {
 	// The writer would put the time chunks of two partitions before the value chunks of both.
-	until := min(times.bound(chunkPoints, 0), widestPartitions.Of(times.bound(1, 0)).End)
+	until := min(times.bound(chunkPoints, 0), partition.Widest.Of(times.bound(1, 0)).End)
 	for _, c := range columns {
 		if c.text {
 			until = min(until, c.bound(chunkPoints, chunkText))

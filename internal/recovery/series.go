@@ -6,6 +6,7 @@ import (
 
 	"tsload/internal/encoding"
 	"tsload/internal/mods"
+	"tsload/internal/rows"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	"tsload/internal/wal"
@@ -41,7 +42,7 @@ func columnSchema(name string, f tsfile.Format, category tsfile.Category) tsfile
 		f.Encoding = f.Type.CommonEncoding()
 	}
 	if !f.Compression.Supported() {
-		f.Compression = timeFormat.Compression
+		f.Compression = rows.DefaultTime.Compression
 	}
 	return tsfile.ColumnSchema{Name: name, Type: f.Type, Encoding: f.Encoding, Compression: f.Compression, Category: category}
 }

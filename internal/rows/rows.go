@@ -4,6 +4,7 @@ package rows
 import (
 	"slices"
 
+	"tsload/internal/compression"
 	"tsload/internal/encoding"
 	"tsload/internal/tsfile"
 )
@@ -60,6 +61,9 @@ type Device struct {
 	// Series has every column that any batch will bring.
 	Series []Series
 }
+
+// DefaultTime is the format that IoTDB gives a time column unless configured otherwise.
+var DefaultTime = tsfile.Format{Role: tsfile.TimeColumn, Type: tsfile.Vector, Encoding: encoding.TS2Diff, Compression: compression.LZ4}
 
 // A Series is one column of a device. Its format must be exact for any value.
 type Series struct {
