@@ -31,8 +31,6 @@ type Input struct {
 	Size   int64
 	// Folder is where it is within a directory that was named, with forward slashes. Each key=value in that is a column.
 	Folder string
-	// Database is that of its tables, or "".
-	Database string
 	// Export is nil unless tsload exported the file.
 	Export *Export
 	// Repeat, if not nil, has the file read as it was for a split, whatever the Options say.
@@ -72,7 +70,7 @@ type Server interface {
 	// Tags returns those of a table, or nil if there is no such table.
 	Tags(ctx context.Context, table string) ([]string, error)
 	// Lookup returns what is known of some devices, of the tree or of tables. It is called from any goroutine.
-	Lookup(ctx context.Context, database string, isTable bool, ids []tsfile.DeviceID) (Known, error)
+	Lookup(ctx context.Context, isTable bool, ids []tsfile.DeviceID) (Known, error)
 }
 
 // Known is what a server has of the devices that were looked up.

@@ -47,14 +47,14 @@ func describeType(s series, c *column) string {
 }
 
 func adviseOnMisfit(s series, c *column, err error) string {
-	otherType := "give the column another type, as with --type " + fault.ShellWord(c.name+"=TEXT")
+	otherType := "give the column another type, as with " + c.typeFlag("TEXT")
 	switch {
 	case s.typeFrom == FromServer:
 		otherType = "load the column into another series"
 	case s.dataType == tsfile.Int32 && errors.Is(err, errRange):
-		otherType = "give --type " + fault.ShellWord(c.name+"=INT64")
+		otherType = "give " + c.typeFlag("INT64")
 	case s.dataType != tsfile.Double && errors.Is(err, errRounded) || s.dataType == tsfile.Float && errors.Is(err, errRange):
-		otherType = "give --type " + fault.ShellWord(c.name+"=DOUBLE")
+		otherType = "give " + c.typeFlag("DOUBLE")
 	}
 	switch {
 	case !errors.Is(err, errSyntax):

@@ -3,6 +3,7 @@ package backfill
 import (
 	"regexp"
 
+	"tsload/internal/fault"
 	"tsload/internal/parquetfile"
 	"tsload/internal/tsfile"
 )
@@ -119,6 +120,11 @@ func counterpart(c *parquetfile.Column) tsfile.DataType {
 
 // is reports whether it is a column of Parquet of that kind.
 func (c *column) is(kind parquetfile.Kind) bool { return c.stored != nil && c.stored.Kind == kind }
+
+// typeFlag returns the flag that gives the column a type, as it is typed in a shell.
+func (c *column) typeFlag(typeName string) string {
+	return "--type " + fault.ShellWord(c.name+"="+typeName)
+}
 
 // hasNumbers reports whether a row has the column's cells as numbers, and not as text.
 func (c *column) hasNumbers() bool { return c.stored != nil && c.stored.Kind.InNumbers() }

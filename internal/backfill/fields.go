@@ -1,8 +1,6 @@
 package backfill
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 
 	"tsload/internal/fault"
@@ -32,19 +30,21 @@ func (l *layout) nameSeries() {
 
 func (l *layout) applyTypes(r *rules) {
 	for _, rule := range r.types {
-		for _, c := range l.fieldsCalled(rule.column) {
+		fields := l.fieldsCalled(rule.column)
+		for _, c := range fields {
 			c.role, c.dataType, c.typeFrom = FieldRole, rule.dataType, FromFlag
 		}
-		if len(l.fieldsCalled(rule.column)) > 0 || l.find(rule.column) >= 0 {
+		if len(fields) > 0 || l.find(rule.column) >= 0 {
 			l.usedTypes = append(l.usedTypes, rule.column)
 		}
 	}
-	others := slices.IndexFunc(r.types, func(rule typeRule) bool { return rule.column == otherColumns })
+	othersType := r.typeOfOthers()
 	for i := range l.columns {
 		c := &l.columns[i]
-		isOpen := c.dataType == noType || others >= 0 && r.types[others].dataType == skipType && c.typeFrom != FromFlag
-		if c.role == FieldRole && others >= 0 && isOpen {
-			c.dataType, c.typeFrom = r.types[others].dataType, FromFlag
+		// SKIP also takes the columns that only the file gives a type.
+		isOther := c.dataType == noType || othersType == skipType && c.typeFrom != FromFlag
+		if c.role == FieldRole && othersType != noType && isOther {
+			c.dataType, c.typeFrom = othersType, FromFlag
 		}
 		if c.dataType == skipType {
 			c.role = SkippedRole
@@ -99,9 +99,8 @@ func (l *layout) groupFields() *fault.Error {
 }
 
 func (l *layout) checkColumn(c *column, namedAs map[[2]string]*column) *fault.Error {
-	skip := fmt.Sprintf("leave it out with --type %s", fault.ShellWord(c.name+"=SKIP"))
 	if c.is(parquetfile.Refused) {
-		return badHeader("it %s", c.stored.Refusal).Advise("%s", skip)
+		return badHeader("it %s", c.stored.Refusal).Advise("leave it out with %s", c.typeFlag("SKIP"))
 	}
 	if c.role != FieldRole && c.role != TagRole {
 		return nil
@@ -112,11 +111,11 @@ func (l *layout) checkColumn(c *column, namedAs map[[2]string]*column) *fault.Er
 	switch {
 	case l.export != nil:
 	case l.form == PathsForm && c.device == "":
-		return badHeader("other columns are paths of series, such as root.plant.press.speed, and this is not").Advise("rename it, or %s", skip)
+		return badHeader("other columns are paths of series, such as root.plant.press.speed, and this is not").Advise("rename it, or leave it out with %s", c.typeFlag("SKIP"))
 	case other != nil:
 		return badHeader("it would be the same series as the column %q before it", other.name).Advise("rename one of them")
 	case strings.EqualFold(c.measurement, "time"):
-		return badHeader("IoTDB keeps this name for the time itself, which is taken from %q", l.columns[l.time].name).Advise("rename it, or %s", skip)
+		return badHeader("IoTDB keeps this name for the time itself, which is taken from %q", l.columns[l.time].name).Advise("rename it, or leave it out with %s", c.typeFlag("SKIP"))
 	}
 	return nil
 }

@@ -50,18 +50,18 @@ func (f *file) reviewInferred(position int) error {
 	if f.inferred[position] != f.textType() || f.isQuotedAsText(position) || f.isDoomed {
 		return nil
 	}
-	asDouble, asText := fault.ShellWord(c.name+"=DOUBLE"), fault.ShellWord(c.name+"="+f.textType().String())
+	asDouble, asText := c.typeFlag("DOUBLE"), c.typeFlag(f.textType().String())
 	found := f.settledLooks(position)
 	switch {
 	case found.has(looksGrouped) && !found.has(looksText|looksBoolean):
 		refusal := fault.New(fault.BadRows, "", "it has only digits, but some seem to be grouped in thousands, which as numbers they would lose")
-		return f.locate(refusal.Advise("give --type %s, or --type %s", asDouble, asText), e.doubtful.place, c)
+		return f.locate(refusal.Advise("give %s, or %s", asDouble, asText), e.doubtful.place, c)
 	case e.numbers > e.texts && e.odd.place > 0:
 		warning := adapted("it becomes %v, though most of it is numbers, since no type of number holds %s", f.textType(), e.odd.text)
-		f.warn(c, warning.OnLine(e.odd.place).Advise("if that means no value, name it with --null; --type %s lists every such cell, and --type %s agrees", asDouble, asText))
+		f.warn(c, warning.OnLine(e.odd.place).Advise("if that means no value, name it with --null; %s lists every such cell, and %s agrees", asDouble, asText))
 	case e.numbers > e.texts:
 		f.warn(c, adapted("it becomes %v, though it has numbers, since no one type of number holds all of its values in all files", f.textType()).
-			Advise("--type %s lists the cells that do not fit, and --type %s agrees", asDouble, asText))
+			Advise("%s lists the cells that do not fit, and %s agrees", asDouble, asText))
 	case found.has(looksNullWord) && e.looks.has(looksUnquoted):
 		f.warn(c, adapted(`it is %v, so NULL and \N in it stay text`, f.textType()).Advise("if they mean no value, name them with --null"))
 	}
@@ -80,7 +80,7 @@ func (f *file) reviewSkipped(position int) error {
 	case c.name == "" && found != 0:
 		return fault.New(fault.BadRows, f.Path, "column %d has values, but no name in the header", position+1).Advise("give it one, or remove it")
 	case f.layout.form == PathsForm && c.name != "" && !c.isIndex && !c.inFolder:
-		f.warn(c, adapted("it is left out, as it names no series while the others do").Advise("give it a path, or agree with --type %s", fault.ShellWord(c.name+"=SKIP")))
+		f.warn(c, adapted("it is left out, as it names no series while the others do").Advise("give it a path, or agree with %s", c.typeFlag("SKIP")))
 	}
 	return nil
 }

@@ -182,6 +182,16 @@ func parseTypeRules(texts []string) (list []typeRule, ok bool) {
 	return list, true
 }
 
+// typeOfOthers returns noType unless --type names otherColumns.
+func (r *rules) typeOfOthers() tsfile.DataType {
+	for _, rule := range r.types {
+		if rule.column == otherColumns {
+			return rule.dataType
+		}
+	}
+	return noType
+}
+
 // tableName returns the table as IoTDB keeps it.
 func (r *rules) tableName() string { return strings.ToLower(strings.TrimSpace(r.Table)) }
 

@@ -30,7 +30,7 @@ func (d *directory) askServer(ctx context.Context) error {
 		if len(ids) == 0 {
 			continue
 		}
-		known, err := d.conversion.Server.Lookup(ctx, d.Database, isTable, ids)
+		known, err := d.conversion.Server.Lookup(ctx, isTable, ids)
 		if err != nil {
 			return fatalError{err}
 		}

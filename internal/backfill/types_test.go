@@ -83,7 +83,7 @@ type fakeServer struct {
 
 func (s fakeServer) Tags(context.Context, string) ([]string, error) { return []string{"line"}, nil }
 
-func (s fakeServer) Lookup(context.Context, string, bool, []tsfile.DeviceID) (Known, error) {
+func (s fakeServer) Lookup(context.Context, bool, []tsfile.DeviceID) (Known, error) {
 	return s, s.err
 }
 

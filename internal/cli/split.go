@@ -143,7 +143,7 @@ func readersOfV3() *sink.Target {
 func defaultOut(path string) string {
 	name := strings.Trim(filepath.Base(absolute(path)), `/\`)
 	stem := strings.TrimSuffix(name, filepath.Ext(name))
-	if filepath.Ext(name) != "" && backfill.Stem(name) != name {
+	if backfill.Stem(name) != name {
 		stem = backfill.Stem(name)
 	}
 	if stem != "" && filepath.Ext(name) != ".split" {

@@ -58,10 +58,10 @@ func (e *Existing) deviceFor(d shape.Device) shape.Device {
 }
 
 // Lookup fetches what is not yet known of some devices.
-func (e *Existing) Lookup(ctx context.Context, database string, isTable bool, ids []tsfile.DeviceID) (backfill.Known, error) {
+func (e *Existing) Lookup(ctx context.Context, isTable bool, ids []tsfile.DeviceID) (backfill.Known, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	k := known{e, database, isTable}
+	k := known{e, isTable}
 	paths := map[string]bool{}
 	for _, id := range ids {
 		to := e.deviceFor(k.device(id))
@@ -133,13 +133,12 @@ func (e *Existing) fetchPattern(ctx context.Context, conn *iotdb.Conn, pattern s
 // known answers for the devices of one file and model.
 type known struct {
 	*Existing
-	database string
-	isTable  bool
+	isTable bool
 }
 
 func (k known) device(id tsfile.DeviceID) shape.Device {
 	if k.isTable {
-		return shape.Device{Table: true, Database: k.database, ID: id}
+		return shape.Device{Table: true, ID: id}
 	}
 	return shape.TreeDevice(id.String())
 }

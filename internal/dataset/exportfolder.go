@@ -118,6 +118,6 @@ func (s *search) noteExport(f *File) {
 		return
 	}
 	f.rows.Export = export
-	f.Database, f.rows.Database = export.Database, export.Database
+	f.Database = export.Database
 	s.settings = append(s.settings, ServerSettings{Precision: export.Precision, File: source.ValidName(described)})
 }
