@@ -13,8 +13,8 @@ import (
 	"tsload/internal/manifest/exported"
 	"tsload/internal/parquetfile"
 	"tsload/internal/partition"
+	"tsload/internal/storage"
 	"tsload/internal/tsfile"
-	"tsload/internal/vfs"
 )
 
 // A Format is a kind of file.
@@ -55,7 +55,7 @@ func hasEnding(name string, endings []string) bool {
 // Detect returns "" for a file that is to be taken for a TsFile: one that starts as such, cannot be read, or shows no
 // sign of being anything else. expectsRows says that the user's flags are such a sign.
 func Detect(path string, expectsRows bool) Format {
-	file, err := vfs.OpenRegular(path)
+	file, err := storage.Open(path)
 	if err != nil {
 		return ""
 	}
@@ -85,7 +85,7 @@ func Detect(path string, expectsRows bool) Format {
 
 // ExportOf returns what a file of Parquet says of itself, or nil if tsload did not export it.
 func ExportOf(path string, size int64) *Export {
-	file, err := vfs.OpenRegular(path)
+	file, err := storage.Open(path)
 	if err != nil {
 		return nil
 	}

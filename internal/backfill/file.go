@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"iter"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -21,8 +20,8 @@ import (
 	"tsload/internal/pipeline"
 	"tsload/internal/source"
 	"tsload/internal/spill"
+	"tsload/internal/storage"
 	"tsload/internal/tsfile"
-	"tsload/internal/vfs"
 )
 
 // A file is an input, and what has been learnt of it so far.
@@ -86,13 +85,13 @@ type pass struct {
 	wants func(*column) bool
 	// sum, if not nil, is given the checksum of the file once all parts have been yielded.
 	sum    *checksum.Sum
-	opened *os.File
+	opened storage.File
 }
 
 // readParts calls work for each part, several at a time, and commit for their results in order. It first finds the
 // file's layout, if there is none yet.
 func readParts[R any](ctx context.Context, f *file, p pass, work func(*part) (R, error), commit func(R) error) (err error) {
-	p.opened, err = vfs.OpenRegular(f.Path)
+	p.opened, err = storage.Open(f.Path)
 	if err != nil {
 		return err
 	}
@@ -192,8 +191,8 @@ func (f *file) layoutOf(columns []column) (*layout, []csvfile.Cell, *fault.Error
 // One above the directory that was named counts only if a flag asks for it, as it may have nothing to do with the data.
 func (f *file) folderValues() iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
-		absolute, _ := filepath.Abs(f.Path)
-		names := strings.Split(filepath.ToSlash(filepath.Dir(absolute)), "/")
+		absolute, _ := storage.Abs(f.Path)
+		names := strings.Split(filepath.ToSlash(storage.Dir(absolute)), "/")
 		slices.Reverse(names)
 		below := len(strings.FieldsFunc(f.Folder, func(r rune) bool { return r == '/' }))
 		for i, name := range names {

@@ -8,9 +8,9 @@ import (
 	"io"
 	"sync"
 
-	"tsload/internal/vfs"
-
 	"github.com/zeebo/xxh3"
+
+	"tsload/internal/storage"
 )
 
 // A Sum is "xxh3-128:" and the digits that `xxhsum -H2` prints.
@@ -56,7 +56,7 @@ func Read(ctx context.Context, r io.ReaderAt) (Sum, error) {
 
 // File returns the checksum of a file.
 func File(ctx context.Context, name string) (Sum, error) {
-	f, err := vfs.OpenRegular(name)
+	f, err := storage.Open(name)
 	if err != nil {
 		return "", err
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +18,7 @@ import (
 	"tsload/internal/load"
 	"tsload/internal/partition"
 	"tsload/internal/schema"
+	"tsload/internal/storage"
 	"tsload/internal/vfs"
 )
 
@@ -314,7 +314,7 @@ func describeCount(r *load.DestinationReport, o *load.Options) string {
 }
 
 func absolute(path string) string {
-	abs, err := filepath.Abs(path)
+	abs, err := storage.Abs(path)
 	if err == nil {
 		return abs
 	}

@@ -2,8 +2,8 @@ package dataset
 
 import (
 	"context"
+	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -11,6 +11,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 )
 
 // accountForAbsentFiles is about each live memtable whose TsFile is not there.
@@ -57,9 +58,9 @@ func (r *recoverer) accountForAbsentFiles(ctx context.Context, logs *nodeLogs) {
 // standInFor returns the file that the listing would have had, or nil if that is outside the paths.
 func (r *recoverer) standInFor(node *DataNode, name string) *File {
 	for _, folder := range node.Folders {
-		real := filepath.Join(folder.Path, filepath.FromSlash(name))
+		real := storage.Join(folder.Path, filepath.FromSlash(name))
 		origin, _ := source.OriginOf(real)
-		if origin == nil || !IsWithin(real, folder.Path) || !r.seen[realOrAbsolute(nearestFolder(real))] {
+		if origin == nil || !storage.IsWithin(real, folder.Path) || !r.seen[realOrAbsolute(nearestFolder(real))] {
 			continue
 		}
 		f := &File{
@@ -77,15 +78,15 @@ func (r *recoverer) standInFor(node *DataNode, name string) *File {
 
 // nearestFolder returns the deepest one that exists on the way to a file.
 func nearestFolder(name string) string {
-	dir := filepath.Dir(name)
-	for !exists(dir) && dir != filepath.Dir(dir) {
-		dir = filepath.Dir(dir)
+	dir := storage.Dir(name)
+	for !exists(dir) && dir != storage.Dir(dir) {
+		dir = storage.Dir(dir)
 	}
 	return dir
 }
 
 // wasFoundBySearch reports whether the file's folder was listed.
-func (d *Dataset) wasFoundBySearch(f *File) bool { return d.seen[filepath.Dir(f.Real)] }
+func (d *Dataset) wasFoundBySearch(f *File) bool { return d.seen[storage.Dir(f.Real)] }
 
 // excludesAbsent also takes back the listing's warning that the pattern matches nothing.
 func (r *recoverer) excludesAbsent(f *File) bool {
@@ -115,7 +116,7 @@ func (n *DataNode) hasRegionOf(name string) bool {
 	database, region := path.Split(regionOf(name))
 	database = path.Clean(database)
 	return slices.ContainsFunc(n.Folders, func(f *DataFolder) bool {
-		hasFolder := func(space string) bool { return exists(filepath.Join(f.Path, space, database, region)) }
+		hasFolder := func(space string) bool { return exists(storage.Join(f.Path, space, database, region)) }
 		return !f.isLeftover(database) && (slices.ContainsFunc(spaces, hasFolder) || f.hasConsensusGroup(region))
 	})
 }
@@ -125,8 +126,8 @@ func (n *DataNode) hasCompactedBeside(name string) bool {
 	_, partition, _ := strings.Cut(path.Dir(name), "/")
 	for _, folder := range n.Folders {
 		for _, space := range spaces {
-			entries, _ := os.ReadDir(filepath.Join(folder.Path, space, filepath.FromSlash(partition)))
-			if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return source.IsCompacted(e.Name()) }) {
+			entries, _ := storage.ReadDir(storage.Join(folder.Path, space, filepath.FromSlash(partition)))
+			if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return source.IsCompacted(e.Name()) }) {
 				return true
 			}
 		}

@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -9,8 +8,8 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 	"tsload/internal/tsfile"
-	"tsload/internal/vfs"
 )
 
 const compactionLogSuffix = "-compaction.log"
@@ -40,7 +39,7 @@ func (s *search) noteCompaction(log string) {
 	c := &compaction{log: log, folder: s.dataFolderAt(folder)}
 	s.compactions = append(s.compactions, c)
 	// One that cannot be read lists nothing, which is warned of.
-	text, _ := vfs.ReadRegular(log)
+	text, _ := storage.ReadFile(log)
 	lists := map[string]*[]string{"source": &c.sources, "target": &c.targets, "empty": &c.empty}
 	for line := range strings.Lines(string(text)) {
 		fields := strings.Fields(line)
@@ -108,7 +107,7 @@ func (s *search) obsoleteFiles(c *compaction) (names []string, warning *fault.Er
 // find returns the path of a file on any of the DataNode's disks, or "".
 func (n *DataNode) find(name string) string {
 	for _, folder := range n.Folders {
-		file := filepath.Join(folder.Path, filepath.FromSlash(name))
+		file := storage.Join(folder.Path, filepath.FromSlash(name))
 		if exists(file) {
 			return file
 		}
@@ -117,11 +116,11 @@ func (n *DataNode) find(name string) string {
 }
 
 func isSealed(name string) bool {
-	info, err := os.Stat(name)
+	info, err := storage.Stat(name)
 	if err != nil || !info.Mode().IsRegular() {
 		return false
 	}
-	file, err := os.Open(name)
+	file, err := storage.Open(name)
 	if err != nil {
 		return false
 	}

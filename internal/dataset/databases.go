@@ -1,9 +1,10 @@
 package dataset
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
+
+	"tsload/internal/storage"
 )
 
 // A Database is one that a data folder or a manifest names.
@@ -60,7 +61,7 @@ func (f *File) isInServersDatabase() bool {
 // but only as far as it can, and it keeps a list of the others. A file system has folders of its own.
 func (f *DataFolder) isLeftover(database string) bool {
 	list := f.regionList()
-	dropped := list != "" && !exists(filepath.Join(list, database))
+	dropped := list != "" && !exists(storage.Join(list, database))
 	return dropped || database == "lost+found" || strings.HasPrefix(database, ".")
 }
 

@@ -11,6 +11,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 )
 
 // A DataFolder is one that the dataset has files of, or that a split in the dataset had.
@@ -57,16 +58,16 @@ func (s *search) dataFolder(described manifest.DataFolder) *DataFolder {
 
 // noteDirectory records a space, a database or a region that is about to be listed, since one without files says something too.
 func (s *search) noteDirectory(name string, excluded bool) {
-	name, _ = filepath.Abs(name)
+	name, _ = storage.Abs(name)
 	var within []string
 	for !slices.Contains(spaces, filepath.Base(name)) {
 		if len(within) == 2 {
 			return
 		}
 		within = slices.Insert(within, 0, source.ValidName(filepath.Base(name)))
-		name = filepath.Dir(name)
+		name = storage.Dir(name)
 	}
-	dir := filepath.Dir(name)
+	dir := storage.Dir(name)
 	if s.foldersByName[dir] == nil && !isDataFolder(dir) {
 		return
 	}
@@ -92,14 +93,14 @@ func (f *DataFolder) addRegion(database, name string) {
 // wasListed reports whether the search has been in each space that the folder has.
 func (s *search) wasListed(folder *DataFolder) bool {
 	return !slices.ContainsFunc(spaces, func(space string) bool {
-		space = filepath.Join(folder.Path, space)
+		space = storage.Join(folder.Path, space)
 		return exists(space) && !s.seen[realOrAbsolute(space)]
 	})
 }
 
 // regionList is where a DataNode has a folder for each of its regions. It exists only if the DataNode is known.
 func (f *DataFolder) regionList() string {
-	list := filepath.Join(f.Node, "system", "databases")
+	list := storage.Join(f.Node, "system", "databases")
 	if f.Node == "" || !exists(list) {
 		return ""
 	}
@@ -113,7 +114,7 @@ func (f *DataFolder) addUnflushedRegions() {
 	}
 	databases, _ := subfolders(f.regionList())
 	for _, database := range databases {
-		regions, _ := subfolders(filepath.Join(f.regionList(), database))
+		regions, _ := subfolders(storage.Join(f.regionList(), database))
 		for _, region := range regions {
 			// 2.0 can leave a dropped region in the list, but removes its consensus group.
 			if f.hasConsensusGroup(region) {
@@ -125,7 +126,7 @@ func (f *DataFolder) addUnflushedRegions() {
 }
 
 func (f *DataFolder) hasConsensusGroup(region string) bool {
-	return f.Node != "" && exists(filepath.Join(f.Node, "consensus", "data_region", "1_"+region))
+	return f.Node != "" && exists(storage.Join(f.Node, "consensus", "data_region", "1_"+region))
 }
 
 // region returns nil unless the folder of that region was listed.
@@ -173,7 +174,7 @@ func (s *search) identifyDataFolders() {
 		at := installationAround(folder.Path)
 		home := configured[folder.Path]
 		if at.node == "" && home != "" {
-			at = installationAround(filepath.Join(home, "data", "datanode", "data"))
+			at = installationAround(storage.Join(home, "data", "datanode", "data"))
 			at.home = home
 		}
 		installations[folder] = at
@@ -200,18 +201,18 @@ func installationAround(dataFolder string) (at installation) {
 	const deepest = 4
 	dir := dataFolder
 	for range deepest {
-		dir = filepath.Dir(dir)
+		dir = storage.Dir(dir)
 		if nodeProperties(dir) != "" || filepath.Base(dir) == "datanode" {
 			at.node = dir
 			break
 		}
 	}
-	data := cmp.Or(at.node, filepath.Dir(dataFolder))
+	data := cmp.Or(at.node, storage.Dir(dataFolder))
 	if filepath.Base(data) == "datanode" {
-		data = filepath.Dir(data)
+		data = storage.Dir(data)
 	}
 	if filepath.Base(data) == "data" {
-		at.home = filepath.Dir(data)
+		at.home = storage.Dir(data)
 	}
 	return at
 }
@@ -220,7 +221,7 @@ func installationAround(dataFolder string) (at installation) {
 func configuredHomes(folders []*DataFolder) map[string]string {
 	homes, tried := map[string]string{}, map[string]bool{}
 	for _, folder := range folders {
-		for dir := filepath.Dir(folder.Path); !tried[dir]; dir = filepath.Dir(dir) {
+		for dir := storage.Dir(folder.Path); !tried[dir]; dir = storage.Dir(dir) {
 			tried[dir] = true
 			for _, name := range configuredDataFolders(dir) {
 				homes[name] = cmp.Or(homes[name], dir)
@@ -246,8 +247,8 @@ func (s *search) identify(folder *DataFolder, at installation) {
 }
 
 func (f *DataFolder) isSnapshot() bool {
-	above := filepath.Dir(filepath.Dir(f.Path))
-	return filepath.Base(above) == "snapshot" && isDataFolder(filepath.Dir(above))
+	above := storage.Dir(storage.Dir(f.Path))
+	return filepath.Base(above) == "snapshot" && isDataFolder(storage.Dir(above))
 }
 
 // warnOfOtherDisks goes by number, since the folders may have been copied to other places than the settings name.
@@ -276,12 +277,12 @@ func (s *search) warnOfOtherDisks(folder *DataFolder, home string) {
 }
 
 func isUnusedDisk(dir string) bool {
-	return exists(filepath.Join(dir, spaces[0])) && !isDataFolder(dir)
+	return exists(storage.Join(dir, spaces[0])) && !isDataFolder(dir)
 }
 
 // mayBeEmpty reports whether a path without TsFiles is no mistake: it is one of several, and has a server's data folder.
 func (s *search) mayBeEmpty(name string) bool {
 	dir := realOrAbsolute(name)
-	isWithin := func(f *DataFolder) bool { return f.onDisk && IsWithin(f.Path, dir) }
+	isWithin := func(f *DataFolder) bool { return f.onDisk && storage.IsWithin(f.Path, dir) }
 	return s.paths > 1 && (isUnusedDisk(dir) || slices.ContainsFunc(s.folders, isWithin))
 }

@@ -2,11 +2,11 @@ package dataset
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"tsload/internal/manifest"
+	"tsload/internal/storage"
 )
 
 // A DataNode is the data folders that hold one replica of each of their regions: its disks. Each backup
@@ -109,7 +109,7 @@ func (p folderPair) nearness() int {
 }
 
 func commonFolders(one, other string) (common int) {
-	a, b := strings.Split(one, string(filepath.Separator)), strings.Split(other, string(filepath.Separator))
+	a, b := strings.Split(one, storage.Separator(one)), strings.Split(other, storage.Separator(other))
 	for common < min(len(a), len(b)) && a[common] == b[common] {
 		common++
 	}

@@ -9,6 +9,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 )
 
 // patterns are those of --exclude or of --include.
@@ -38,7 +39,7 @@ func newPattern(flag, typed string) (*pattern, error) {
 	}
 	p := &pattern{typed: typed, text: path.Clean(text)}
 	p.names = strings.Split(p.text, "/")
-	if !filepath.IsAbs(p.text) {
+	if !storage.IsAbs(p.text) {
 		p.names = slices.Insert(p.names, 0, "**")
 	}
 	return p, nil
@@ -49,7 +50,7 @@ func (e patterns) matches(name string) (matched bool) {
 	if len(e) == 0 {
 		return false
 	}
-	absolute, _ := filepath.Abs(name)
+	absolute, _ := storage.Abs(name)
 	for _, form := range []string{absolute, realOrAbsolute(name)} {
 		names := strings.Split(filepath.ToSlash(form), "/")
 		for _, p := range e {
@@ -63,7 +64,7 @@ func (e patterns) matches(name string) (matched bool) {
 
 // matchesNamed also tries the folders that a named path goes through.
 func (e patterns) matchesNamed(name string) (matched bool) {
-	for name = filepath.Clean(name); name != filepath.Dir(name); name = filepath.Dir(name) {
+	for name = storage.Clean(name); name != storage.Dir(name); name = storage.Dir(name) {
 		matched = e.matches(name) || matched
 	}
 	return matched

@@ -9,6 +9,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/manifest/exported"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 )
 
 // An exportFolder is the output of `tsload export`. It stands for the files that it was made from.
@@ -37,13 +38,13 @@ func (s *search) exportAround(realDir string) *exportFolder {
 		if folder != nil {
 			return folder
 		}
-		realDir = filepath.Dir(realDir)
+		realDir = storage.Dir(realDir)
 	}
 	return nil
 }
 
 func (s *search) readExport(dir string) *exportFolder {
-	name := filepath.Join(dir, exported.ManifestName)
+	name := storage.Join(dir, exported.ManifestName)
 	if !exists(name) {
 		return nil
 	}
@@ -69,7 +70,7 @@ func (e *exportFolder) within(real string) string {
 
 // enterExport reports whether a named directory is some or all of an export, and what that lacks.
 func (s *search) enterExport(name string) bool {
-	real, err := source.RealPath(name)
+	real, err := storage.RealPath(name)
 	if err != nil {
 		return false
 	}
@@ -83,7 +84,7 @@ func (s *search) enterExport(name string) bool {
 			continue
 		}
 		hasParts = true
-		file := filepath.Join(e.dir, filepath.FromSlash(part.Path))
+		file := storage.Join(e.dir, filepath.FromSlash(part.Path))
 		if !exists(file) && !s.exclusion.matchesNamed(file) {
 			s.fail(fault.New(fault.Missing, ShortPath(file), "the export's manifest lists this file, and it is not there").Advise("copy the folder again"))
 		}
@@ -103,9 +104,9 @@ func (s *search) noteExport(f *File) {
 	described := f.Path
 	var export *backfill.Export
 	if isExportPart(f.Real) {
-		e := s.exportAround(filepath.Dir(f.Real))
+		e := s.exportAround(storage.Dir(f.Real))
 		if e != nil {
-			export, described = e.parts[e.within(f.Real)], filepath.Join(e.dir, exported.ManifestName)
+			export, described = e.parts[e.within(f.Real)], storage.Join(e.dir, exported.ManifestName)
 		}
 		if e != nil && export == nil {
 			s.Warnings = append(s.Warnings, fault.New(fault.Extra, f.Path, "the export's manifest does not list this file, so it is read as any other"))

@@ -1,13 +1,14 @@
 package dataset
 
 import (
-	"os"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"tsload/internal/source"
+	"tsload/internal/storage"
 )
 
 // A server's folders, of which only the two spaces hold its data:
@@ -33,9 +34,9 @@ var (
 )
 
 // dataWithin returns the paths, within a folder of a server, of all that is data. ok is false for any other directory.
-func dataWithin(dir string, entries []os.DirEntry) (paths []string, ok bool) {
+func dataWithin(dir string, entries []fs.DirEntry) (paths []string, ok bool) {
 	has := func(name string) bool {
-		return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == name })
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	}
 	if slices.ContainsFunc(spaces, has) && isDataFolder(dir) {
 		return slices.Concat(spaces, usersFiles(dir, entries)), true
@@ -54,8 +55,8 @@ func dataWithin(dir string, entries []os.DirEntry) (paths []string, ok bool) {
 }
 
 // usersFiles returns the TsFiles that lie right in a data folder with no server around it. No server puts one there.
-func usersFiles(dataFolder string, entries []os.DirEntry) (names []string) {
-	if isNodeFolder(filepath.Dir(dataFolder)) {
+func usersFiles(dataFolder string, entries []fs.DirEntry) (names []string) {
+	if isNodeFolder(storage.Dir(dataFolder)) {
 		return nil
 	}
 	for _, entry := range entries {
@@ -67,7 +68,7 @@ func usersFiles(dataFolder string, entries []os.DirEntry) (names []string) {
 }
 
 func findSpaces(root, within string, depth int) (paths []string) {
-	dir := filepath.Join(root, within)
+	dir := storage.Join(root, within)
 	if isDataFolder(dir) {
 		return []string{path.Join(within, spaces[0]), path.Join(within, spaces[1])}
 	}
@@ -89,12 +90,12 @@ func findSpaces(root, within string, depth int) (paths []string) {
 
 // subfolders includes the links that are broken.
 func subfolders(dir string) (names []string, err error) {
-	entries, err := os.ReadDir(dir)
+	entries, err := storage.ReadDir(dir)
 	for _, entry := range entries {
 		if entry.Type().IsRegular() {
 			continue
 		}
-		info, err := os.Stat(filepath.Join(dir, entry.Name()))
+		info, err := storage.Stat(storage.Join(dir, entry.Name()))
 		if err != nil || info.IsDir() {
 			names = append(names, entry.Name())
 		}
@@ -105,15 +106,15 @@ func subfolders(dir string) (names []string, err error) {
 // isDataFolder goes by a file with a server's name in a server's place, or else by the DataNode around it.
 func isDataFolder(dir string) bool {
 	return slices.ContainsFunc(spaces, func(space string) bool {
-		space = filepath.Join(dir, space)
-		return exists(space) && (nodeProperties(filepath.Dir(dir)) != "" || holdsServerFile(space, 3))
+		space = storage.Join(dir, space)
+		return exists(space) && (nodeProperties(storage.Dir(dir)) != "" || holdsServerFile(space, 3))
 	})
 }
 
 func holdsServerFile(dir string, depth int) bool {
-	entries, _ := os.ReadDir(dir)
-	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		name := filepath.Join(dir, entry.Name())
+	entries, _ := storage.ReadDir(dir)
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		name := storage.Join(dir, entry.Name())
 		if depth > 0 {
 			return !entry.Type().IsRegular() && holdsServerFile(name, depth-1)
 		}
@@ -123,17 +124,17 @@ func holdsServerFile(dir string, depth int) bool {
 }
 
 func isNodeFolder(dir string) bool {
-	return nodeProperties(dir) != "" || filepath.Base(dir) == "datanode" && isDataFolder(filepath.Join(dir, "data"))
+	return nodeProperties(dir) != "" || filepath.Base(dir) == "datanode" && isDataFolder(storage.Join(dir, "data"))
 }
 
 // holdsNodeFolder reports whether a directory is the `data` of a home.
 func holdsNodeFolder(dir string) bool {
-	looksLikeIt := filepath.Base(dir) == "data" || exists(filepath.Join(dir, "confignode"))
-	return looksLikeIt && isNodeFolder(filepath.Join(dir, "datanode"))
+	looksLikeIt := filepath.Base(dir) == "data" || exists(storage.Join(dir, "confignode"))
+	return looksLikeIt && isNodeFolder(storage.Join(dir, "datanode"))
 }
 
 func isHome(dir string) bool {
-	data := filepath.Join(dir, "data")
+	data := storage.Join(dir, "data")
 	// Up to 0.13, `data` was itself what is now the DataNode's folder.
 	return holdsNodeFolder(data) || isNodeFolder(data) || slices.ContainsFunc(configuredDataFolders(dir), isDataFolder)
 }
@@ -149,16 +150,10 @@ func below(paths []string, name string) (rest []string, all bool) {
 	return rest, slices.Contains(rest, "")
 }
 
-// IsWithin reports whether a clean path is a directory, or lies in it.
-func IsWithin(name, dir string) bool {
-	const separator = string(filepath.Separator)
-	return strings.HasPrefix(name+separator, strings.TrimSuffix(dir, separator)+separator)
-}
-
 // ShortPath returns a real path as the user would type it.
 func ShortPath(real string) string {
-	here, err := source.RealPath(".")
-	if err != nil || !IsWithin(real, here) || here == filepath.Dir(here) {
+	here, err := storage.RealPath(".")
+	if err != nil || !storage.IsWithin(real, here) || here == storage.Dir(here) {
 		return real
 	}
 	relative, _ := filepath.Rel(here, real)
@@ -167,9 +162,9 @@ func ShortPath(real string) string {
 
 // realOrAbsolute is for a path that need not exist on this machine.
 func realOrAbsolute(name string) string {
-	real, err := source.RealPath(name)
+	real, err := storage.RealPath(name)
 	if err != nil {
-		real, _ = filepath.Abs(name)
+		real, _ = storage.Abs(name)
 	}
 	return real
 }

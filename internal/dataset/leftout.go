@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/mods"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 )
 
 const (
@@ -36,7 +36,7 @@ func (s *search) warnOfNonData() {
 
 // countUnseen passes over what it cannot read, since none of it is wanted.
 func (s *search) countUnseen(root string) (n int) {
-	_ = filepath.WalkDir(realOrAbsolute(root), func(name string, entry fs.DirEntry, _ error) error {
+	_ = storage.WalkDir(realOrAbsolute(root), func(name string, entry fs.DirEntry, _ error) error {
 		if entry != nil && !entry.IsDir() && HasSuffix(name) && !s.seen[name] {
 			n++
 		}
@@ -53,10 +53,10 @@ func countOf(n int, noun string) string {
 }
 
 // noteCompanion looks at a file that is no TsFile, for what it says about those beside it.
-func (s *search) noteCompanion(name string, siblings []os.DirEntry) {
+func (s *search) noteCompanion(name string, siblings []fs.DirEntry) {
 	// The entries are sorted by name.
 	lacks := func(other string) bool {
-		_, found := slices.BinarySearchFunc(siblings, filepath.Base(other), func(e os.DirEntry, name string) int { return strings.Compare(e.Name(), name) })
+		_, found := slices.BinarySearchFunc(siblings, filepath.Base(other), func(e fs.DirEntry, name string) int { return strings.Compare(e.Name(), name) })
 		return !found
 	}
 	tsFile, isResource := strings.CutSuffix(name, resourceSuffix)

@@ -3,7 +3,6 @@ package dataset
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 )
 
 // Suffix ends the name of each TsFile that a search of a directory finds.
@@ -45,7 +45,7 @@ func (l *Lister) List(paths []string, skip ...string) *Dataset {
 		s.preferred = append(s.preferred, m.Inputs.Preferred...)
 	}
 	for _, name := range skip {
-		info, err := os.Stat(name)
+		info, err := storage.Stat(name)
 		if err == nil {
 			s.skip = append(s.skip, info)
 		}
@@ -141,7 +141,7 @@ type place struct {
 func (s *search) path(name string) {
 	at := s.placeOf(name)
 	at.excluded = s.exclusion.matchesNamed(name)
-	info, err := os.Stat(name)
+	info, err := storage.Stat(name)
 	switch {
 	case err != nil && at.excluded:
 	case errors.Is(err, fs.ErrNotExist):
@@ -166,12 +166,12 @@ func (s *search) path(name string) {
 
 // placeOf looks above a named path for a split folder.
 func (s *search) placeOf(name string) place {
-	real, err := source.RealPath(name)
+	real, err := storage.RealPath(name)
 	if err != nil {
 		return place{}
 	}
-	for dir := real; dir != filepath.Dir(dir); {
-		dir = filepath.Dir(dir)
+	for dir := real; dir != storage.Dir(dir); {
+		dir = storage.Dir(dir)
 		split := s.splitAt(dir, dir)
 		if split != nil {
 			relative, _ := filepath.Rel(dir, real)
@@ -182,7 +182,7 @@ func (s *search) placeOf(name string) place {
 }
 
 func (s *search) skips(dir fs.FileInfo) bool {
-	return slices.ContainsFunc(s.skip, func(skip fs.FileInfo) bool { return os.SameFile(dir, skip) })
+	return slices.ContainsFunc(s.skip, func(skip fs.FileInfo) bool { return storage.SameFile(dir, skip) })
 }
 
 func (s *search) fail(err error) {
@@ -202,7 +202,7 @@ func (s *search) warnOnce(e *fault.Error) {
 }
 
 func (s *search) firstVisit(name string) (real string, first bool) {
-	real, err := source.RealPath(name)
+	real, err := storage.RealPath(name)
 	if err != nil {
 		s.fail(err)
 		return "", false
@@ -277,7 +277,7 @@ func (s *search) directory(name string, at place) {
 		split.Path, split.named = name, true
 		s.Splits = append(s.Splits, split)
 	}
-	entries, err := os.ReadDir(name)
+	entries, err := storage.ReadDir(name)
 	if err != nil && !at.excluded {
 		s.fail(err)
 	}
@@ -289,8 +289,7 @@ func (s *search) directory(name string, at place) {
 		}
 	}
 	for _, entry := range entries {
-		// Not filepath.Join, which would take "link/.." for ".".
-		child := strings.TrimSuffix(name, string(filepath.Separator)) + string(filepath.Separator) + entry.Name()
+		child := storage.Child(name, entry.Name())
 		switch {
 		case HasSuffix(child) || !entry.Type().IsRegular() || s.includes(child, at):
 			s.entry(child, entry, at)
@@ -303,7 +302,7 @@ func (s *search) directory(name string, at place) {
 func (s *search) entry(name string, entry fs.DirEntry, at place) {
 	at.inSplit = path.Join(at.inSplit, entry.Name())
 	at.excluded = s.exclusion.matches(name) || at.excluded
-	info, err := os.Stat(name)
+	info, err := storage.Stat(name)
 	if at.inServer {
 		data, isData := below(at.data, entry.Name())
 		if len(data) == 0 {

@@ -3,13 +3,13 @@ package dataset
 import (
 	"cmp"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"tsload/internal/fault"
+	"tsload/internal/storage"
 	"tsload/internal/tsfile"
 	"tsload/internal/wal"
 )
@@ -20,7 +20,7 @@ func (f *File) IsUnflushed() bool { return f.unflushed }
 
 // isUnflushed opens only a file without a .resource, which a server writes once it has sealed the file.
 func isUnflushed(name string) bool {
-	resource, err := os.Stat(name + resourceSuffix)
+	resource, err := storage.Stat(name + resourceSuffix)
 	hasResource := err == nil && resource.Size() > 0
 	return !hasResource && !isSealed(name)
 }
@@ -63,7 +63,7 @@ func (n *DataNode) FloatPrecision() (digits *int) {
 }
 
 func isDirectory(name string) bool {
-	info, err := os.Stat(name)
+	info, err := storage.Stat(name)
 	return err == nil && info.IsDir()
 }
 
@@ -77,11 +77,11 @@ func (s *search) locateLogs(folder *DataFolder, at installation) {
 	var around []string
 	for _, name := range slices.Sorted(maps.Keys(s.foldersByName)) {
 		if s.foldersByName[name] == folder {
-			around = append(around, filepath.Dir(name))
+			around = append(around, storage.Dir(name))
 		}
 	}
-	for _, dir := range append(around, filepath.Dir(folder.Path), cmp.Or(at.node, around[0])) {
-		folder.logs = append(folder.logs, realOrAbsolute(filepath.Join(dir, "wal")))
+	for _, dir := range append(around, storage.Dir(folder.Path), cmp.Or(at.node, around[0])) {
+		folder.logs = append(folder.logs, realOrAbsolute(storage.Join(dir, "wal")))
 	}
 	if at.home != "" {
 		folder.logs = append(folder.logs, configuredFolders(at.home, "dn_wal_dirs")...)
@@ -106,7 +106,7 @@ func floatPrecisionOf(at installation) *int {
 // usualLog returns where the user would expect the data folder's log.
 func (f *DataFolder) usualLog() string {
 	if len(f.logs) == 0 {
-		return ShortPath(filepath.Join(filepath.Dir(f.Path), "wal"))
+		return ShortPath(storage.Join(storage.Dir(f.Path), "wal"))
 	}
 	return ShortPath(f.logs[len(f.logs)-1])
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"tsload/internal/fault"
+	"tsload/internal/storage"
 	"tsload/internal/wal"
 )
 
@@ -108,7 +109,7 @@ func (s *search) checkSpillDir(name string) {
 		return
 	}
 	for _, folder := range s.folders {
-		isAround := func(input string) bool { return IsWithin(dir, input) }
+		isAround := func(input string) bool { return storage.IsWithin(dir, input) }
 		if folder.onDisk && (isAround(folder.Path) || slices.ContainsFunc(folder.node.Logs(), isAround)) {
 			s.refuse(fault.New(fault.BadUsage, name, "--spill-dir lies in the server's folders, in which tsload never writes").Advise("name a folder elsewhere"))
 			return

@@ -11,12 +11,12 @@ import (
 	"github.com/magiconair/properties"
 
 	"tsload/internal/fault"
-	"tsload/internal/vfs"
+	"tsload/internal/storage"
 )
 
 // readProperties returns the values of a Java properties file, trimmed as the server trims them. One that does not exist has none.
 func readProperties(name string) (map[string]string, error) {
-	text, err := vfs.ReadRegular(name)
+	text, err := storage.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -49,7 +49,7 @@ const stateSettings = "check the precision and the partition interval yourself"
 
 func firstThatExists(dir string, names ...string) string {
 	for _, name := range names {
-		name = filepath.Join(dir, filepath.FromSlash(name))
+		name = storage.Join(dir, filepath.FromSlash(name))
 		if exists(name) {
 			return name
 		}
@@ -66,7 +66,7 @@ func nodeProperties(dir string) string {
 func configuration(home string) (files []string) {
 	for _, names := range [][]string{{"system"}, {"common", "datanode"}, {"engine"}} {
 		for _, name := range names {
-			files = append(files, filepath.Join(home, "conf", "iotdb-"+name+".properties"))
+			files = append(files, storage.Join(home, "conf", "iotdb-"+name+".properties"))
 		}
 		if slices.ContainsFunc(files, exists) {
 			return files
@@ -88,8 +88,8 @@ func configuredFolders(home string, keys ...string) (folders []string) {
 		for _, key := range keys {
 			for _, name := range strings.FieldsFunc(values[key], func(r rune) bool { return r == ',' || r == ';' }) {
 				name = filepath.FromSlash(strings.TrimSpace(name))
-				if !filepath.IsAbs(name) {
-					name = filepath.Join(home, name)
+				if !storage.IsAbs(name) {
+					name = storage.Join(home, name)
 				}
 				folders = append(folders, realOrAbsolute(name))
 			}

@@ -2,12 +2,12 @@ package dataset
 
 import (
 	"context"
-	"os"
 	"slices"
 
 	"tsload/internal/fault"
 	"tsload/internal/recovery"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 )
 
 // rebuild is for the files of one DataNode that its logs can account for.
@@ -60,7 +60,7 @@ func (r *recoverer) take(f *File, rebuilt *recovery.File) {
 	if rebuilt.Salvaged != nil {
 		r.recordDamage(rebuilt.Salvaged)
 	}
-	now, err := os.Stat(f.Path)
+	now, err := storage.Stat(f.Path)
 	switch {
 	case err != nil || now.Size() != f.Size:
 		r.fail(f, fault.New(fault.Changed, f.Path, "a server wrote to the file while its log was read").
@@ -78,7 +78,7 @@ func (r *recoverer) take(f *File, rebuilt *recovery.File) {
 	r.recovered.Rows += rebuilt.Rows
 	for _, dir := range f.DataNode().Logs() {
 		name := source.ValidName(dir)
-		isUsed := rebuilt.Node == "" || IsWithin(realOrAbsolute(rebuilt.Node), dir)
+		isUsed := rebuilt.Node == "" || storage.IsWithin(realOrAbsolute(rebuilt.Node), dir)
 		if isUsed && !slices.Contains(r.recovered.Logs, name) {
 			r.recovered.Logs = append(r.recovered.Logs, name)
 		}

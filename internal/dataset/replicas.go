@@ -3,13 +3,13 @@ package dataset
 import (
 	"cmp"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
+	"tsload/internal/storage"
 )
 
 // A Replicated is a partition of a region that several DataNodes have, or should have.
@@ -108,13 +108,13 @@ func byCluster(replicas []*Replica) (clusters [][]*Replica) {
 func (r *Replica) IsIn(dir string, at manifest.RegionPartition) bool {
 	for _, folder := range r.Node.Folders {
 		for _, space := range spaces {
-			partition := filepath.Join(folder.Path, space, at.Database, strconv.FormatInt(at.Region, 10), strconv.FormatInt(at.Partition, 10))
-			if IsWithin(partition, dir) {
+			partition := storage.Join(folder.Path, space, at.Database, strconv.FormatInt(at.Region, 10), strconv.FormatInt(at.Partition, 10))
+			if storage.IsWithin(partition, dir) {
 				return true
 			}
 		}
 	}
-	return len(r.Files) > 0 && !slices.ContainsFunc(r.Files, func(f *File) bool { return !IsWithin(f.Real, dir) })
+	return len(r.Files) > 0 && !slices.ContainsFunc(r.Files, func(f *File) bool { return !storage.IsWithin(f.Real, dir) })
 }
 
 // readPreferences refuses a folder that stands for nothing, since the next would then win in its place.
@@ -122,8 +122,10 @@ func (s *search) readPreferences(typed []string) {
 	for _, name := range typed {
 		dir := realOrAbsolute(name)
 		s.prefer = append(s.prefer, dir)
-		meetsFolder := slices.ContainsFunc(s.folders, func(f *DataFolder) bool { return IsWithin(f.Path, dir) || IsWithin(dir, f.Path) && exists(dir) })
-		holdsFile := slices.ContainsFunc(s.Files, func(f *File) bool { return IsWithin(f.Real, dir) })
+		meetsFolder := slices.ContainsFunc(s.folders, func(f *DataFolder) bool {
+			return storage.IsWithin(f.Path, dir) || storage.IsWithin(dir, f.Path) && exists(dir)
+		})
+		holdsFile := slices.ContainsFunc(s.Files, func(f *File) bool { return storage.IsWithin(f.Real, dir) })
 		if name == "" || !meetsFolder && !holdsFile {
 			s.refuse(fault.New(fault.BadUsage, name, "--prefer names a folder that has none of the inputs").Advise("name the folder of one of the DataNodes"))
 		}

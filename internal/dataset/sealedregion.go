@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
 	"tsload/internal/source"
+	"tsload/internal/storage"
 	"tsload/internal/tsfile"
-	"tsload/internal/vfs"
 )
 
 // A sealedRegion is the paths of the files that a server has finished in one region, from the oldest. They tell what a
@@ -30,7 +29,7 @@ func (regions sealedRegions) of(f *File) sealedRegion {
 	}
 	for _, folder := range f.DataNode().Folders {
 		for _, space := range spaces {
-			region = append(region, sealedFilesIn(filepath.Join(folder.Path, space, filepath.FromSlash(name)))...)
+			region = append(region, sealedFilesIn(storage.Join(folder.Path, space, filepath.FromSlash(name)))...)
 		}
 	}
 	// A name starts with the time at which the file was begun.
@@ -42,9 +41,9 @@ func (regions sealedRegions) of(f *File) sealedRegion {
 func sealedFilesIn(region string) (paths []string) {
 	partitions, _ := subfolders(region)
 	for _, partition := range partitions {
-		entries, _ := os.ReadDir(filepath.Join(region, partition))
+		entries, _ := storage.ReadDir(storage.Join(region, partition))
 		for _, entry := range entries {
-			name := filepath.Join(region, partition, entry.Name())
+			name := storage.Join(region, partition, entry.Name())
 			if HasSuffix(name) && !isUnflushed(name) {
 				paths = append(paths, name)
 			}
@@ -95,7 +94,7 @@ func endsWithFlush(name string) (ends bool) {
 
 // withOutline passes a file to visit without reading its index, unless not even its head can be read.
 func withOutline(name string, visit func(*tsfile.File)) {
-	file, err := vfs.OpenRegular(name)
+	file, err := storage.Open(name)
 	if err != nil {
 		return
 	}

@@ -3,7 +3,6 @@ package dataset
 import (
 	"cmp"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -11,6 +10,7 @@ import (
 	"tsload/internal/manifest"
 	"tsload/internal/partition"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 )
 
 // ServerSettings are those of the servers that wrote a dataset, as far as their properties files tell.
@@ -68,7 +68,7 @@ func (s *search) readSettings(at installation) {
 
 func (at installation) settingsFiles() (files []string) {
 	if at.node != "" {
-		files = append(files, filepath.Join(filepath.Dir(at.node), "confignode", "system", "confignode-system.properties"), nodeProperties(at.node))
+		files = append(files, storage.Join(storage.Dir(at.node), "confignode", "system", "confignode-system.properties"), nodeProperties(at.node))
 	}
 	if at.home != "" {
 		files = append(files, configuration(at.home)...)

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 )
 
 // A SplitFolder is a folder that `tsload split` has written to.
@@ -44,7 +44,7 @@ type listedOutput struct {
 }
 
 func exists(name string) bool {
-	_, err := os.Lstat(name)
+	_, err := storage.Lstat(name)
 	return err == nil
 }
 
@@ -54,7 +54,7 @@ func (s *search) splitAt(name, real string) *SplitFolder {
 		return split
 	}
 	var split *SplitFolder
-	if exists(filepath.Join(real, manifest.FileName)) || exists(filepath.Join(real, manifest.WorkFolder)) {
+	if exists(storage.Join(real, manifest.FileName)) || exists(storage.Join(real, manifest.WorkFolder)) {
 		split = &SplitFolder{Path: name, listedOutputs: readOutputs(name, s.earlier[real]), argument: -1, found: map[string]bool{}}
 	}
 	s.splits[real] = split
@@ -62,7 +62,7 @@ func (s *search) splitAt(name, real string) *SplitFolder {
 }
 
 func readOutputs(dir string, earlier *listedOutputs) *listedOutputs {
-	stamp, _ := source.StampOf(filepath.Join(dir, manifest.FileName))
+	stamp, _ := source.StampOf(storage.Join(dir, manifest.FileName))
 	if earlier != nil && earlier.stamp == stamp {
 		return earlier
 	}
@@ -160,7 +160,7 @@ func (s *SplitFolder) Problems() (problems fault.List) {
 		problems = append(problems, fault.Of(s.unreadable))
 	}
 	m := s.Manifest
-	unfinished := exists(filepath.Join(s.Path, manifest.WorkFolder)) || m != nil && m.Merge != nil && !m.Merge.Complete
+	unfinished := exists(storage.Join(s.Path, manifest.WorkFolder)) || m != nil && m.Merge != nil && !m.Merge.Complete
 	switch {
 	case unfinished:
 		problems = append(problems, fault.New(fault.Unfinished, s.Path, "a split into this folder is running or was interrupted").
@@ -205,8 +205,8 @@ func (s *SplitFolder) lackingSources() fault.List {
 
 func (s *SplitFolder) missingOutputs() (missing fault.List) {
 	for _, path := range slices.Sorted(maps.Keys(s.byPath)) {
-		name := filepath.Join(s.Path, filepath.FromSlash(path))
-		info, err := os.Stat(name)
+		name := storage.Join(s.Path, filepath.FromSlash(path))
+		info, err := storage.Stat(name)
 		switch {
 		case errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular():
 			missing = append(missing, fault.New(fault.Missing, name, "the manifest lists this output, but it is not there").

@@ -12,7 +12,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 
 	"tsload/internal/cut"
@@ -25,6 +24,7 @@ import (
 	"tsload/internal/replica"
 	"tsload/internal/shape"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 	"tsload/internal/vfs"
 	"tsload/internal/view"
 )
@@ -86,7 +86,7 @@ func newFormat(s exported.Settings) format {
 
 func runWith(ctx context.Context, data *dataset.Dataset, o Options, form format) (*Report, error) {
 	defer data.Close()
-	report := &Report{Out: filepath.Clean(o.Out), Settings: o.Settings, Shape: shape.SpecOf(o.Shape), Folders: []exported.Folder{}}
+	report := &Report{Out: storage.Clean(o.Out), Settings: o.Settings, Shape: shape.SpecOf(o.Shape), Folders: []exported.Folder{}}
 	e := &exporter{Options: o, data: data, format: form, report: report, spaces: map[view.Space]*writtenSpace{}}
 	if e.Progress == nil {
 		e.Progress = func(int64) {}

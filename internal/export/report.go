@@ -1,7 +1,6 @@
 package export
 
 import (
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/manifest/exported"
 	"tsload/internal/shape"
+	"tsload/internal/storage"
 	"tsload/internal/view"
 )
 
@@ -112,7 +112,7 @@ func (e *exporter) strayFiles(f exported.Folder) (warnings fault.List) {
 	for _, file := range f.Files {
 		listed[path.Base(file.Path)] = true
 	}
-	entries, _ := os.ReadDir(e.pathOf(f.Path))
+	entries, _ := storage.ReadDir(e.pathOf(f.Path))
 	for _, entry := range entries {
 		isSkipped := strings.HasPrefix(entry.Name(), "_") || strings.HasPrefix(entry.Name(), ".")
 		if !listed[entry.Name()] && !isSkipped {
@@ -124,5 +124,5 @@ func (e *exporter) strayFiles(f exported.Folder) (warnings fault.List) {
 }
 
 func (e *exporter) pathOf(relative string) string {
-	return filepath.Join(e.report.Out, filepath.FromSlash(relative))
+	return storage.Join(e.report.Out, filepath.FromSlash(relative))
 }

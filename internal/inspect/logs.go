@@ -2,12 +2,11 @@ package inspect
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
+	"tsload/internal/storage"
 	"tsload/internal/wal"
 )
 
@@ -25,7 +24,7 @@ func SetLogsApart(paths []string) (others, logs []string) {
 
 // logsAt returns none for a path that cannot be read, which its listing then reports.
 func logsAt(path string) []string {
-	info, err := os.Stat(path)
+	info, err := storage.Stat(path)
 	if err == nil && info.Mode().IsRegular() && dataset.IsLogFile(path) {
 		return []string{path}
 	}
@@ -45,7 +44,7 @@ func DescribeLogs(ctx context.Context, named []string, data *dataset.Dataset, o 
 	}
 	seen := map[string]bool{}
 	for i, path := range paths {
-		absolute, _ := filepath.Abs(path)
+		absolute, _ := storage.Abs(path)
 		if seen[absolute] {
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/shape"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 )
 
 // A Key identifies a file's content, deletions included, whatever its path.
@@ -55,7 +56,7 @@ func (e *Entry) Input(s *shape.Shape) source.Input {
 	if s != nil {
 		in.Reshaping = source.Reshaping{Shape: s, Database: e.Database}
 	}
-	real, err := source.RealPath(in.Path)
+	real, err := storage.RealPath(in.Path)
 	if err == nil {
 		in.Real = real
 	}

@@ -7,12 +7,11 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 
 	"tsload/internal/fault"
 	"tsload/internal/shape"
-	"tsload/internal/vfs"
+	"tsload/internal/storage"
 )
 
 // A ledger is the result of all records so far.
@@ -75,7 +74,7 @@ func (f *file) set(s standing) {
 }
 
 func (f *file) isGone() bool {
-	_, err := os.Stat(string(f.Path))
+	_, err := storage.Stat(string(f.Path))
 	return errors.Is(err, fs.ErrNotExist)
 }
 
@@ -147,7 +146,7 @@ func (l *ledger) seek(d *destination, from int64) {
 
 // readLedger reads a journal of any version.
 func readLedger(path string) (*ledger, error) {
-	in, err := vfs.OpenRegular(path)
+	in, err := storage.Open(path)
 	if err != nil {
 		return nil, err
 	}

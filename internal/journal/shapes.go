@@ -12,7 +12,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/shape"
-	"tsload/internal/vfs"
+	"tsload/internal/storage"
 )
 
 // What a destination has of a file in one shape says nothing of the same file in another. So each shape is a load
@@ -77,7 +77,7 @@ func unused(state string) error {
 }
 
 func readShape(path string) (shape.Spec, error) {
-	in, err := vfs.OpenRegular(path)
+	in, err := storage.Open(path)
 	if err != nil {
 		return shape.Spec{}, err
 	}

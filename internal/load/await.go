@@ -10,6 +10,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/journal"
+	"tsload/internal/storage"
 	"tsload/internal/vfs"
 )
 
@@ -129,7 +130,7 @@ func whyNotCaughtUp(dir string, to time.Time, l Language) (obstacle *fault.Error
 func whyNotFinished(dir string, since time.Time) (obstacle *fault.Error, _ outlook) {
 	const startIt = "start it with this --state"
 	if info, err := os.Stat(filepath.Join(dir, followingName)); err == nil {
-		problem, _ := vfs.ReadRegular(filepath.Join(dir, followingName))
+		problem, _ := storage.ReadFile(filepath.Join(dir, followingName))
 		stopped := fault.New(fault.Unfinished, dir, "the load has stopped: %s", problem)
 		switch {
 		case len(problem) == 0:

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"tsload/internal/vfs"
+	"tsload/internal/storage"
 )
 
 const (
@@ -47,7 +47,7 @@ func ReadLive(dir string) *Live {
 		return nil
 	}
 	var l Live
-	data, err := vfs.ReadRegular(path)
+	data, err := storage.ReadFile(path)
 	if err != nil || json.Unmarshal(data, &l) != nil || l.FormatVersion != liveVersion {
 		return nil
 	}

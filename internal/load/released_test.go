@@ -13,7 +13,7 @@ import (
 	"tsload/internal/iotdb/iotdbtest"
 	"tsload/internal/journal"
 	"tsload/internal/partition"
-	"tsload/internal/source"
+	"tsload/internal/storage"
 	"tsload/internal/tsfile/tsfiletest"
 )
 
@@ -28,7 +28,7 @@ const (
 
 // releasedState copies a state folder, as if it were of a load of dir into the fake.
 func releasedState(t *testing.T, name string, fake *iotdbtest.Fake, dir string) string {
-	dir, err := source.RealPath(dir)
+	dir, err := storage.RealPath(dir)
 	require.NoError(t, err)
 	var text []byte
 	for line := range bytes.Lines(tsfiletest.ReadFile(t, filepath.Join("testdata", name, journal.FileName))) {

@@ -12,7 +12,7 @@ import (
 	"tsload/internal/load/live"
 	"tsload/internal/recovery"
 	"tsload/internal/source"
-	"tsload/internal/vfs"
+	"tsload/internal/storage"
 )
 
 // openJournal gives a dry run a copy, so that it skips what a real run would and records nothing.
@@ -20,7 +20,7 @@ func (r *run) openJournal() (closeJournal func(), err error) {
 	load := journal.LoadOf(r.State, r.Shape)
 	cleanUp := func() {}
 	if r.DryRun {
-		data, err := vfs.ReadRegular(filepath.Join(load.Dir, journal.FileName))
+		data, err := storage.ReadFile(filepath.Join(load.Dir, journal.FileName))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

@@ -21,8 +21,8 @@ import (
 	"tsload/internal/salvage"
 	"tsload/internal/shape"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 	"tsload/internal/tsfile"
-	"tsload/internal/vfs"
 )
 
 const (
@@ -163,12 +163,12 @@ func (m *Manifest) Encode() ([]byte, error) {
 
 // Read returns the manifest of a folder, or nil if it has none.
 func Read(folder string) (*Manifest, error) {
-	name := filepath.Join(folder, FileName)
-	data, err := vfs.ReadRegular(name)
+	name := storage.Join(folder, FileName)
+	data, err := storage.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	if errors.Is(err, vfs.ErrNotRegular) {
+	if errors.Is(err, storage.ErrNotRegular) {
 		return nil, fault.New(fault.Manifest, name, "not a regular file").Advise("move it away, or put the folder's manifest here")
 	}
 	if err != nil {

@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"syscall"
 
 	"tsload/internal/checksum"
 	"tsload/internal/fault"
+	"tsload/internal/storage"
 	"tsload/internal/vfs"
 )
 
@@ -34,7 +34,7 @@ const (
 
 func (f *Folder) readPending() ([]pendingFile, error) {
 	name := f.WorkName(pendingName)
-	data, err := vfs.ReadRegular(name)
+	data, err := storage.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -94,7 +94,7 @@ func (f *Folder) clearUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Lstat(f.WorkName(pendingName)); err == nil {
+	if _, err := storage.Lstat(f.WorkName(pendingName)); err == nil {
 		// The manifest that was just read may not be durable yet.
 		if err := f.fs.SyncDir(f.path); err != nil {
 			return err
@@ -103,7 +103,7 @@ func (f *Folder) clearUp(ctx context.Context) error {
 	if err := f.removeOutputs(unwanted); err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(f.WorkName(""))
+	entries, err := storage.ReadDir(f.WorkName(""))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -138,7 +138,7 @@ func (f *Folder) removeOutputs(paths []string) error {
 
 // removeIfEmpty also leaves a link and a mount point.
 func (f *Folder) removeIfEmpty(dir string) (stays bool, err error) {
-	info, err := os.Lstat(dir)
+	info, err := storage.Lstat(dir)
 	if err == nil && !info.IsDir() {
 		return true, nil
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 	"tsload/internal/vfs"
 )
 
@@ -72,7 +72,7 @@ type File struct {
 // Open makes the folder if need be, and locks it. It fails if its manifest cannot be read, or one of the
 // inputs is a file that a run may remove.
 func Open(o Options, inputs []source.Input) (*Folder, error) {
-	f := &Folder{path: filepath.Clean(o.Path), kind: o.Kind, dryRun: o.DryRun, fs: o.FS}
+	f := &Folder{path: storage.Clean(o.Path), kind: o.Kind, dryRun: o.DryRun, fs: o.FS}
 	if err := f.open(inputs); err != nil {
 		f.release()
 		return nil, err
@@ -81,7 +81,7 @@ func Open(o Options, inputs []source.Input) (*Folder, error) {
 }
 
 func (f *Folder) open(inputs []source.Input) error {
-	info, err := os.Stat(f.path)
+	info, err := storage.Stat(f.path)
 	if err == nil && !info.IsDir() {
 		return fault.New(fault.BadUsage, f.path, "the output folder is a file").Advise("name another folder with --out")
 	}
@@ -140,7 +140,7 @@ func (f *Folder) Holds(ctx context.Context, outputs []File) (bool, error) {
 }
 
 func (f *Folder) nameOf(relative string) string {
-	return filepath.Join(f.path, filepath.FromSlash(relative))
+	return storage.Join(f.path, filepath.FromSlash(relative))
 }
 
 // WorkName returns the path of a file in the work folder.
@@ -162,7 +162,7 @@ func (f *Folder) take() (err error) {
 
 // checkWorkFolder refuses a link, since clearing up would empty whatever it leads to.
 func (f *Folder) checkWorkFolder() error {
-	info, err := os.Lstat(f.WorkName(""))
+	info, err := storage.Lstat(f.WorkName(""))
 	if err == nil && !info.IsDir() {
 		return fault.New(fault.Exists, f.WorkName(""), "tsload needs this name for its work folder").Advise("move it away, or name another folder with --out")
 	}
@@ -171,7 +171,7 @@ func (f *Folder) checkWorkFolder() error {
 
 // refuseOwnFiles fails if an input is one of the files that this run may remove.
 func (f *Folder) refuseOwnFiles(inputs []source.Input, listed map[string]bool) error {
-	root, err := source.RealPath(f.path)
+	root, err := storage.RealPath(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -187,18 +187,18 @@ func (f *Folder) refuseOwnFiles(inputs []source.Input, listed map[string]bool) e
 	// By identity, since an output or its folder can be a link to anywhere.
 	bySize := map[int64][]fs.FileInfo{}
 	for relative := range listed {
-		info, err := os.Stat(f.nameOf(relative))
+		info, err := storage.Stat(f.nameOf(relative))
 		if err == nil {
 			bySize[info.Size()] = append(bySize[info.Size()], info)
 		}
 	}
-	work := filepath.Join(root, manifest.WorkFolder) + string(filepath.Separator)
+	work := storage.Join(root, manifest.WorkFolder) + string(filepath.Separator)
 	for _, in := range inputs {
 		own := strings.HasPrefix(in.Real, work)
 		candidates := bySize[in.Size]
 		if len(candidates) > 0 {
-			info, err := os.Stat(in.Path)
-			own = own || err == nil && slices.ContainsFunc(candidates, func(c fs.FileInfo) bool { return os.SameFile(c, info) })
+			info, err := storage.Stat(in.Path)
+			own = own || err == nil && slices.ContainsFunc(candidates, func(c fs.FileInfo) bool { return storage.SameFile(c, info) })
 		}
 		if own {
 			return fault.New(fault.BadUsage, in.Path, "this input is itself an output in %s", f.path).Advise("name another folder with --out")

@@ -5,12 +5,11 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
-	"os"
-	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
 
 	"tsload/internal/fault"
+	"tsload/internal/storage"
 	"tsload/internal/vfs"
 )
 
@@ -30,7 +29,7 @@ type Change struct {
 func (f *Folder) CheckRoom(outputs []File, leaving map[string]bool) error {
 	for _, o := range outputs {
 		name := f.nameOf(o.Path)
-		_, err := os.Lstat(name)
+		_, err := storage.Lstat(name)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
@@ -86,7 +85,7 @@ func (f *Folder) writePending(pending pendingList) error {
 	// The work folder itself must outlast a power cut, or the list in it would not.
 	above := map[string]bool{f.path: true}
 	for _, dir := range f.made {
-		above[filepath.Dir(dir)] = true
+		above[storage.Dir(dir)] = true
 	}
 	var syncing errgroup.Group
 	syncing.Go(func() error { return f.syncDirs(above) })
@@ -98,7 +97,7 @@ func (f *Folder) moveIn(outputs []File) error {
 	changed := map[string]bool{}
 	for _, o := range outputs {
 		name := f.nameOf(o.Path)
-		dir := filepath.Dir(name)
+		dir := storage.Dir(name)
 		if !changed[dir] {
 			made, err := vfs.MkdirAll(f.fs, dir)
 			if err != nil {
@@ -106,7 +105,7 @@ func (f *Folder) moveIn(outputs []File) error {
 			}
 			changed[dir] = true
 			for _, dir := range made {
-				changed[filepath.Dir(dir)] = true
+				changed[storage.Dir(dir)] = true
 			}
 		}
 		if err := f.fs.Rename(o.Temp, name); err != nil {

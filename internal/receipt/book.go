@@ -8,12 +8,12 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
 	"tsload/internal/compression"
 	"tsload/internal/fault"
+	"tsload/internal/storage"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	"tsload/internal/vfs"
@@ -49,7 +49,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 type contents struct {
 	path string
 	// file is nil if the book does not exist.
-	file    *os.File
+	file    storage.File
 	records map[Device][]*record
 	// devices are in the order of their first records.
 	devices []Device
@@ -75,7 +75,7 @@ type record struct {
 func (b *Book) open() (*contents, error) {
 	c := cmp.Or(b.known, &contents{path: b.Path, records: map[Device][]*record{}})
 	b.known = nil
-	file, err := vfs.OpenRegular(b.Path)
+	file, err := storage.Open(b.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return c, nil
 	}

@@ -4,11 +4,11 @@ import (
 	"context"
 	"io"
 	"math"
-	"os"
 	"slices"
 
 	"tsload/internal/fault"
 	"tsload/internal/salvage"
+	"tsload/internal/storage"
 	"tsload/internal/tsfile"
 	"tsload/internal/walk"
 )
@@ -28,7 +28,7 @@ type foundGroups struct {
 const emptyIt = "in a copy of the folders, empty this file, so that its rows are taken from the log"
 
 // findGroups reads the headers of a file. It returns nil if the file does not get as far as its version.
-func findGroups(ctx context.Context, path string, handle *os.File) (*foundGroups, error) {
+func findGroups(ctx context.Context, path string, handle storage.File) (*foundGroups, error) {
 	info, err := handle.Stat()
 	if err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (g *foundGroups) fitSchema(r *tsfile.Record) {
 }
 
 // prove opens the groups that decode, and forgets the others. It returns nil if there are none.
-func (g *foundGroups) prove(ctx context.Context, path string, handle *os.File) (*walk.File, error) {
+func (g *foundGroups) prove(ctx context.Context, path string, handle storage.File) (*walk.File, error) {
 	for len(g.ends) > 0 {
 		size := g.ends[len(g.ends)-1]
 		file, report, err := salvage.Scan(ctx, path, &endedFile{handle, size}, size+1, g.schemas)

@@ -5,19 +5,18 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 
 	"tsload/internal/fault"
 	"tsload/internal/mods"
+	"tsload/internal/storage"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
-	"tsload/internal/vfs"
 	"tsload/internal/walk"
 )
 
 // keptGroups are the whole chunk groups of a file whose flush was cut short.
 type keptGroups struct {
-	handle *os.File
+	handle storage.File
 	file   *walk.File
 	// devices are in index order.
 	devices []tsfile.DeviceID
@@ -65,7 +64,7 @@ func (r *recovery) keepGroups(ctx context.Context) error {
 
 func (r *recovery) keepGroupsOf(ctx context.Context, out *output) error {
 	path := out.Unsealed.Path
-	handle, err := vfs.OpenRegular(path)
+	handle, err := storage.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -124,7 +123,7 @@ func (r *recovery) earlierFlushes(out *output) int {
 func readDeletions(path string) (*mods.Set, error) {
 	set := new(mods.Set)
 	for _, suffix := range []string{mods.TextSuffix, mods.BinarySuffix} {
-		data, err := vfs.ReadRegular(path + suffix)
+		data, err := storage.ReadFile(path + suffix)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

@@ -6,10 +6,10 @@ import (
 	"io/fs"
 	"maps"
 	"math"
-	"os"
 	"slices"
 
 	"tsload/internal/fault"
+	"tsload/internal/storage"
 	"tsload/internal/wal"
 )
 
@@ -131,7 +131,7 @@ func (out *output) hasBeenWritten() bool {
 	if out.Unsealed.Path == "" {
 		return false
 	}
-	info, err := os.Stat(out.Unsealed.Path)
+	info, err := storage.Stat(out.Unsealed.Path)
 	return err != nil || info.Size() > 0
 }
 

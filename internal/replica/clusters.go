@@ -7,6 +7,7 @@ import (
 
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
+	"tsload/internal/storage"
 )
 
 // stackClusters orders the files of a database that several clusters have. They are no replicas, so all
@@ -60,7 +61,7 @@ func indexOfCluster(nodes []*dataset.DataNode, f *dataset.File) int {
 func preference(data *dataset.Dataset, node *dataset.DataNode) int {
 	for i, dir := range data.Prefer() {
 		isOfCluster := func(f *dataset.File) bool {
-			return clusterOf(f) == node.Cluster() && (dataset.IsWithin(f.DataFolder.Path, dir) || dataset.IsWithin(f.Real, dir))
+			return clusterOf(f) == node.Cluster() && (storage.IsWithin(f.DataFolder.Path, dir) || storage.IsWithin(f.Real, dir))
 		}
 		if slices.ContainsFunc(data.Files, isOfCluster) {
 			return i

@@ -3,13 +3,13 @@ package source
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 	"syscall"
 
 	"tsload/internal/checksum"
 	"tsload/internal/fault"
 	"tsload/internal/mods"
+	"tsload/internal/storage"
 )
 
 // A companion is a deletion file that has been read.
@@ -86,14 +86,14 @@ func unreadableDeletions(name string, err error) error {
 
 // readCompanion returns nil for a file that does not exist, but an error for a broken link.
 func readCompanion(name string) ([]byte, error) {
-	if _, err := os.Lstat(name); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENAMETOOLONG) {
+	if _, err := storage.Lstat(name); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENAMETOOLONG) {
 		return nil, nil
 	}
-	info, err := os.Stat(name)
+	info, err := storage.Stat(name)
 	if err == nil && !info.Mode().IsRegular() {
 		return nil, fault.New(fault.Deletions, name, "not a regular file").Advise("put the deletion file here, or remove this")
 	}
-	return os.ReadFile(name)
+	return storage.ReadFile(name)
 }
 
 // warnOfPartialWildcard applies the record all the same: the user asked for the deletion, and it may be that of a dropped series.

@@ -4,11 +4,10 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 
 	"tsload/internal/fault"
 	"tsload/internal/mods"
-	"tsload/internal/vfs"
+	"tsload/internal/storage"
 )
 
 // A Frozen is the bytes and the deletions of an input, fixed for good. An input that has one is read
@@ -16,7 +15,7 @@ import (
 type Frozen struct {
 	data *io.SectionReader
 	// file is nil if data belongs to the caller.
-	file      *os.File
+	file      storage.File
 	stamp     Stamp
 	deletions []companion
 	release   release
@@ -34,7 +33,7 @@ func Freeze(in Input) (*Frozen, error) {
 	if err != nil {
 		return nil, goneAsChanged(in.Path, err)
 	}
-	file, err := vfs.OpenRegular(in.Path)
+	file, err := storage.Open(in.Path)
 	if err != nil {
 		return nil, goneAsChanged(in.Path, err)
 	}
@@ -91,8 +90,8 @@ func (f *Frozen) fixDeletions(in Input) (err error) {
 	if err != nil {
 		return err
 	}
-	now, err := os.Stat(in.Path)
-	if err != nil || !os.SameFile(now, opened) || now.Size() != f.stamp.Size || now.ModTime().UnixNano() != f.stamp.Modified {
+	now, err := storage.Stat(in.Path)
+	if err != nil || !storage.SameFile(now, opened) || now.Size() != f.stamp.Size || now.ModTime().UnixNano() != f.stamp.Modified {
 		return ChangedWhileRead(in.Path, "the file")
 	}
 	return nil

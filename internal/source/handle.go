@@ -5,11 +5,10 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"sync"
 	"sync/atomic"
 
-	"tsload/internal/vfs"
+	"tsload/internal/storage"
 )
 
 // A handle reads one file as it was when it was opened. It need not hold a descriptor to do so, and
@@ -21,7 +20,7 @@ type handle struct {
 	frozen *Frozen
 
 	mu   sync.RWMutex
-	file *os.File
+	file storage.File
 	// tail is the end of the file, if that is kept in memory.
 	tail []byte
 	// hashing is not nil during parseAndHash.
@@ -36,7 +35,7 @@ func openHandle(in Input) (*handle, error) {
 	if in.Frozen != nil {
 		return &handle{path: in.Path, frozen: in.Frozen}, nil
 	}
-	file, err := vfs.OpenRegular(in.Path)
+	file, err := storage.Open(in.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -69,11 +68,11 @@ func (h *handle) held() io.ReaderAt {
 func (h *handle) tailStart() int64 { return h.size() - int64(len(h.tail)) }
 
 func (h *handle) isStill(now fs.FileInfo) bool {
-	return os.SameFile(now, h.opened) && now.Size() == h.size() && now.ModTime().Equal(h.opened.ModTime())
+	return storage.SameFile(now, h.opened) && now.Size() == h.size() && now.ModTime().Equal(h.opened.ModTime())
 }
 
-func (h *handle) reopen() (*os.File, error) {
-	file, err := vfs.OpenRegular(h.path)
+func (h *handle) reopen() (storage.File, error) {
+	file, err := storage.Open(h.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ChangedWhileRead(h.path, "the file")
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"tsload/internal/storage"
 )
 
 // An Origin is a source's place in an IoTDB data directory. At equal timestamps, unsequence files
@@ -34,7 +36,7 @@ const serverNamePattern = `(\d{1,18})-(\d{1,18})(?:-\d+){1,2}\.tsfile`
 // OriginOf returns where an IoTDB data folder has the file at a path, and the absolute path of that
 // folder. It goes by the path alone, and returns nil if that is not in one.
 func OriginOf(path string) (origin *Origin, dataFolder string) {
-	path, _ = filepath.Abs(path)
+	path, _ = storage.Abs(path)
 	m := serverPath.FindStringSubmatch(filepath.ToSlash(path))
 	if m == nil {
 		return nil, ""
@@ -47,7 +49,7 @@ func OriginOf(path string) (origin *Origin, dataFolder string) {
 		return &n
 	}
 	origin = &Origin{Space: m[1], Database: ValidName(m[2]), Region: *number(3), Partition: *number(4), CreatedMS: number(5), Version: number(6)}
-	return origin, filepath.Clean(path[:len(path)-len(m[0])+1])
+	return origin, storage.Clean(path[:len(path)-len(m[0])+1])
 }
 
 // A Rank is a file's place in the order of overwrites: of two points with one timestamp, the one in

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"path/filepath"
 	"regexp"
+
+	"tsload/internal/storage"
 )
 
 // A release is what is known of the server that last had a file, and so gave its deletions their meaning.
@@ -30,7 +32,7 @@ func (in Input) release() release {
 	server := in.serverFolder()
 	if server != "" {
 		for _, name := range []string{"system/system.properties", "system/schema/system.properties"} {
-			properties := readHint(filepath.Join(server, filepath.FromSlash(name)))
+			properties := readHint(storage.Join(server, filepath.FromSlash(name)))
 			version := versionProperty.FindSubmatch(properties)
 			switch {
 			case version != nil && string(version[1]) == "0.12":

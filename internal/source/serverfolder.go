@@ -1,9 +1,10 @@
 package source
 
 import (
-	"os"
 	"path/filepath"
 	"regexp"
+
+	"tsload/internal/storage"
 )
 
 // resourceSuffix names the summary that a server writes beside a file when it seals it.
@@ -15,7 +16,7 @@ func (in Input) serverFolder() string {
 	for _, path := range []string{in.Path, in.Real} {
 		origin, dataFolder := OriginOf(path)
 		if origin != nil {
-			return filepath.Dir(dataFolder)
+			return storage.Dir(dataFolder)
 		}
 	}
 	return ""
@@ -23,11 +24,11 @@ func (in Input) serverFolder() string {
 
 // readHint returns a file that tells something about an input, or nil. Nothing depends on its being readable.
 func readHint(name string) []byte {
-	info, err := os.Stat(name)
+	info, err := storage.Stat(name)
 	if err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	data, _ := os.ReadFile(name)
+	data, _ := storage.ReadFile(name)
 	return data
 }
 

@@ -5,14 +5,13 @@ package source
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"tsload/internal/checksum"
 	"tsload/internal/fault"
 	"tsload/internal/mods"
 	"tsload/internal/salvage"
+	"tsload/internal/storage"
 	"tsload/internal/tsfile"
 	"tsload/internal/walk"
 )
@@ -32,19 +31,6 @@ type Input struct {
 	// Frozen, if not nil, is read in place of the file, and Path is only its name.
 	Frozen    *Frozen
 	Reshaping Reshaping
-}
-
-// RealPath returns the absolute path of an existing file, without symbolic links.
-func RealPath(name string) (string, error) {
-	// Not filepath.Abs, which would take "link/.." for ".".
-	if !filepath.IsAbs(name) && filepath.VolumeName(name) == "" {
-		here, err := os.Getwd()
-		if err != nil {
-			return "", err
-		}
-		name = here + string(filepath.Separator) + name
-	}
-	return filepath.EvalSymlinks(name)
 }
 
 // A Source is an open input. File is nil until Parse has succeeded.
@@ -186,7 +172,7 @@ func (s *Source) CheckUnchanged(err error) error {
 	if s.Input.Frozen != nil {
 		return err
 	}
-	now, statErr := os.Stat(s.Input.Path)
+	now, statErr := storage.Stat(s.Input.Path)
 	if statErr != nil || !s.handle.isStill(now) {
 		return ChangedWhileRead(s.Input.Path, "the file")
 	}

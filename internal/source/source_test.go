@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tsload/internal/fault"
+	"tsload/internal/storage"
 	tt "tsload/internal/tsfile/tsfiletest"
 )
 
@@ -34,7 +35,7 @@ func TestDeletionFilesAreNeverPassedOver(t *testing.T) {
 	t.Chdir(t.TempDir())
 	tt.OneDevice(tt.SeriesChunk("s", []int64{1})).Write(t, "a.tsfile")
 	link(t, "a.tsfile", "link.tsfile")
-	realPath, err := RealPath("link.tsfile")
+	realPath, err := storage.RealPath("link.tsfile")
 	require.NoError(t, err)
 	input := Input{Path: "link.tsfile", Real: realPath}
 

@@ -3,10 +3,10 @@ package source
 import (
 	"errors"
 	"io/fs"
-	"os"
 
 	"tsload/internal/fault"
 	"tsload/internal/mods"
+	"tsload/internal/storage"
 )
 
 // A Stamp changes when a file or its deletion files are written to. It is cheap, and proves nothing.
@@ -19,14 +19,14 @@ type Stamp struct {
 
 // StampOf returns the stamp that a file has now.
 func StampOf(path string) (Stamp, error) {
-	info, err := os.Stat(path)
+	info, err := storage.Stat(path)
 	if err != nil {
 		return Stamp{}, err
 	}
 	s := Stamp{Size: info.Size(), Modified: info.ModTime().UnixNano()}
 	for _, suffix := range []string{mods.TextSuffix, mods.BinarySuffix} {
 		// Open reports a deletion file that cannot be read.
-		info, err := os.Stat(path + suffix)
+		info, err := storage.Stat(path + suffix)
 		if err == nil && info.Size() > 0 {
 			s.DeletionSize += info.Size()
 			s.DeletionsModified = max(s.DeletionsModified, info.ModTime().UnixNano())

@@ -7,6 +7,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 )
 
 // describeInputs fails if a plain split would add a server's files to those of one with another precision.
@@ -93,7 +94,7 @@ func (r *run) keepEarlierLosses(earlier manifest.Recovery) {
 	// What is made anew from a log has only the damage that the log has now.
 	if r.Force {
 		earlier.Salvaged = slices.DeleteFunc(slices.Clone(earlier.Salvaged), func(damage manifest.LogDamage) bool {
-			return slices.ContainsFunc(now.Logs, func(dir string) bool { return dataset.IsWithin(damage.File, dir) })
+			return slices.ContainsFunc(now.Logs, func(dir string) bool { return storage.IsWithin(damage.File, dir) })
 		})
 	}
 	now.AddLosses(earlier)

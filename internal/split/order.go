@@ -3,13 +3,13 @@ package split
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 )
 
 // A listing is a source or a failure in a manifest.
@@ -111,7 +111,7 @@ func (r *run) earlierListings() (listings []listing) {
 	}
 	for _, f := range r.current().Failed {
 		j, named := byPath[f.Path]
-		_, err := os.Stat(f.Path)
+		_, err := storage.Stat(f.Path)
 		triedAgain := j != nil && j.replaces == nil
 		// The user gives up on a source by removing or excluding it, or with --no-wal or --force.
 		stillWanted := !named && err == nil && !r.Force && !slices.Contains(r.inputs.Excluded, f.Path) && !r.isDropped(f.Path)

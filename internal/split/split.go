@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -24,6 +23,7 @@ import (
 	"tsload/internal/sink"
 	"tsload/internal/sink/folder"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 	"tsload/internal/tsfile"
 	"tsload/internal/vfs"
 )
@@ -105,7 +105,7 @@ type job struct {
 // Run recovers the dataset, splits it into one folder, and closes it. A bad input is reported and the rest go on.
 // The error is what stopped the run as a whole; the report is valid even then.
 func Run(ctx context.Context, data *dataset.Dataset, o Options) (*Report, error) {
-	r := &run{Options: o, data: data, report: Report{Out: filepath.Clean(o.Out), Settings: o.Settings, DryRun: o.DryRun, Merge: o.Merge}}
+	r := &run{Options: o, data: data, report: Report{Out: storage.Clean(o.Out), Settings: o.Settings, DryRun: o.DryRun, Merge: o.Merge}}
 	r.Shape = o.Shape.To(o.Settings.Precision)
 	r.report.Shape = shape.SpecOf(o.Shape)
 	if o.Compression != nil {

@@ -2,7 +2,6 @@ package verify
 
 import (
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"tsload/internal/mods"
 	"tsload/internal/partition"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 	"tsload/internal/tsfile"
 )
 
@@ -87,7 +87,7 @@ func isMerged(split *dataset.SplitFolder) bool {
 func (v *verifier) findStrayFiles(split *dataset.SplitFolder) {
 	problems, warnings := fault.Tally{Keep: faultsKept}, fault.Tally{Keep: 5}
 	// The separator makes the walk enter the folder even if it is a link. What cannot be listed has been reported.
-	_ = filepath.WalkDir(split.Path+string(filepath.Separator), func(name string, entry fs.DirEntry, _ error) error {
+	_ = storage.WalkDir(storage.Child(split.Path, ""), func(name string, entry fs.DirEntry, _ error) error {
 		relative, _ := filepath.Rel(split.Path, name)
 		dataFile := strings.TrimSuffix(strings.TrimSuffix(name, mods.BinarySuffix), mods.TextSuffix)
 		switch {
@@ -106,13 +106,13 @@ func (v *verifier) findStrayFiles(split *dataset.SplitFolder) {
 
 // isSourceOf is for sources that lie in the folder of their own outputs.
 func isSourceOf(m *manifest.Manifest, name string) bool {
-	real, err := source.RealPath(name)
+	real, err := storage.RealPath(name)
 	real = source.ValidName(real)
 	return err == nil && slices.ContainsFunc(m.Sources, func(s *manifest.Source) bool { return s.Path == real })
 }
 
 func startsAsTsFile(name string) bool {
-	f, err := os.Open(name)
+	f, err := storage.Open(name)
 	if err != nil {
 		return false
 	}

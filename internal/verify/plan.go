@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io/fs"
-	"os"
 	"slices"
 
 	"tsload/internal/dataset"
@@ -13,6 +12,7 @@ import (
 	"tsload/internal/replica"
 	"tsload/internal/salvage"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 	"tsload/internal/tsfile"
 )
 
@@ -108,7 +108,7 @@ func (v *verifier) reportSharedFiles(sources []*dataset.File) bool {
 	// A file that cannot be looked at is reported when it is opened.
 	alike := map[looks][]namedFile{}
 	for _, f := range v.files {
-		info, err := os.Stat(f.Path)
+		info, err := storage.Stat(f.Path)
 		if err == nil {
 			key := looks{info.Size(), info.ModTime().UnixNano()}
 			alike[key] = append(alike[key], namedFile{f.Path, info})
@@ -116,12 +116,12 @@ func (v *verifier) reportSharedFiles(sources []*dataset.File) bool {
 	}
 	shared := fault.Tally{Keep: faultsKept}
 	for _, src := range sources {
-		info, err := os.Stat(src.Path)
+		info, err := storage.Stat(src.Path)
 		if err != nil {
 			continue
 		}
 		for _, other := range alike[looks{info.Size(), info.ModTime().UnixNano()}] {
-			if os.SameFile(info, other.info) {
+			if storage.SameFile(info, other.info) {
 				shared.Add(fault.New(fault.BadUsage, src.Path, "this source is the same file as %s, and comparing a file with itself proves nothing", other.path).
 					Advise("name the outputs as the path, and what they were made from with --source"))
 			}

@@ -4,7 +4,6 @@ package verify
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -16,6 +15,7 @@ import (
 	"tsload/internal/replica"
 	"tsload/internal/shape"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 )
 
 // Options say what to check.
@@ -198,9 +198,9 @@ func foldersForManifests(paths []string) []string {
 		if filepath.Base(name) != manifest.FileName {
 			continue
 		}
-		info, err := os.Stat(name)
+		info, err := storage.Stat(name)
 		if err == nil && !info.IsDir() {
-			paths[i] = filepath.Dir(name)
+			paths[i] = storage.Dir(name)
 		}
 	}
 	return paths

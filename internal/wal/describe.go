@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"tsload/internal/fault"
+	"tsload/internal/storage"
 	"tsload/internal/timerange"
 )
 
@@ -91,7 +91,7 @@ func Describe(ctx context.Context, path string) (*Description, error) {
 
 // openPath returns the log that a path is or is in, and the versions that it stands for.
 func openPath(ctx context.Context, path string) (*Log, []int64, error) {
-	info, err := os.Stat(path)
+	info, err := storage.Stat(path)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -106,7 +106,7 @@ func openPath(ctx context.Context, path string) (*Log, []int64, error) {
 	if !named {
 		return &Log{Checkpoint: &Checkpoint{}, files: []listedFile{{path: path}}}, []int64{0}, nil
 	}
-	l, err := OpenLog(ctx, filepath.Dir(path))
+	l, err := OpenLog(ctx, storage.Dir(path))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"regexp"
 	"strings"
 	"sync/atomic"
 
 	"tsload/internal/fault"
+	"tsload/internal/storage"
 )
 
 // Format is the version of a file's layout. What is in brackets is there once the server has closed the file.
@@ -46,7 +46,7 @@ var (
 // A handle is an open file, which stays readable if the server renames or deletes it.
 type handle struct {
 	listedFile
-	file  *os.File
+	file  storage.File
 	users atomic.Int32
 }
 

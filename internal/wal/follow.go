@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
+
+	"tsload/internal/storage"
 )
 
 // A Follower reads what a running server adds to one node's log. It keeps files open, since the server renames
@@ -191,12 +192,12 @@ func (f *Follower) refreshCheckpoint(ctx context.Context) (sameRun bool, err err
 }
 
 func (h *handle) isAt(path string) (bool, error) {
-	named, err := os.Stat(path)
+	named, err := storage.Stat(path)
 	if err != nil {
 		return false, err
 	}
 	opened, err := h.file.Stat()
-	return err == nil && os.SameFile(named, opened), err
+	return err == nil && storage.SameFile(named, opened), err
 }
 
 // startAgain is for a log that has begun or ended a run. Under IoTConsensus its files outlive a restart, and

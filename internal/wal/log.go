@@ -7,10 +7,10 @@ import (
 	"io"
 	"io/fs"
 	"math"
-	"os"
 	"slices"
 
 	"tsload/internal/fault"
+	"tsload/internal/storage"
 )
 
 // A Log is a node folder as it was when it was opened. It keeps no file open, and its files can be read
@@ -51,7 +51,7 @@ func (l *Log) indexOf(version int64) int {
 
 // Size returns that of one of its versions, or 0 if the file has gone.
 func (l *Log) Size(version int64) int64 {
-	info, err := os.Stat(l.files[l.indexOf(version)].path)
+	info, err := storage.Stat(l.files[l.indexOf(version)].path)
 	if err != nil {
 		return 0
 	}

@@ -2,11 +2,7 @@
 
 package wal
 
-import (
-	"os"
-
-	"tsload/internal/vfs"
-)
+import "tsload/internal/storage"
 
 // openShared opens a file for reading, and leaves the server free to rename or delete it.
-func openShared(path string) (*os.File, error) { return vfs.OpenRegular(path) }
+func openShared(path string) (storage.File, error) { return storage.Open(path) }

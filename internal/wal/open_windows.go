@@ -4,10 +4,15 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+
+	"tsload/internal/storage"
 )
 
 // openShared opens a file for reading, and leaves the server free to rename or delete it, which os.Open does not.
-func openShared(path string) (*os.File, error) {
+func openShared(path string) (storage.File, error) {
+	if storage.IsURL(path) {
+		return storage.Open(path)
+	}
 	const everything = syscall.FILE_SHARE_READ | syscall.FILE_SHARE_WRITE | syscall.FILE_SHARE_DELETE
 	name, err := syscall.UTF16PtrFromString(path)
 	if err != nil {

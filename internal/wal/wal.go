@@ -17,11 +17,11 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
+
+	"tsload/internal/storage"
 )
 
 // A Position is a place between two entries of one node's log.
@@ -44,7 +44,7 @@ var (
 // Nodes returns the node folders in a wal folder, sorted: those that have a log file or a checkpoint.
 // If dir has such files itself, it is among them.
 func Nodes(dir string) ([]string, error) {
-	entries, err := os.ReadDir(dir)
+	entries, err := storage.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -53,12 +53,12 @@ func Nodes(dir string) ([]string, error) {
 		nodes = append(nodes, dir)
 	}
 	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		info, err := os.Stat(path)
+		path := storage.Join(dir, entry.Name())
+		info, err := storage.Stat(path)
 		if err == nil && !info.IsDir() {
 			continue
 		}
-		inside, err := os.ReadDir(path)
+		inside, err := storage.ReadDir(path)
 		// A running server removes node folders.
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -85,14 +85,14 @@ func list(node string, name *regexp.Regexp) ([]listedFile, error) {
 	found := map[int64]listedFile{}
 	// One reading can miss a file that is renamed meanwhile, which happens to a file only once.
 	for range 2 {
-		entries, err := os.ReadDir(node)
+		entries, err := storage.ReadDir(node)
 		if err != nil {
 			return nil, err
 		}
 		for _, entry := range entries {
 			version, ok := versionOf(entry.Name(), name)
 			if ok {
-				found[version] = listedFile{version, filepath.Join(node, entry.Name())}
+				found[version] = listedFile{version, storage.Join(node, entry.Name())}
 			}
 		}
 	}

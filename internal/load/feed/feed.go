@@ -13,6 +13,7 @@ import (
 	"tsload/internal/pipeline"
 	"tsload/internal/shape"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 )
 
 // A Feeder reads files for what identifies them, and says how each relates to the one that was at its path before.
@@ -111,9 +112,9 @@ func (f *Feeder) nextArrival() int64 {
 // pathOf leaves a link to a file as it is, since deletion files may lie beside the link.
 func pathOf(file *dataset.File) journal.Path {
 	dir, name := filepath.Split(file.Path)
-	real, err := source.RealPath(cmp.Or(dir, "."))
+	real, err := storage.RealPath(cmp.Or(dir, "."))
 	if err == nil {
-		return journal.Path(filepath.Join(real, name))
+		return journal.Path(storage.Join(real, name))
 	}
 	return journal.Path(file.Real)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"tsload/internal/journal"
 	"tsload/internal/replica"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 	"tsload/internal/tsfile"
 )
 
@@ -185,7 +185,7 @@ func (f *follower) forgetAbsent(data *dataset.Dataset) {
 }
 
 func (f *follower) isSealed(w *watchedFile) bool {
-	file, err := os.Open(w.Path)
+	file, err := storage.Open(w.Path)
 	if err != nil {
 		return !errors.Is(err, fs.ErrNotExist) // so that it fails in its turn
 	}

@@ -12,6 +12,7 @@ import (
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 )
 
 // A Shelf is one time partition of one of the source's databases.
@@ -77,7 +78,7 @@ func (l *listing) add(s Shelf) *shelfFiles {
 // follows reports whether a region is taken from the DataNode that has a log.
 func (l *listing) follows(r region, walNode string) bool {
 	return slices.ContainsFunc(l.followed[r], func(n *dataset.DataNode) bool {
-		return slices.ContainsFunc(n.Logs(), func(folder string) bool { return dataset.IsWithin(walNode, folder) })
+		return slices.ContainsFunc(n.Logs(), func(folder string) bool { return storage.IsWithin(walNode, folder) })
 	})
 }
 
@@ -159,7 +160,7 @@ func (s *Source) isRunning(n *dataset.DataNode) bool {
 // cannot be compared, since they are never at the same moment.
 func (l *listing) chooseReplicas(files []*dataset.File, prefer []string) {
 	standing := func(f *dataset.File) int {
-		i := slices.IndexFunc(prefer, func(dir string) bool { return dataset.IsWithin(f.Real, dir) })
+		i := slices.IndexFunc(prefer, func(dir string) bool { return storage.IsWithin(f.Real, dir) })
 		if i < 0 {
 			return len(prefer)
 		}

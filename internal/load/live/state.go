@@ -13,6 +13,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/receipt"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 	"tsload/internal/timerange"
 	"tsload/internal/vfs"
 )
@@ -106,7 +107,7 @@ func (f folder) write(path string, v any) error {
 }
 
 func readJSON(path string, v any, version *versioned) error {
-	data, err := vfs.ReadRegular(path)
+	data, err := storage.ReadFile(path)
 	if err != nil {
 		return err
 	}

@@ -17,8 +17,8 @@ import (
 	"tsload/internal/publish"
 	"tsload/internal/shape"
 	"tsload/internal/source"
+	"tsload/internal/storage"
 	"tsload/internal/tsfile"
-	"tsload/internal/vfs"
 )
 
 const (
@@ -144,15 +144,15 @@ func (m *Manifest) Encode() ([]byte, error) {
 
 // ReadManifest returns that of an output folder, or nil if it has none.
 func ReadManifest(dir string) (*Manifest, error) {
-	name := filepath.Join(dir, ManifestName)
+	name := storage.Join(dir, ManifestName)
 	unreadable := func(format string, args ...any) error {
 		return fault.New(fault.Manifest, name, format, args...).Advise("name another folder with --out")
 	}
-	data, err := vfs.ReadRegular(name)
+	data, err := storage.ReadFile(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
-	case errors.Is(err, vfs.ErrNotRegular):
+	case errors.Is(err, storage.ErrNotRegular):
 		return nil, unreadable("not a regular file")
 	case err != nil:
 		return nil, err
