@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"tsload/internal/cut"
-	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/load"
 	"tsload/internal/partition"
@@ -63,6 +62,9 @@ A series that the server has keeps its type, unless the file or --type names one
 ` + shapeHelp + `
 The schema follows them. With other such flags it is another load, which skips nothing that this one sent.
 
+` + shardHelp + `
+Shards can share a state folder. ` + "`tsload status`" + ` says whether all have finished.
+
 A URL is [iotdb://][user@]host:port[/database], or iotdbs:// for TLS. It may list several DataNodes of
 one cluster, separated by commas. The database is for table files. The password comes from
 TSLOAD_PASSWORD, --password-file or a prompt.
@@ -75,6 +77,7 @@ TSLOAD_PASSWORD, --password-file or a prompt.
   tsload load history --include '*.csv.gz' --into 'root.plant.{machine}' --to iotdb://root@127.0.0.1:6667
   tsload load backup --to iotdb://root@127.0.0.1:6667 --device root.plant.press --from 2024-03-04 --until 2024-03-11
   tsload load north/data --to iotdb://root@127.0.0.1:6667 --rename root.plant=root.north
+  tsload load backup --to iotdb://root@127.0.0.1:6667 --shard 0/3
   tsload load /opt/iotdb/data --follow --mirror --to iotdb://root@new:6667 --state migration
   tsload load incoming --follow --to iotdb://root@127.0.0.1:6667 --metrics-addr 9464`,
 		Args: needPaths,
@@ -88,7 +91,8 @@ TSLOAD_PASSWORD, --password-file or a prompt.
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&f.urls, "to", nil, "`URL` of a destination; can be repeated")
-	addStateFlag(command, &f.State)
+	flags.StringVar(&f.State, "state", defaultState, "`DIR` that holds the journal")
+	_ = command.MarkFlagDirname("state")
 	flags.BoolVar(&f.DryRun, "dry-run", false, "check against the server and print the plan, but send nothing")
 	flags.BoolVar(&f.Follow, "follow", false, "keep running, and load files as they arrive")
 	flags.BoolVar(&f.Mirror, "mirror", false, "with --follow, also delete the points that it has delivered and the source deletes")
@@ -102,6 +106,7 @@ TSLOAD_PASSWORD, --password-file or a prompt.
 	flags.IntVar(&f.MaxPartitions, "max-partitions", cut.DefaultMaxPartitions, "refuse a file with more partitions than this")
 	addDatasetFlags(command, &f.Dataset)
 	addShapeFlags(command, &f.Shape)
+	addShardFlag(command, &f.Shard, "load")
 	f.connection.add(command)
 	f.connection.addSource(command)
 	addPartitionFlags(command, &f.given, "")
@@ -110,11 +115,6 @@ TSLOAD_PASSWORD, --password-file or a prompt.
 		flag.Usage, flag.DefValue = flag.Usage+" (default: the server's)", ""
 	}
 	return command
-}
-
-func addStateFlag(command *cobra.Command, dir *string) {
-	command.Flags().StringVar(dir, "state", defaultState, "`DIR` that holds the journal")
-	_ = command.MarkFlagDirname("state")
 }
 
 // completeLoad checks the flags, and fills in the options that they stand for.
@@ -127,6 +127,8 @@ func (a *app) completeLoad(command *cobra.Command, f *loadFlags) (err error) {
 		return errors.New("--state is empty")
 	case f.Follow && f.DryRun:
 		return errors.New("--dry-run does not go with --follow")
+	case f.Follow && !f.Shard.IsZero():
+		return errors.New("--shard does not go with --follow: the shares come from the files, so each new file would move them")
 	case f.Mirror && !f.Follow:
 		return errors.New("--mirror goes only with --follow")
 	case f.Dataset.Salvage && f.Follow:
@@ -214,12 +216,12 @@ func (a *app) load(ctx context.Context, paths []string, o load.Options) {
 			a.printReadings(report.Inputs.Converted)
 		}
 		for _, to := range report.Destinations {
-			a.summarizeLoad(to, report.Inputs, &o, result)
+			a.summarizeLoad(to, report, &o, result)
 		}
 	})
 }
 
-func (a *app) summarizeLoad(r *load.DestinationReport, inputs dataset.Summary, o *load.Options, result outcome) {
+func (a *app) summarizeLoad(r *load.DestinationReport, run *load.Report, o *load.Options, result outcome) {
 	if r.Settings == nil {
 		return
 	}
@@ -229,13 +231,14 @@ func (a *app) summarizeLoad(r *load.DestinationReport, inputs dataset.Summary, o
 		a.printUploads(r)
 	}
 	a.stdout.printf("%s %s into %s (IoTDB %s, %v)", verb, count(r.FilesDelivered, "file"), r.Destination, r.Version, r.Settings)
-	rows := shapeRows(o.Shape, inputs)
+	rows := append(shardRows(run.Shard), shapeRows(o.Shape, run.Inputs)...)
 	add := func(when bool, label, format string, args ...any) {
 		if when {
 			rows = append(rows, []string{label, fmt.Sprintf(format, args...)})
 		}
 	}
-	add(o.SchemaFrom != nil && result.OK || r.Schema != schema.Summary{}, "schema", "%s", describeSchema(r.Schema))
+	hasWork := r.FilesDelivered+r.FilesSkipped > 0 || run.Shard == nil
+	add(o.SchemaFrom != nil && result.OK && hasWork || r.Schema != schema.Summary{}, "schema", "%s", describeSchema(r.Schema))
 	add(r.FilesDelivered > 0 || r.PointsRead > 0, "points", "%s", describePoints(r.PointsDeleted, r.PointsOverwritten, r.Points, "delivered"))
 	add(r.Queue.UploadsSent > 0, "uploads", "%s in %s", size(r.Queue.BytesSent), count(r.Queue.UploadsSent, "file"))
 	add(r.PointsMirrored > 0, "mirrored", "%s deleted, as on the source", count(r.PointsMirrored, "point"))
@@ -249,7 +252,7 @@ func (a *app) summarizeLoad(r *load.DestinationReport, inputs dataset.Summary, o
 	add(r.PointsCounted > 0, "counted", "%s", describeCount(r, o))
 	add(r.PointsExpired > 0, "expired", "%s, which the server's TTL hides", count(r.PointsExpired, "point"))
 	add(o.SkipCount && !o.DryRun, "counted", "nothing, because of --skip-count")
-	rows = append(rows, datasetRows(inputs)...)
+	rows = append(rows, datasetRows(run.Inputs)...)
 	add(r.Queue.Retries > 0, "retried", "%s", count(r.Queue.Retries, "call"))
 	add(true, "time", "%.2f s", result.Seconds)
 	a.stdout.printTable("  ", "ll", rows)

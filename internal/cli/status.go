@@ -19,11 +19,11 @@ import (
 const pendingListed = 10
 
 func (a *app) statusCommand() *cobra.Command {
-	var state string
+	var states []string
 	var all bool
 	var wait time.Duration
 	command := &cobra.Command{
-		Use:   "status",
+		Use:   "status [DIR...]",
 		Short: "Show what a load has delivered, what is pending, what failed, and why it has stalled",
 		Long: `Show, for each destination in a state folder, which files are delivered, pending and failed, and
 what a running source has deleted that the destination still has. While a load is running, also show
@@ -31,32 +31,41 @@ its queues, and say why one is stalled. It changes nothing, and exits 0 whenever
 Each shape (--device, --rename and so on) is a load of its own, and all of the folder's are shown.
 
 With --wait, it first waits until everything that the loads' paths have on disk now is delivered.
-It then exits 0, and otherwise, on a failure or at the time-out, 1.`,
+It then exits 0, and otherwise, on a failure or at the time-out, 1.
+
+Name several state folders with --state, or as arguments. If they have loads with --shard, it exits 0 only
+if every shard has finished with the same files and settings, and otherwise 1, naming the others.
+With --wait, it waits for those that are missing, were killed, or failed with exit code 3.`,
 		Example: `  tsload status
   tsload status --state /var/lib/tsload --all --json
-  tsload status --state migration --wait 5m`,
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
+  tsload status --state migration --wait 5m
+  tsload status state-0 state-1 state-2 --wait 12h`,
+		RunE: func(command *cobra.Command, named []string) error {
+			states = append(states, named...)
+			if len(states) == 0 {
+				states = []string{defaultState}
+			}
 			if command.Flags().Changed("wait") && wait <= 0 {
 				return errors.New("--wait must be above zero")
 			}
-			return a.status(command.Context(), state, all, wait)
+			return a.status(command.Context(), states, all, wait)
 		},
 	}
-	addStateFlag(command, &state)
+	command.Flags().StringArrayVar(&states, "state", nil, "`DIR` that holds the journal; can be repeated (default \""+defaultState+"\")")
+	_ = command.MarkFlagDirname("state")
 	command.Flags().BoolVar(&all, "all", false, "list every file with its entry number, the delivered ones too")
 	command.Flags().DurationVar(&wait, "wait", 0, "wait for up to this long, such as 5m, until all that is on disk now is delivered")
 	return command
 }
 
 // status waits unless that is 0.
-func (a *app) status(ctx context.Context, state string, all bool, wait time.Duration) error {
+func (a *app) status(ctx context.Context, states []string, all bool, wait time.Duration) error {
 	language := load.LanguageOf(os.Getenv)
 	var waitErr error
 	if wait > 0 {
-		waitErr = load.Await(ctx, state, wait, language)
+		waitErr = load.Await(ctx, states, wait, language)
 	}
-	status, err := load.ReadStatus(state, all, language)
+	status, err := load.ReadStatus(states, all, language)
 	if err != nil {
 		return fault.Of(err)
 	}
@@ -65,13 +74,18 @@ func (a *app) status(ctx context.Context, state string, all bool, wait time.Dura
 		Running      bool                     `json:"running"`
 		Destinations []load.DestinationStatus `json:"destinations"`
 		Memory       *load.MemoryStats        `json:"memory"`
+		Sharded      []load.ShardedLoad       `json:"sharded,omitempty"`
 		fault.Findings
-	}{Running: len(status.Running) > 0, Destinations: status.Destinations, Memory: status.Memory()}
+	}{Sharded: status.Sharded, Running: len(status.Running) > 0, Destinations: status.Destinations, Memory: status.Memory()}
 	if wait > 0 {
 		report.Findings = findingsAfterWait(status)
 	}
+	if waitErr == nil {
+		report.Problems = append(report.Problems, load.ShardProblems(status.Sharded)...)
+	}
 	if !a.json {
 		a.printStatus(status, all)
+		a.printShards(status.Sharded)
 	}
 	a.finish(ctx, &report, &report.Findings, waitErr, nil)
 	return nil
@@ -83,7 +97,8 @@ func findingsAfterWait(status *load.Status) (found fault.Findings) {
 		if !d.Shape.IsZero() {
 			name += " with " + d.Shape.String()
 		}
-		if d.Failed.Files > 0 {
+		// A shard's journal keeps the failures of files that have since been excluded, or are now another shard's.
+		if d.Failed.Files > 0 && d.Shard.IsZero() {
 			found.Problems = append(found.Problems, fault.New(fault.Refused, name, "%s failed", count(d.Failed.Files, "file")).Advise("the list says why"))
 		}
 		if d.UnmirroredPoints > 0 {
@@ -108,8 +123,14 @@ func (a *app) printStatus(status *load.Status, all bool) {
 		a.stdout.printf("%s", d.Destination)
 		total := func(t journal.Total) string { return count(t.Files, "file") + ", " + size(t.Bytes) }
 		var rows [][]string
+		if !d.Shard.IsZero() {
+			rows = append(rows, []string{"shard", d.Shard.String()})
+		}
 		if !d.Shape.IsZero() {
-			rows = [][]string{{"shape", d.Shape.String()}, {"state", d.Dir}}
+			rows = append(rows, []string{"shape", d.Shape.String()})
+		}
+		if d.Dir != "" {
+			rows = append(rows, []string{"state", d.Dir})
 		}
 		rows = append(rows, [][]string{{"delivered", total(d.Delivered)}, {"pending", total(d.Pending)}, {"failed", total(d.Failed)}}...)
 		if d.UnmirroredPoints > 0 {

@@ -135,6 +135,11 @@ func (s *search) readPreferences(typed []string) {
 // Prefer returns the real paths of the folders that win where replicas differ: the user's, and then those of splits in the dataset.
 func (d *Dataset) Prefer() []string { return d.prefer }
 
+// PreferenceOf returns the position in Prefer of the first folder that has a file, or -1.
+func (d *Dataset) PreferenceOf(f *File) int {
+	return slices.IndexFunc(d.prefer, func(dir string) bool { return storage.IsWithin(f.Real, dir) })
+}
+
 // Preferred returns the replicas that won in the merges that the listing repeats.
 func (d *Dataset) Preferred() []manifest.Preference { return d.preferred }
 

@@ -65,6 +65,9 @@ const (
 	Shape Code = "shape"
 )
 
+// Shards says that not all shards of a run have finished, or that they do not belong together.
+const Shards Code = "shards"
+
 // Faults in a server's folders.
 const (
 	Replicas   Code = "replicas"

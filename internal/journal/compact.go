@@ -42,10 +42,10 @@ func (j *Journal) compact() error {
 // snapshot gives add the records from which the ledger can be made again.
 func (l *ledger) snapshot(add func(record)) {
 	version := FormatVersion
-	if l.shape.IsZero() {
+	if l.shape.IsZero() && l.shard.IsZero() {
 		version = unshapedVersion
 	}
-	add(record{Header: &header{version, l.lastSeq, l.shape}})
+	add(record{Header: &header{version, l.lastSeq, l.shape, l.shard}})
 	for files := range slices.Chunk(l.inOrder(), entriesPerRecord) {
 		var entries []*Entry
 		var marks []*mark

@@ -57,10 +57,10 @@ func Open(fsys vfs.FS, load Load) (*Journal, error) {
 	j.ledger, err = readLedger(j.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		j.ledger, err = newLedger(), nil
-		j.shape = load.Shape
+		j.shape, j.shard = load.Shape, load.Shard
 	}
 	if err == nil {
-		err = j.checkShape(load)
+		err = j.checkOwner(load)
 	}
 	// Writing it anew also drops a torn record, and leaves an earlier version behind.
 	if err == nil {

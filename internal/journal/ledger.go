@@ -11,12 +11,14 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/shape"
+	"tsload/internal/shard"
 	"tsload/internal/storage"
 )
 
 // A ledger is the result of all records so far.
 type ledger struct {
 	shape        shape.Spec
+	shard        shard.Shard
 	lastSeq      int64
 	files        map[Path]*file
 	destinations map[string]*destination
@@ -166,7 +168,7 @@ func replay(from io.Reader, path string) (*ledger, error) {
 		return old.upgrade(), err
 	}
 	l := newLedger()
-	l.lastSeq, l.shape = h.LastSeq, h.Shape
+	l.lastSeq, l.shape, l.shard = h.LastSeq, h.Shape, h.Shard
 	return l, eachRecord(in, path, offset, l.apply)
 }
 
@@ -179,6 +181,9 @@ func readHeader(in *bufio.Reader, path string) (header, int64, error) {
 	var first record
 	if decodeRecord(line, &first) != nil || first.Header == nil || first.Header.FormatVersion < 1 {
 		return header{}, 0, damaged(path, 0, "this is not a journal of tsload, or its first record is damaged")
+	}
+	if !first.Header.Shard.IsZero() && !first.Header.Shard.IsValid() {
+		return header{}, 0, damaged(path, 0, "there is no shard %v", first.Header.Shard)
 	}
 	if first.Header.FormatVersion > FormatVersion {
 		return header{}, 0, fault.New(fault.State, path, "the journal has format version %d", first.Header.FormatVersion).Advise("use a newer tsload")

@@ -9,10 +9,11 @@ import (
 
 	"tsload/internal/checksum"
 	"tsload/internal/shape"
+	"tsload/internal/shard"
 )
 
-// FormatVersion rises when a reader of the version before would misread the journal. Version 3 has added the shape,
-// so a journal without one is still written as version 2.
+// FormatVersion rises when a reader of the version before would misread the journal. Version 3 has added the shape and
+// the shard, so a journal without either is still written as version 2.
 const FormatVersion, unshapedVersion = 3, 2
 
 // A record is one line of the journal, and has one of these fields:
@@ -35,9 +36,10 @@ type record struct {
 }
 
 type header struct {
-	FormatVersion int        `json:"format_version"`
-	LastSeq       int64      `json:"last_seq"`
-	Shape         shape.Spec `json:"shape,omitzero"`
+	FormatVersion int         `json:"format_version"`
+	LastSeq       int64       `json:"last_seq"`
+	Shape         shape.Spec  `json:"shape,omitzero"`
+	Shard         shard.Shard `json:"shard,omitzero"`
 }
 
 // A mark sets where files stand with a destination.

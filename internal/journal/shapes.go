@@ -12,6 +12,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/shape"
+	"tsload/internal/shard"
 	"tsload/internal/storage"
 )
 
@@ -20,13 +21,25 @@ import (
 //
 //	STATE/journal                  the load without a shape
 //	STATE/shapes/<key>/journal     one with a shape, which is in the journal's header
-const shapesFolder = "shapes"
+//	STATE/shards/0-of-3/...        the same two for a shard, which is in the header too
+const shapesFolder, shardsFolder = "shapes", "shards"
 
 // A Load is one of a state folder's.
 type Load struct {
 	// Dir has its journal.
 	Dir   string
 	Shape shape.Spec
+	Shard shard.Shard
+}
+
+// LoadOfShard is LoadOf for a shard, which may be none.
+func LoadOfShard(state string, spec shape.Spec, s shard.Shard) Load {
+	if !s.IsZero() {
+		state = filepath.Join(state, shardsFolder, s.FolderName())
+	}
+	load := LoadOf(state, spec)
+	load.Shard = s
+	return load
 }
 
 // LoadOf returns the one that has a shape, whether or not it has begun.
@@ -44,50 +57,73 @@ func (l Load) HasBegun() bool {
 	return err == nil
 }
 
-// Loads returns those that have begun in a state folder, in the order of their shapes. It fails if there is none.
+// Loads returns those that have begun in a state folder, in the order of their shapes and shards. It fails if there is none.
 func Loads(state string) (loads []Load, err error) {
-	entries, err := os.ReadDir(filepath.Join(state, shapesFolder))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	shards, err := foldersIn(filepath.Join(state, shardsFolder))
+	if err != nil {
 		return nil, err
 	}
-	dirs := []string{state}
-	for _, entry := range entries {
-		if !entry.Type().IsRegular() {
-			dirs = append(dirs, filepath.Join(state, shapesFolder, entry.Name()))
-		}
-	}
-	for _, dir := range dirs {
-		spec, err := readShape(filepath.Join(dir, FileName))
-		switch {
-		case err == nil:
-			loads = append(loads, Load{dir, spec})
-		case !errors.Is(err, fs.ErrNotExist):
+	for _, top := range append(shards, state) {
+		shapes, err := foldersIn(filepath.Join(top, shapesFolder))
+		if err != nil {
 			return nil, err
+		}
+		for _, dir := range append(shapes, top) {
+			h, err := readHeaderAt(filepath.Join(dir, FileName))
+			switch {
+			case err == nil:
+				loads = append(loads, Load{dir, h.Shape, h.Shard})
+			case !errors.Is(err, fs.ErrNotExist):
+				return nil, err
+			}
 		}
 	}
 	if len(loads) == 0 {
 		return nil, unused(state)
 	}
-	slices.SortFunc(loads, func(a, b Load) int { return strings.Compare(a.Shape.String(), b.Shape.String()) })
+	slices.SortFunc(loads, func(a, b Load) int {
+		return cmp.Or(strings.Compare(a.Shape.String(), b.Shape.String()), a.Shard.Compare(b.Shard))
+	})
 	return loads, nil
+}
+
+// foldersIn returns none if dir is not there.
+func foldersIn(dir string) (folders []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if !entry.Type().IsRegular() {
+			folders = append(folders, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return folders, nil
 }
 
 func unused(state string) error {
 	return fault.New(fault.BadUsage, state, "no load has used this state folder").Advise("name the load's folder with --state")
 }
 
-func readShape(path string) (shape.Spec, error) {
+func readHeaderAt(path string) (header, error) {
 	in, err := storage.Open(path)
 	if err != nil {
-		return shape.Spec{}, err
+		return header{}, err
 	}
 	defer in.Close()
 	h, _, err := readHeader(bufio.NewReader(in), path)
-	return h.Shape, err
+	return h, err
 }
 
-// checkShape keeps a load from skipping files that were delivered in another shape.
-func (l *ledger) checkShape(load Load) error {
+// checkOwner keeps a load from skipping files that were delivered in another shape, or in part.
+func (l *ledger) checkOwner(load Load) error {
+	if l.shard != load.Shard {
+		owner := "shard " + l.shard.String()
+		if l.shard.IsZero() {
+			owner = "a load without shards"
+		}
+		return fault.New(fault.State, load.Dir, "the journal here is that of %s", owner).Advise("give --state the folder that has %q in it, or another", shardsFolder)
+	}
 	if l.shape.Equal(load.Shape) {
 		return nil
 	}

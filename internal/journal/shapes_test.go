@@ -15,7 +15,7 @@ import (
 func TestFolderAndHeaderOfEachLoad(t *testing.T) {
 	state := t.TempDir()
 	north := shape.Spec{Renames: []string{"root.plant=root.north"}, From: "2024-03-04"}
-	want := []Load{{Dir: state}, {filepath.Join(state, "shapes", "64e4c22342096a07e9a063e2afa8be30"), north}}
+	want := []Load{{Dir: state}, {Dir: filepath.Join(state, "shapes", "64e4c22342096a07e9a063e2afa8be30"), Shape: north}}
 	for i, header := range []string{
 		`{"header":{"format_version":2,"last_seq":0}}`,
 		`{"header":{"format_version":3,"last_seq":0,"shape":{"from":"2024-03-04","rename":["root.plant=root.north"]}}}`,

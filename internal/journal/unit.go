@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"tsload/internal/checksum"
+	"tsload/internal/shard"
 	"tsload/internal/timerange"
 )
 
@@ -13,6 +14,28 @@ type Unit struct {
 	Model     string          `json:"model"`
 	Database  string          `json:"database"`
 	Partition timerange.Range `json:"partition"`
+}
+
+// IsIn reports whether a share, which may be nil, has the unit.
+func (u Unit) IsIn(share *shard.Share) bool {
+	return share.Has(shard.Unit{Partition: u.Partition, Database: u.Database})
+}
+
+// KeepOnly forgets what was sent of the units outside a share. Another shard may send them anything now, so
+// they must be sent whole if they ever come back.
+func (j *Journal) KeepOnly(share *shard.Share) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	forgotten := 0
+	for _, d := range j.destinations {
+		before := len(d.units)
+		maps.DeleteFunc(d.units, func(u Unit, _ *history) bool { return !u.IsIn(share) })
+		forgotten += before - len(d.units)
+	}
+	if forgotten == 0 {
+		return nil
+	}
+	return j.compact()
 }
 
 // A Layer is one file's data in a unit on a server. At equal times, a layer hides those below it.

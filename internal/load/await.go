@@ -31,13 +31,14 @@ func (r *run) noteStopped(problem *fault.Error) {
 	_ = os.WriteFile(filepath.Join(r.dir, followingName), []byte(problem.Error()), 0o666)
 }
 
-// Await returns once everything that the paths of a state's loads have now is delivered or has failed, and then returns nil. It
-// also ends when that can no longer happen, or at the time-out, and then returns why.
-func Await(ctx context.Context, state string, timeout time.Duration, l Language) error {
+// Await returns once everything that the paths of the states' loads have now is delivered or has failed, and then returns nil. It
+// also ends when that can no longer happen, or at the time-out, and then returns why. Shards must all have finished, and since
+// those are retried, it waits for one that was killed or that failed because of its environment.
+func Await(ctx context.Context, states []string, timeout time.Duration, l Language) error {
 	called := time.Now()
 	deadline := time.After(timeout)
 	for tick := time.Tick(liveInterval / 2); ; {
-		obstacle, prospect := whyNotAllCaughtUp(state, called, l)
+		obstacle, prospect := whyNotAllCaughtUp(states, called, l)
 		switch {
 		case obstacle == nil:
 			return nil
@@ -73,14 +74,25 @@ func outlookOf(err error) (*fault.Error, outlook) {
 	return fault.Of(err), final
 }
 
-// whyNotAllCaughtUp passes over a load that never took a file, unless that is true of all.
-func whyNotAllCaughtUp(state string, to time.Time, l Language) (obstacle *fault.Error, _ outlook) {
-	loads, err := journal.Loads(state)
+// whyNotAllCaughtUp passes over a load that never took a file, unless that is true of all or several folders are named.
+func whyNotAllCaughtUp(states []string, to time.Time, l Language) (obstacle *fault.Error, _ outlook) {
+	loads, err := loadsIn(states)
 	if err != nil {
 		return outlookOf(err)
 	}
+	sharded, err := gatherShards(loads)
+	if err != nil {
+		return outlookOf(err)
+	}
+	obstacle = cmp.Or(ShardProblems(sharded)...)
+	if slices.ContainsFunc(sharded, func(l ShardedLoad) bool { return l.isHopeless }) {
+		return obstacle, final
+	}
 	idle := 0
 	for _, load := range loads {
+		if isSharded(load) {
+			continue
+		}
 		found, prospect := whyNotCaughtUp(load.Dir, to, l)
 		if found != nil && !load.Shape.IsZero() {
 			found.Message = "with " + load.Shape.String() + ": " + found.Message
@@ -92,7 +104,7 @@ func whyNotAllCaughtUp(state string, to time.Time, l Language) (obstacle *fault.
 		case found == nil:
 		case prospect == final || idle == len(loads):
 			return found, prospect
-		case prospect == mayPass:
+		case prospect == mayPass || len(states) > 1:
 			obstacle = cmp.Or(obstacle, found)
 		}
 	}

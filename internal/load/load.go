@@ -23,6 +23,8 @@ import (
 	"tsload/internal/pipeline"
 	"tsload/internal/replica"
 	"tsload/internal/shape"
+	"tsload/internal/shard"
+	"tsload/internal/shard/divide"
 	"tsload/internal/source"
 	"tsload/internal/vfs"
 )
@@ -34,6 +36,8 @@ type Options struct {
 	Dataset      dataset.Options
 	// Shape is what is selected and changed on the way. Each is a load of its own within State.
 	Shape shape.Spec
+	// Shard, unless it is zero, takes only its share of the units. Each is a load of its own within State too.
+	Shard shard.Shard
 	// SchemaFrom, if not nil, is the server whose schema the destinations get. It is only read.
 	SchemaFrom *iotdb.Config
 	// State is the folder of the journals.
@@ -86,6 +90,12 @@ type run struct {
 	source  *live.Source
 	offered feed.Watermark
 
+	// division is nil without shards, and the others are then zero.
+	division  *divide.Division
+	layout    Layout
+	outsiders []feed.Outsider
+	began     time.Time
+
 	// old is nil without SchemaFrom. In its place, databases has those that the folders name.
 	old         *oldServer
 	databases   []string
@@ -114,65 +124,75 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	if r.Progress == nil {
 		r.Begin, r.Progress = func(int64) {}, func(int64) {}
 	}
-	data := o.Dataset.List(paths)
+	defer r.closeJournal()
+	if !o.Shard.IsZero() {
+		return &r.report, r.runShard(ctx, paths)
+	}
+	return &r.report, r.load(ctx, paths)
+}
+
+func (r *run) load(ctx context.Context, paths []string) (err error) {
+	data := r.Dataset.List(paths)
 	defer data.Close()
 	if err := r.makeShape(ctx, data); err != nil {
-		return &r.report, err
+		return err
 	}
 	if err := r.convert(ctx, data); err != nil {
-		return &r.report, err
+		return err
 	}
 	// A follower chooses anew at each look.
-	if !o.Follow {
+	if !r.Follow {
 		if err := data.Recover(ctx, dataset.RecoverOptions{Pool: r.Pool, Begin: r.Begin, Progress: r.Progress}); err != nil {
-			return &r.report, err
+			return err
 		}
-		if err := replica.Choose(ctx, data, replica.Options{Pool: r.Pool, Begin: r.Begin, Progress: r.Progress}); err != nil {
-			return &r.report, err
+		if err := r.divide(ctx, data); err != nil {
+			return err
+		}
+		if err := replica.Choose(ctx, data, replica.Options{Pool: r.Pool, Takes: r.division.Takes, Begin: r.Begin, Progress: r.Progress}); err != nil {
+			return err
 		}
 	}
 	if err := r.reshape(ctx, data); err != nil {
-		return &r.report, err
+		return err
 	}
 	files, found := data.View()
-	if o.Follow {
+	if r.Follow {
 		// These are logged at the first look.
 		mayPass := func(e *fault.Error) bool { return e.Code != fault.BadUsage && e.Code != fault.Precision }
-		servers := live.Check(data, o.Dataset)
+		servers := live.Check(data, r.Dataset)
 		logFindings(fault.Findings{Warnings: servers.Warnings})
 		found = fault.Findings{Problems: append(slices.DeleteFunc(found.Problems, mayPass), servers.Problems...)}
 	}
 	r.report.Inputs = data.Summary()
 	r.report.Findings = found
-	if o.Follow && len(found.Problems) > 0 || !o.Follow && len(files) == 0 {
-		return &r.report, nil
+	if r.Follow && len(found.Problems) > 0 || !r.Follow && len(files) == 0 {
+		return nil
 	}
-	closeJournal, err := r.openJournal()
-	if err != nil {
-		return &r.report, err
+	if err := r.openJournal(); err != nil {
+		return err
 	}
-	defer closeJournal()
 	if err := r.learnOfOldServer(ctx, data); err != nil {
-		return &r.report, err
+		return err
 	}
 	if err := r.noteFollowing(); err != nil {
-		return &r.report, err
+		return err
 	}
-	if o.Follow {
+	if r.Follow {
 		r.source = r.newSource(paths)
 		defer r.source.Close()
 	}
 	if err := r.makeQueues(); err != nil {
-		return &r.report, err
+		return err
 	}
-	feeder := &feed.Feeder{Journal: r.journal, Cache: r.cache, Pool: r.Pool, Shape: r.shape, Warn: r.warn, Progress: r.Progress}
+	feeder := &feed.Feeder{Journal: r.journal, Cache: r.cache, Pool: r.Pool, Shape: r.shape, Division: r.division, Warn: r.warn, Progress: r.Progress}
 	if feeder.RestoreKnown(data) {
 		files, _ = data.View()
 	}
+	files, r.outsiders = feeder.Sift(files)
 	// Each file is read once for what identifies it, and then once for each destination.
 	r.Begin(dataset.Size(files) * int64(1+len(r.queues)))
 
-	if o.Follow {
+	if r.Follow {
 		err = r.work(ctx, func(ctx context.Context) error { return feeder.Follow(ctx, r.source.Look, r.Poll, &r.offered) })
 	} else {
 		err = r.work(ctx, func(ctx context.Context) error { return feeder.OfferAll(ctx, files) })
@@ -180,11 +200,11 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	for _, recorder := range r.recorders {
 		recorder.finish()
 	}
-	if o.Follow && ctx.Err() == nil && len(r.report.Problems) > 0 {
+	if r.Follow && ctx.Err() == nil && len(r.report.Problems) > 0 {
 		r.noteStopped(r.report.Problems[0])
 	}
 	r.report.Memory = r.budget.stats()
-	return &r.report, err
+	return err
 }
 
 func (r *run) work(parent context.Context, offer func(context.Context) error) error {

@@ -220,12 +220,12 @@ func TestRestartDoesNotLetAPendingFileOvertakeOneThatFailed(t *testing.T) {
 	oneSeries(t, dir+"/b.tsfile", "d", 2, 1)
 	oneSeries(t, dir+"/c.tsfile", "other", 3, 1)
 	r := &run{Options: o}
-	closeJournal, err := r.openJournal()
+	err := r.openJournal()
 	require.NoError(t, err)
 	r.journal.Cursor(NameOf(fake.Config().URL), true)
 	feeder := feed.Feeder{Journal: r.journal, Cache: source.NewCache(0), Pool: o.Pool, Progress: func(int64) {}}
 	require.NoError(t, feeder.OfferAll(t.Context(), dataset.List([]string{dir + "/b.tsfile"}).Files))
-	closeJournal()
+	r.closeJournal()
 
 	refusing.Store(false)
 	o.Poll = 200 * time.Millisecond

@@ -57,7 +57,7 @@ func (m *migration) connect(ctx context.Context) (cluster string, err error) {
 	m.places = map[place]bool{}
 	m.liveView = nil
 	m.encodings = m.profile.WatchEncodings()
-	if err := m.compareSettings(); err != nil {
+	if err := cmp.Or(m.checkLayout(cluster), m.compareSettings()); err != nil {
 		return "", fatalError{err}
 	}
 	if m.options.Mirror && !m.profile.KeepsRewrites {

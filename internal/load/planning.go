@@ -28,6 +28,7 @@ func (m *migration) steps(ctx context.Context, q *queue, tickets []journal.Ticke
 			return
 		}
 		o.Cursor, o.IsAbandoned = q.cursor, q.isAbandoned
+		o.Share, o.Outsiders = m.run.division.Share(), m.run.outsiders
 		plan.Steps(ctx, tickets, o)(yield)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"tsload/internal/partition"
 	"tsload/internal/schema"
 	"tsload/internal/shape"
+	"tsload/internal/shard"
 	"tsload/internal/tsfile"
 	"tsload/internal/view"
 )
@@ -22,8 +23,10 @@ import (
 type Report struct {
 	DryRun bool `json:"dry_run"`
 	// State is the folder of the journals.
-	State        string               `json:"state"`
-	Shape        shape.Spec           `json:"shape,omitzero"`
+	State string     `json:"state"`
+	Shape shape.Spec `json:"shape,omitzero"`
+	// Shard is nil without shards.
+	Shard        *shard.Share         `json:"shard,omitempty"`
 	Destinations []*DestinationReport `json:"destinations"`
 	Memory       MemoryStats          `json:"memory"`
 	Inputs       dataset.Summary      `json:"inputs,omitzero"`

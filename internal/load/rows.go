@@ -3,8 +3,6 @@ package load
 import (
 	"cmp"
 	"context"
-	"log/slog"
-	"time"
 
 	"tsload/internal/compat"
 	"tsload/internal/dataset"
@@ -20,7 +18,6 @@ type Converter struct {
 	// Shape is the one that the files will be given.
 	Shape   shape.Spec
 	Retries int
-	conn    *iotdb.Conn
 }
 
 // Convert takes a precision of "" for the server's.
@@ -28,12 +25,9 @@ func (c *Converter) Convert(ctx context.Context, data *dataset.Dataset, o datase
 	if !data.HasRows() {
 		return nil
 	}
-	defer c.disconnect()
-	var about iotdb.Server
-	err := c.do(ctx, func(conn *iotdb.Conn) (err error) {
-		about, err = conn.Describe(ctx)
-		return err
-	})
+	server := caller{server: c.Server, retries: c.Retries}
+	defer server.disconnect()
+	about, err := server.describe(ctx)
 	if err != nil {
 		return err
 	}
@@ -47,42 +41,8 @@ func (c *Converter) Convert(ctx context.Context, data *dataset.Dataset, o datase
 	if err != nil {
 		return fault.New(fault.BadUsage, "", "%v", err)
 	}
-	o.Server = &compat.Existing{Do: c.do, Profile: compat.For(about), Database: c.Server.URL.Database, Shape: names}
+	o.Server = &compat.Existing{Do: server.do, Profile: compat.For(about), Database: c.Server.URL.Database, Shape: names}
 	return data.Convert(ctx, o)
-}
-
-// do connects anew for each try. It cannot be left to a queue, since those start only once the files are known.
-func (c *Converter) do(ctx context.Context, call func(*iotdb.Conn) error) (err error) {
-	name := NameOf(c.Server.URL)
-	for tries, wait := 1, firstBackOff; ; tries, wait = tries+1, min(2*wait, longestBackOff) {
-		if c.conn == nil {
-			c.conn, err = iotdb.Dial(ctx, c.Server, 0)
-		}
-		if c.conn != nil {
-			err = call(c.conn)
-		}
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case iotdb.Classify(err) != iotdb.Retry || tries > c.Retries:
-			return iotdb.Explain(name, err)
-		}
-		c.disconnect()
-		slog.Warn("trying again", "destination", name, "while", "asking for its series", "in", wait, "error", err)
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
-	}
-}
-
-func (c *Converter) disconnect() {
-	if c.conn != nil {
-		c.conn.Close()
-		c.conn = nil
-	}
 }
 
 // convert goes by the first destination. The others are held against the result as against any file.

@@ -15,37 +15,43 @@ import (
 	"tsload/internal/storage"
 )
 
-// openJournal gives a dry run a copy, so that it skips what a real run would and records nothing.
-func (r *run) openJournal() (closeJournal func(), err error) {
-	load := journal.LoadOf(r.State, r.Shape)
-	cleanUp := func() {}
+// openJournal gives a dry run a copy, so that it skips what a real run would and records nothing. It does nothing the second time.
+func (r *run) openJournal() (err error) {
+	if r.journal != nil {
+		return nil
+	}
+	load := journal.LoadOfShard(r.State, r.Shape, r.Shard)
 	if r.DryRun {
-		data, err := storage.ReadFile(filepath.Join(load.Dir, journal.FileName))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-		load.Dir, err = os.MkdirTemp("", "tsload-")
+		load.Dir, err = r.copyJournal(load.Dir)
 		if err != nil {
-			return nil, err
-		}
-		cleanUp = func() { _ = os.RemoveAll(load.Dir) }
-		if data != nil {
-			if err := os.WriteFile(filepath.Join(load.Dir, journal.FileName), data, 0o600); err != nil {
-				cleanUp()
-				return nil, err
-			}
+			return err
 		}
 	}
 	r.dir = load.Dir
 	r.journal, err = journal.Open(r.FS, load)
-	if err != nil {
-		cleanUp()
-		return nil, err
+	return err
+}
+
+// copyJournal makes a temporary folder the run's own.
+func (r *run) copyJournal(from string) (dir string, err error) {
+	data, err := storage.ReadFile(filepath.Join(from, journal.FileName))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
 	}
-	return func() {
+	r.dir, err = os.MkdirTemp("", "tsload-")
+	if err != nil || data == nil {
+		return r.dir, err
+	}
+	return r.dir, os.WriteFile(filepath.Join(r.dir, journal.FileName), data, 0o600)
+}
+
+func (r *run) closeJournal() {
+	if r.journal != nil {
 		r.journal.Close()
-		cleanUp()
-	}, nil
+	}
+	if r.DryRun && r.dir != "" {
+		_ = os.RemoveAll(r.dir)
+	}
 }
 
 // makeQueues gives three eighths of the memory to prefetched uploads. Each queue also holds the chunks of

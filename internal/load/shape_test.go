@@ -73,7 +73,7 @@ func TestAnotherShapeIsAnotherLoadAndTheSameOneSkips(t *testing.T) {
 	}
 	require.Equal(t, points{1001: 7}, pointsSent(t, fake, "root.west.d"))
 
-	status, err := ReadStatus(o.State, false, Language{})
+	status, err := ReadStatus([]string{o.State}, false, Language{})
 	require.NoError(t, err)
 	var listed []shape.Spec
 	for _, d := range status.Destinations {
@@ -100,7 +100,7 @@ func TestAShapedLoadResumesAndIsAwaitedWithTheOthers(t *testing.T) {
 	refusing.Store(true)
 	o.Shape = renames("root.db=root.north")
 	require.NotEmpty(t, load(t, o, file).Problems)
-	status, err := ReadStatus(o.State, false, Language{})
+	status, err := ReadStatus([]string{o.State}, false, Language{})
 	require.NoError(t, err)
 	require.Equal(t, []int{1, 0}, []int{status.Destinations[0].Delivered.Files, status.Destinations[1].Delivered.Files})
 	require.Equal(t, 1, status.Destinations[1].Files[0].PartsLoaded)
@@ -110,15 +110,15 @@ func TestAShapedLoadResumesAndIsAwaitedWithTheOthers(t *testing.T) {
 	require.Empty(t, report.Problems)
 	require.EqualValues(t, 2, report.Destinations[0].Queue.UploadsSent)
 	require.Equal(t, points{1: 7, 1001: 7, 2001: 7}, pointsSent(t, fake, "root.north.d"))
-	require.NoError(t, Await(t.Context(), o.State, time.Minute, Language{}))
+	require.NoError(t, Await(t.Context(), []string{o.State}, time.Minute, Language{}))
 
 	o.Shape = renames("root.db=root.south")
 	stop := following(t, o, filepath.Dir(file))
 	require.Eventually(t, func() bool { return ReadLive(journal.LoadOf(o.State, o.Shape).Dir) != nil }, time.Minute, time.Millisecond)
-	require.NoError(t, Await(t.Context(), o.State, time.Minute, Language{}))
+	require.NoError(t, Await(t.Context(), []string{o.State}, time.Minute, Language{}))
 	require.Len(t, pointsSent(t, fake, "root.south.d"), 3)
 	stop()
-	require.ErrorContains(t, Await(t.Context(), o.State, time.Millisecond, Language{}), "with --rename root.db=root.south: the load that followed its paths is not running")
+	require.ErrorContains(t, Await(t.Context(), []string{o.State}, time.Millisecond, Language{}), "with --rename root.db=root.south: the load that followed its paths is not running")
 }
 
 func TestEachDestinationGetsTimesInItsOwnUnit(t *testing.T) {
@@ -209,7 +209,7 @@ func TestDatabasesAreMadeUnderTheirNewNamesUnlessTheyAreSelectedAway(t *testing.
 		o.Shape = shape.Spec{Devices: []string{"root.site.north.*"}, Renames: []string{"root.site=root.old.site"}}
 		if follows {
 			stop := following(t, o, site(t, 1))
-			require.NoError(t, Await(t.Context(), o.State, time.Minute, Language{}))
+			require.NoError(t, Await(t.Context(), []string{o.State}, time.Minute, Language{}))
 			stop()
 		} else {
 			require.Equal(t, 1, load(t, o, site(t, 1)).Inputs.FilesUnselected)
@@ -250,7 +250,7 @@ func TestAnArrivingFileThatCollidesFailsAlsoAfterARestart(t *testing.T) {
 	stop()
 
 	stop = following(t, o, dir)
-	require.NoError(t, Await(t.Context(), o.State, time.Minute, Language{}))
+	require.NoError(t, Await(t.Context(), []string{o.State}, time.Minute, Language{}))
 	arrive("d1", 2)
 	waitFor(t, journaled, 2, 1)
 	stop()
@@ -272,7 +272,7 @@ func TestAFollowedSelectionKeepsTheOrderOfOverwrites(t *testing.T) {
 		func() { tsfiletest.WriteFile(t, first+".mods", []byte("DELETION,root.db.d.s,99999,5,5\n")) },
 	} {
 		step()
-		require.NoError(t, Await(t.Context(), o.State, time.Minute, Language{}))
+		require.NoError(t, Await(t.Context(), []string{o.State}, time.Minute, Language{}))
 	}
 	require.EqualValues(t, 7, valuesOf(t, fake, "d")[1])
 }
@@ -287,7 +287,7 @@ func TestARuleThatMatchesNothingStopsAFollowerOnlyAtItsFirstStart(t *testing.T) 
 	oneSeries(t, filepath.Join(dir, "2.tsfile"), "d2", 2, 1)
 	for round := range int64(2) {
 		stop := following(t, o, dir)
-		require.NoError(t, Await(t.Context(), o.State, time.Minute, Language{}))
+		require.NoError(t, Await(t.Context(), []string{o.State}, time.Minute, Language{}))
 		stop()
 		require.Len(t, pointsSent(t, fake, "root.db.one"), 1+int(round))
 		require.NoError(t, os.RemoveAll(filepath.Join(dir, "2.tsfile")))

@@ -217,7 +217,7 @@ func (m *migrating) stop() *DestinationReport {
 }
 
 func (m *migrating) await(timeout time.Duration) error {
-	return Await(m.Context(), m.State, timeout, Language{})
+	return Await(m.Context(), []string{m.State}, timeout, Language{})
 }
 
 // catchUp waits as `status --wait` does, and only then looks at the destination.
@@ -228,7 +228,7 @@ func (m *migrating) catchUp() {
 }
 
 func (m *migrating) status() DestinationStatus {
-	status, err := ReadStatus(m.State, false, Language{})
+	status, err := ReadStatus([]string{m.State}, false, Language{})
 	require.NoError(m, err)
 	return status.Destinations[0]
 }

@@ -1,26 +1,33 @@
 package load
 
 import (
+	"cmp"
 	"slices"
 
+	"tsload/internal/fault"
 	"tsload/internal/journal"
 	"tsload/internal/load/live"
 	"tsload/internal/receipt"
 	"tsload/internal/shape"
+	"tsload/internal/shard"
 )
 
-// A Status is where a state folder stands, with the loads of all its shapes.
+// A Status is where some state folders stand, with the loads of all their shapes and shards.
 type Status struct {
 	Running      []Live
 	Destinations []DestinationStatus
+	Sharded      []ShardedLoad
+
+	ofSeveralFolders bool
 }
 
 // A DestinationStatus is where one of those loads stands with one destination.
 type DestinationStatus struct {
 	journal.Summary
-	// Shape is the load's, and Dir its folder. Both are left out for the load that has no shape.
-	Shape shape.Spec `json:"shape,omitzero"`
-	Dir   string     `json:"state,omitempty"`
+	// Shape and Shard are the load's. Dir is its folder, unless that is the one state folder itself.
+	Shard shard.Shard `json:"shard,omitzero"`
+	Shape shape.Spec  `json:"shape,omitzero"`
+	Dir   string      `json:"state,omitempty"`
 	// Unmirrored has the first runs of points that a running server has deleted, and that the destination still has.
 	// UnmirroredPoints counts those of all runs.
 	Unmirrored       []receipt.Deletion `json:"unmirrored"`
@@ -31,13 +38,39 @@ type DestinationStatus struct {
 	Explanation string `json:"explanation,omitempty"`
 }
 
-// ReadStatus reads a state folder, which loads may be using.
-func ReadStatus(state string, listDelivered bool, l Language) (*Status, error) {
-	loads, err := journal.Loads(state)
+// loadsIn passes over a folder that no load has used if there are shards, since those show what is missing.
+func loadsIn(states []string) (all []journal.Load, err error) {
+	var unused error
+	for _, state := range states {
+		loads, err := journal.Loads(state)
+		switch {
+		case err == nil:
+			all = append(all, loads...)
+		case fault.Of(err).Code == fault.BadUsage:
+			unused = cmp.Or(unused, err)
+		default:
+			return nil, err
+		}
+	}
+	if slices.ContainsFunc(all, isSharded) {
+		return all, nil
+	}
+	return all, unused
+}
+
+func isSharded(load journal.Load) bool { return !load.Shard.IsZero() }
+
+// ReadStatus reads state folders, which loads may be using.
+func ReadStatus(states []string, listDelivered bool, l Language) (*Status, error) {
+	loads, err := loadsIn(states)
 	if err != nil {
 		return nil, err
 	}
-	s := &Status{Destinations: []DestinationStatus{}}
+	s := &Status{Destinations: []DestinationStatus{}, ofSeveralFolders: len(states) > 1}
+	s.Sharded, err = gatherShards(loads)
+	if err != nil {
+		return nil, err
+	}
 	for _, load := range loads {
 		if err := s.add(load, listDelivered, l); err != nil {
 			return nil, err
@@ -73,9 +106,9 @@ func (s *Status) add(load journal.Load, listDelivered bool, l Language) error {
 
 // destination adds one if need be.
 func (s *Status) destination(load journal.Load, name string) *DestinationStatus {
-	d := DestinationStatus{Shape: load.Shape, Unmirrored: []receipt.Deletion{}}
+	d := DestinationStatus{Shape: load.Shape, Shard: load.Shard, Unmirrored: []receipt.Deletion{}}
 	d.Summary = journal.Summary{Destination: name, Cursor: 1, Files: []journal.FileSummary{}}
-	if !load.Shape.IsZero() {
+	if !load.Shape.IsZero() || isSharded(load) || s.ofSeveralFolders {
 		d.Dir = load.Dir
 	}
 	i := slices.IndexFunc(s.Destinations, func(other DestinationStatus) bool { return other.Destination == name && other.Dir == d.Dir })

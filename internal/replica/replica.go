@@ -25,6 +25,11 @@ type Options struct {
 	Pool *pipeline.Pool
 	// Salvage, if not nil, has damaged files compared by what can be recovered of them.
 	Salvage *salvage.Options
+	// Takes, if not nil, tells the files that a shard reads. Replicas that have none of them are left to other shards to
+	// compare. Of those, the one counts that would win if they differed.
+	Takes func(*dataset.File) bool
+	// AsOneRun has those compared too where that decides which one counts.
+	AsOneRun bool
 	// Begin is told how many bytes there are to compare, and Progress of each stretch done. Both may be nil.
 	Begin, Progress func(bytes int64)
 }
@@ -60,21 +65,29 @@ type verdict struct {
 	difference *difference
 	// preference is nil unless a difference was settled.
 	preference *manifest.Preference
+	// assumed says that another shard compares them.
+	assumed bool
 }
 
 func (c *chooser) chooseAll(ctx context.Context, judge func(context.Context, *dataset.Replicated) verdict) error {
 	all := c.data.Replicated()
 	sizes := make([]int64, len(all))
+	verdicts := make([]verdict, len(all))
 	for i, r := range all {
 		slices.SortFunc(r.Replicas, compareReplicas)
+		verdicts[i] = c.assume(r)
+		if verdicts[i].assumed {
+			continue
+		}
 		for _, replica := range r.Replicas {
 			sizes[i] += dataset.Size(replica.Files)
 		}
 		c.Begin(sizes[i])
 	}
-	verdicts := make([]verdict, len(all))
 	err := c.Pool.EachFile(ctx, len(all), func(i int) int64 { return sizes[i] }, func(i int, _ float64) {
-		verdicts[i] = judge(ctx, all[i])
+		if !verdicts[i].assumed {
+			verdicts[i] = judge(ctx, all[i])
+		}
 		c.Progress(sizes[i])
 	})
 	if err != nil {
@@ -83,6 +96,20 @@ func (c *chooser) chooseAll(ctx context.Context, judge func(context.Context, *da
 	c.apply(all, verdicts)
 	stackClusters(c.data)
 	return nil
+}
+
+// assume returns no verdict for replicas that this run must compare.
+func (c *chooser) assume(r *dataset.Replicated) verdict {
+	isTaken := func(replica *dataset.Replica) bool { return slices.ContainsFunc(replica.Files, c.Takes) }
+	if c.Takes == nil || slices.ContainsFunc(r.Replicas, isTaken) {
+		return verdict{}
+	}
+	winner := c.preferred(r)[0]
+	differedBefore := slices.ContainsFunc(c.data.Preferred(), func(p manifest.Preference) bool { return p.RegionPartition == r.RegionPartition })
+	if differedBefore || c.AsOneRun && winner != r.Replicas[0] {
+		return verdict{}
+	}
+	return verdict{winner: winner, assumed: true}
 }
 
 // compareReplicas puts first the one to use if all are the same: that with the fewest files to merge. It
@@ -165,6 +192,7 @@ func (c *chooser) apply(all []*dataset.Replicated, verdicts []verdict) {
 	for i, r := range all {
 		v := verdicts[i]
 		switch {
+		case v.assumed:
 		case v.winner == nil:
 			heldBack[unit{r.Database, r.Partition}] = true
 			summary.Different++

@@ -8,6 +8,9 @@ import (
 
 // seriesOf returns a device's part of the new index, which is empty if nothing is left of it.
 func (f *file) seriesOf(d *newDevice, l *layout) (series []tsfile.Series) {
+	if f.stored.IsIndexOnly() {
+		return f.sketchedSeries(l)
+	}
 	if l.joins {
 		return joinedSeries(d, l)
 	}

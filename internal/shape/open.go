@@ -58,7 +58,7 @@ func (f *file) wantsDevice(id tsfile.DeviceID) bool {
 type ByteRange struct{ From, To int64 }
 
 // SelectedBytes returns, in order, the parts of a scanned file that what is selected depends on: those chunks, and the index.
-func (s *Shape) SelectedBytes(stored *walk.File) ([]ByteRange, error) {
+func (s *Selection) SelectedBytes(stored *walk.File) ([]ByteRange, error) {
 	ranges := []ByteRange{{stored.DataEnd(), stored.Size}}
 	for d, err := range stored.Devices() {
 		if err != nil {

@@ -31,6 +31,7 @@ type file struct {
 
 	// onlyRelabels says that each device keeps all its chunks as they are. It is then checked only when it is read.
 	onlyRelabels  bool
+	isRough       bool
 	pointsDeleted int64
 	warnings      fault.Tally
 }
@@ -74,6 +75,7 @@ func (s *Shape) Wrap(ctx context.Context, stored *walk.File, database string) (*
 	return &walk.File{
 		File: derived, TakenAsDecoded: stored.TakenAsDecoded, DoubtTimes: stored.DoubtTimes,
 		Warnings: slices.Concat(stored.Warnings, f.warnings.Faults()), PointsDeleted: f.pointsDeleted, IsRescaled: s.scale.changes(),
+		IsRough: f.isRough,
 	}, nil
 }
 
@@ -110,9 +112,13 @@ type described struct {
 	series        []tsfile.Series
 	pointsDeleted int64
 	warnings      []*fault.Error
+	isRough       bool
 }
 
 func (f *file) describe(ctx context.Context, j deviceJob) (*described, error) {
+	if f.stored.IsIndexOnly() {
+		return f.sketch(j)
+	}
 	m := f.newMaker(j.layout)
 	defer m.release()
 	m.first = &described{deviceJob: j, pointsDeleted: j.layout.pointsDeleted}
@@ -129,6 +135,7 @@ func (f *file) describe(ctx context.Context, j deviceJob) (*described, error) {
 
 func (f *file) add(d *described) {
 	f.pointsDeleted += d.pointsDeleted
+	f.isRough = f.isRough || d.isRough
 	f.warnings.Add(d.warnings...)
 	if len(d.series) == 0 {
 		return

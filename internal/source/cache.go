@@ -28,6 +28,8 @@ type cacheKey struct {
 	salvage *salvage.Options
 	frozen  *Frozen
 	shape   Reshaping
+	// indexOnly sets apart a source whose pages cannot be read.
+	indexOnly bool
 }
 
 type cacheEntry struct {
@@ -46,7 +48,7 @@ func NewCache(budget int64) *Cache {
 func (s *Source) cacheKey() cacheKey { return s.Input.cacheKey() }
 
 func (in Input) cacheKey() cacheKey {
-	return cacheKey{in.Path, in.Stamp, in.Salvage, in.Frozen, in.Reshaping}
+	return cacheKey{in.Path, in.Stamp, in.Salvage, in.Frozen, in.Reshaping, in.IndexOnly}
 }
 
 func (s *Source) memory() int64 {

@@ -20,6 +20,10 @@ func (s *Source) parseAndHash(ctx context.Context) (Content, error) {
 	if s.Input.Reshaping.Shape != nil || s.Input.Frozen.IsConversion() {
 		return s.Content(ctx)
 	}
+	if s.Input.isPart() {
+		_ = s.Parse(ctx) // whoever reads the file next meets the fault
+		return s.Content(ctx)
+	}
 	h := s.handle
 	indexOffset, err := tsfile.IndexOffset(h.path, tailKeeper{h}, h.size())
 	if err != nil || s.Input.Salvage != nil {

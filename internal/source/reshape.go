@@ -6,6 +6,7 @@ import (
 
 	"tsload/internal/checksum"
 	"tsload/internal/shape"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	"tsload/internal/walk"
 )
@@ -73,6 +74,23 @@ func (in Input) isSelected() bool {
 	return in.Reshaping.Shape != nil && in.Reshaping.Shape.Selects()
 }
 
+// isPart is false for a file whose times are rescaled, since all of that is read anyway.
+func (in Input) isPart() bool {
+	return in.Part != nil && shape.SpecOf(in.Reshaping.Shape).SourcePrecision == ""
+}
+
+// selection returns what the file is identified by.
+func (in Input) selection() *shape.Selection {
+	selection := shape.Selection{Times: timerange.All}
+	if in.Reshaping.Shape != nil {
+		selection = in.Reshaping.Shape.Selection
+	}
+	if in.isPart() {
+		selection.Times = selection.Times.Intersect(*in.Part)
+	}
+	return &selection
+}
+
 // selectedPrefix starts the checksum of just the bytes that a selection depends on.
 const selectedPrefix = "selected-"
 
@@ -84,7 +102,7 @@ func (s *Source) selectedChecksum(ctx context.Context) (checksum.Sum, error) {
 	if s.stored == nil && s.parseStored(ctx) != nil {
 		return "", context.Cause(ctx)
 	}
-	ranges, indexErr := s.Input.Reshaping.Shape.SelectedBytes(s.stored)
+	ranges, indexErr := s.Input.selection().SelectedBytes(s.stored)
 	if indexErr != nil {
 		return "", context.Cause(ctx)
 	}

@@ -12,6 +12,7 @@ import (
 	"tsload/internal/mods"
 	"tsload/internal/salvage"
 	"tsload/internal/storage"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	"tsload/internal/walk"
 )
@@ -31,6 +32,10 @@ type Input struct {
 	// Frozen, if not nil, is read in place of the file, and Path is only its name.
 	Frozen    *Frozen
 	Reshaping Reshaping
+	// IndexOnly says that no page will be read, so that the data area is left alone unless the index needs it.
+	IndexOnly bool
+	// Part, if not nil, has the file identified by its index and its chunks of those times, which are in the shape's unit.
+	Part *timerange.Range
 }
 
 // A Source is an open input. File is nil until Parse has succeeded.
@@ -82,9 +87,19 @@ func (s *Source) Close() { s.handle.release() }
 
 // Parse reads the outline of the file: its footer, its list of devices and its chunk headers. It then gives the file its shape.
 func (s *Source) Parse(ctx context.Context) (err error) {
+	if s.Input.IndexOnly {
+		suffices, err := s.parseIndex(ctx)
+		if suffices || err != nil {
+			return err
+		}
+	}
 	if err := s.parseStored(ctx); err != nil {
 		return err
 	}
+	return s.giveShape(ctx)
+}
+
+func (s *Source) giveShape(ctx context.Context) (err error) {
 	if s.Input.Reshaping.Shape == nil {
 		s.File = s.stored
 		return nil
@@ -111,6 +126,10 @@ func (s *Source) parseStored(ctx context.Context) (err error) {
 	if err != nil {
 		return s.explainCutCopy(err)
 	}
+	return s.takeStored(file)
+}
+
+func (s *Source) takeStored(file *walk.File) error {
 	file.Deletions = &s.deletions
 	if s.release == unknownRelease {
 		if err := s.checkPrefixes(file); err != nil {
@@ -125,7 +144,7 @@ func (s *Source) parseStored(ctx context.Context) (err error) {
 	return nil
 }
 
-// Content returns what identifies the file. It reads all of it, or under a selection the index and what is selected.
+// Content returns what identifies the file. It reads all of it, or under a selection or a Part the index and what is selected.
 func (s *Source) Content(ctx context.Context) (Content, error) {
 	if s.Input.Frozen.IsConversion() {
 		return *s.Input.Frozen.content, nil
@@ -136,7 +155,7 @@ func (s *Source) Content(ctx context.Context) (Content, error) {
 		unsalvaged.Salvage = nil
 		return ContentOf(ctx, unsalvaged)
 	}
-	if s.Input.isSelected() {
+	if s.Input.isSelected() || s.Input.isPart() {
 		sum, err := s.selectedChecksum(ctx)
 		if sum != "" || err != nil {
 			return s.contentWith(sum), err

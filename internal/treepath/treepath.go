@@ -93,3 +93,10 @@ func isPlainWord(node string) bool {
 	}
 	return node != ""
 }
+
+// TopDatabase returns root.x for a device at or below it, which is the database that a server makes unless it has a deeper
+// one. It depends on nothing but the path, so that a device is in the same unit whichever file has it.
+func TopDatabase(path string) string {
+	nodes := Split(path)
+	return strings.Join(nodes[:min(2, len(nodes))], ".")
+}

@@ -18,9 +18,12 @@ func (f *File) MayBeFromLibrary012() bool {
 		}
 		series[f.scanned[i].series] = struct{}{}
 	}
-	// 0.12 sizes the bloom filter by the number of series, and later releases by that of chunks.
-	sizedByChunks := f.bloom.size == bloomSize(len(f.scanned)) && f.bloom.size != bloomSize(len(series))
-	return !sizedByChunks || f.scannedInPart
+	return !f.hasBloomSizedByChunks(len(f.scanned), len(series)) || f.scannedInPart
+}
+
+// hasBloomSizedByChunks shows a later release, since 0.12 sizes the bloom filter by the number of series.
+func (f *File) hasBloomSizedByChunks(chunks, series int) bool {
+	return f.bloom.size == bloomSize(chunks) && f.bloom.size != bloomSize(series)
 }
 
 func (f Format) existedIn012() bool {

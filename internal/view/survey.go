@@ -35,18 +35,38 @@ type Survey struct {
 // Survey reads a file's index, and Admit then adds the file to the view. It fails if the file is damaged,
 // has too many partitions, or conflicts with those admitted so far. In the last two cases it returns the
 // survey too, for a closer look.
+//
+// If the file's input is IndexOnly and that does not tell enough, it ceases to be.
 func (v *View) Survey(ctx context.Context, f *File) (*Survey, error) {
+	s, err := v.survey(ctx, f)
+	if errors.Is(err, errNeedsPages) {
+		v.Cache.Forget(f.Input)
+		f.Input.IndexOnly = false
+		return v.survey(ctx, f)
+	}
+	return s, err
+}
+
+var errNeedsPages = errors.New("the index does not tell the file's partitions")
+
+func (v *View) survey(ctx context.Context, f *File) (*Survey, error) {
 	src, err := v.Cache.Get(ctx, f.Input)
 	if err != nil {
 		return nil, err
 	}
 	defer v.Cache.Put(src)
+	if src.IsRough && v.ExactUnits {
+		return nil, errNeedsPages
+	}
 	f.Input = src.Input
 	s := &Survey{view: v, file: f}
 	err = s.run(ctx, src)
 	if errors.Is(err, errTooManyAssumed) {
 		s.exact = true
 		err = s.run(ctx, src)
+	}
+	if errors.Is(err, errNeedsPages) {
+		return nil, err
 	}
 	if err != nil {
 		err = src.CheckUnchanged(err)
@@ -158,6 +178,9 @@ func (s *Survey) addSegment(bytes map[timerange.Range]int64, d *walk.Device, seg
 	if spanned == 1 || spanned <= maxAssumedPartitions && !s.exact {
 		bytes[scheme.Of(times.Start).Union(scheme.Of(times.End))] += segment.Size()
 		return nil
+	}
+	if d.File.IsIndexOnly() {
+		return errNeedsPages
 	}
 	for _, part := range walk.Divide(segment) {
 		if err := s.addDecoded(bytes, d, part); err != nil {

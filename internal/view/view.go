@@ -38,6 +38,8 @@ type Options struct {
 	TreeDatabase func(path string) string
 	// Known is what servers say of the schema.
 	Known catalog.Options
+	// ExactUnits has a file that is surveyed by its index alone be in just the units that it would be in otherwise, and not perhaps in more.
+	ExactUnits bool
 }
 
 // A View is the files that have been admitted to it. One goroutine surveys and admits, and any may read.

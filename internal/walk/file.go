@@ -27,6 +27,8 @@ type File struct {
 	// These are for a file that has been given a shape, which applies its deletions beforehand.
 	PointsDeleted int64
 	IsRescaled    bool
+	// IsRough says that it was not scanned, and that its chunks may be listed with more times than the shape leaves them.
+	IsRough bool
 }
 
 // Open is tsfile.Open, and finds the faults of old writers that must be known before the index is used.

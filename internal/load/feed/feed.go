@@ -12,6 +12,7 @@ import (
 	"tsload/internal/journal"
 	"tsload/internal/pipeline"
 	"tsload/internal/shape"
+	"tsload/internal/shard/divide"
 	"tsload/internal/source"
 	"tsload/internal/storage"
 )
@@ -23,7 +24,9 @@ type Feeder struct {
 	Pool    *pipeline.Pool
 	// Shape may be nil.
 	Shape *shape.Shape
-	Warn  func(*fault.Error)
+	// Division is nil without shards.
+	Division *divide.Division
+	Warn     func(*fault.Error)
 	// Progress is told of the bytes read.
 	Progress func(bytes int64)
 
@@ -136,7 +139,9 @@ func (f *Feeder) identify(ctx context.Context, files []*dataset.File) ([]journal
 	entries := make([]journal.Entry, len(files))
 	return entries, f.Pool.EachFile(ctx, len(files), func(i int) int64 { return files[i].Size }, func(i int, _ float64) {
 		e := entryOf(files[i])
-		content, stamp, err := f.Cache.Identify(ctx, e.Input(f.Shape))
+		in := e.Input(f.Shape)
+		in.Part = f.partOf(files[i])
+		content, stamp, err := f.Cache.Identify(ctx, in)
 		if err == nil {
 			err = files[i].CheckListed(ctx, content)
 		}
@@ -164,6 +169,8 @@ func (f *Feeder) succeed(e *journal.Entry, before *journal.Known) {
 	e.Replaces = append(slices.Clone(e.Replaces[max(len(e.Replaces)+1-maxReplaced, 0):]), before.Key())
 	switch {
 	case !before.Delivered || e.Fault != nil:
+	case f.Division != nil && e.Stamp == before.Stamp && (e.IsOfSelection() || before.IsOfSelection()):
+		// It is the share that has changed.
 	case e.Checksum != before.Checksum:
 		f.Warn(fault.New(fault.Changed, string(e.Path), "the file changed after it was delivered; the new one is sent, and points that only the old one had stay on the server"))
 	default:

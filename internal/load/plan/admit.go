@@ -11,12 +11,15 @@ import (
 
 // admitOffered works out the schema of all the offered files together, and returns those that can be sent.
 func (b *batch) admitOffered(ctx context.Context) (admitted []*File, err error) {
-	offered := slices.DeleteFunc(slices.Clone(b.files), func(f *File) bool { return !f.Offered })
-	refusals, err := b.judgeTogether(ctx, offered)
+	judged := slices.DeleteFunc(slices.Clone(b.files), func(f *File) bool { return !f.Offered && !f.isOutsider })
+	refusals, err := b.judgeTogether(ctx, judged)
 	if err != nil {
 		return nil, err
 	}
-	for i, f := range offered {
+	for i, f := range judged {
+		if f.isOutsider {
+			continue
+		}
 		if refusals[i] == nil {
 			admitted = append(admitted, f)
 		} else if err := b.leaveOut(f, refusals[i]); err != nil {
@@ -70,11 +73,29 @@ func (b *batch) judge(ctx context.Context, f *File) (refusal, err error) {
 	if err := b.emit(Step{Reading: string(f.Path)}); err != nil {
 		return nil, err
 	}
+	if f.isOutsider {
+		return nil, b.surveyOutsider(ctx, f)
+	}
 	refusal = b.surveyAndCheck(ctx, f)
 	if refusal != nil && (ctx.Err() != nil || b.IsFatal(refusal)) {
 		return nil, cmp.Or(context.Cause(ctx), refusal)
 	}
 	return refusal, nil
+}
+
+// surveyOutsider leaves it to a file's own shards to say what is wrong with it. It fails only if they could read what this one cannot.
+func (b *batch) surveyOutsider(ctx context.Context, f *File) error {
+	f.View.Input = f.Input(b.Shape)
+	f.View.Input.IndexOnly = true
+	survey, err := b.view.Survey(ctx, f.View)
+	b.View.Cache.Forget(f.View.Input)
+	switch {
+	case err == nil:
+		survey.Admit()
+	case ctx.Err() != nil || b.IsFatal(err) || fault.Of(err).Code.Class() == fault.Environment:
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return nil
 }
 
 func (b *batch) surveyAndCheck(ctx context.Context, f *File) error {

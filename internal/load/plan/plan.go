@@ -8,13 +8,14 @@ import (
 	"errors"
 	"iter"
 	"slices"
-	"strings"
 
 	"tsload/internal/compat"
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/journal"
+	"tsload/internal/load/feed"
 	"tsload/internal/shape"
+	"tsload/internal/shard"
 	"tsload/internal/treepath"
 	"tsload/internal/tsfile"
 	"tsload/internal/view"
@@ -40,6 +41,9 @@ type Options struct {
 	Target
 	// Follow takes the files that were delivered earlier as part of the dataset, and counts only what is sent.
 	Follow bool
+	// Share, unless it is nil, has the only units to send. Outsiders are the rest of its dataset.
+	Share     *shard.Share
+	Outsiders []feed.Outsider
 	// UploadSize is about the largest upload to make.
 	UploadSize int64
 	// Check fails if the destination must not be sent a file.
@@ -55,7 +59,7 @@ type Options struct {
 // A File is one of the dataset's.
 type File struct {
 	journal.Ticket
-	// Offered says that it is of the batch. Any other was delivered earlier.
+	// Offered says that it is of the batch. Any other was delivered earlier, or is an outsider.
 	Offered bool
 	// Units is how many wait for it.
 	Units int
@@ -66,6 +70,8 @@ type File struct {
 
 	key      journal.Key
 	surveyed bool
+	// isOutsider says that it is other shards' to check and send.
+	isOutsider bool
 	// bad says that it is left out, as it is damaged, refused or gone.
 	bad bool
 }
@@ -164,15 +170,8 @@ func Steps(ctx context.Context, tickets []journal.Ticket, o Options) iter.Seq2[S
 
 // NewView returns a view of no files, as the destination needs it.
 func NewView(o Options) *view.View {
-	o.View.TreeDatabase = treeDatabase
+	o.View.TreeDatabase = treepath.TopDatabase
 	return view.New(o.View)
-}
-
-// treeDatabase returns root.x, which a server makes unless it has a deeper one. It depends on nothing but
-// the path, so that a device is in the same unit whichever file has it.
-func treeDatabase(path string) string {
-	nodes := treepath.Split(path)
-	return strings.Join(nodes[:min(2, len(nodes))], ".")
 }
 
 func (b *batch) emit(s Step) error {
@@ -183,9 +182,17 @@ func (b *batch) emit(s Step) error {
 }
 
 func (b *batch) listFiles(tickets []journal.Ticket) {
-	for _, t := range tickets {
-		b.files = append(b.files, &File{Ticket: t, Offered: true, key: t.Key()})
+	listed := 0
+	listUpTo := func(n int) {
+		for ; listed < min(n, len(tickets)); listed++ {
+			b.files = append(b.files, &File{Ticket: tickets[listed], Offered: true, key: tickets[listed].Key()})
+		}
 	}
+	for i := range b.Outsiders {
+		listUpTo(b.Outsiders[i].After)
+		b.files = append(b.files, &File{Ticket: journal.Ticket{Entry: &b.Outsiders[i].Entry}, isOutsider: true})
+	}
+	listUpTo(len(tickets))
 	var earlier []*File
 	for _, e := range b.Cursor.Delivered() {
 		earlier = append(earlier, &File{Ticket: journal.Ticket{Entry: e, WasDelivered: true}, key: e.Key()})

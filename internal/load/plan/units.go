@@ -24,6 +24,9 @@ func (b *batch) unitsOf(offered []*File) ([]*Unit, error) {
 	}
 	units := map[journal.Unit]*Unit{}
 	wait := func(id journal.Unit, f *File) {
+		if !id.IsIn(b.Share) {
+			return
+		}
 		if units[id] == nil {
 			units[id] = &Unit{ID: id, space: view.Space{Table: id.Model == manifest.TableModel, Database: id.Database}}
 		}
