@@ -70,7 +70,11 @@ func Run(ctx context.Context, out io.Writer, data *dataset.Dataset, o Options) (
 }
 
 func (p *printer) file(ctx context.Context, in source.Input) error {
-	src, err := source.Read(ctx, in)
+	var wants func(tsfile.DeviceID) bool
+	if p.SelectsNames() {
+		wants = p.HasDevice
+	}
+	src, err := source.ReadDevices(ctx, in, wants)
 	if err != nil {
 		return err
 	}

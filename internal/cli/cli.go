@@ -17,6 +17,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/pipeline"
+	"tsload/internal/storage"
 )
 
 const exitInterrupted = 130
@@ -39,6 +40,8 @@ type app struct {
 	memory      int64
 	// flagWarnings are shown before the command runs, and are also in its JSON.
 	flagWarnings fault.List
+	// store is nil until the command runs.
+	store *storage.Session
 
 	exit int
 }
@@ -64,6 +67,9 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		}
 		a.finish(ctx, &report, &report.Findings, e, nil)
 	}
+	if a.store != nil {
+		a.store.Close()
+	}
 	if err := a.stdout.err; err != nil && !isClosedPipe(err) {
 		a.complain("error", fault.New(fault.IO, "", "cannot write the result: %v", err))
 		a.exit = max(a.exit, int(fault.Environment))
@@ -86,14 +92,14 @@ them into a running IoTDB. It never modifies an input.
 		Version:       describeVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		PersistentPreRunE: func(command *cobra.Command, _ []string) error {
+		PersistentPreRunE: func(command *cobra.Command, args []string) error {
 			if a.workers < 1 || a.workers > maxWorkers {
 				return fmt.Errorf("--workers must be from 1 to %d", maxWorkers)
 			}
 			a.startLog()
 			a.flagWarnings = doubtfulFlags(command)
 			a.warn(a.flagWarnings)
-			return nil
+			return a.beginStorage(command, args)
 		},
 	}
 	root.SetVersionTemplate("tsload {{.Version}}\n")
@@ -154,6 +160,7 @@ func (o *outcome) set(to outcome) { *o = to }
 // finish prints a command's findings and its result, as JSON or through summarize, and sets the exit
 // code. stopped is what ended the command early, if anything did.
 func (a *app) finish(ctx context.Context, result interface{ set(outcome) }, found *fault.Findings, stopped error, summarize func(outcome)) {
+	stopped = a.endStorage(found, stopped)
 	o := outcome{Interrupted: stopped != nil && ctx.Err() != nil, Seconds: time.Since(a.started).Round(time.Millisecond).Seconds()}
 	if stopped != nil && !o.Interrupted {
 		found.Problems = append(found.Problems, fault.Of(stopped))

@@ -38,6 +38,7 @@ func (l *Lister) List(paths []string, skip ...string) *Dataset {
 		foldersByName: map[string]*DataFolder{}, foldersByPath: map[string]*DataFolder{}, incomplete: map[*DataFolder]bool{}, unrenamed: map[string]string{},
 		exports: map[string]*exportFolder{},
 	}
+	storage.Survey(slices.Concat(paths, l.WAL))
 	s.readRowOptions(l.Options)
 	s.exclusion = s.patternsOf("--exclude", l.Exclude)
 	for _, m := range l.Repeat {

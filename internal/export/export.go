@@ -149,6 +149,9 @@ func (e *exporter) export(ctx context.Context, files []*dataset.File) (err error
 	if err := e.publish(ctx, listed, arriving); err != nil {
 		return err
 	}
+	if err := e.out.Wait(); err != nil {
+		return err
+	}
 	e.reportExport(listed, folders, figures)
 	return nil
 }

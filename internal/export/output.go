@@ -1,14 +1,10 @@
 package export
 
 import (
-	"errors"
 	"fmt"
-
-	"golang.org/x/sync/errgroup"
 
 	"tsload/internal/checksum"
 	"tsload/internal/export/parquet"
-	"tsload/internal/publish"
 	"tsload/internal/tsfile"
 	"tsload/internal/vfs"
 )
@@ -37,7 +33,7 @@ type output struct {
 func (e *exporter) createOutput(f *folder) (*output, error) {
 	e.outputsBegun++
 	temp := e.out.WorkName(fmt.Sprintf("%d.part", e.outputsBegun))
-	file, err := e.FS.Create(temp)
+	file, err := e.out.FS().Create(temp)
 	if err != nil {
 		return nil, err
 	}
@@ -88,27 +84,11 @@ func (o *output) close() error {
 func (e *exporter) discard(folders ...*folder) error {
 	for _, f := range folders {
 		for _, o := range f.outputs {
-			if err := e.FS.Remove(o.temp); err != nil {
+			if err := e.out.Discard(o.temp); err != nil {
 				return err
 			}
 		}
 		f.outputs = nil
 	}
 	return nil
-}
-
-// sync makes files durable, several at a time, which lets the file system commit them together.
-func (e *exporter) sync(files []publish.File) error {
-	var group errgroup.Group
-	group.SetLimit(publish.MaxSyncs)
-	for _, f := range files {
-		group.Go(func() error {
-			file, err := e.FS.Append(f.Temp)
-			if err != nil {
-				return err
-			}
-			return errors.Join(file.Sync(), file.Close())
-		})
-	}
-	return group.Wait()
 }

@@ -88,7 +88,7 @@ func (e *exporter) publish(ctx context.Context, m *exported.Manifest, arriving [
 	if err := e.out.CheckRoom(arriving, e.earlier.Paths()); err != nil {
 		return err
 	}
-	if err := e.sync(arriving); err != nil {
+	if err := e.out.Sync(arriving); err != nil {
 		return err
 	}
 	if ctx.Err() != nil {

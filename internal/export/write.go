@@ -12,6 +12,7 @@ import (
 	"tsload/internal/export/parquet"
 	"tsload/internal/fault"
 	"tsload/internal/pipeline"
+	"tsload/internal/publish"
 	"tsload/internal/rows"
 	"tsload/internal/tsfile"
 	"tsload/internal/view"
@@ -264,7 +265,10 @@ func (w *writer) finishOutput() error {
 	if err == nil {
 		err = o.write(tail)
 	}
-	return errors.Join(err, o.close())
+	if err := errors.Join(err, o.close()); err != nil {
+		return err
+	}
+	return w.out.Park(publish.File{Temp: o.temp, Checksum: o.checksum}, o.size)
 }
 
 // abandonOutput is for a run that has failed already.

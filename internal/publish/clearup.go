@@ -5,14 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"path"
 	"slices"
-	"syscall"
 
 	"tsload/internal/checksum"
 	"tsload/internal/fault"
 	"tsload/internal/storage"
-	"tsload/internal/vfs"
 )
 
 // A pendingList names the files outside the work folder that the manifest may not list.
@@ -33,7 +30,7 @@ const (
 )
 
 func (f *Folder) readPending() ([]pendingFile, error) {
-	name := f.WorkName(pendingName)
+	name := f.inWork(pendingName)
 	data, err := storage.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -60,20 +57,24 @@ func (f *Folder) leftovers(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	var unwanted []string
+	var guarded []File
 	for _, p := range pending {
-		if listed[p.Path] {
-			continue
+		switch {
+		case listed[p.Path]:
+		case p.Checksum == "":
+			unwanted = append(unwanted, p.Path)
+		default:
+			guarded = append(guarded, File{Path: p.Path, Checksum: p.Checksum})
 		}
-		if p.Checksum != "" {
-			sum, err := checksum.File(ctx, f.nameOf(p.Path))
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return nil, err
-			}
-			if err == nil && sum != p.Checksum {
-				continue
-			}
+	}
+	sums, err := f.checksums(ctx, guarded)
+	if err != nil {
+		return nil, err
+	}
+	for i, o := range guarded {
+		if sums[i] == "" || sums[i] == o.Checksum {
+			unwanted = append(unwanted, o.Path)
 		}
-		unwanted = append(unwanted, p.Path)
 	}
 	return unwanted, nil
 }
@@ -94,57 +95,5 @@ func (f *Folder) clearUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := storage.Lstat(f.WorkName(pendingName)); err == nil {
-		// The manifest that was just read may not be durable yet.
-		if err := f.fs.SyncDir(f.path); err != nil {
-			return err
-		}
-	}
-	if err := f.removeOutputs(unwanted); err != nil {
-		return err
-	}
-	entries, err := storage.ReadDir(f.WorkName(""))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for _, entry := range entries {
-		err = errors.Join(err, f.fs.Remove(f.WorkName(entry.Name())))
-	}
-	return errors.Join(err, f.fs.Remove(f.WorkName("")))
-}
-
-// removeOutputs durably removes files, and the folders that this leaves empty.
-func (f *Folder) removeOutputs(paths []string) error {
-	changed := map[string]bool{}
-	for _, relative := range paths {
-		if err := vfs.RemoveIfPresent(f.fs, f.nameOf(relative)); err != nil {
-			return err
-		}
-		dir := path.Dir(relative)
-		for ; dir != "."; dir = path.Dir(dir) {
-			stays, err := f.removeIfEmpty(f.nameOf(dir))
-			if err != nil {
-				return err
-			}
-			if stays {
-				break
-			}
-			delete(changed, f.nameOf(dir))
-		}
-		changed[f.nameOf(dir)] = true
-	}
-	return f.syncDirs(changed)
-}
-
-// removeIfEmpty also leaves a link and a mount point.
-func (f *Folder) removeIfEmpty(dir string) (stays bool, err error) {
-	info, err := storage.Lstat(dir)
-	if err == nil && !info.IsDir() {
-		return true, nil
-	}
-	err = vfs.RemoveIfPresent(f.fs, dir)
-	if errors.Is(err, fs.ErrExist) || errors.Is(err, syscall.EBUSY) {
-		return true, nil
-	}
-	return false, err
+	return f.place.clearUp(unwanted)
 }

@@ -3,12 +3,10 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,6 +15,7 @@ import (
 	"tsload/internal/manifest"
 	"tsload/internal/source"
 	"tsload/internal/storage"
+	"tsload/internal/storage/s3"
 	"tsload/internal/vfs"
 )
 
@@ -46,16 +45,19 @@ type Options struct {
 // lists only files that are whole and synced, and every other file of tsload's is in the work
 // folder or named in the pending list there. So a run can always clear up after the one before.
 //
-// Open only looks. After Begin, files can be written in the work folder, and published one call at a time.
+// Open only looks. After Begin, files can be written under a WorkName, and published one call at a time.
 type Folder struct {
-	path   string
+	layout
 	kind   Kind
 	dryRun bool
 	fs     vfs.FS
+	place  place
+	// bucket is the place if that is in an object store, and otherwise nil.
+	bucket *bucket
 
-	lock  io.Closer
-	made  []string // the folders that this run made to get it
 	begun bool
+	// sending is the change that a bucket is making while the run goes on.
+	sending background
 	// overlooked are the files that a dry run takes for removed.
 	overlooked map[string]bool
 }
@@ -72,12 +74,25 @@ type File struct {
 // Open makes the folder if need be, and locks it. It fails if its manifest cannot be read, or one of the
 // inputs is a file that a run may remove.
 func Open(o Options, inputs []source.Input) (*Folder, error) {
-	f := &Folder{path: storage.Clean(o.Path), kind: o.Kind, dryRun: o.DryRun, fs: o.FS}
+	f := &Folder{layout: layout{storage.Clean(o.Path), o.Kind.Manifest, manifest.WorkFolder}, kind: o.Kind, dryRun: o.DryRun, fs: o.FS}
+	if err := f.choosePlace(); err != nil {
+		return nil, err
+	}
 	if err := f.open(inputs); err != nil {
-		f.release()
+		f.place.release()
 		return nil, err
 	}
 	return f, nil
+}
+
+func (f *Folder) choosePlace() (err error) {
+	if !storage.IsURL(f.path) {
+		f.place = &disk{layout: f.layout, fs: f.fs}
+		return nil
+	}
+	f.bucket, err = newBucket(f.layout)
+	f.place, f.fs = f.bucket, vfs.Scratch{}
+	return err
 }
 
 func (f *Folder) open(inputs []source.Input) error {
@@ -86,9 +101,12 @@ func (f *Folder) open(inputs []source.Input) error {
 		return fault.New(fault.BadUsage, f.path, "the output folder is a file").Advise("name another folder with --out")
 	}
 	if !f.dryRun {
-		if err := f.take(); err != nil {
+		if err := f.place.take(); err != nil {
 			return err
 		}
+	}
+	if err := f.place.look(); err != nil {
+		return err
 	}
 	if err := f.checkWorkFolder(); err != nil {
 		return err
@@ -109,62 +127,59 @@ func (f *Folder) Begin(ctx context.Context) error {
 		return err
 	}
 	f.begun = true
-	return f.fs.Mkdir(f.WorkName(""))
+	return f.place.makeWorkFolder()
 }
 
 // Close removes whatever was not published, and unlocks the folder.
 func (f *Folder) Close(ctx context.Context) error {
-	defer f.release()
-	if !f.begun {
-		return nil
+	defer f.place.release()
+	err := f.Wait()
+	if !f.begun || f.bucket != nil && !f.bucket.prepareToClearUp() {
+		return err
 	}
-	return f.clearUp(context.WithoutCancel(ctx))
+	return cmp.Or(err, f.clearUp(context.WithoutCancel(ctx)))
 }
 
 // Holds reports whether all of these outputs of an earlier run are there. It fails if one was altered.
 func (f *Folder) Holds(ctx context.Context, outputs []File) (bool, error) {
+	sums, err := f.checksums(ctx, outputs)
+	if err != nil {
+		return false, err
+	}
 	all := true
-	for _, o := range outputs {
-		name := f.nameOf(o.Path)
-		sum, err := checksum.File(ctx, name)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
+	for i, o := range outputs {
+		switch sums[i] {
+		case o.Checksum:
+		case "":
 			all = false
-		case err != nil:
-			return false, err
-		case sum != o.Checksum:
-			return false, fault.New(fault.Altered, name, "this output of an earlier run has changed since").Advise("write it again with --force")
+		default:
+			return false, fault.New(fault.Altered, f.nameOf(o.Path), "this output of an earlier run has changed since").Advise("write it again with --force")
 		}
 	}
 	return all, nil
 }
 
-func (f *Folder) nameOf(relative string) string {
-	return storage.Join(f.path, filepath.FromSlash(relative))
-}
-
-// WorkName returns the path of a file in the work folder.
-func (f *Folder) WorkName(name string) string { return f.nameOf(path.Join(manifest.WorkFolder, name)) }
-
-// take makes the folder if need be, and locks it.
-func (f *Folder) take() (err error) {
-	f.made, err = vfs.MkdirAll(f.fs, f.path)
-	if err != nil {
+// checksums has "" for an output that is not there.
+func (f *Folder) checksums(ctx context.Context, outputs []File) ([]checksum.Sum, error) {
+	atOnce := 1
+	if f.bucket != nil {
+		atOnce = s3.Transfers
+	}
+	sums := make([]checksum.Sum, len(outputs))
+	return sums, each(outputs, atOnce, func(i int, o File) (err error) {
+		sums[i], err = f.place.checksum(ctx, o.Path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
 		return err
-	}
-	f.lock, err = vfs.Lock(f.path)
-	if errors.Is(err, vfs.ErrLocked) {
-		f.made = nil
-		return fault.New(fault.Locked, f.path, "another tsload is writing to this folder").Advise("wait for it, or name another folder with --out")
-	}
-	return err
+	})
 }
 
 // checkWorkFolder refuses a link, since clearing up would empty whatever it leads to.
 func (f *Folder) checkWorkFolder() error {
-	info, err := storage.Lstat(f.WorkName(""))
+	info, err := storage.Lstat(f.inWork(""))
 	if err == nil && !info.IsDir() {
-		return fault.New(fault.Exists, f.WorkName(""), "tsload needs this name for its work folder").Advise("move it away, or name another folder with --out")
+		return fault.New(fault.Exists, f.inWork(""), "tsload needs this name for its work folder").Advise("move it away, or name another folder with --out")
 	}
 	return nil
 }
@@ -192,7 +207,7 @@ func (f *Folder) refuseOwnFiles(inputs []source.Input, listed map[string]bool) e
 			bySize[info.Size()] = append(bySize[info.Size()], info)
 		}
 	}
-	work := storage.Join(root, manifest.WorkFolder) + string(filepath.Separator)
+	work := storage.Child(storage.Join(root, f.work), "")
 	for _, in := range inputs {
 		own := strings.HasPrefix(in.Real, work)
 		candidates := bySize[in.Size]
@@ -205,17 +220,4 @@ func (f *Folder) refuseOwnFiles(inputs []source.Input, listed map[string]bool) e
 		}
 	}
 	return nil
-}
-
-// release unlocks the folder, and removes it if this run made it and put nothing there.
-func (f *Folder) release() {
-	if f.lock == nil {
-		return
-	}
-	for _, dir := range slices.Backward(f.made) {
-		if err := f.fs.Remove(dir); err != nil {
-			break
-		}
-	}
-	f.lock.Close()
 }

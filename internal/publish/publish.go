@@ -6,11 +6,8 @@ import (
 	"io/fs"
 	"log/slog"
 
-	"golang.org/x/sync/errgroup"
-
 	"tsload/internal/fault"
 	"tsload/internal/storage"
-	"tsload/internal/vfs"
 )
 
 // A Manifest is the list of a folder's outputs.
@@ -27,6 +24,8 @@ type Change struct {
 
 // CheckRoom fails if a file that is not leaving has the name of one of the outputs.
 func (f *Folder) CheckRoom(outputs []File, leaving map[string]bool) error {
+	// Publish reports the failure of an earlier change.
+	_ = f.Wait()
 	for _, o := range outputs {
 		name := f.nameOf(o.Path)
 		_, err := storage.Lstat(name)
@@ -42,11 +41,41 @@ func (f *Folder) CheckRoom(outputs []File, leaving map[string]bool) error {
 	return nil
 }
 
-// Publish gives the arriving files their final names and lists them. After an error it may not be called again.
+// Publish gives the arriving files their final names and lists them. In an object store that takes long, so it
+// only begins, and Wait tells how it ends. After an error it may not be called again.
 func (f *Folder) Publish(c Change) error {
-	if f.dryRun {
-		return nil
+	if err := f.Wait(); err != nil || f.dryRun {
+		return err
 	}
+	// The caller may go on to change the manifests.
+	after, err := encode(c.After)
+	var meanwhile []byte
+	if err == nil && len(c.Leaving) > 0 {
+		meanwhile, err = encode(c.Meanwhile)
+	}
+	if err != nil {
+		return err
+	}
+	if f.bucket == nil {
+		return f.apply(c, meanwhile, after)
+	}
+	f.bucket.startBacklog(int64(len(after)))
+	f.sending.start(func() error { return f.apply(c, meanwhile, after) })
+	return nil
+}
+
+// Wait returns once all that Publish and Park have begun is done.
+func (f *Folder) Wait() error { return f.sending.wait() }
+
+// encode returns nil for no manifest.
+func encode(m Manifest) ([]byte, error) {
+	if m == nil {
+		return nil, nil
+	}
+	return m.Encode()
+}
+
+func (f *Folder) apply(c Change, meanwhile, after []byte) error {
 	pending := pendingList{FormatVersion: pendingVersion}
 	var old []string
 	for _, o := range c.Leaving {
@@ -56,85 +85,27 @@ func (f *Folder) Publish(c Change) error {
 	for _, o := range c.Arriving {
 		pending.Files = append(pending.Files, pendingFile{o.Path, o.Checksum})
 	}
-	if err := f.writePending(pending); err != nil {
+	list, err := json.Marshal(pending)
+	if err != nil {
+		return err
+	}
+	if err := f.place.writePending(list); err != nil {
 		return err
 	}
 	if len(old) > 0 {
-		if err := f.writeManifest(c.Meanwhile); err != nil {
+		if err := f.place.writeManifest(meanwhile); err != nil {
 			return err
 		}
-		if err := f.removeOutputs(old); err != nil {
+		if err := f.place.remove(old); err != nil {
 			return err
 		}
 	}
-	if err := f.moveIn(c.Arriving); err != nil {
+	if err := f.place.moveIn(c.Arriving); err != nil {
 		return err
 	}
-	if err := f.writeManifest(c.After); err != nil {
+	if err := f.place.writeManifest(after); err != nil {
 		return err
 	}
 	slog.Debug("published", "arrived", len(c.Arriving), "left", len(c.Leaving))
-	return f.fs.Remove(f.WorkName(pendingName))
-}
-
-func (f *Folder) writePending(pending pendingList) error {
-	data, err := json.Marshal(pending)
-	if err != nil {
-		return err
-	}
-	// The work folder itself must outlast a power cut, or the list in it would not.
-	above := map[string]bool{f.path: true}
-	for _, dir := range f.made {
-		above[storage.Dir(dir)] = true
-	}
-	var syncing errgroup.Group
-	syncing.Go(func() error { return f.syncDirs(above) })
-	err = vfs.Replace(f.fs, f.WorkName(pendingName), f.WorkName("pending.part"), data)
-	return errors.Join(err, syncing.Wait())
-}
-
-func (f *Folder) moveIn(outputs []File) error {
-	changed := map[string]bool{}
-	for _, o := range outputs {
-		name := f.nameOf(o.Path)
-		dir := storage.Dir(name)
-		if !changed[dir] {
-			made, err := vfs.MkdirAll(f.fs, dir)
-			if err != nil {
-				return err
-			}
-			changed[dir] = true
-			for _, dir := range made {
-				changed[storage.Dir(dir)] = true
-			}
-		}
-		if err := f.fs.Rename(o.Temp, name); err != nil {
-			return err
-		}
-	}
-	return f.syncDirs(changed)
-}
-
-func (f *Folder) writeManifest(m Manifest) error {
-	if m == nil {
-		if err := vfs.RemoveIfPresent(f.fs, f.nameOf(f.kind.Manifest)); err != nil {
-			return err
-		}
-		return f.fs.SyncDir(f.path)
-	}
-	data, err := m.Encode()
-	if err != nil {
-		return err
-	}
-	return vfs.Replace(f.fs, f.nameOf(f.kind.Manifest), f.WorkName("manifest.part"), data)
-}
-
-// syncDirs syncs several at a time, which lets the file system commit them together.
-func (f *Folder) syncDirs(dirs map[string]bool) error {
-	var group errgroup.Group
-	group.SetLimit(MaxSyncs)
-	for dir := range dirs {
-		group.Go(func() error { return f.fs.SyncDir(dir) })
-	}
-	return group.Wait()
+	return f.place.removePending()
 }

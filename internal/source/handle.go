@@ -54,6 +54,13 @@ func (h *handle) size() int64 {
 	return h.opened.Size()
 }
 
+// expectWhole is called before all of the file is read.
+func (h *handle) expectWhole() {
+	if h.frozen == nil {
+		storage.ExpectWhole(h.path)
+	}
+}
+
 // held returns what can be read without opening the file, or nil.
 func (h *handle) held() io.ReaderAt {
 	switch {

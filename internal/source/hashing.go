@@ -25,6 +25,7 @@ func (s *Source) parseAndHash(ctx context.Context) (Content, error) {
 		return s.Content(ctx)
 	}
 	h := s.handle
+	h.expectWhole()
 	indexOffset, err := tsfile.IndexOffset(h.path, tailKeeper{h}, h.size())
 	if err != nil || s.Input.Salvage != nil {
 		return s.Content(ctx)

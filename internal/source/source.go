@@ -53,6 +53,8 @@ type Source struct {
 	// textDeletions is the path of the .mods file. Only with one is the release looked for.
 	textDeletions string
 	release       release
+	// wantsDevice is nil if all are wanted.
+	wantsDevice func(tsfile.DeviceID) bool
 }
 
 // Open opens an input and reads its deletion files.
@@ -70,10 +72,17 @@ func Open(in Input) (*Source, error) {
 }
 
 // Read opens and parses an input.
-func Read(ctx context.Context, in Input) (*Source, error) {
+func Read(ctx context.Context, in Input) (*Source, error) { return ReadDevices(ctx, in, nil) }
+
+// ReadDevices is Read for a caller that will ask only for some devices. Of an object in a store, it looks at no others.
+// wants may be nil for all.
+func ReadDevices(ctx context.Context, in Input, wants func(tsfile.DeviceID) bool) (*Source, error) {
 	s, err := Open(in)
 	if err != nil {
 		return nil, err
+	}
+	if storage.IsURL(in.Path) {
+		s.wantsDevice = wants
 	}
 	if err := s.Parse(ctx); err != nil {
 		s.Close()
@@ -117,16 +126,31 @@ func (s *Source) parseStored(ctx context.Context) (err error) {
 	var file *walk.File
 	switch {
 	case s.Input.Salvage != nil:
+		s.handle.expectWhole()
 		file, s.Salvaged, err = salvage.Open(ctx, s.Input.Path, s.handle, s.handle.size(), *s.Input.Salvage)
 	case s.Input.isSelected() && !s.mayHavePrefixes():
 		file, err = s.openSelected(ctx)
+	case s.wantsDevice != nil && !s.mayHavePrefixes():
+		file, err = s.openWanted(ctx)
 	default:
+		s.handle.expectWhole()
 		file, err = walk.Open(ctx, s.Input.Path, s.handle, s.handle.size(), s.isInOrder())
 	}
 	if err != nil {
 		return s.explainCutCopy(err)
 	}
 	return s.takeStored(file)
+}
+
+func (s *Source) openWanted(ctx context.Context) (*walk.File, error) {
+	stored, err := tsfile.OpenIndex(s.Input.Path, s.handle, s.handle.size())
+	if err != nil {
+		return nil, err
+	}
+	if err := stored.Narrow(ctx, s.wantsDevice, func(*tsfile.Device) bool { return true }); err != nil {
+		return nil, err
+	}
+	return walk.Examine(ctx, stored, s.isInOrder())
 }
 
 func (s *Source) takeStored(file *walk.File) error {
@@ -161,6 +185,7 @@ func (s *Source) Content(ctx context.Context) (Content, error) {
 			return s.contentWith(sum), err
 		}
 	}
+	s.handle.expectWhole()
 	sum, err := checksum.Read(ctx, s.handle)
 	return s.contentWith(sum), err
 }
@@ -191,6 +216,7 @@ func (s *Source) CheckUnchanged(err error) error {
 	if s.Input.Frozen != nil {
 		return err
 	}
+	storage.Recheck(s.Input.Path)
 	now, statErr := storage.Stat(s.Input.Path)
 	if statErr != nil || !s.handle.isStill(now) {
 		return ChangedWhileRead(s.Input.Path, "the file")

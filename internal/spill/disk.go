@@ -27,11 +27,33 @@ type Disk struct {
 	free  []page
 }
 
-type tempFile struct {
+// A File is temporary. It has no name, so that nothing is left if the process is killed.
+type File struct {
 	*os.File
-	size int64
 	// named says that the system would not remove the file while it is open.
 	named bool
+}
+
+// NewFile returns a file that is not divided into pages, and that the caller removes.
+func (d *Disk) NewFile() (*File, error) {
+	file, err := os.CreateTemp(d.Dir, "tsload-spill-*")
+	if err != nil {
+		return nil, d.Failure("make", err)
+	}
+	return &File{File: file, named: os.Remove(file.Name()) != nil}, nil
+}
+
+// Remove closes the file, and gives back its space.
+func (f *File) Remove() {
+	f.Close()
+	if f.named {
+		os.Remove(f.Name())
+	}
+}
+
+type tempFile struct {
+	*File
+	size int64
 }
 
 type page struct {
@@ -50,12 +72,11 @@ func (d *Disk) take(own **tempFile) (page, error) {
 		return p, nil
 	}
 	if *own == nil {
-		file, err := os.CreateTemp(d.Dir, "tsload-spill-*")
+		file, err := d.NewFile()
 		if err != nil {
-			return page{}, d.failure("make", err)
+			return page{}, err
 		}
-		// Without a name, nothing is left if the process is killed.
-		*own = &tempFile{File: file, named: os.Remove(file.Name()) != nil}
+		*own = &tempFile{File: file}
 		d.files = append(d.files, *own)
 	}
 	(*own).size += PageSize
@@ -82,10 +103,7 @@ func (d *Disk) CloseAllBut(s *Scratch) {
 		if slices.ContainsFunc(kept, func(p page) bool { return p.file == f }) {
 			return false
 		}
-		f.Close()
-		if f.named {
-			os.Remove(f.Name())
-		}
+		f.Remove()
 		return true
 	})
 }
@@ -96,7 +114,8 @@ type Error struct{ fault *fault.Error }
 func (e Error) Error() string { return e.fault.Error() }
 func (e Error) Unwrap() error { return e.fault }
 
-func (d *Disk) failure(action string, err error) error {
+// Failure returns the Error of an action, which is a verb.
+func (d *Disk) Failure(action string, err error) error {
 	if path, ok := errors.AsType[*fs.PathError](err); ok {
 		err = path.Err
 	}

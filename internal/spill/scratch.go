@@ -67,7 +67,7 @@ func (s *Scratch) WriteAt(data []byte, at int64) (int, error) {
 			return 0, err
 		}
 		if _, err := p.file.WriteAt(data[done:][:n], p.at); err != nil {
-			return 0, s.disk.failure("write", err)
+			return 0, s.disk.Failure("write", err)
 		}
 		done += n
 	}
@@ -84,7 +84,7 @@ func (s *Scratch) ReadAt(dst []byte, at int64) (int, error) {
 	}
 	s.lock.Unlock()
 	if closed {
-		return 0, s.disk.failure("read", fs.ErrClosed)
+		return 0, s.disk.Failure("read", fs.ErrClosed)
 	}
 	for done < len(dst) {
 		p, n, err := s.locate(at+int64(done), len(dst)-done)
@@ -92,7 +92,7 @@ func (s *Scratch) ReadAt(dst []byte, at int64) (int, error) {
 			return 0, err
 		}
 		if _, err := p.file.ReadAt(dst[done:][:n], p.at); err != nil {
-			return 0, s.disk.failure("read", err)
+			return 0, s.disk.Failure("read", err)
 		}
 		done += n
 	}

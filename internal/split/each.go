@@ -26,7 +26,7 @@ func (r *run) splitEach(ctx context.Context) error {
 	r.keepEarlierInputs()
 	err := r.eachJob(ctx, func(j *job, share float64) error { return r.splitOne(ctx, j, share) })
 	// What is finished is kept, also after an interrupt or on a full disk.
-	return cmp.Or(err, r.publishStaged())
+	return cmp.Or(err, r.publishStaged(), r.awaitPublishing())
 }
 
 func (r *run) splitOne(ctx context.Context, j *job, share float64) error {
@@ -186,8 +186,8 @@ func (j *job) isStaged() bool { return j.status == Unfinished && j.entry != nil 
 
 // publishStaged publishes the jobs that have been staged since the last time. The caller holds the lock.
 func (r *run) publishStaged() error {
-	if r.broken != nil {
-		return r.broken
+	if err := r.awaitPublishing(); err != nil {
+		return err
 	}
 	change := folder.Change{Leaving: slices.Clone(r.outdatedOutputs)}
 	outdated := manifest.PathsOf(change.Leaving)
@@ -226,9 +226,6 @@ func (r *run) publishStaged() error {
 	if err := r.publish(change); err != nil {
 		return err
 	}
-	for _, j := range arriving {
-		j.status = Done
-		j.staged = nil
-	}
+	r.arriving = arriving
 	return nil
 }

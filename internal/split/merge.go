@@ -80,6 +80,9 @@ func (r *run) merge(ctx context.Context) error {
 	if err := m.publishAll(units); err != nil {
 		return err
 	}
+	if err := m.awaitPublishing(); err != nil {
+		return err
+	}
 	m.reportMerge()
 	return nil
 }

@@ -81,6 +81,8 @@ type run struct {
 	publishing  sync.Mutex
 	nextPublish time.Time
 	broken      error // publishing has failed, and may not be tried again
+	// arriving are the jobs of the last change, until that is known to be made.
+	arriving []*job
 }
 
 // A job is one source.
@@ -288,12 +290,26 @@ func (j *job) newEntry(salvaged *salvage.Report) *manifest.Source {
 // the interval grows with it.
 const publishInterval = 2 * time.Second
 
-func (r *run) publishIsDue() bool { return time.Now().After(r.nextPublish) }
+func (r *run) publishIsDue() bool { return r.folder.IsDue(r.nextPublish) }
+
+// awaitPublishing returns once the last change is made. The caller holds the lock.
+func (r *run) awaitPublishing() error {
+	r.broken = cmp.Or(r.broken, r.folder.Wait())
+	if r.broken != nil {
+		return r.broken
+	}
+	for _, j := range r.arriving {
+		j.status = Done
+		j.staged = nil
+	}
+	r.arriving = nil
+	return nil
+}
 
 // publish makes a change to the folder, unless it is none. The caller holds the lock.
 func (r *run) publish(c folder.Change) error {
-	if r.broken != nil {
-		return r.broken
+	if err := r.awaitPublishing(); err != nil {
+		return err
 	}
 	if len(c.Arriving)+len(c.Leaving) == 0 && c.After.Equal(r.folder.Manifest) {
 		return nil

@@ -5,24 +5,35 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"tsload/internal/storage/s3"
 )
 
-const scheme = "s3://"
-
 // IsURL reports whether a path is s3://bucket or s3://bucket/key.
-func IsURL(name string) bool { return strings.HasPrefix(name, scheme) }
+func IsURL(name string) bool { return strings.HasPrefix(name, s3.Scheme) }
 
-// splitURL returns the bucket and the clean key, which is "" for the bucket itself.
-func splitURL(name string) (bucket, key string) {
-	bucket, key, _ = strings.Cut(strings.TrimPrefix(name, scheme), "/")
-	return bucket, path.Clean("/" + key)[1:]
+// nameOf returns the bucket and the clean key of a URL. The key is "" for the bucket itself.
+func nameOf(url string) s3.Name {
+	bucket, key, _ := strings.Cut(strings.TrimPrefix(url, s3.Scheme), "/")
+	return s3.Name{Bucket: bucket, Key: path.Clean("/" + key)[1:]}
 }
 
-func urlOf(bucket, key string) string {
-	if key == "" {
-		return scheme + bucket
+// inside returns the prefix of all that a folder holds.
+func inside(folder s3.Name) s3.Name {
+	if folder.Key != "" {
+		folder.Key += "/"
 	}
-	return scheme + bucket + "/" + key
+	return folder
+}
+
+// around returns the prefix of the folder that holds an object or a folder.
+func around(name s3.Name) s3.Name {
+	name.Key, _ = path.Split(strings.TrimSuffix(name.Key, "/"))
+	return name
+}
+
+func startsWith(name, prefix s3.Name) bool {
+	return name.Bucket == prefix.Bucket && strings.HasPrefix(name.Key, prefix.Key)
 }
 
 // The functions below are those of path/filepath, for which a bucket is a root.
@@ -30,7 +41,7 @@ func urlOf(bucket, key string) string {
 // Clean is filepath.Clean.
 func Clean(name string) string {
 	if IsURL(name) {
-		return urlOf(splitURL(name))
+		return nameOf(name).String()
 	}
 	return filepath.Clean(name)
 }
@@ -49,7 +60,7 @@ func Dir(name string) string {
 		return filepath.Dir(name)
 	}
 	folder, _ := path.Split(name)
-	if folder == scheme {
+	if folder == s3.Scheme {
 		return name
 	}
 	return Clean(folder)

@@ -51,6 +51,24 @@ func (OS) Mkdir(name string) error          { return os.Mkdir(name, 0o777) }
 func (OS) Rename(from, to string) error     { return os.Rename(from, to) }
 func (OS) Remove(name string) error         { return os.Remove(name) }
 
+// Scratch is the real file system for files that need not outlast the process, and so are never synced.
+type Scratch struct{ OS }
+
+type scratchFile struct{ osFile }
+
+func (scratchFile) StartSync(_, _ int64) {}
+func (scratchFile) Sync() error          { return nil }
+
+func unsynced(f File, err error) (File, error) {
+	if err != nil {
+		return nil, err
+	}
+	return scratchFile{f.(osFile)}, nil
+}
+
+func (s Scratch) Create(name string) (File, error) { return unsynced(s.OS.Create(name)) }
+func (s Scratch) Append(name string) (File, error) { return unsynced(s.OS.Append(name)) }
+
 // Replace durably gives name these contents, all at once, by way of the file temp.
 func Replace(fsys FS, name, temp string, data []byte) error {
 	if err := RemoveIfPresent(fsys, temp); err != nil {

@@ -147,13 +147,19 @@ func (s *Source) take(data *dataset.Dataset) *listing {
 // isRunning goes by the log: a folder without one may be a place where files are dropped, and cleared away.
 func (s *Source) isRunning(n *dataset.DataNode) bool {
 	wasRunning := slices.ContainsFunc(n.Folders, func(f *dataset.DataFolder) bool { return s.running[f.Path] })
-	isRunning := n.IsOnDisk() && (wasRunning || s.takesAll || len(n.Logs()) > 0)
+	isRunning := n.IsOnDisk() && !isInStore(n) && (wasRunning || s.takesAll || len(n.Logs()) > 0)
 	if isRunning {
 		for _, f := range n.Folders {
 			s.running[f.Path] = true
 		}
 	}
 	return isRunning
+}
+
+// isInStore reports whether any of a DataNode's folders is in an object store, where no server runs.
+func isInStore(n *dataset.DataNode) bool {
+	isURL := func(f *dataset.DataFolder) bool { return storage.IsURL(f.Path) }
+	return slices.ContainsFunc(n.Folders, isURL) || slices.ContainsFunc(n.Logs(), storage.IsURL)
 }
 
 // chooseReplicas takes the first replica that --prefer names, or else the first of all. Running replicas

@@ -24,6 +24,7 @@ import (
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/recovery"
+	"tsload/internal/storage"
 	"tsload/internal/vfs"
 	"tsload/internal/wal"
 )
@@ -113,6 +114,7 @@ func (p *piece) release() {
 // Look offers every cursor what the running servers have now. It returns the dataset without their files.
 func (s *Source) Look(ctx context.Context) *dataset.Dataset {
 	began := time.Now()
+	storage.Forget()
 	l := &look{began: began}
 	// The files are listed after the logs are read, so that those of all memtables are there. A log that
 	// only this listing shows takes another turn.
@@ -173,6 +175,11 @@ func Check(data *dataset.Dataset, o dataset.Options) (found fault.Findings) {
 		return found
 	}
 	for _, n := range data.DataNodes() {
+		if isInStore(n) && len(n.Logs()) > 0 {
+			found.Problems = append(found.Problems, fault.New(fault.BadUsage, n.Logs()[0], "a write-ahead log cannot be followed in S3, where it is only a copy").
+				Advise("load the copy without --follow, or follow just its sealed files with --no-wal"))
+			continue
+		}
 		if err := n.CheckKeepsLog(); err != nil && n.IsOnDisk() {
 			found.Problems = append(found.Problems, fault.Of(err))
 		}

@@ -60,7 +60,7 @@ func blameFolder(err error) error {
 // a file that a run may remove.
 func Open(o Options, inputs []source.Input) (f *Folder, err error) {
 	f = &Folder{
-		dryRun: o.DryRun, fs: o.FS, pool: o.Pool,
+		dryRun: o.DryRun, pool: o.Pool,
 		heldOpen: semaphore.NewWeighted(maxHeldOpen), syncs: semaphore.NewWeighted(publish.MaxSyncs),
 	}
 	kind := publish.Kind{Manifest: manifest.FileName, Listed: listedOutputs, IsOutput: manifest.IsLocal}
@@ -68,6 +68,7 @@ func Open(o Options, inputs []source.Input) (f *Folder, err error) {
 	if err != nil {
 		return nil, err
 	}
+	f.fs = f.FS()
 	f.Manifest, err = manifest.Read(o.Path)
 	if err != nil {
 		return nil, errors.Join(err, f.Close(context.Background()))

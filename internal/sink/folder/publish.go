@@ -35,6 +35,14 @@ func (f *Folder) Publish(c Change) error {
 	return nil
 }
 
+// Wait returns once what was published is in its place.
+func (f *Folder) Wait() error {
+	if err := f.Folder.Wait(); err != nil {
+		return Error{err}
+	}
+	return nil
+}
+
 func listedFiles(outputs []manifest.Output) (files []publish.File) {
 	for _, o := range outputs {
 		files = append(files, publish.File{Path: o.Path, Checksum: o.Checksum})

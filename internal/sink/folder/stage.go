@@ -166,6 +166,7 @@ func (s *Stage) Seal(ctx context.Context, meta tsfile.Metadata) ([]*Staged, erro
 	for i, o := range s.outputs {
 		listed := manifest.Output{Partition: s.Scheme.ID(o.partition.Start), Size: o.size, Checksum: o.hash.Sum(), Extent: o.extent}
 		staged[i] = &Staged{Output: listed, temp: o.temp}
+		s.folder.NoteStaged(o.size)
 	}
 	return staged, nil
 }
