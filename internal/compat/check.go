@@ -112,7 +112,7 @@ func (c *check) device(d *walk.Device) {
 }
 
 // noteTimes leaves out an end of the chunk that is deleted, as a stray timestamp often has been.
-func (c *check) noteTimes(stats tsfile.Statistics, deleted timerange.Set) {
+func (c *check) noteTimes(stats tsfile.Statistics, deleted timerange.Sets) {
 	for _, t := range [...]int64{stats.Start, stats.End} {
 		if stats.Count > 0 && !deleted.Contains(t) {
 			c.times = c.times.Union(timerange.Of(t, t))

@@ -31,7 +31,7 @@ const (
 )
 
 // ActionFor decides from statistics alone, and so without decoding. partition has the page's first time.
-func ActionFor(s tsfile.Statistics, partition timerange.Range, deleted timerange.Set) Action {
+func ActionFor(s tsfile.Statistics, partition timerange.Range, deleted timerange.Sets) Action {
 	switch {
 	case s.Count == 0 || deleted.Covers(s.Times()):
 		return Drop

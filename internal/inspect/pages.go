@@ -76,7 +76,7 @@ func (d *describer) addCodec(chunk *tsfile.Chunk) {
 	c.Bytes += chunk.End() - chunk.Offset
 }
 
-func (d *describer) addPage(role tsfile.Role, page *tsfile.PageHeader, action cut.Action, deleted timerange.Set) {
+func (d *describer) addPage(role tsfile.Role, page *tsfile.PageHeader, action cut.Action, deleted timerange.Sets) {
 	extent := tsfile.ExtentOf(role, page.Stats)
 	if deleted.Overlaps(extent.Times()) {
 		d.Deletions.PointsAtMost += extent.Points

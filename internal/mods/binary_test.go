@@ -21,9 +21,9 @@ func TestDeviceInAndSegmentNotNull(t *testing.T) {
 		tableRecord(5, 5, "t", deviceIn()),
 		tableRecord(7, 7, "t", and(notNull(1), deviceIn(dev("t", ""), dev("t")))),
 	)
-	assert.Equal(t, timerange.Set{timerange.Of(1, 1)}, set.Device(id("t", "x"), true).Rows())
-	assert.Equal(t, timerange.Set{timerange.Of(1, 1), timerange.Of(3, 3)}, set.Device(id("t", null, "y"), true).Rows())
-	assert.Equal(t, timerange.Set{timerange.Of(7, 7)}, set.Device(id("t", ""), true).Rows())
+	assert.Equal(t, timerange.Set{timerange.Of(1, 1)}, set.Device(id("t", "x"), true).Rows().Merged(timerange.All))
+	assert.Equal(t, timerange.Set{timerange.Of(1, 1), timerange.Of(3, 3)}, set.Device(id("t", null, "y"), true).Rows().Merged(timerange.All))
+	assert.Equal(t, timerange.Set{timerange.Of(7, 7)}, set.Device(id("t", ""), true).Rows().Merged(timerange.All))
 	assert.Nil(t, set.Device(id("t"), true))
 	assert.Nil(t, set.Device(id("u", "z"), true))
 }
@@ -34,7 +34,7 @@ func nested(depth int) []byte {
 
 func TestDeepestNestingIsRead(t *testing.T) {
 	set := binarySet(t, tableRecord(1, 2, "t", nested(maxPredicateDepth)))
-	assert.Equal(t, timerange.Set{timerange.Of(1, 2)}, set.Device(id("t"), true).Rows())
+	assert.Equal(t, timerange.Set{timerange.Of(1, 2)}, set.Device(id("t"), true).Rows().Merged(timerange.All))
 }
 
 func TestBadRecordsAreNamed(t *testing.T) {

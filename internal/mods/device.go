@@ -7,7 +7,7 @@ type Device struct {
 	set        *Set
 	states     []nodeID     // tree model: where the device's path leads in the index
 	selections []*selection // table model: the predicates that the device meets
-	rows       timerange.Set
+	rows       timerange.Sets
 }
 
 // Device narrows the set to one device. It returns nil if no record can touch it.
@@ -39,7 +39,7 @@ func (s *Set) tableDevice(segments []*string) *Device {
 		return nil
 	}
 	// Table records carry no file offset, so any chunk offset will do.
-	return &Device{set: s, selections: selections, rows: s.unions.union(rowBuckets(selections), 0)}
+	return &Device{set: s, selections: selections, rows: deletedBy(rowBuckets(selections), 0)}
 }
 
 func rowBuckets(selections []*selection) (buckets []*bucket) {
@@ -51,7 +51,7 @@ func rowBuckets(selections []*selection) (buckets []*bucket) {
 
 // Rows returns the times at which whole rows vanish, time column included.
 // Only table records without a column list do that.
-func (d *Device) Rows() timerange.Set {
+func (d *Device) Rows() timerange.Sets {
 	if d == nil {
 		return nil
 	}
@@ -60,11 +60,11 @@ func (d *Device) Rows() timerange.Set {
 
 // Column returns every time at which a chunk of the measurement loses its
 // value, Rows included. chunkOffset is where the chunk's header starts in the file.
-func (d *Device) Column(measurement string, chunkOffset int64) timerange.Set {
+func (d *Device) Column(measurement string, chunkOffset int64) timerange.Sets {
 	if d == nil {
 		return nil
 	}
-	return d.set.unions.union(d.buckets(measurement), min(chunkOffset, everyChunk-1))
+	return deletedBy(d.buckets(measurement), min(chunkOffset, everyChunk-1))
 }
 
 func (d *Device) buckets(measurement string) []*bucket {

@@ -43,7 +43,7 @@ func checkParse(t *testing.T, data []byte, add func(*Set, []byte) error) {
 		return
 	}
 	probe := func() []timerange.Set {
-		return []timerange.Set{s.Device(id("root.a.b"), false).Column("s", 7), s.Device(id("t", "x"), true).Column("s", 7)}
+		return []timerange.Set{s.Device(id("root.a.b"), false).Column("s", 7).Merged(timerange.All), s.Device(id("t", "x"), true).Column("s", 7).Merged(timerange.All)}
 	}
 	once, count := probe(), s.Len()
 	require.NoError(t, add(&s, data))
@@ -87,8 +87,8 @@ func patternsMatchPlainly(t *rapid.T) {
 	var s Set
 	require.NoError(t, s.AddText(text))
 	device, measurement := path[:len(path)-1], path[len(path)-1]
-	require.Equal(t, want, s.Device(id(device...), false).Column(measurement, chunkOffset))
-	require.Equal(t, want, s.Device(id(strings.Join(device, ".")), false).Column(measurement, chunkOffset))
+	require.Equal(t, want, s.Device(id(device...), false).Column(measurement, chunkOffset).Merged(timerange.All))
+	require.Equal(t, want, s.Device(id(strings.Join(device, ".")), false).Column(measurement, chunkOffset).Merged(timerange.All))
 }
 
 func plainPathMatch(pattern, path []string) bool {
@@ -131,8 +131,8 @@ func predicatesMatchPlainly(t *rapid.T) {
 	var s Set
 	require.NoError(t, s.AddBinary(data))
 	got := s.Device(id(device...), true)
-	require.Equal(t, rows, got.Rows())
-	require.Equal(t, column, got.Column("a", 7))
+	require.Equal(t, rows, got.Rows().Merged(timerange.All))
+	require.Equal(t, column, got.Column("a", 7).Merged(timerange.All))
 }
 
 // drawPredicate returns the bytes of a predicate, and whether the device meets it.

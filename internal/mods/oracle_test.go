@@ -42,11 +42,11 @@ func TestPatternsMatchAsInIoTDB(t *testing.T) {
 	for _, row := range oracleRows(t, "tree.tsv") {
 		measurement, times, v3, v4 := row[0], row[1], id(row[2]), id(row[3:]...)
 		for _, device := range [][]*string{v3, v4} {
-			assert.Equal(t, instants(t, times, 0), binary.Device(device, false).Column(measurement, 700), "%q", row)
+			assert.Equal(t, instants(t, times, 0), binary.Device(device, false).Column(measurement, 700).Merged(timerange.All), "%q", row)
 			// Record 7, which deletes time 14, has the file offset 700.
-			assert.Equal(t, instants(t, times, 14), text.Device(device, false).Column(measurement, 699), "%q", row)
-			assert.Equal(t, instants(t, times, 16), text.Device(device, false).Column(measurement, 700), "%q", row)
-			assert.Empty(t, binary.Device(device, false).Rows())
+			assert.Equal(t, instants(t, times, 14), text.Device(device, false).Column(measurement, 699).Merged(timerange.All), "%q", row)
+			assert.Equal(t, instants(t, times, 16), text.Device(device, false).Column(measurement, 700).Merged(timerange.All), "%q", row)
+			assert.Empty(t, binary.Device(device, false).Rows().Merged(timerange.All))
 		}
 	}
 }
@@ -55,9 +55,9 @@ func TestPredicatesMatchAsInIoTDB(t *testing.T) {
 	set := binarySet(t, readFile(t, oracle+"table.mods2"))
 	for _, row := range oracleRows(t, "table.tsv") {
 		device := set.Device(id(row[2:]...), true)
-		got := device.Rows()
+		got := device.Rows().Merged(timerange.All)
 		if row[0] != "" {
-			got = device.Column(row[0], 7)
+			got = device.Column(row[0], 7).Merged(timerange.All)
 		}
 		assert.Equal(t, instants(t, row[1], 0), got, "%q", row)
 	}

@@ -40,8 +40,12 @@ func TestManyRecordsAgainstManyDevices(t *testing.T) {
 			}
 			for i := range scale {
 				got := set.Device(id(first, "db", "d"+strconv.Itoa(i)), c.table).Column("s", 7)
-				if len(got) != count || !got.Contains(2*int64(i)) {
-					t.Fatalf("device %d: %d ranges, want %d that include its own", i, len(got), count)
+				ranges := 0
+				for _, s := range got {
+					ranges += len(s)
+				}
+				if ranges != count || !got.Contains(2*int64(i)) {
+					t.Fatalf("device %d: %d ranges, want %d that include its own", i, ranges, count)
 				}
 			}
 		})

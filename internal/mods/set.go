@@ -41,7 +41,6 @@ type Set struct {
 	records int
 	tree    treeIndex
 	tables  map[string]*tableIndex
-	unions  unionCache
 	// plain has the text records whose paths 0.12 could have written.
 	plain map[*bucket][]record
 	// partial is the first text record with a node like s*, or nil.

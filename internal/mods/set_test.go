@@ -18,8 +18,8 @@ func TestEmptySetsDeleteNothing(t *testing.T) {
 		device := s.Device(id("root.a"), false)
 		assert.Zero(t, s.Len())
 		assert.Nil(t, device)
-		assert.Empty(t, device.Rows())
-		assert.Empty(t, device.Column("s", 7))
+		assert.Empty(t, device.Rows().Merged(timerange.All))
+		assert.Empty(t, device.Column("s", 7).Merged(timerange.All))
 	}
 }
 
@@ -41,7 +41,7 @@ func TestModelsDoNotMix(t *testing.T) {
 
 func TestMeasurementIsOneNode(t *testing.T) {
 	device := binarySet(t, treeRecord(1, 1, "root.a.b.s"), treeRecord(3, 3, "root.a.*")).Device(id("root.a"), false)
-	assert.Equal(t, timerange.Set{timerange.Of(3, 3)}, device.Column("b.s", 7))
+	assert.Equal(t, timerange.Set{timerange.Of(3, 3)}, device.Column("b.s", 7).Merged(timerange.All))
 }
 
 func TestBothFilesApply(t *testing.T) {
@@ -49,8 +49,8 @@ func TestBothFilesApply(t *testing.T) {
 	require.NoError(t, set.AddBinary(treeRecord(3, 4, "root.a.s")))
 	device := set.Device(id("root.a"), false)
 	assert.Equal(t, 2, set.Len())
-	assert.Equal(t, timerange.Set{timerange.Of(1, 4)}, device.Column("s", 99))
-	assert.Equal(t, timerange.Set{timerange.Of(3, 4)}, device.Column("s", math.MaxInt64))
+	assert.Equal(t, timerange.Set{timerange.Of(1, 4)}, device.Column("s", 99).Merged(timerange.All))
+	assert.Equal(t, timerange.Set{timerange.Of(3, 4)}, device.Column("s", math.MaxInt64).Merged(timerange.All))
 }
 
 func TestWildcardsDoNotBacktrack(t *testing.T) {
@@ -58,11 +58,10 @@ func TestWildcardsDoNotBacktrack(t *testing.T) {
 		treeRecord(1, 1, "root"+strings.Repeat(".**.a", 50)+".end"),
 		treeRecord(3, 3, "root.**."+strings.Repeat("*a", 50)+"*b"))
 	device := set.Device(id("root"+strings.Repeat(".a", 200)), false)
-	assert.Equal(t, timerange.Set{timerange.Of(1, 1)}, device.Column("end", 7))
-	assert.Empty(t, device.Column(strings.Repeat("a", 200), 7))
+	assert.Equal(t, timerange.Set{timerange.Of(1, 1)}, device.Column("end", 7).Merged(timerange.All))
+	assert.Empty(t, device.Column(strings.Repeat("a", 200), 7).Merged(timerange.All))
 }
 
-// Enough ranges for unions to be cached, and evicted.
 func TestConcurrentReadsAtManyOffsets(t *testing.T) {
 	const n = 2000
 	lines := []string{"DELETION,root.**,1000000,-5,-5"}
@@ -77,7 +76,7 @@ func TestConcurrentReadsAtManyOffsets(t *testing.T) {
 	for range 3 {
 		wg.Go(func() {
 			for offset := range int64(n + 1) {
-				got := device.Column("s", offset)
+				got := device.Column("s", offset).Merged(timerange.All)
 				if int64(len(got)) != n+1-offset || got[len(got)-1] != want[n-offset] {
 					t.Errorf("offset %d: %d ranges, the last %v", offset, len(got), got[len(got)-1])
 					return
@@ -86,9 +85,8 @@ func TestConcurrentReadsAtManyOffsets(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	assert.Equal(t, want, device.Column("s", 0))
-	assert.LessOrEqual(t, set.unions.bytes, maxCachedBytes)
+	assert.Equal(t, want, device.Column("s", 0).Merged(timerange.All))
 
 	require.NoError(t, set.AddBinary(treeRecord(-6, -6, "root.**")))
-	assert.Equal(t, timerange.Of(-6, -5), set.Device(id("root.a"), false).Column("s", 0)[0], "a stale union was served")
+	assert.Equal(t, timerange.Of(-6, -5), set.Device(id("root.a"), false).Column("s", 0).Merged(timerange.All)[0])
 }

@@ -32,15 +32,15 @@ func TestTextForms(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			device := textSet(t, c.line).Device(id(c.device), false)
-			assert.Equal(t, timerange.Set{c.want}, device.Column(c.measurement, 99))
-			assert.Empty(t, device.Column(c.measurement, 100), "a chunk written after the deletion")
+			assert.Equal(t, timerange.Set{c.want}, device.Column(c.measurement, 99).Merged(timerange.All))
+			assert.Empty(t, device.Column(c.measurement, 100).Merged(timerange.All), "a chunk written after the deletion")
 		})
 	}
 }
 
 func TestAnAbortedRecordDeletesNothing(t *testing.T) {
 	s := textSet(t, "DELETION,root.a.s,100,1,2", "DELETION,root.a.s,100,5,6", "aborted", "DELETION,root.a.s,100,8,9")
-	assert.Equal(t, timerange.Set{timerange.Of(1, 2), timerange.Of(8, 9)}, s.Device(id("root.a"), false).Column("s", 7))
+	assert.Equal(t, timerange.Set{timerange.Of(1, 2), timerange.Of(8, 9)}, s.Device(id("root.a"), false).Column("s", 7).Merged(timerange.All))
 	assert.ErrorContains(t, new(Set).AddText([]byte("aborted\n")), "line 1: ")
 }
 
@@ -52,13 +52,13 @@ func TestPathsAsPrefixes(t *testing.T) {
 		var s Set
 		require.NoError(t, s.AddTextAsPrefixes([]byte("DELETION,"+path+",100,1,2\n")))
 		device := s.Device(id("root.m.d1"), false)
-		assert.Equal(t, deletes, len(device.Column("s1", 99)) > 0, path)
-		assert.Empty(t, device.Column("s1", 100), path)
+		assert.Equal(t, deletes, len(device.Column("s1", 99).Merged(timerange.All)) > 0, path)
+		assert.Empty(t, device.Column("s1", 100).Merged(timerange.All), path)
 	}
 }
 
 func TestZeroOffsetSparesEveryChunk(t *testing.T) {
-	assert.Empty(t, textSet(t, "DELETION,root.a.s,0,1,2").Device(id("root.a"), false).Column("s", 7))
+	assert.Empty(t, textSet(t, "DELETION,root.a.s,0,1,2").Device(id("root.a"), false).Column("s", 7).Merged(timerange.All))
 }
 
 func TestTextAsEditorsSaveIt(t *testing.T) {
@@ -74,7 +74,7 @@ func TestTextAsEditorsSaveIt(t *testing.T) {
 		var s Set
 		require.NoError(t, s.AddText([]byte(text)), name)
 		assert.Equal(t, 2, s.Len(), name)
-		assert.Equal(t, timerange.Set{timerange.Of(1, 2), timerange.Of(5, 6)}, s.Device(id("root.a"), false).Column("s", 7), name)
+		assert.Equal(t, timerange.Set{timerange.Of(1, 2), timerange.Of(5, 6)}, s.Device(id("root.a"), false).Column("s", 7).Merged(timerange.All), name)
 	}
 }
 

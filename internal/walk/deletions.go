@@ -19,7 +19,7 @@ type Device struct {
 	deletions *mods.Device
 	// deletedRows are the times at which an aligned device loses whole rows. In the tree model, which
 	// has no deletion of rows, they are the times at which every column is deleted.
-	deletedRows timerange.Set
+	deletedRows timerange.Sets
 	erased      map[*tsfile.Series]bool
 	// unwanted has, by measurement, the times that are treated as deleted besides. It is nil unless KeepOnly was called.
 	unwanted map[string]timerange.Set
@@ -39,7 +39,7 @@ func (f *File) withDeletions(stored *tsfile.Device) *Device {
 	}
 	columns := d.Columns()
 	d.erased = map[*tsfile.Series]bool{}
-	inEveryColumn := timerange.Set{timerange.All}
+	var ofLiveColumns []timerange.Sets
 	for i := range columns {
 		series := &columns[i]
 		// What reaches the last chunk reaches them all.
@@ -47,19 +47,19 @@ func (f *File) withDeletions(stored *tsfile.Device) *Device {
 		if covers(deleted, series, &d.Series[0]) {
 			d.erased[series] = true
 		} else {
-			inEveryColumn = inEveryColumn.Intersect(deleted)
+			ofLiveColumns = append(ofLiveColumns, deleted)
 		}
 	}
 	d.deletedRows = d.deletions.Rows()
 	if !d.Table && d.Aligned() && len(columns) > 0 {
-		d.deletedRows = inEveryColumn
+		d.deletedRows = timerange.InAll(ofLiveColumns, d.Extent().Times())
 	}
 	return d
 }
 
 // covers goes by the chunks, not by the series' own statistics, which nothing has checked. A column
 // with no values is covered if all its rows are.
-func covers(deleted timerange.Set, series, time *tsfile.Series) bool {
+func covers(deleted timerange.Sets, series, time *tsfile.Series) bool {
 	filled := func(c tsfile.Chunk) bool { return c.Stats.Count > 0 }
 	if series.Role == tsfile.ValueColumn && !slices.ContainsFunc(series.Chunks, filled) {
 		series = time
@@ -106,26 +106,18 @@ func (d *Device) KeepOnly(wanted func(measurement string) timerange.Set) {
 }
 
 // Deleted returns the times at which a chunk loses its points, or a time chunk its rows. The chunk may be nil.
-func (d *Device) Deleted(s *tsfile.Series, c *tsfile.Chunk) timerange.Set {
+func (d *Device) Deleted(s *tsfile.Series, c *tsfile.Chunk) timerange.Sets {
 	if c == nil {
 		return nil
 	}
-	recorded := d.deletedByRecords(s, c)
 	unwanted := d.unwanted[s.Name]
 	if s.Role == tsfile.ValueColumn {
 		unwanted = d.unwanted[""]
 	}
-	switch {
-	case len(unwanted) == 0:
-		return recorded
-	case len(recorded) == 0:
-		return unwanted
-	default:
-		return timerange.NewSet(slices.Concat(recorded, unwanted))
-	}
+	return d.deletedByRecords(s, c).With(unwanted)
 }
 
-func (d *Device) deletedByRecords(s *tsfile.Series, c *tsfile.Chunk) timerange.Set {
+func (d *Device) deletedByRecords(s *tsfile.Series, c *tsfile.Chunk) timerange.Sets {
 	switch {
 	case d.deletions == nil:
 		return nil
@@ -137,16 +129,21 @@ func (d *Device) deletedByRecords(s *tsfile.Series, c *tsfile.Chunk) timerange.S
 }
 
 // Kept appends to dst the runs that remain of some rows once the deleted times are taken out.
-func Kept(dst []encoding.Range, times []int64, rows encoding.Range, deleted timerange.Set) []encoding.Range {
-	for _, gone := range deleted.Within(timerange.Of(times[rows.From], times[rows.To-1])) {
-		taken := RowsWithin(times[rows.From:rows.To], gone)
-		if taken.From == taken.To {
-			continue
+func Kept(dst []encoding.Range, times []int64, rows encoding.Range, deleted timerange.Sets) []encoding.Range {
+	// Each search starts at a row's time, so the deletions between two rows cost nothing.
+	for next := rows.From; next < rows.To; {
+		gone, found := deleted.Next(times[next])
+		if !found {
+			break
 		}
-		if taken.From > 0 {
-			dst = append(dst, encoding.Range{From: rows.From, To: rows.From + taken.From})
+		taken := RowsWithin(times[next:rows.To], gone)
+		if taken.From < taken.To {
+			if rows.From < next+taken.From {
+				dst = append(dst, encoding.Range{From: rows.From, To: next + taken.From})
+			}
+			rows.From = next + taken.To
 		}
-		rows.From += taken.To
+		next += taken.To
 	}
 	if rows.From < rows.To {
 		dst = append(dst, rows)

@@ -30,7 +30,7 @@ type Column struct {
 	Piece *Piece
 	// Rows describes its times, which for a value column are those of the time column.
 	Rows    tsfile.Statistics
-	Deleted timerange.Set
+	Deleted timerange.Sets
 	// Again marks a time column that the batch before has had too.
 	Again bool
 }
