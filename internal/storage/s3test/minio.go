@@ -19,6 +19,8 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"tsload/internal/conda"
 )
 
 const region = "us-east-1"
@@ -39,7 +41,7 @@ type Server struct {
 
 // Start runs the minio on PATH, or else the one that it installs in the user's cache folder. The data is in a temporary folder.
 func Start() (*Server, error) {
-	program, err := findProgram()
+	program, err := conda.Find("minio", "minio-server")
 	if err != nil {
 		return nil, err
 	}
@@ -77,30 +79,6 @@ func Start() (*Server, error) {
 		return nil, fmt.Errorf("MinIO did not start:\n%s", &s.log)
 	}
 	return s, nil
-}
-
-func findProgram() (string, error) {
-	program, err := exec.LookPath("minio")
-	if err == nil {
-		return program, nil
-	}
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
-	prefix := filepath.Join(cache, "tsload", "minio")
-	program = filepath.Join(prefix, "bin", "minio")
-	if _, err := os.Stat(program); err == nil {
-		return program, nil
-	}
-	if _, err := exec.LookPath("micromamba"); err != nil {
-		return "", errors.New("these tests need MinIO: put `minio` on PATH, or else `micromamba`, which conda-forge has as a package of that name")
-	}
-	output, err := exec.Command("micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", "minio-server").CombinedOutput()
-	if err != nil {
-		return "", fmt.Errorf("cannot install MinIO: %w\n%s", err, output)
-	}
-	return program, nil
 }
 
 // UnusedAddress returns one on 127.0.0.1 that it has just listened on.
