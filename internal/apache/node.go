@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // A Node is a real IoTDB on 127.0.0.1, as node/node runs it.
@@ -36,18 +38,41 @@ func (n *Node) Host() string { return "127.0.0.1:" + strconv.Itoa(n.Port) }
 // Up starts it, on the data that it has.
 func (n *Node) Up() error {
 	interval := "time_partition_interval=" + strconv.FormatInt(n.Interval.Milliseconds(), 10)
-	up := n.script.With("up", n.Dir, strconv.Itoa(n.Port), interval).Command(n.Settings...)
-	if n.Heap != "" {
-		up.Env = append(up.Environ(), "IOTDB_HEAP="+n.Heap)
-	}
-	_, err := Output(up)
-	return err
+	return n.start(n.script.With("up", n.Dir, strconv.Itoa(n.Port), interval).With(n.Settings...))
 }
 
 // Join starts it as one more DataNode of the cluster that first began, with that node's settings.
 func (n *Node) Join(first *Node) error {
-	_, err := n.script.Run("join", n.Dir, strconv.Itoa(n.Port), first.Dir)
+	return n.start(n.script.With("join", n.Dir, strconv.Itoa(n.Port), first.Dir))
+}
+
+func (n *Node) start(script Program) error {
+	cmd := script.Command()
+	if n.Heap != "" {
+		cmd.Env = append(cmd.Environ(), "IOTDB_HEAP="+n.Heap)
+	}
+	_, err := Output(cmd)
 	return err
+}
+
+// StartCluster starts three nodes as one cluster, with two replicas of the data and three of the schema.
+func StartCluster(nodes [3]*Node) error {
+	for _, n := range nodes {
+		n.Heap = "1g"
+	}
+	first := nodes[0]
+	first.Settings = append(first.Settings,
+		"data_replication_factor=2", "data_region_consensus_protocol_class=org.apache.iotdb.consensus.iot.IoTConsensus",
+		"schema_replication_factor=3", "schema_region_consensus_protocol_class=org.apache.iotdb.consensus.ratis.RatisConsensus",
+		"default_data_region_group_num_per_database=3")
+	if err := first.Up(); err != nil {
+		return err
+	}
+	var joining errgroup.Group
+	for _, n := range nodes[1:] {
+		joining.Go(func() error { return n.Join(first) })
+	}
+	return joining.Wait()
 }
 
 // Kill stops it as a power cut would.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 
 	"tsload/internal/apache"
 	"tsload/internal/iotdb"
@@ -61,23 +60,6 @@ func TestReadOnlySpellInMidLoad(t *testing.T) {
 	requirePlant(t)
 }
 
-// startCluster returns three DataNodes, with two replicas of the data and three of the schema.
-func startCluster(t *testing.T) []*apache.Node {
-	t.Setenv("IOTDB_HEAP", "1g")
-	first := anotherNode(t, 1,
-		"data_replication_factor=2", "data_region_consensus_protocol_class=org.apache.iotdb.consensus.iot.IoTConsensus",
-		"schema_replication_factor=3", "schema_region_consensus_protocol_class=org.apache.iotdb.consensus.ratis.RatisConsensus",
-		"default_data_region_group_num_per_database=3")
-	require.NoError(t, first.Up())
-	nodes := []*apache.Node{first, anotherNode(t, 2), anotherNode(t, 3)}
-	var joining errgroup.Group
-	for _, n := range nodes[1:] {
-		joining.Go(func() error { return n.Join(first) })
-	}
-	require.NoError(t, joining.Wait())
-	return nodes
-}
-
 // writeDays writes a file for each day, with enough devices that each has data for every region.
 func writeDays(t *testing.T, dir string, days int) tsfiletest.Model {
 	const day = 86_400_000
@@ -97,7 +79,8 @@ func writeDays(t *testing.T, dir string, days int) tsfiletest.Model {
 }
 
 func TestDataNodeKilledAndRestartedInMidLoad(t *testing.T) {
-	nodes := startCluster(t)
+	nodes := [3]*apache.Node{anotherNode(t, 1), anotherNode(t, 2), anotherNode(t, 3)}
+	require.NoError(t, apache.StartCluster(nodes))
 	first, victim := nodes[0], nodes[1]
 	dir, state := t.TempDir(), t.TempDir()
 	model := writeDays(t, dir, 20)
