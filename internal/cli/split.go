@@ -19,6 +19,7 @@ import (
 	"tsload/internal/iotdb"
 	"tsload/internal/manifest"
 	"tsload/internal/shape"
+	"tsload/internal/shard"
 	"tsload/internal/sink"
 	"tsload/internal/source"
 	"tsload/internal/split"
@@ -49,6 +50,9 @@ Rows that a server had not flushed are recovered from its write-ahead log.
 
 ` + shapeHelp + `
 
+` + shardHelp + `
+They write to one folder, the same files as a single run would. ` + "`tsload verify`" + ` says whether all have finished.
+
 Deletions in .mods and .mods2 files are applied. A bad file is reported and the rest go on.
 Running the same command again skips what is done and finishes the rest.
 
@@ -60,6 +64,7 @@ Running the same command again skips what is done and finishes the rest.
   tsload split data/datanode/data --merge --from 2024-01-01 --until 2025-01-01 --compression zstd --out 2024
   tsload split plant.tsfile --rename root.plant=root.north --source-precision ms --precision ns
   tsload split history.csv --table sensors --tags line,machine --timezone Europe/Berlin
+  tsload split data/datanode/data --merge --out merged --shard 0/3
   tsload split crashed.tsfile --salvage --schema-from sealed.tsfile`,
 		Args: needPaths,
 		RunE: func(command *cobra.Command, paths []string) (err error) {
@@ -84,7 +89,7 @@ Running the same command again skips what is done and finishes the rest.
 			}
 			data := listing.List(paths, o.Out)
 			// The split reports a manifest that cannot be read.
-			begun, _ := manifest.Read(o.Out)
+			begun, _ := manifest.ReadOwn(o.Out, shard.Shard{})
 			settings := chooseSettings(command, o.Settings, data.ServerSettings(), begun)
 			if spec.SourcePrecision != "" {
 				settings.warnings = nil // times are rescaled, and not merely taken for another unit
@@ -111,6 +116,7 @@ Running the same command again skips what is done and finishes the rest.
 	_ = command.MarkFlagDirname("out")
 	addDatasetFlags(command, &listing)
 	addShapeFlags(command, &spec)
+	addShardFlag(command, &o.Shard, "write")
 	flags.Var(flagOf(&spec.FormatVersion, "VERSION", "", parseFormatVersion), "format-version", "write format version 3 or 4 (default: the source's)")
 	flags.Var(flagOf(&o.Compression, "NAME", "", parseCompression), "compression", "compress every page with zstd, lzma2, gzip, lz4 or snappy, or leave it uncompressed (default: its own)")
 	completeWith(command, "format-version", "3", "4")
@@ -189,7 +195,7 @@ func (a *app) split(ctx context.Context, data *dataset.Dataset, settings setting
 }
 
 func (a *app) summarizeSplit(r *split.Report, settings settingsChoice, o outcome) {
-	if r.SourcesSplit+r.SourcesSkipped == 0 {
+	if r.SourcesSplit+r.SourcesSkipped == 0 && (r.Shard == nil || !o.OK) {
 		return
 	}
 	var rows [][]string
@@ -230,7 +236,7 @@ func (a *app) summarizeSplit(r *split.Report, settings settingsChoice, o outcome
 			rows = append(rows, []string{other.label, count(other.n, "file") + other.note})
 		}
 	}
-	rows = slices.Concat(rows, shapeRows(r.Shape, r.Inputs), datasetRows(r.Inputs), settings.rows())
+	rows = slices.Concat(shardRows(r.Shard), rows, shapeRows(r.Shape, r.Inputs), datasetRows(r.Inputs), settings.rows())
 	a.stdout.printTable("  ", "ll", append(rows, []string{"time", fmt.Sprintf("%.2f s", o.Seconds)}))
 }
 

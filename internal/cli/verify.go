@@ -15,6 +15,7 @@ import (
 	"tsload/internal/partition"
 	"tsload/internal/readback"
 	"tsload/internal/shape"
+	"tsload/internal/shard/divide"
 	"tsload/internal/verify"
 )
 
@@ -37,6 +38,9 @@ The manifest has what --exclude, --prefer, --wal and --no-wal did in the split, 
 With --interval, check that each file lies in one partition.
 With --server, read every point back from IoTDB and compare it, later files overwriting earlier ones.
 With --exact too, fail on points that only the server has, in the databases that the files have data in.
+
+Of a folder that shards have written, check that every shard has finished. With --shard I/N, check only
+one share: what that shard of the split has written, or with --server what that shard of a load sends.
 
 ` + shapeHelp + `
 They apply to --source if it is given, and else to the paths. A manifest has those of its split.
@@ -68,6 +72,9 @@ They apply to --source if it is given, and else to the paths. A manifest has tho
 			if exact && !command.Flags().Changed("server") {
 				return errors.New("--exact needs --server")
 			}
+			if !o.Shard.IsZero() && len(o.Sources) > 0 && command.Flags().Changed("server") {
+				return errors.New("--shard goes with --source or with --server, since a split and a load have other shares; verify them one after the other")
+			}
 			var servers []iotdb.Config
 			if command.Flags().Changed("server") {
 				if o.Quick {
@@ -91,6 +98,7 @@ They apply to --source if it is given, and else to the paths. A manifest has tho
 			o.Convert = converterFor(command, given.Precision, o, servers)
 			bar := a.startProgress("verifying")
 			o.Pool = a.newPool()
+			o.Divide = dividerFor(command, given, o, servers)
 			o.Begin = bar.expect
 			o.Progress = bar.add
 			report, err := verify.Run(command.Context(), paths, o)
@@ -115,8 +123,27 @@ They apply to --source if it is given, and else to the paths. A manifest has tho
 	command.Flags().BoolVar(&exact, "exact", false, "with --server, also fail on points that only the server has")
 	addDatasetFlags(command, &o.Dataset)
 	addShapeFlags(command, &o.Shape)
+	addShardFlag(command, &o.Shard, "check")
 	connection.add(command)
 	return command
+}
+
+// dividerFor returns what divides as a load into the server does. --interval and --origin are for one that does not tell its own.
+func dividerFor(command *cobra.Command, flags partition.Settings, o verify.Options, servers []iotdb.Config) verify.Divider {
+	return func(ctx context.Context, data *dataset.Dataset, s *shape.Shape) (*divide.Division, error) {
+		var given load.Given
+		if command.Flags().Changed("interval") {
+			given.IntervalMS = &flags.IntervalMS
+		}
+		if command.Flags().Changed("origin") {
+			given.OriginMS = &flags.OriginMS
+		}
+		layout, err := load.AskLayout(ctx, servers, given, 0)
+		if err != nil {
+			return nil, err
+		}
+		return layout.Divide(ctx, data, divide.Options{Shard: o.Shard, Pool: o.Pool}, s)
+	}
 }
 
 // converterFor returns what reads CSV and Parquet as a load into the server would, or if there is none as a split would.
@@ -160,6 +187,9 @@ func (a *app) summarizeVerify(r *verify.Report, server *serverCheck, o outcome) 
 	if o.Interrupted {
 		return
 	}
+	if r.Shard != nil {
+		checked = fmt.Sprintf("only shard %v, with %s", r.Shard.Shard, checked)
+	}
 	if !o.OK {
 		a.stdout.printf("FAILED: %s (checked %s, in %.2f s)", count(len(r.Problems), "problem"), checked, o.Seconds)
 		return
@@ -175,7 +205,13 @@ func (a *app) summarizeVerify(r *verify.Report, server *serverCheck, o outcome) 
 	if r.Manifests > 0 {
 		manifest = "nothing missing, extra or altered"
 	}
-	rows := [][]string{{"pages", pages}, {"manifest", manifest}}
+	if r.Manifests > 0 && r.Shard != nil {
+		manifest = "nothing of this share missing or altered"
+	}
+	rows := append(shardRows(r.Shard), []string{"pages", pages}, []string{"manifest", manifest})
+	if r.ShardsFinished > 0 {
+		rows = append(rows, []string{"shards", fmt.Sprintf("all %s have finished, with the same files and settings", commas(r.ShardsFinished))})
+	}
 	if r.SourcesCompared > 0 || r.Manifests > 0 {
 		rows = append(rows, []string{"source", describeSources(r)})
 	}
@@ -184,7 +220,7 @@ func (a *app) summarizeVerify(r *verify.Report, server *serverCheck, o outcome) 
 	}
 	rows = slices.Concat(rows, shapeRows(r.Shape, r.Inputs), datasetRows(r.Inputs))
 	if server != nil {
-		rows = append(rows, []string{"server", server.describe()})
+		rows = append(rows, []string{"server", server.describe(r.Shard != nil)})
 	}
 	a.stdout.printTable("  ", "ll", rows)
 }
@@ -192,10 +228,15 @@ func (a *app) summarizeVerify(r *verify.Report, server *serverCheck, o outcome) 
 // describeSources says what a comparison that passed has shown.
 func describeSources(r *verify.Report) string {
 	files := count(r.SourcesCompared, "file")
+	if r.Shard != nil {
+		files = "this share of " + files
+	}
 	if !r.Shape.IsZero() {
 		files += ", given the shape below"
 	}
 	switch {
+	case r.SourcesCompared == 0 && r.Shard != nil && r.Files == 0:
+		return "none in this share"
 	case r.SourcesCompared == 0:
 		return "not compared; name it with --source"
 	case r.Quick:

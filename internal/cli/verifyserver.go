@@ -24,13 +24,20 @@ type serverCheck struct {
 }
 
 // describe is for a check that passed.
-func (c *serverCheck) describe() string {
+func (c *serverCheck) describe(isShare bool) string {
 	points := count(c.PointsCompared, "point")
 	if c.PointsExpired > 0 {
 		points += " that have not expired"
 	}
+	if isShare {
+		points += " of this share"
+	}
 	text := fmt.Sprintf("%s has all %s, with the same values", c.Server, points)
-	if c.PointsExtra != nil {
+	switch {
+	case c.PointsExtra == nil:
+	case isShare:
+		text += ", and no others in its units"
+	default:
 		text += ", and no others in their databases"
 	}
 	return text
@@ -46,7 +53,7 @@ func (a *app) compareWithServer(ctx context.Context, config iotdb.Config, o read
 	}
 	bar := a.startProgress("reading back")
 	defer bar.end()
-	bar.total.Store(dataset.Size(inputs))
+	o.Share = report.Division.Share()
 	o.Progress = bar.add
 	o.User = config.URL.User
 
@@ -64,13 +71,17 @@ func (a *app) compareWithServer(ctx context.Context, config iotdb.Config, o read
 	for i, in := range inputs {
 		files[i] = readback.File{Input: in.Input, Database: dataset.TableDatabase(config.URL.Database, in.Database), Rank: in.Rank}
 		files[i].Input.Reshaping.Shape = plain
+		files[i].Input.IndexOnly = !report.Division.Takes(in)
+		if report.Division.Takes(in) {
+			bar.expect(in.Size)
+		}
 	}
 	result, err := readback.Compare(ctx, conn, files, o)
 	check.FilesCompared = result.Files
 	check.PointsCompared = result.Points
 	check.PointsExpired = result.Expired.Points()
 	report.AddNew(result.Findings)
-	if err == nil && config.URL.Database != "" && !result.HasTables {
+	if err == nil && config.URL.Database != "" && !result.HasTables && o.Share == nil {
 		report.Warnings = append(report.Warnings, config.URL.UnusedDatabase())
 	}
 	if err != nil {

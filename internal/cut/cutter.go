@@ -40,7 +40,9 @@ func (c *cutter) cutPiece(p *walk.Piece) error {
 	for column, err := range c.walker.Columns(p) {
 		// Nothing of an erased series is needed, so nothing in it can be wrong.
 		if p.Device.Erases(column.Series) {
-			c.out.PointsDeleted += column.Stats.Count
+			if p.Within.Contains(column.Rows.Start) {
+				c.out.PointsDeleted += column.Stats.Count
+			}
 			continue
 		}
 		if err != nil {

@@ -153,6 +153,7 @@ func (s *search) path(name string) {
 		s.fail(fault.New(fault.NotTsFile, name, "not a TsFile, but part of a write-ahead log").Advise(nameDataFolder))
 	case !info.IsDir():
 		s.file(name, at, info)
+	case !at.excluded && s.refusesShards(at.split):
 	case s.skips(info):
 		s.fail(fault.New(fault.BadUsage, name, "this is both an input and the output folder").Advise("keep the outputs in a folder of their own"))
 	default:
@@ -271,6 +272,9 @@ func (s *search) directory(name string, at place) {
 	before := s.met
 	defer func() { s.fruitful[real] = s.met > before }()
 	split := s.splitAt(name, real)
+	if !at.excluded && s.refusesShards(split) {
+		return
+	}
 	if split != nil {
 		at.split, at.inSplit = split, ""
 	}
@@ -302,6 +306,9 @@ func (s *search) directory(name string, at place) {
 
 func (s *search) entry(name string, entry fs.DirEntry, at place) {
 	at.inSplit = path.Join(at.inSplit, entry.Name())
+	if at.isOfOtherShards(name) {
+		return
+	}
 	at.excluded = s.exclusion.matches(name) || at.excluded
 	info, err := storage.Stat(name)
 	if at.inServer {

@@ -31,7 +31,7 @@ func (f *File) OutputName() string {
 	}
 	folder := source.ValidName(f.Folder)
 	top, _, _ := strings.Cut(FoldName(folder), "/")
-	if top == manifest.WorkFolder || top == manifest.FileName {
+	if manifest.IsOwnName(top) {
 		folder = "_" + folder
 	}
 	return path.Join(folder, name+Suffix)

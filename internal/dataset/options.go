@@ -3,6 +3,7 @@ package dataset
 import (
 	"tsload/internal/backfill"
 	"tsload/internal/manifest"
+	"tsload/internal/shard"
 )
 
 // Options are what the user says about which files count.
@@ -24,6 +25,8 @@ type Options struct {
 	SpillDir string
 	// IsPartial says that these are only some of the paths, so that a flag for CSV and Parquet may be about others.
 	IsPartial bool
+	// Shard, unless it is zero, has a split folder stand for the outputs of that shard alone.
+	Shard shard.Shard
 	// Repeat has the manifests of splits of these paths, which are then listed as those splits did.
 	Repeat []*manifest.Manifest
 }

@@ -95,13 +95,16 @@ func (d *Dataset) leaveOutUnselected(unselected []bool) error {
 	return nil
 }
 
-func (d *Dataset) renameDatabases(s *shape.Shape) {
-	rename := func(database string) string {
-		if isServersOwn(database) {
-			return database
-		}
-		return s.Database(database)
+// ReshapedDatabase returns the name that Reshape gives a database. s may be nil.
+func ReshapedDatabase(s *shape.Shape, database string) string {
+	if isServersOwn(database) {
+		return database
 	}
+	return s.Database(database)
+}
+
+func (d *Dataset) renameDatabases(s *shape.Shape) {
+	rename := func(database string) string { return ReshapedDatabase(s, database) }
 	var named []string
 	for _, name := range d.ownDatabaseNames() {
 		hasFile := func(f *File) bool { return f.Database == name }

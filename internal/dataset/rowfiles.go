@@ -23,7 +23,11 @@ func (s *search) readRowOptions(o Options) {
 	s.inclusion = s.patternsOf("--include", o.Include)
 	for _, m := range o.Repeat {
 		s.inclusion = append(s.inclusion, s.patternsOf("--include", m.Inputs.Include)...)
-		for _, entry := range m.Sources {
+		entries := m.Sources
+		if m.Shard != nil {
+			entries = slices.Concat(entries, m.Shard.OtherRows)
+		}
+		for _, entry := range entries {
 			if entry.Conversion != nil {
 				s.converted = append(s.converted, entry)
 			}

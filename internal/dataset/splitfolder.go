@@ -9,6 +9,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
+	"tsload/internal/shard"
 	"tsload/internal/source"
 	"tsload/internal/storage"
 )
@@ -25,6 +26,8 @@ type SplitFolder struct {
 	found map[string]bool
 	// hasExcluded says that a pattern has left out some of its outputs.
 	hasExcluded bool
+	// isRefused says that its shards have been reported as unfinished.
+	isRefused bool
 }
 
 // listedOutputs is a folder's manifest, by output.
@@ -32,8 +35,10 @@ type listedOutputs struct {
 	// Manifest is nil if it cannot be read, or if the first split has not got that far.
 	Manifest   *manifest.Manifest
 	unreadable error
-	stamp      source.Stamp
-	byPath     map[string]listedOutput
+	// shard is zero unless the manifest is one shard's.
+	shard  shard.Shard
+	stamp  source.Stamp
+	byPath map[string]listedOutput
 }
 
 // A listedOutput is of a source, or in a merge of a unit.
@@ -54,8 +59,17 @@ func (s *search) splitAt(name, real string) *SplitFolder {
 		return split
 	}
 	var split *SplitFolder
-	if exists(storage.Join(real, manifest.FileName)) || exists(storage.Join(real, manifest.WorkFolder)) {
-		split = &SplitFolder{Path: name, listedOutputs: readOutputs(name, s.earlier[real]), argument: -1, found: map[string]bool{}}
+	isSharded := exists(storage.Join(real, manifest.ShardsFolder))
+	switch {
+	case isSharded && !s.options.Shard.IsZero():
+		split = &SplitFolder{listedOutputs: readShard(name, s.options.Shard)}
+	case isSharded:
+		split = &SplitFolder{listedOutputs: readOutputs(name, nil)}
+	case manifest.HasRun(real, shard.Shard{}):
+		split = &SplitFolder{listedOutputs: readOutputs(name, s.earlier[real])}
+	}
+	if split != nil {
+		split.Path, split.argument, split.found = name, -1, map[string]bool{}
 	}
 	s.splits[real] = split
 	return split
@@ -68,8 +82,13 @@ func readOutputs(dir string, earlier *listedOutputs) *listedOutputs {
 	}
 	l := &listedOutputs{stamp: stamp, byPath: map[string]listedOutput{}}
 	l.Manifest, l.unreadable = manifest.Read(dir)
+	l.index()
+	return l
+}
+
+func (l *listedOutputs) index() {
 	if l.Manifest == nil {
-		return l
+		return
 	}
 	for _, s := range l.Manifest.Sources {
 		for i, o := range s.Outputs {
@@ -81,7 +100,6 @@ func readOutputs(dir string, earlier *listedOutputs) *listedOutputs {
 			l.byPath[o.Path] = listedOutput{Output: &u.Outputs[i], unit: u}
 		}
 	}
-	return l
 }
 
 // describe gives a file what the manifest says of the output at that path, if it lists one. An output
@@ -156,11 +174,14 @@ func (s *search) inheritFromSplits() {
 
 // Problems returns every way in which the folder lacks data of its sources.
 func (s *SplitFolder) Problems() (problems fault.List) {
+	if s.IsOfOneShard() {
+		return s.shardProblems()
+	}
 	if s.unreadable != nil {
 		problems = append(problems, fault.Of(s.unreadable))
 	}
 	m := s.Manifest
-	unfinished := exists(storage.Join(s.Path, manifest.WorkFolder)) || m != nil && m.Merge != nil && !m.Merge.Complete
+	unfinished := manifest.IsAtWork(s.Path, shard.Shard{}) || m != nil && m.Merge != nil && !m.Merge.Complete
 	switch {
 	case unfinished:
 		problems = append(problems, fault.New(fault.Unfinished, s.Path, "a split into this folder is running or was interrupted").

@@ -3,6 +3,7 @@ package journal
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"tsload/internal/checksum"
 	"tsload/internal/shard"
@@ -18,7 +19,7 @@ type Unit struct {
 
 // IsIn reports whether a share, which may be nil, has the unit.
 func (u Unit) IsIn(share *shard.Share) bool {
-	return share.Has(shard.Unit{Partition: u.Partition, Database: u.Database})
+	return share.Has(shard.Unit{Partition: u.Partition, Database: strings.ToLower(u.Database)})
 }
 
 // KeepOnly forgets what was sent of the units outside a share. Another shard may send them anything now, so

@@ -78,8 +78,11 @@ func (r *run) runShard(ctx context.Context, paths []string) error {
 		return err
 	}
 	err := r.load(ctx, paths)
-	if err != nil && ctx.Err() != nil {
-		return err
+	if err == nil {
+		err = r.division.CheckUnchanged()
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	problems := slices.Clone(r.report.Problems)
 	if err != nil {
@@ -130,7 +133,7 @@ func AskLayout(ctx context.Context, destinations []iotdb.Config, given Given, re
 func (l Layout) Divide(ctx context.Context, data *dataset.Dataset, o divide.Options, s *shape.Shape) (*divide.Division, error) {
 	o.Settings = l.Settings
 	o.Shape = s.To(l.Settings.Precision)
-	o.Grouping = divide.AsLoaded(l.Database)
+	o.Grouping = divide.AsLoaded(l.Database, o.Shape)
 	o.Terms = strings.Join(append([]string{l.Database}, l.clusters...), " ")
 	return divide.Divide(ctx, data, o)
 }

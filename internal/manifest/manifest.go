@@ -20,6 +20,7 @@ import (
 	"tsload/internal/partition"
 	"tsload/internal/salvage"
 	"tsload/internal/shape"
+	"tsload/internal/shard"
 	"tsload/internal/source"
 	"tsload/internal/storage"
 	"tsload/internal/tsfile"
@@ -45,6 +46,9 @@ type Manifest struct {
 	Failed []*Failure `json:"failed,omitempty"`
 	// Merge is nil unless the outputs hold the view of all sources together. The sources then have none of their own.
 	Merge *Merge `json:"merge,omitempty"`
+	// Shard is nil unless the manifest has only one share. Shards is how many such were joined into this one, or 0.
+	Shard  *Shard `json:"shard,omitempty"`
+	Shards int    `json:"-"`
 }
 
 // A Reshaping is how a split changed the data on the way. The zero value is not at all.
@@ -88,7 +92,9 @@ type Source struct {
 	Salvage    *salvage.Report `json:"salvage,omitempty"`
 	// Conversion is nil for a TsFile.
 	Conversion *Conversion `json:"conversion,omitempty"`
-	Outputs    []Output    `json:"outputs"`
+	// Part is nil unless other shards have some of the source.
+	Part    *Part    `json:"part,omitempty"`
+	Outputs []Output `json:"outputs"`
 }
 
 // A Failure is an input that could not be split, or whose turn had not come when the run ended.
@@ -161,9 +167,9 @@ func (m *Manifest) Encode() ([]byte, error) {
 	return append(data, '\n'), err
 }
 
-// Read returns the manifest of a folder, or nil if it has none.
-func Read(folder string) (*Manifest, error) {
-	name := storage.Join(folder, FileName)
+// ReadOwn returns the manifest that one run, which may be a shard, has in a folder. It returns nil if there is none.
+func ReadOwn(folder string, s shard.Shard) (*Manifest, error) {
+	name := storage.Join(folder, HomeOf(s), FileName)
 	data, err := storage.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -175,6 +181,9 @@ func Read(folder string) (*Manifest, error) {
 		return nil, err
 	}
 	m, err := Decode(data)
+	if err == nil {
+		err = m.checkOwner(s)
+	}
 	if err != nil {
 		return nil, fault.New(fault.Manifest, name, "%v", err).Advise("restore it from a copy, or split into a new folder")
 	}
@@ -194,8 +203,7 @@ func Decode(data []byte) (*Manifest, error) {
 	case m.FormatVersion < 1:
 		return nil, errors.New("this is not a manifest of tsload: it has no format_version")
 	}
-	scheme, err := m.Settings.Scheme()
-	if err != nil {
+	if _, err := m.Settings.Scheme(); err != nil {
 		return nil, fmt.Errorf("the manifest's settings are wrong: %w", err)
 	}
 	if _, err := partition.ParsePrecision(string(m.Inputs.Server.Over(m.Settings).Precision)); err != nil {
@@ -204,26 +212,37 @@ func Decode(data []byte) (*Manifest, error) {
 	if _, err := shape.New(m.Shape, m.Settings.Precision); err != nil {
 		return nil, fmt.Errorf("the manifest's shape is wrong: %w", err)
 	}
-	names := map[string]bool{}
-	for _, s := range m.Sources {
-		if s == nil || names[s.Name] || !IsLocal(s.Name) {
-			return nil, errors.New("the manifest has a source whose name is missing, repeated or outside the folder")
-		}
-		names[s.Name] = true
-		if err := s.check(scheme); err != nil {
-			return nil, fmt.Errorf("the manifest contradicts itself about %q: %w", s.Name, err)
-		}
-	}
-	if slices.Contains(m.Failed, nil) {
-		return nil, errors.New("the manifest has an empty failure")
-	}
-	if err := m.checkUnits(scheme); err != nil {
-		return nil, fmt.Errorf("the manifest contradicts itself: %w", err)
+	if err := m.checkOutputs(); err != nil {
+		return nil, err
 	}
 	if m.FormatVersion == 1 {
 		m.upgradeVersion1()
 	}
 	return &m, nil
+}
+
+func (m *Manifest) checkOutputs() error {
+	scheme, err := m.Settings.Scheme()
+	if err != nil {
+		return err
+	}
+	names := map[string]bool{}
+	for _, s := range m.Sources {
+		if s == nil || names[s.Name] || !IsLocal(s.Name) {
+			return errors.New("the manifest has a source whose name is missing, repeated or outside the folder")
+		}
+		names[s.Name] = true
+		if err := s.check(scheme); err != nil {
+			return fmt.Errorf("the manifest contradicts itself about %q: %w", s.Name, err)
+		}
+	}
+	if slices.Contains(m.Failed, nil) {
+		return errors.New("the manifest has an empty failure")
+	}
+	if err := m.checkUnits(scheme); err != nil {
+		return fmt.Errorf("the manifest contradicts itself: %w", err)
+	}
+	return nil
 }
 
 // IsLocal reports whether name can be an output's, and so may be removed from an output folder.

@@ -1,10 +1,12 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/big"
 	"path"
+	"slices"
 	"strings"
 
 	"tsload/internal/checksum"
@@ -46,6 +48,13 @@ func (m *Manifest) Units() []*Unit {
 	return m.Merge.Units
 }
 
+// SortUnits puts them in the order of a manifest.
+func SortUnits(units []*Unit) {
+	slices.SortFunc(units, func(a, b *Unit) int {
+		return cmp.Or(strings.Compare(a.Database, b.Database), a.Partition.Cmp(b.Partition), strings.Compare(a.Model, b.Model))
+	})
+}
+
 // OutputPath returns the path of the unit's output i, counted from 0. No two units share one.
 func (u *Unit) OutputPath(i int) string {
 	name := u.Model
@@ -60,7 +69,7 @@ var separatorEscaper = strings.NewReplacer("%", "%25", "/", "%2F", `\`, "%5C")
 // folderOf returns one folder name for a database, whatever another manifest said it was called.
 func folderOf(database string) string {
 	name := separatorEscaper.Replace(database)
-	if strings.HasPrefix(name, ".") || strings.EqualFold(name, FileName) {
+	if strings.HasPrefix(name, ".") || IsOwnName(strings.ToLower(name)) {
 		return "%" + name
 	}
 	return name

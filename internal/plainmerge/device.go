@@ -48,6 +48,7 @@ type place struct {
 // A deviceList gathers the devices of a window.
 type deviceList struct {
 	times   timerange.Range
+	timesOf func(Name) timerange.Range
 	past    *pastSchema
 	devices []*Device
 	byName  map[Name]*Device
@@ -56,10 +57,13 @@ type deviceList struct {
 func (l *deviceList) add(f *File, stored *walk.Device) {
 	extent := stored.Extent()
 	times := extent.Times().Intersect(l.times)
+	name := nameOf(f, stored)
+	if l.timesOf != nil {
+		times = times.Intersect(l.timesOf(name))
+	}
 	if times.IsEmpty() {
 		return
 	}
-	name := nameOf(f, stored)
 	d := l.byName[name]
 	if d == nil {
 		d = &Device{Name: name, Times: timerange.None, past: l.past}

@@ -20,11 +20,14 @@ import (
 // A File is one input. One that cannot be read is left out from then on, and the others go on, so the
 // caller must ask each for its Failure in the end.
 type File struct {
+	// Input, if it is IndexOnly, has a say in the schema and no data.
 	Input source.Input
 	// TableDatabase is where its tables belong.
 	TableDatabase string
 	// Rank, if it is that of a data directory, has the file's series cast to their last type among all such files.
 	Rank source.Rank
+	// Note, if not nil, is told of each of its devices when the merge is made.
+	Note func(Name)
 
 	times   timerange.Range
 	failure atomic.Pointer[fault.Error]
@@ -38,6 +41,9 @@ func (f *File) Failure() *fault.Error { return f.failure.Load() }
 
 // A Merge is files in the order of overwrites.
 type Merge struct {
+	// TimesOf, if not nil, narrows each device to those times.
+	TimesOf func(Name) timerange.Range
+
 	files []*File
 	cache *source.Cache
 	past  *pastSchema
@@ -54,7 +60,12 @@ func New(ctx context.Context, files []*File, cache *source.Cache) *Merge {
 		}
 		schema := m.past.begin(f)
 		for d := range f.devices(src) {
-			f.times = f.times.Union(d.Extent().Times())
+			if !f.Input.IndexOnly {
+				f.times = f.times.Union(d.Extent().Times())
+			}
+			if f.Note != nil {
+				f.Note(nameOf(f, d))
+			}
 			schema.add(d)
 		}
 		schema.end()
@@ -112,7 +123,7 @@ func (m *Merge) Windows(ctx context.Context, within timerange.Range) iter.Seq[Wi
 
 func (m *Merge) visit(ctx context.Context, times timerange.Range, yield func(Window) bool) bool {
 	var size int64
-	list := deviceList{times: times, past: m.past, byName: map[Name]*Device{}}
+	list := deviceList{times: times, timesOf: m.TimesOf, past: m.past, byName: map[Name]*Device{}}
 	for _, f := range m.files {
 		if !f.times.Overlaps(times) {
 			continue

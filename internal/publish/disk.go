@@ -27,13 +27,15 @@ type disk struct {
 
 func (d *disk) look() error { return nil }
 
+func (d *disk) homeName() string { return d.nameOf(d.home) }
+
 // take makes the folder if need be, and locks it.
 func (d *disk) take() (err error) {
-	d.made, err = vfs.MkdirAll(d.fs, d.path)
+	d.made, err = vfs.MkdirAll(d.fs, d.homeName())
 	if err != nil {
 		return err
 	}
-	d.lock, err = vfs.Lock(d.path)
+	d.lock, err = vfs.Lock(d.homeName())
 	if errors.Is(err, vfs.ErrLocked) {
 		d.made = nil
 		return d.inUse()
@@ -47,6 +49,10 @@ func (d *disk) release() {
 		return
 	}
 	for _, dir := range slices.Backward(d.made) {
+		// Another shard may be about to use what lies above.
+		if d.isShared() && dir != d.homeName() {
+			break
+		}
 		if err := d.fs.Remove(dir); err != nil {
 			break
 		}
@@ -63,6 +69,7 @@ func (d *disk) checksum(ctx context.Context, relative string) (checksum.Sum, err
 func (d *disk) writePending(data []byte) error {
 	// The work folder itself must outlast a power cut, or the list in it would not.
 	above := map[string]bool{d.path: true}
+	d.addAncestors(above, d.work)
 	for _, dir := range d.made {
 		above[storage.Dir(dir)] = true
 	}
@@ -70,6 +77,14 @@ func (d *disk) writePending(data []byte) error {
 	syncing.Go(func() error { return d.syncDirs(above) })
 	err := vfs.Replace(d.fs, d.inWork(pendingName), d.inWork("pending.part"), data)
 	return errors.Join(err, syncing.Wait())
+}
+
+// addAncestors adds the folders above a path if shards write side by side, since the one that made them may not have synced them.
+func (d *disk) addAncestors(dirs map[string]bool, relative string) {
+	for d.isShared() && relative != "." {
+		relative = path.Dir(relative)
+		dirs[d.nameOf(relative)] = true
+	}
 }
 
 func (d *disk) removePending() error { return d.fs.Remove(d.inWork(pendingName)) }
@@ -81,7 +96,7 @@ func (d *disk) writeManifest(data []byte) error {
 	if err := vfs.RemoveIfPresent(d.fs, d.nameOf(d.manifest)); err != nil {
 		return err
 	}
-	return d.fs.SyncDir(d.path)
+	return d.fs.SyncDir(d.homeName())
 }
 
 func (d *disk) moveIn(outputs []File) error {
@@ -95,6 +110,7 @@ func (d *disk) moveIn(outputs []File) error {
 				return err
 			}
 			changed[dir] = true
+			d.addAncestors(changed, o.Path)
 			for _, dir := range made {
 				changed[storage.Dir(dir)] = true
 			}
@@ -129,9 +145,12 @@ func (d *disk) remove(paths []string) error {
 	return d.syncDirs(changed)
 }
 
-// removeIfEmpty also leaves a link and a mount point.
+// removeIfEmpty also leaves a link and a mount point, and a folder that another shard may be about to use.
 func (d *disk) removeIfEmpty(dir string) (stays bool, err error) {
 	info, err := storage.Lstat(dir)
+	if d.isShared() {
+		return !errors.Is(err, fs.ErrNotExist), nil
+	}
 	if err == nil && !info.IsDir() {
 		return true, nil
 	}
@@ -145,7 +164,7 @@ func (d *disk) removeIfEmpty(dir string) (stays bool, err error) {
 func (d *disk) clearUp(leftovers []string) error {
 	if _, err := storage.Lstat(d.inWork(pendingName)); err == nil {
 		// The manifest that was just read may not be durable yet.
-		if err := d.fs.SyncDir(d.path); err != nil {
+		if err := d.fs.SyncDir(d.homeName()); err != nil {
 			return err
 		}
 	}

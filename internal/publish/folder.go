@@ -12,7 +12,7 @@ import (
 
 	"tsload/internal/checksum"
 	"tsload/internal/fault"
-	"tsload/internal/manifest"
+	"tsload/internal/shard"
 	"tsload/internal/source"
 	"tsload/internal/storage"
 	"tsload/internal/storage/s3"
@@ -36,12 +36,14 @@ type Kind struct {
 type Options struct {
 	Path string
 	Kind Kind
+	// Shard, unless it is zero, has a lock, a work folder and a manifest of its own. It leaves alone whatever they do not name.
+	Shard shard.Shard
 	// DryRun does all the work but the writing.
 	DryRun bool
 	FS     vfs.FS
 }
 
-// A Folder is an output folder, held by this process alone. Between any two steps, its manifest
+// A Folder is an output folder, held by this process alone, or a shard's part of one. Between any two steps, its manifest
 // lists only files that are whole and synced, and every other file of tsload's is in the work
 // folder or named in the pending list there. So a run can always clear up after the one before.
 //
@@ -74,7 +76,7 @@ type File struct {
 // Open makes the folder if need be, and locks it. It fails if its manifest cannot be read, or one of the
 // inputs is a file that a run may remove.
 func Open(o Options, inputs []source.Input) (*Folder, error) {
-	f := &Folder{layout: layout{storage.Clean(o.Path), o.Kind.Manifest, manifest.WorkFolder}, kind: o.Kind, dryRun: o.DryRun, fs: o.FS}
+	f := &Folder{layout: newLayout(o), kind: o.Kind, dryRun: o.DryRun, fs: o.FS}
 	if err := f.choosePlace(); err != nil {
 		return nil, err
 	}

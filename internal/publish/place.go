@@ -10,6 +10,7 @@ import (
 
 	"tsload/internal/checksum"
 	"tsload/internal/fault"
+	"tsload/internal/manifest"
 	"tsload/internal/storage"
 )
 
@@ -36,9 +37,17 @@ type place interface {
 
 // A layout is the path of a folder, and the names in it that are not outputs.
 type layout struct {
-	path           string
-	manifest, work string
+	path string
+	// home is the folder within it that has the other two. It is "." unless shards write to the folder side by side.
+	home, manifest, work string
 }
+
+func newLayout(o Options) layout {
+	home := manifest.HomeOf(o.Shard)
+	return layout{storage.Clean(o.Path), home, path.Join(home, o.Kind.Manifest), path.Join(home, manifest.WorkFolder)}
+}
+
+func (l layout) isShared() bool { return l.home != "." }
 
 func (l layout) nameOf(relative string) string {
 	return storage.Join(l.path, filepath.FromSlash(relative))
@@ -47,6 +56,9 @@ func (l layout) nameOf(relative string) string {
 func (l layout) inWork(name string) string { return l.nameOf(path.Join(l.work, name)) }
 
 func (l layout) inUse() *fault.Error {
+	if l.isShared() {
+		return fault.New(fault.Locked, l.nameOf(l.home), "another tsload is writing to this folder as the same shard").Advise("wait for it, or give each run a --shard of its own")
+	}
 	return fault.New(fault.Locked, l.path, "another tsload is writing to this folder").Advise("wait for it, or name another folder with --out")
 }
 

@@ -9,8 +9,8 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/plainmerge"
+	"tsload/internal/shard"
 	"tsload/internal/source"
-	"tsload/internal/timerange"
 )
 
 const (
@@ -34,6 +34,8 @@ type Options struct {
 	User string
 	// Exact also fails on points that only the server has, in the databases that the files have data in.
 	Exact bool
+	// Share, unless it is nil, has the only units to compare. A file that has none of them may be IndexOnly.
+	Share *shard.Share
 	// Memory is the budget of the process.
 	Memory int64
 	// Progress, if not nil, is called with amounts that add up to the size of the files.
@@ -76,6 +78,9 @@ type comparison struct {
 	clock   *clock
 	merge   *plainmerge.Merge
 	reader  plainmerge.Reader
+	share   *shard.Share
+	// places has where the files have data. It is filled only if the comparison is exact.
+	places placeSet
 	// maxDevices and maxColumns bound one query. They fall when the server finds one too large.
 	maxDevices, maxColumns int
 
@@ -101,7 +106,7 @@ func Compare(ctx context.Context, conn *iotdb.Conn, files []File, o Options) (Re
 	c := comparison{
 		conn: conn, catalog: newCatalog(conn), ttls: newTTLs(conn), clock: &clock{conn: conn}, reader: plainmerge.Reader{Memory: o.Memory / 8},
 		maxDevices: devicesPerQuery, maxColumns: columnsPerQuery,
-		differing: map[seriesName]bool{}, census: census{},
+		differing: map[seriesName]bool{}, census: census{}, share: o.Share, places: newPlaceSet(),
 		altered: map[seriesName]bool{}, alterations: fault.Tally{Keep: problemsOfEachKind},
 	}
 	if o.Exact {
@@ -111,15 +116,22 @@ func Compare(ctx context.Context, conn *iotdb.Conn, files []File, o Options) (Re
 	var size int64
 	for i, f := range files {
 		inputs[i] = &plainmerge.File{Input: f.Input, TableDatabase: strings.ToLower(f.Database), Rank: f.Rank}
-		size += f.Input.Size
+		if !f.Input.IndexOnly {
+			size += f.Input.Size
+		}
+		// A shard must also search the databases of which only other shards have data.
+		if o.Exact && o.Share != nil {
+			inputs[i].Note = c.places.add
+		}
 	}
 	meter := newMeter(o.Progress)
 	c.merge = plainmerge.New(ctx, inputs, source.NewCache(o.Memory/8))
+	c.merge.TimesOf = c.timesOf
 	privileges, err := c.checkPrivileges(ctx, o)
 	if err != nil || len(privileges.Problems) > 0 {
 		return Result{Findings: privileges}, err
 	}
-	for window := range c.merge.Windows(ctx, timerange.All) {
+	for window := range c.merge.Windows(ctx, o.Share.Span()) {
 		if err := c.compareWindow(ctx, window, meter); err != nil {
 			return Result{}, err
 		}
@@ -147,18 +159,21 @@ func (c *comparison) result(inputs []*plainmerge.File) Result {
 	result := Result{Points: c.points, Expired: c.expired, HasTables: c.hasTables}
 	for _, f := range inputs {
 		failure := f.Failure()
-		if failure == nil {
-			result.Files++
-		} else {
+		switch {
+		case failure != nil:
 			result.Problems = append(result.Problems, failure)
+		case f.Input.IndexOnly:
+		default:
+			result.Files++
 		}
 	}
 	absences, others := c.census.condense(c.differences, emptyAdvice)
 	result.Problems = append(result.Problems, keepProblems(maxDifferences, absences, others)...)
 	// Rows without values are all that some files have, but they do not make up for expired points.
 	nothingLive := len(c.census) == 0 || c.points == 0 && c.expired.Points() > 0
+	othersHaveData := c.share != nil && c.share.Units < c.share.TotalUnits
 	switch {
-	case !nothingLive || len(result.Problems) > 0:
+	case !nothingLive || len(result.Problems) > 0 || othersHaveData:
 		result.Warnings = c.expired.Warnings()
 	case len(c.expired) > 0:
 		result.Problems = append(result.Problems, fault.New(fault.Expired, "", "nothing was compared with the server, as all the files' points (%d) have expired %s", c.expired.Points(), c.expired.describe()).

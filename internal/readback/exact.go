@@ -59,18 +59,13 @@ type extraSearch struct {
 // findExtras adds to the result of a comparison that has read everything back.
 func (c *comparison) findExtras(ctx context.Context, result *Result) error {
 	s := &extraSearch{comparison: c, uncounted: c.shared, examples: fault.Tally{Keep: problemsOfEachKind}, overcounts: fault.Tally{Keep: 1}}
-	treeDevices, tableDatabases := map[string]bool{}, map[string]bool{}
 	for name := range c.shared {
-		if name.device.Table {
-			tableDatabases[name.device.Database] = true
-		} else {
-			treeDevices[name.device.ID.String()] = true
-		}
+		c.places.add(name.device)
 	}
-	if err := s.searchTree(ctx, treeDevices); err != nil {
+	if err := s.searchTree(ctx, c.places.treeDevices); err != nil {
 		return err
 	}
-	for _, database := range slices.Sorted(maps.Keys(tableDatabases)) {
+	for _, database := range slices.Sorted(maps.Keys(c.places.tableDatabases)) {
 		if err := s.searchTables(ctx, database); err != nil {
 			return err
 		}
@@ -133,7 +128,8 @@ func (s *extraSearch) listSeries(ctx context.Context, database string) (*Counts,
 	err := s.conn.EachRow(ctx, iotdb.Tree, statement, []string{"Timeseries", "ViewType"}, func(row []string) error {
 		if !strings.EqualFold(row[1], "VIEW") {
 			device, measurement := treepath.Cut(row[0])
-			counts.add(plainmerge.TreeName(device).ID, measurement, 0, timerange.All)
+			name := plainmerge.TreeName(device)
+			counts.add(name.ID, measurement, 0, s.timesOf(name))
 		}
 		return nil
 	})
@@ -160,8 +156,9 @@ func (s *extraSearch) searchTables(ctx context.Context, database string) error {
 // listColumns lists the rows and each field of every device of a table.
 func (s *extraSearch) listColumns(ctx context.Context, database, name string) (*Counts, error) {
 	counts := NewCounts(database)
+	times := s.timesOf(plainmerge.Name{Table: true, Database: database})
 	table, err := s.catalog.table(ctx, database, name)
-	if table == nil {
+	if table == nil || times.IsEmpty() {
 		return counts, err
 	}
 	schema := tsfile.TableSchema{Name: name}
@@ -172,6 +169,9 @@ func (s *extraSearch) listColumns(ctx context.Context, database, name string) (*
 
 	tags := quoteAll(table.tags, iotdb.QuoteName)
 	sql := "select " + strings.Join(slices.Concat(tags, []string{"count(*)"}), ",") + " from " + table.name
+	if times != timerange.All {
+		sql += " where " + condition(table.time, times)
+	}
 	if len(tags) > 0 {
 		sql += " group by " + strings.Join(tags, ",")
 	}
@@ -183,7 +183,7 @@ func (s *extraSearch) listColumns(ctx context.Context, database, name string) (*
 		for row := range b.Rows {
 			id := deviceAt(name, b.Columns[:len(tags)], row)
 			for _, measurement := range measurements {
-				counts.add(id, measurement, 0, timerange.All)
+				counts.add(id, measurement, 0, times)
 			}
 		}
 		return nil

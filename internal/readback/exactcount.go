@@ -105,7 +105,7 @@ func (s *extraSearch) confirm(ctx context.Context, counts *Counts, totals []seri
 		if total.shared.count > 0 && total.counted > total.shared.count {
 			name := total.name.device
 			d := &device{Device: &plainmerge.Device{Name: name}, tags: counts.tags[name.ID.Table()]}
-			returned, err := s.countByReading(ctx, d, total.name.measurement, live)
+			returned, err := s.countByReading(ctx, d, total.name.measurement, live.Intersect(s.timesOf(name)))
 			if err != nil {
 				return err
 			}

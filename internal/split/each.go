@@ -14,19 +14,38 @@ import (
 	"tsload/internal/salvage"
 	"tsload/internal/sink/folder"
 	"tsload/internal/source"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	"tsload/internal/walk"
 )
 
 // splitEach splits every source by itself.
 func (r *run) splitEach(ctx context.Context) error {
+	if err := r.takeUpEarlier(ctx); err != nil {
+		return err
+	}
+	err := r.eachJob(ctx, func(j *job, share float64) error { return r.splitOne(ctx, j, share) })
+	// What is finished is kept, also after an interrupt or on a full disk.
+	err = cmp.Or(err, r.publishStaged(), r.awaitPublishing())
+	if err != nil || r.division == nil {
+		return err
+	}
+	last := r.manifestOf(func(j *job) *manifest.Source { return cmp.Or(j.entry, j.replaces) })
+	if err := r.finishShard(ctx, last); err != nil {
+		return err
+	}
+	return cmp.Or(r.publish(folder.Change{After: last}), r.awaitPublishing())
+}
+
+func (r *run) takeUpEarlier(ctx context.Context) error {
+	if r.division != nil {
+		return r.matchByName(ctx)
+	}
 	if err := r.matchEarlier(ctx); err != nil {
 		return err
 	}
 	r.keepEarlierInputs()
-	err := r.eachJob(ctx, func(j *job, share float64) error { return r.splitOne(ctx, j, share) })
-	// What is finished is kept, also after an interrupt or on a full disk.
-	return cmp.Or(err, r.publishStaged(), r.awaitPublishing())
+	return nil
 }
 
 func (r *run) splitOne(ctx context.Context, j *job, share float64) error {
@@ -84,7 +103,10 @@ func (s *sourceSplit) stageOutputs(ctx context.Context, share float64) (err erro
 	}
 	slog.Debug("opened", "source", s.job.input.Path)
 	s.entry = s.job.newEntry(s.source.Salvaged)
-	s.entry.PointsDeleted = s.source.PointsDeleted
+	s.entry.Part = s.partOf(s.job)
+	if s.division.Leads(s.job.file) {
+		s.entry.PointsDeleted = s.source.PointsDeleted
+	}
 	s.pointsListed = s.source.PointsDeleted
 	s.indexWarnings = fault.Tally{Keep: 5}
 	s.pageWarnings = fault.Tally{Keep: 1}
@@ -106,7 +128,11 @@ func (s *sourceSplit) fillStage(ctx context.Context) (err error) {
 	defer cancel()
 	hashing.Go(func() { s.Pool.Do(func() { s.entry.Content, hashErr = s.source.Content(ctx) }) })
 
-	if err := pipeline.Run(ctx, s.Pool, walk.Batches(s.devices, s.cutting.ExtraWeight), s.cutting.Cut, s.commit); err != nil {
+	within := timerange.All
+	if s.entry.Part != nil {
+		within = s.division.Share().Times(s.job.file.Database)
+	}
+	if err := pipeline.Run(ctx, s.Pool, walk.BatchesWithin(s.devices, within, s.cutting.ExtraWeight), s.cutting.Cut, s.commit); err != nil {
 		return err
 	}
 	if err := s.source.Strays(s.indexWarnings.Add); err != nil {
@@ -126,6 +152,10 @@ func (s *sourceSplit) fillStage(ctx context.Context) (err error) {
 		o.Path = manifest.OutputPath(s.job.name, o.Partition)
 		s.entry.Outputs = append(s.entry.Outputs, o.Output)
 		s.entry.Add(o.Extent)
+	}
+	if s.entry.Part != nil {
+		s.entry.Part.PointsListed = s.pointsListed // they are accounted for when the manifests are joined
+		return nil
 	}
 	if s.entry.Points+s.entry.PointsDeleted != s.pointsListed {
 		return fault.Bug("%s has %d points, but its outputs %d and its deletions %d", s.job.input.Path, s.pointsListed, s.entry.Points, s.entry.PointsDeleted)
@@ -212,7 +242,8 @@ func (r *run) publishStaged() error {
 	}
 	// A folder is not made, nor an outdated one emptied, only to say that everything failed.
 	stillOutdated := r.outdated && r.folder.Manifest == r.earlier
-	if len(arriving) == 0 && (r.folder.Manifest == nil || stillOutdated) {
+	// A shard with nothing new keeps its manifest until the end, too.
+	if len(arriving) == 0 && (r.folder.Manifest == nil || stillOutdated || r.division != nil) {
 		return nil
 	}
 

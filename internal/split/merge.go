@@ -71,13 +71,13 @@ func (r *run) merge(ctx context.Context) error {
 		// What is finished is kept, also after an interrupt or on a full disk.
 		return cmp.Or(err, m.publishSoFar())
 	}
-	if !slices.ContainsFunc(m.jobs, func(j *job) bool { return j.status != Failed }) {
+	if m.division == nil && !slices.ContainsFunc(m.jobs, func(j *job) bool { return j.status != Failed }) {
 		return nil
 	}
 	if err := m.checkFigures(units); err != nil {
 		return err
 	}
-	if err := m.publishAll(units); err != nil {
+	if err := m.publishAll(ctx, units); err != nil {
 		return err
 	}
 	if err := m.awaitPublishing(); err != nil {
@@ -91,13 +91,15 @@ func (r *run) merge(ctx context.Context) error {
 // a file turns out to be bad, it starts again without that one.
 func (m *merge) writeUnits(ctx context.Context) ([]view.Unit, error) {
 	for {
-		units := view.Units(m.files)
+		units := m.unitsOfShare(view.Units(m.files))
 		err := m.writeMissing(ctx, units)
 		bad, ok := errors.AsType[*view.FileError](err)
 		if !ok || ctx.Err() != nil {
 			return units, err
 		}
-		m.jobOf[bad.File].fail(bad.Err)
+		if err := m.jobOf[bad.File].failInMerge(bad.Err); err != nil {
+			return nil, err
+		}
 		if err := m.checkNothingIsLost(); err != nil {
 			clear(m.staged)
 			return nil, err
@@ -132,8 +134,8 @@ func (m *merge) writeMissing(ctx context.Context, units []view.Unit) error {
 			missing = append(missing, u)
 		}
 	}
-	for _, scope := range view.Scopes(missing, mergeScopeSize) {
-		if err := m.writeScope(ctx, scope); err != nil {
+	for _, p := range m.partsFor(missing) {
+		if err := m.writePart(ctx, p); err != nil {
 			return err
 		}
 		if m.publishIsDue() {
@@ -182,8 +184,8 @@ func (m *merge) isWritten(ctx context.Context, want *manifest.Unit) (done bool, 
 	return done, err
 }
 
-func (m *merge) writeScope(ctx context.Context, scope *view.Scope) error {
-	reader, err := m.view.Open(ctx, scope, view.ReadOptions{Progress: m.Progress})
+func (m *merge) writePart(ctx context.Context, p part) error {
+	reader, err := m.view.Open(ctx, p.scope, view.ReadOptions{Part: new(p.times()), Progress: m.Progress})
 	if err != nil {
 		return err
 	}
@@ -198,8 +200,8 @@ func (m *merge) writeScope(ctx context.Context, scope *view.Scope) error {
 		return err
 	}
 
-	written := writtenScope{files: scope.Files(), figures: reader.Figures, warnings: reader.Warnings.Faults()}
-	for _, u := range scope.Units {
+	written := writtenScope{files: p.scope.Files(), figures: reader.Figures, warnings: reader.Warnings.Faults()}
+	for _, u := range p.units {
 		unit := stagedUnit{Unit: m.describe(u)}
 		for ; len(outputs) > 0 && outputs[0].Partition.Cmp(unit.Partition) == 0; outputs = outputs[1:] {
 			outputs[0].Path = unit.OutputPath(len(unit.outputs))
@@ -228,7 +230,7 @@ func (m *merge) checkFigures(units []view.Unit) error {
 		read += w.figures.Read()
 		written += len(w.units)
 	}
-	if written == len(units) && read != listed {
+	if m.division == nil && written == len(units) && read != listed {
 		return fault.Bug("the sources have %d points, but the merge accounts for %d", listed, read)
 	}
 	return nil
@@ -259,7 +261,7 @@ func (m *merge) reportMerge() {
 		m.report.Warnings = append(m.report.Warnings, w.warnings...)
 	}
 	for _, f := range m.files {
-		if m.jobOf[f].status == Done {
+		if m.jobOf[f].status == Done && m.division.Leads(m.jobOf[f].file) {
 			figures.Deleted += f.PointsDeleted
 		}
 	}

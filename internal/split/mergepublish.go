@@ -1,10 +1,9 @@
 package split
 
 import (
-	"cmp"
+	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"tsload/internal/manifest"
 	"tsload/internal/sink/folder"
@@ -16,19 +15,23 @@ func (m *merge) publishSoFar() error {
 	if len(m.staged) == 0 {
 		return nil
 	}
-	return m.publishUnits(func(string) bool { return true }, false)
+	return m.publishUnits(func(string) bool { return true }, func(*manifest.Manifest) error { return nil })
 }
 
 // publishAll also removes the units that the view no longer has.
-func (m *merge) publishAll(units []view.Unit) error {
+func (m *merge) publishAll(ctx context.Context, units []view.Unit) error {
 	wanted := map[string]bool{}
 	for _, u := range units {
 		wanted[m.describe(u).OutputPath(0)] = true
 	}
-	return m.publishUnits(func(path string) bool { return wanted[path] }, true)
+	return m.publishUnits(func(path string) bool { return wanted[path] }, func(last *manifest.Manifest) error {
+		last.Merge.Complete = true
+		return m.finishShard(ctx, last)
+	})
 }
 
-func (m *merge) publishUnits(isWanted func(path string) bool, complete bool) error {
+// publishUnits lets finish have the last word on the new manifest.
+func (m *merge) publishUnits(isWanted func(path string) bool, finish func(*manifest.Manifest) error) error {
 	change := folder.Change{Leaving: slices.Clone(m.outdatedOutputs)}
 	staying := maps.Clone(m.published)
 	for path, u := range m.published {
@@ -38,12 +41,15 @@ func (m *merge) publishUnits(isWanted func(path string) bool, complete bool) err
 			delete(staying, path)
 		}
 	}
-	change.Meanwhile = m.manifestWith(staying, false)
+	change.Meanwhile = m.manifestWith(staying)
 	for _, path := range slices.Sorted(maps.Keys(m.staged)) {
 		change.Arriving = append(change.Arriving, m.staged[path].outputs...)
 		staying[path] = m.staged[path].Unit
 	}
-	change.After = m.manifestWith(staying, complete)
+	change.After = m.manifestWith(staying)
+	if err := finish(change.After); err != nil {
+		return err
+	}
 
 	if err := m.folder.CheckRoom(change.Arriving, manifest.PathsOf(change.Leaving)); err != nil {
 		return err
@@ -56,11 +62,9 @@ func (m *merge) publishUnits(isWanted func(path string) bool, complete bool) err
 	return nil
 }
 
-func (m *merge) manifestWith(units map[string]*manifest.Unit, complete bool) *manifest.Manifest {
+func (m *merge) manifestWith(units map[string]*manifest.Unit) *manifest.Manifest {
 	listed := m.manifestOf(func(j *job) *manifest.Source { return j.entry })
-	listed.Merge = &manifest.Merge{Complete: complete, Salvage: m.Salvage, Units: slices.AppendSeq([]*manifest.Unit{}, maps.Values(units))}
-	slices.SortFunc(listed.Merge.Units, func(a, b *manifest.Unit) int {
-		return cmp.Or(strings.Compare(a.Database, b.Database), a.Partition.Cmp(b.Partition), strings.Compare(a.Model, b.Model))
-	})
+	listed.Merge = &manifest.Merge{Salvage: m.Salvage, Units: slices.AppendSeq([]*manifest.Unit{}, maps.Values(units))}
+	manifest.SortUnits(listed.Merge.Units)
 	return listed
 }

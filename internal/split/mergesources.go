@@ -24,15 +24,36 @@ func (m *merge) admitSources(ctx context.Context) error {
 		return err
 	}
 	nameNew(m.jobs, map[string]bool{})
-	m.view = view.New(view.Options{Options: m.cutting, Pool: m.Pool, Cache: cache, TreeDatabase: m.treeDatabases()})
-	return m.surveySources(ctx)
+	m.view = view.New(view.Options{Options: m.cutting, Pool: m.Pool, Cache: cache, TreeDatabase: m.treeDatabases(), ExactUnits: true})
+	if err := m.surveySources(ctx); err != nil {
+		return err
+	}
+	return m.checkNoneIsMissed()
+}
+
+// sources returns the jobs that make up the view, in the order of overwrites. A shard has those of the others too.
+func (m *merge) sources() []*job {
+	if m.division != nil {
+		return m.withOutsiders
+	}
+	return m.inOrder
+}
+
+// failInMerge returns the error if the job is an outsider that its own shards may well be able to read. What is wrong with the file itself is theirs to report.
+func (j *job) failInMerge(err error) error {
+	if j.isOutsider && fault.Of(err).Code.Class() == fault.Environment {
+		return err
+	}
+	j.fail(err)
+	return nil
 }
 
 func (m *merge) surveySources(ctx context.Context) error {
 	var files []*view.File
-	for i, j := range m.inOrder {
+	for i, j := range m.sources() {
 		if j.status != Failed {
 			f := &view.File{Input: j.input, Order: i, Argument: j.file.Argument, Rank: j.file.Rank, TableDatabase: dataset.TableDatabase("", j.file.Database)}
+			f.Input.IndexOnly = j.isOutsider
 			files = append(files, f)
 			m.jobOf[f] = j
 		}
@@ -44,10 +65,13 @@ func (m *merge) surveySources(ctx context.Context) error {
 	for i, f := range files {
 		j := m.jobOf[f]
 		if refusals[i] != nil {
-			j.fail(refusals[i])
+			if err := j.failInMerge(refusals[i]); err != nil {
+				return err
+			}
 			continue
 		}
 		j.entry = j.newEntry(f.Salvaged)
+		j.entry.Part = m.partOf(j)
 		j.Findings = m.sourceFindings(j, f.Salvaged, f.Extent)
 		j.Warnings = append(j.Warnings, f.Warnings...)
 		m.files = append(m.files, f)
@@ -58,7 +82,7 @@ func (m *merge) surveySources(ctx context.Context) error {
 
 func (m *merge) treeDatabases() func(device string) string {
 	var files []*dataset.File
-	for _, j := range m.jobs {
+	for _, j := range m.sources() {
 		files = append(files, j.file)
 	}
 	return dataset.TreeDatabases(files)

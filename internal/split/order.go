@@ -23,25 +23,31 @@ type listing struct {
 // manifestOf lists each job with the entry that entryOf gives it, or with none as a failure, among what
 // an earlier run listed.
 func (r *run) manifestOf(entryOf func(*job) *manifest.Source) *manifest.Manifest {
-	m := &manifest.Manifest{Settings: r.Settings, Reshaping: r.report.Reshaping, Inputs: r.inputs}
+	m := &manifest.Manifest{Settings: r.Settings, Reshaping: r.report.Reshaping, Inputs: r.inputs, Shard: r.describeShard()}
 	listings := r.listings()
 	for i, l := range listings {
+		order := i + 1
 		if l.job != nil {
+			order = cmp.Or(l.job.order, order)
 			l.source = entryOf(l.job)
 			l.failure = l.job.failure()
 		}
 		if l.source != nil {
 			entry := *l.source
-			entry.Order = i + 1
+			entry.Order = order
 			// A renamed file takes the rank of its new name.
 			if l.job != nil && entry.IoTDB == nil {
 				entry.Rank = l.job.file.Rank
 			}
 			entry.DataFolder = cmp.Or(r.movedFolders[entry.DataFolder], entry.DataFolder)
+			// A shard that is run again may have its sources mounted elsewhere.
+			if r.division != nil {
+				entry.DataFolder = l.job.dataFolder()
+			}
 			m.Sources = append(m.Sources, &entry)
 		} else {
 			failure := *l.failure
-			failure.Order = i + 1
+			failure.Order = order
 			m.Failed = append(m.Failed, &failure)
 		}
 	}
@@ -98,7 +104,7 @@ func (r *run) listings() (joined []listing) {
 
 // earlierListings returns what still counts of the earlier manifest, in its order. No job is in two.
 func (r *run) earlierListings() (listings []listing) {
-	if r.Merge {
+	if r.Merge || r.division != nil {
 		return nil
 	}
 	byEntry, byPath := map[*manifest.Source]*job{}, map[string]*job{}

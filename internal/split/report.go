@@ -10,6 +10,7 @@ import (
 	"tsload/internal/manifest"
 	"tsload/internal/partition"
 	"tsload/internal/salvage"
+	"tsload/internal/shard"
 )
 
 // Status is what became of a source.
@@ -30,6 +31,8 @@ type Report struct {
 	manifest.Reshaping
 	DryRun bool `json:"dry_run"`
 	Merge  bool `json:"merge"`
+	// Shard is nil without shards. With them, the rest is about this share.
+	Shard *shard.Share `json:"shard,omitempty"`
 
 	SourcesSplit      int `json:"sources_split"`
 	SourcesSkipped    int `json:"sources_skipped"`

@@ -20,6 +20,8 @@ import (
 	"tsload/internal/replica"
 	"tsload/internal/salvage"
 	"tsload/internal/shape"
+	"tsload/internal/shard"
+	"tsload/internal/shard/divide"
 	"tsload/internal/sink"
 	"tsload/internal/sink/folder"
 	"tsload/internal/source"
@@ -34,6 +36,8 @@ type Options struct {
 	Out      string
 	// Merge writes the view of all sources together.
 	Merge bool
+	// Shard, unless it is zero, writes only its share of the outputs.
+	Shard shard.Shard
 	// Shape may be nil.
 	Shape *shape.Shape
 	// Compression, if not nil, is given to every page.
@@ -76,6 +80,10 @@ type run struct {
 	// jobs are in the order listed, and inOrder has them in the order of overwrites.
 	jobs, inOrder []*job
 	report        Report
+	// These are nil without shards. withOutsiders is inOrder, with the jobs that only other shards take.
+	division      *divide.Division
+	withOutsiders []*job
+	otherRows     []*manifest.Source
 
 	// publishing guards the folder's manifest, the status and entry of each job, and the rest.
 	publishing  sync.Mutex
@@ -95,6 +103,9 @@ type job struct {
 	replaces *manifest.Source
 	// content is zero until it has been read.
 	content source.Content
+	// These two are for a shard. order is its place among the jobs of all shards, from 1.
+	order      int
+	isOutsider bool
 
 	status Status
 	// entry describes what this run made of it, and staged are those outputs until they are published.
@@ -125,6 +136,9 @@ func Run(ctx context.Context, data *dataset.Dataset, o Options) (*Report, error)
 		err = r.convert(ctx)
 	}
 	if err == nil {
+		err = r.divide(ctx)
+	}
+	if err == nil {
 		err = r.makeJobs(ctx)
 	}
 	if err == nil {
@@ -144,7 +158,8 @@ func (r *run) convert(ctx context.Context) error {
 // chooseFiles returns those to split, in the order of overwrites.
 func (r *run) chooseFiles(ctx context.Context, salvaging *salvage.Options) (files []*dataset.File, err error) {
 	if r.Merge {
-		if err := replica.Choose(ctx, r.data, replica.Options{Pool: r.Pool, Salvage: salvaging, Begin: r.Begin, Progress: r.Progress}); err != nil {
+		choosing := replica.Options{Pool: r.Pool, Salvage: salvaging, Takes: r.division.Takes, AsOneRun: true, Begin: r.Begin, Progress: r.Progress}
+		if err := replica.Choose(ctx, r.data, choosing); err != nil {
 			return nil, err
 		}
 	}
@@ -174,7 +189,6 @@ func (r *run) makeJobs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.Begin(dataset.Size(files))
 	jobs := map[*dataset.File]*job{}
 	for _, f := range files {
 		j := &job{file: f, input: f.Input, status: Unfinished}
@@ -187,12 +201,16 @@ func (r *run) makeJobs(ctx context.Context) error {
 			r.jobs = append(r.jobs, jobs[f])
 		}
 	}
+	r.keepShare()
+	for _, j := range r.jobs {
+		r.Begin(j.input.Size)
+	}
 	return nil
 }
 
 func (r *run) run(ctx context.Context) (err error) {
 	r.cutting, err = cut.NewOptions(r.Settings, r.MaxPartitions)
-	if err != nil || len(r.jobs) == 0 {
+	if err != nil || len(r.jobs)+len(r.withOutsiders) == 0 {
 		return err
 	}
 	r.cutting.Compression = r.Compression
@@ -201,11 +219,14 @@ func (r *run) run(ctx context.Context) (err error) {
 	for _, f := range slices.Concat(r.data.Files, r.data.Excluded, r.data.Unselected) {
 		inputs = append(inputs, f.Input)
 	}
-	r.folder, err = folder.Open(folder.Options{Path: r.Out, DryRun: r.DryRun, FS: r.FS, Pool: r.Pool}, inputs)
+	r.folder, err = folder.Open(folder.Options{Path: r.Out, Shard: r.Shard, DryRun: r.DryRun, FS: r.FS, Pool: r.Pool}, inputs)
 	if err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, r.folder.Close(ctx)) }()
+	if err := r.checkFingerprint(); err != nil {
+		return err
+	}
 	if err := r.checkEarlier(); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"tsload/internal/fault"
+	"tsload/internal/plainmerge"
 	"tsload/internal/timerange"
 )
 
@@ -16,6 +17,11 @@ type comparison struct {
 	sources, outputs []*file
 	// merged says that the outputs hold only the point that wins at each time. The sources are then in the order of overwrites.
 	merged bool
+	// times are those that are compared. The next two are nil except for a shard of a merge.
+	times   timerange.Range
+	timesOf func(plainmerge.Name) timerange.Range
+	// withOutsiders has the sources among those that only other shards take.
+	withOutsiders []*file
 	fault.Findings
 }
 
@@ -24,7 +30,7 @@ func newComparison(sources, outputs []*file) *comparison {
 	for _, f := range slices.Concat(sources, outputs) {
 		f.needsDigests = true
 	}
-	return &comparison{sources: sources, outputs: outputs}
+	return &comparison{sources: sources, outputs: outputs, times: timerange.All}
 }
 
 // size returns how many bytes the comparison reads.
@@ -51,6 +57,18 @@ func windowStarts(outputs []*file) []int64 {
 	return starts
 }
 
+// withEndsOf adds the starts that leave each window inside some times or outside them.
+func withEndsOf(times timerange.Range, starts []int64) []int64 {
+	if times.Start > timerange.All.Start {
+		starts = append(starts, times.Start)
+	}
+	if times.End < timerange.All.End {
+		starts = append(starts, times.End+1)
+	}
+	slices.Sort(starts)
+	return slices.Compact(starts)
+}
+
 // windowAt returns the number of the window that has a time.
 func windowAt(starts []int64, time int64) int {
 	return sort.Search(len(starts), func(i int) bool { return starts[i] > time })
@@ -71,7 +89,7 @@ func windowOf(starts []int64, i int) timerange.Range {
 func (v *verifier) compare(ctx context.Context, c *comparison) {
 	var starts []int64
 	if !c.merged {
-		starts = windowStarts(c.outputs)
+		starts = withEndsOf(c.times, windowStarts(c.outputs))
 	}
 	v.eachFile(ctx, c.sources, func(f *file) { v.check(ctx, f, starts) })
 	for _, f := range c.sources {
@@ -82,7 +100,7 @@ func (v *verifier) compare(ctx context.Context, c *comparison) {
 	}
 
 	// Digests cannot tell which points are overwritten, so a merge is always compared point by point.
-	windows, progress := []timerange.Range{timerange.All}, v.Progress
+	windows, progress := []timerange.Range{c.times}, v.Progress
 	if !c.merged {
 		c.compareMetadata()
 		windows, progress = c.differingWindows(starts), func(int64) {}
@@ -114,7 +132,9 @@ func (c *comparison) differingWindows(starts []int64) (windows []timerange.Range
 	balance := make([]uint64, len(starts)+1)
 	for _, f := range c.sources {
 		for i, sum := range f.digests {
-			balance[i] += sum
+			if c.times.Overlaps(windowOf(starts, i)) {
+				balance[i] += sum
+			}
 		}
 	}
 	for _, f := range c.outputs {

@@ -17,7 +17,8 @@ type differ struct {
 	*comparison
 	pool  *pipeline.Pool
 	merge *plainmerge.Merge
-	// inputs are the sources and then the outputs, as the merge has them.
+	// files are the sources and then the outputs, and inputs the same as the merge has them.
+	files       []*file
 	inputs      []*plainmerge.File
 	isOutput    map[*plainmerge.File]bool
 	differences fault.Tally
@@ -25,18 +26,24 @@ type differ struct {
 
 func (v *verifier) newDiffer(ctx context.Context, c *comparison) *differ {
 	d := &differ{comparison: c, pool: v.Pool, isOutput: map[*plainmerge.File]bool{}, differences: fault.Tally{Keep: faultsKept}}
-	for i, f := range slices.Concat(c.sources, c.outputs) {
+	sources := c.sources
+	if c.withOutsiders != nil {
+		sources = c.withOutsiders
+	}
+	d.files = slices.Concat(sources, c.outputs)
+	for i, f := range d.files {
 		input := &plainmerge.File{Input: f.Input, TableDatabase: f.tableDatabase, Rank: f.rank}
 		d.inputs = append(d.inputs, input)
-		d.isOutput[input] = i >= len(c.sources)
+		d.isOutput[input] = i >= len(sources)
 	}
 	d.merge = plainmerge.New(ctx, d.inputs, v.cache)
+	d.merge.TimesOf = c.timesOf
 	return d
 }
 
 // problems returns the files that could not be read, unless their own check has said so, and the differences.
 func (d *differ) problems() (problems fault.List) {
-	for i, f := range slices.Concat(d.sources, d.outputs) {
+	for i, f := range d.files {
 		failure := d.inputs[i].Failure()
 		if failure != nil && len(f.Problems) == 0 {
 			problems = append(problems, failure)

@@ -10,6 +10,7 @@ import (
 	"tsload/internal/fault"
 	"tsload/internal/partition"
 	"tsload/internal/source"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 )
 
@@ -21,6 +22,8 @@ type file struct {
 	listed *dataset.File
 	// settings, if not nil, have a partition that must hold all of the file.
 	settings *partition.Settings
+	// within, if not nil, has the only times at which a source's pages are read.
+	within *timerange.Range
 	// needsDigests says that a comparison goes by them.
 	needsDigests bool
 	// tableDatabase is set only in a merge, which keeps the tables of two databases apart.
@@ -76,7 +79,7 @@ func (v *verifier) check(ctx context.Context, f *file, starts []int64) {
 	if f.listed != nil {
 		hashing.Go(func() { v.Pool.Do(func() { f.content, hashErr = src.Content(ctx) }) })
 	}
-	s := &scan{strictness: f.strictness, quick: v.Quick}
+	s := &scan{strictness: f.strictness, quick: v.Quick, within: f.within}
 	if f.needsDigests {
 		s.digests = newFileDigests(starts)
 	}

@@ -34,6 +34,7 @@ func (v *verifier) addDataset(data *dataset.Dataset) {
 		outputs, inFolder := v.outputs[f.Split]
 		switch {
 		case f.Standing != dataset.Counted && len(v.Sources) == 0:
+		case !v.report.Division.Leads(f):
 		case !inFolder:
 			v.addFile(f, settings)
 		case f.Output != nil:
@@ -66,6 +67,7 @@ func (v *verifier) addFolder(split *dataset.SplitFolder) {
 		return
 	}
 	v.report.Manifests++
+	v.report.ShardsFinished += split.Manifest.Shards
 	v.report.Merged = v.report.Merged || isMerged(split)
 	for _, entry := range split.Manifest.Sources {
 		if entry.Salvage == nil {
@@ -74,6 +76,10 @@ func (v *verifier) addFolder(split *dataset.SplitFolder) {
 		summary := entry.Salvage.Summary()
 		v.report.Salvaged = append(v.report.Salvaged, Salvaged{Path: entry.Path, Summary: summary})
 		v.report.Warnings = append(v.report.Warnings, fault.New(fault.Salvaged, entry.Path, "the outputs hold only what could be salvaged from this source: %s", summary))
+	}
+	if split.IsOfOneShard() {
+		v.report.Shard = &split.Manifest.Shard.Share
+		return
 	}
 	v.findStrayFiles(split)
 }
@@ -91,7 +97,7 @@ func (v *verifier) findStrayFiles(split *dataset.SplitFolder) {
 		relative, _ := filepath.Rel(split.Path, name)
 		dataFile := strings.TrimSuffix(strings.TrimSuffix(name, mods.BinarySuffix), mods.TextSuffix)
 		switch {
-		case entry == nil || entry.IsDir() && relative == manifest.WorkFolder:
+		case entry == nil || entry.IsDir() && (relative == manifest.WorkFolder || relative == manifest.ShardsFolder):
 			return fs.SkipDir
 		case entry.IsDir() || relative == manifest.FileName || dataset.HasSuffix(name) || isSourceOf(split.Manifest, dataFile):
 		case dataset.HasSuffix(dataFile) || entry.Type().IsRegular() && startsAsTsFile(name):

@@ -13,6 +13,7 @@ import (
 	"tsload/internal/salvage"
 	"tsload/internal/source"
 	"tsload/internal/storage"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 )
 
@@ -20,7 +21,8 @@ import (
 // without one, all files are compared with all sources.
 func (v *verifier) plan(ctx context.Context) []*comparison {
 	pathsFailed := len(v.files) == 0 && len(v.report.Dataset.Splits) == 0
-	if len(v.Sources) == 0 || pathsFailed {
+	shardIsUnfinished := !v.Shard.IsZero() && (v.report.Shard == nil || slices.ContainsFunc(v.report.Problems, func(e *fault.Error) bool { return e.Code == fault.Shards }))
+	if len(v.Sources) == 0 || pathsFailed || shardIsUnfinished {
 		return nil
 	}
 	sources := v.listSources(ctx)
@@ -63,14 +65,18 @@ func (v *verifier) listSources(ctx context.Context) []*dataset.File {
 	data := options.List(v.Sources, folders...)
 	v.sources = data
 	defer func() { v.report.Inputs = data.Summary() }()
-	if err := v.prepare(ctx, data); err != nil {
+	err := v.prepare(ctx, data)
+	if err == nil {
+		err = v.divideSources(ctx, data)
+	}
+	if err != nil {
 		if ctx.Err() == nil {
 			v.problem(err)
 		}
 		return nil
 	}
 	if onlyMerges {
-		choosing := replica.Options{Pool: v.Pool, Salvage: v.salvageOfMerges(ctx), Begin: v.Begin, Progress: v.Progress}
+		choosing := replica.Options{Pool: v.Pool, Salvage: v.salvageOfMerges(ctx), Takes: v.ofSources.Takes, Begin: v.Begin, Progress: v.Progress}
 		if replica.Choose(ctx, data, choosing) != nil {
 			return nil
 		}
@@ -134,7 +140,8 @@ func (v *verifier) reportSharedFiles(sources []*dataset.File) bool {
 // A givenSource is the file that the user named for an entry of a manifest.
 type givenSource struct {
 	*file
-	changed bool
+	database string
+	changed  bool
 }
 
 func (v *verifier) foldersWithManifests() []*dataset.SplitFolder {
@@ -147,7 +154,8 @@ func (v *verifier) planByManifests(ctx context.Context, sources []*dataset.File)
 	for _, split := range splits {
 		entries = append(entries, split.Manifest.Sources...)
 	}
-	given := v.matchSources(ctx, sources, entries)
+	taken := slices.DeleteFunc(slices.Clone(sources), func(f *dataset.File) bool { return !v.ofSources.Takes(f) })
+	given := v.matchSources(ctx, taken, entries)
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -159,7 +167,11 @@ func (v *verifier) planByManifests(ctx context.Context, sources []*dataset.File)
 		case !isMerged(split):
 			comparisons = append(comparisons, v.planSplit(ctx, split, given)...)
 		case unchanged == len(split.Manifest.Sources):
-			comparisons = append(comparisons, v.planMerge(ctx, split, given))
+			c := v.planMerge(ctx, split, given)
+			if v.ofSources != nil {
+				v.narrowMerge(c, sources)
+			}
+			comparisons = append(comparisons, c)
 		}
 	}
 	return comparisons
@@ -170,6 +182,7 @@ func (v *verifier) matchSources(ctx context.Context, sources []*dataset.File, en
 	files := make([]*file, len(sources))
 	for i, in := range sources {
 		files[i] = newSource(in)
+		files[i].Part = v.ofSources.Part(in)
 	}
 	v.eachFile(ctx, files, func(f *file) { f.identify(ctx) })
 	if ctx.Err() != nil {
@@ -191,7 +204,7 @@ func (v *verifier) matchSources(ctx context.Context, sources []*dataset.File, en
 		entry := matches[i]
 		changed := entry == nil || !f.content.Equal(entry.Content)
 		if entry != nil {
-			given[entry] = givenSource{file: f, changed: changed}
+			given[entry] = givenSource{file: f, database: sources[i].Database, changed: changed}
 		}
 		switch {
 		case len(f.Problems) > 0:
@@ -251,14 +264,18 @@ func (v *verifier) planSplit(ctx context.Context, split *dataset.SplitFolder, gi
 			// Each has all the schemas.
 			src.Salvage = entry.Salvage.Repeat(schemasOf(ctx, outputs[:min(1, len(outputs))]))
 		}
-		comparisons = append(comparisons, newComparison([]*file{src}, outputs))
+		c := newComparison([]*file{src}, outputs)
+		if entry.Part != nil {
+			c.narrow(split.Manifest.Shard.Times(given[entry].database))
+		}
+		comparisons = append(comparisons, c)
 	}
 	return comparisons
 }
 
 // planMerge compares all sources with all outputs.
 func (v *verifier) planMerge(ctx context.Context, split *dataset.SplitFolder, given map[*manifest.Source]givenSource) *comparison {
-	c := &comparison{merged: true}
+	c := &comparison{merged: true, times: timerange.All}
 	tableOutputs := map[string][]*file{}
 	for _, unit := range split.Manifest.Units() {
 		for _, output := range v.presentOutputs(split, unit.Outputs) {

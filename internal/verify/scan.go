@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/pipeline"
+	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	"tsload/internal/walk"
 )
@@ -33,6 +35,8 @@ type scan struct {
 	source     *walk.File
 	strictness strictness
 	quick      bool
+	// within is nil for all times.
+	within *timerange.Range
 	// digests is nil unless the points are to be compared.
 	digests *fileDigests
 
@@ -50,7 +54,7 @@ func (f *findings) addTo(all *fault.Findings) {
 func (s *scan) run(ctx context.Context, pool *pipeline.Pool, progress func(int64)) (found fault.Findings, err error) {
 	s.index = findings{fault.Tally{Keep: faultsKept}, fault.Tally{Keep: 5}}
 	s.pages = findings{fault.Tally{Keep: faultsKept}, fault.Tally{Keep: 1}}
-	err = pipeline.Run(ctx, pool, walk.Batches(s.devices(), nil), s.checkBatch, func(b *checkedBatch) error {
+	err = pipeline.Run(ctx, pool, walk.BatchesWithin(s.devices(), *cmp.Or(s.within, &timerange.All), nil), s.checkBatch, func(b *checkedBatch) error {
 		defer checkedBatches.Put(b)
 		s.pages.problems.Add(b.Problems...)
 		s.pages.warnings.Add(b.Warnings...)

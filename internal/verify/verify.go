@@ -14,6 +14,8 @@ import (
 	"tsload/internal/pipeline"
 	"tsload/internal/replica"
 	"tsload/internal/shape"
+	"tsload/internal/shard"
+	"tsload/internal/shard/divide"
 	"tsload/internal/source"
 	"tsload/internal/storage"
 )
@@ -32,6 +34,9 @@ type Options struct {
 	Convert Converter
 	// View checks only one replica of each region, for a comparison of the paths' view that follows.
 	View bool
+	// Shard, unless it is zero, checks only its share. With View it needs Divide.
+	Shard  shard.Shard
+	Divide Divider
 	// Partition, if not nil, asks that each file lie in one partition. It is given the settings of the
 	// file's manifest, or else its server's or the defaults, and returns those to check against.
 	Partition func(partition.Settings) partition.Settings
@@ -59,6 +64,9 @@ type Report struct {
 	Rows            int64 `json:"rows"`
 	// Merged says that a folder was written by `split --merge`, and so lacks the overwritten points of its sources.
 	Merged bool `json:"merged,omitempty"`
+	// Shard is the only share that was checked, or nil. ShardsFinished counts the shards that wrote the folders that were checked whole.
+	Shard          *shard.Share `json:"shard,omitempty"`
+	ShardsFinished int          `json:"shards_finished,omitempty"`
 	// Shape is the one that the sources were given if there are any, and else the paths.
 	Shape shape.Spec `json:"shape,omitzero"`
 	// Salvaged has the sources of which the outputs hold only what `split --salvage` made of them.
@@ -69,6 +77,8 @@ type Report struct {
 
 	// Dataset is what the paths held, for checks that follow. It can be read until Close.
 	Dataset *dataset.Dataset `json:"-"`
+	// Division is nil unless the Dataset has more than the share.
+	Division *divide.Division `json:"-"`
 }
 
 // Close lets go of the files that were made from write-ahead logs, CSV and Parquet.
@@ -89,6 +99,8 @@ type verifier struct {
 	cache   *source.Cache
 	// sources is nil unless they have been listed.
 	sources *dataset.Dataset
+	// ofSources is nil unless one shard's outputs are compared with them.
+	ofSources *divide.Division
 }
 
 func (v *verifier) problem(err error) { v.report.Problems = append(v.report.Problems, fault.Of(err)) }
@@ -143,11 +155,20 @@ func (v *verifier) list(ctx context.Context, paths []string) error {
 	if len(v.Sources) > 0 && !v.View {
 		options.Prefer = nil
 	}
+	hasOwnOutputs, err := v.hasOwnOutputs(paths)
+	if hasOwnOutputs {
+		options.Shard = v.Shard
+	}
 	data := options.List(foldersForManifests(paths))
 	v.report.Dataset = data
-	err := v.prepare(ctx, data)
+	if err == nil {
+		err = v.prepare(ctx, data)
+	}
+	if err == nil && !v.Shard.IsZero() && !hasOwnOutputs {
+		err = v.dividePaths(ctx, data)
+	}
 	if err == nil && v.View {
-		err = replica.Choose(ctx, data, replica.Options{Pool: v.Pool, Begin: v.Begin, Progress: v.Progress})
+		err = replica.Choose(ctx, data, replica.Options{Pool: v.Pool, Takes: v.report.Division.Takes, Begin: v.Begin, Progress: v.Progress})
 	}
 	if err != nil || len(v.Sources) > 0 {
 		return err

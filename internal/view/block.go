@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sort"
@@ -96,7 +97,7 @@ func (m *merger) account(c *walk.Column, repaired walk.Repair) {
 
 // fillColumn puts the points of one file's column in the block's column at a position.
 func (m *merger) fillColumn(position int, c *walk.Column, file int, times []int64, slice timerange.Range) error {
-	deleted, err := m.walker.CountDeleted(c, slice)
+	deleted, err := m.walker.CountDeleted(c, slice.Intersect(m.part))
 	if err != nil {
 		return err
 	}
@@ -116,7 +117,7 @@ func (m *merger) fillColumn(position int, c *walk.Column, file int, times []int6
 		if c.Type != m.block[position].Type {
 			page = m.castPage(page, c.Type, m.block[position].Type)
 		}
-		if err := m.fillCells(position, page, file, times, slice); err != nil {
+		if err := m.fillPage(position, page, file, times, slice); err != nil {
 			return err
 		}
 	}
@@ -139,6 +140,26 @@ func (m *merger) castPage(page *walk.Page, from, to tsfile.DataType) *walk.Page 
 		out.Values = append(out.Values, v.Bits)
 	}
 	return out
+}
+
+// fillPage leaves out of the figures what lies outside the Reader's part.
+func (m *merger) fillPage(position int, page *walk.Page, file int, times []int64, slice timerange.Range) error {
+	if m.part.Covers(slice) {
+		return m.fillCells(position, page, file, times, slice)
+	}
+	inside := timerange.Set{m.part}
+	runs := slices.Concat(inside, inside.Complement())
+	slices.SortFunc(runs, func(a, b timerange.Range) int { return cmp.Compare(a.Start, b.Start) })
+	for _, run := range runs {
+		before := m.out.figures
+		if err := m.fillCells(position, page, file, times, slice.Intersect(run)); err != nil {
+			return err
+		}
+		if run != m.part {
+			m.out.figures = before
+		}
+	}
+	return nil
 }
 
 func (m *merger) fillCells(position int, page *walk.Page, file int, times []int64, slice timerange.Range) error {

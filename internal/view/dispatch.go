@@ -29,6 +29,7 @@ func (p *planner) passOnPages(pages []input) bool {
 // passOn hands a segment that overlaps nothing to the cutter.
 func (p *planner) passOn(d *walk.Device, segment tsfile.Segment, within timerange.Range) bool {
 	segment = p.withAllColumns(d, segment)
+	within = within.Intersect(p.part)
 	if !p.OnlyCount || !within.Covers(segment.Rows().Times()) || meetsDeletion(d, segment) {
 		return p.batcher.Add(d, segment, within)
 	}
@@ -75,7 +76,7 @@ func (p *planner) planOverlaps(pages []input) bool {
 	device := p.rowsDevice(pages[0].device.ID)
 	for o := range divideOverlap(pages, &p.view.limits) {
 		o.device = device
-		if !p.yield(&job{overlap: o}, nil) {
+		if o.times.Overlaps(p.part) && !p.yield(&job{overlap: o}, nil) {
 			return false
 		}
 	}

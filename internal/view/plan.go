@@ -115,7 +115,7 @@ func (p *planner) countDeletedWhole(d *walk.Device) {
 		return
 	}
 	for segment := range d.Segments() {
-		if segment.Rows().Count == 0 || !p.window.Contains(segment.Rows().Start) {
+		if segment.Rows().Count == 0 || !p.window.Intersect(p.part).Contains(segment.Rows().Start) {
 			continue
 		}
 		whole := isDeletedWhole(d, segment)
@@ -252,7 +252,7 @@ func (p *planner) planTimeline(holders []holder, series []*tsfile.Series) bool {
 
 // planLoneChunk takes the parts that start in the window, with all that they have in the scope.
 func (p *planner) planLoneChunk(chunk input) bool {
-	if !chunk.times.Overlaps(p.window) {
+	if !chunk.times.Overlaps(p.window) || !chunk.times.Overlaps(p.part) {
 		return true
 	}
 	for _, part := range walk.Divide(chunk.segment) {
@@ -266,6 +266,9 @@ func (p *planner) planLoneChunk(chunk input) bool {
 
 // planPages takes what chunks that overlap have within the window.
 func (p *planner) planPages(chunks []input) bool {
+	if !slices.ContainsFunc(chunks, func(chunk input) bool { return chunk.times.Overlaps(p.part) }) {
+		return true
+	}
 	var lone, overlapping []input
 	flush := func() bool {
 		ok := p.passOnPages(lone) && p.planOverlaps(overlapping)

@@ -29,8 +29,10 @@ type Reader struct {
 	Warnings fault.Tally
 
 	ReadOptions
-	view    *View
-	scope   *Scope
+	view  *View
+	scope *Scope
+	// part is all times without a Part.
+	part    timerange.Range
 	files   []*File
 	sources []*source.Source // of the files
 	// separate says that the files came from more than one argument.
@@ -51,6 +53,9 @@ type ReadOptions struct {
 	OnlyCount bool
 	// Within, if not nil, narrows a count to those times.
 	Within *timerange.Range
+	// Part, if not nil, narrows what is read to those whole partitions. Their chunks are, byte for byte, those that
+	// reading all of the scope gives them.
+	Part *timerange.Range
 	// Selection, if not nil, narrows what is read. The figures then take some of the rest for deleted.
 	Selection Selection
 	// Progress is told of the bytes dealt with. It may be nil.
@@ -82,6 +87,7 @@ type pass struct {
 func (v *View) Open(ctx context.Context, scope *Scope, o ReadOptions) (*Reader, error) {
 	r := &Reader{Version: tsfile.V3, Warnings: fault.Tally{Keep: 1}, ReadOptions: o, view: v, scope: scope, files: scope.Files()}
 	r.windows = scope.windows(cmp.Or(o.WindowSize, math.MaxInt64))
+	r.part = *cmp.Or(o.Part, &timerange.All)
 	if o.Within != nil {
 		narrowed := *scope
 		narrowed.Times = scope.Times.Intersect(*o.Within)
@@ -89,7 +95,9 @@ func (v *View) Open(ctx context.Context, scope *Scope, o ReadOptions) (*Reader, 
 		r.windows = []timerange.Range{narrowed.Times}
 	}
 	for _, f := range r.files {
-		src, err := v.Cache.Get(ctx, f.Input)
+		in := f.Input
+		in.IndexOnly = false
+		src, err := v.Cache.Get(ctx, in)
 		if err != nil {
 			r.Close()
 			return nil, cmp.Or(context.Cause(ctx), error(&FileError{f, err}))
@@ -262,6 +270,10 @@ func (r *Reader) commit(results []*result, out sink.Sink) error {
 	for _, done := range results {
 		for i := range done.Chunks {
 			chunk := &done.Chunks[i]
+			// An overlap that reaches into the part is merged whole.
+			if !r.part.Overlaps(chunk.Partition) {
+				continue
+			}
 			if !r.OnlyCount {
 				if err := r.pass.order.check(chunk); err != nil {
 					return err

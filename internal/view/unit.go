@@ -105,8 +105,18 @@ func (s *Scope) add(u Unit) {
 	s.Units = append(s.Units, u)
 	for _, f := range u.Files {
 		s.files[f] = true
-		s.bytes += f.sharesWithin(u.Space, u.Partition)[0].bytes
+		s.bytes += f.evenShare()
 	}
+}
+
+// evenShare returns the file's size over its units. Scopes shape the outputs of a merge, so they go by what a shard
+// knows of a file from its index alone.
+func (f *File) evenShare() int64 {
+	units := 0
+	for _, shares := range f.footprint {
+		units += len(shares)
+	}
+	return f.Input.Size / int64(units)
 }
 
 // canRead reports whether reading every file over all the times would give just the units. A caller may

@@ -120,6 +120,11 @@ func (d *Device) Segments() iter.Seq[tsfile.Segment] {
 
 // Batches divides whole devices into batches, keeping their order. For extraWeight, see Batcher.
 func Batches(devices iter.Seq2[*Device, error], extraWeight func(rows tsfile.Statistics) int64) iter.Seq2[*Batch, error] {
+	return BatchesWithin(devices, timerange.All, extraWeight)
+}
+
+// BatchesWithin is Batches for only some times.
+func BatchesWithin(devices iter.Seq2[*Device, error], within timerange.Range, extraWeight func(rows tsfile.Statistics) int64) iter.Seq2[*Batch, error] {
 	return func(yield func(*Batch, error) bool) {
 		b := Batcher{ExtraWeight: extraWeight, Yield: func(full *Batch) bool { return yield(full, nil) }}
 		for d, err := range devices {
@@ -130,7 +135,7 @@ func Batches(devices iter.Seq2[*Device, error], extraWeight func(rows tsfile.Sta
 				return
 			}
 			for segment := range d.Segments() {
-				if !b.Add(d, segment, timerange.All) {
+				if !b.Add(d, segment, within) {
 					return
 				}
 			}
@@ -157,8 +162,12 @@ func (b *Batcher) Flush() bool {
 
 // Add takes the next segment, of which those times are wanted.
 func (b *Batcher) Add(d *Device, segment tsfile.Segment, within timerange.Range) bool {
+	isWanted := func(s tsfile.Segment) bool { return within == timerange.All || within.Overlaps(s.Rows().Times()) }
+	if !isWanted(segment) {
+		return true
+	}
 	for _, part := range Divide(segment) {
-		if !b.addPart(d, part, within) {
+		if isWanted(part) && !b.addPart(d, part, within) {
 			return false
 		}
 	}

@@ -41,6 +41,7 @@ const century, decades = "3153600000000", "1576800000000"
 func TestRecipesWithAnOldServer(t *testing.T) {
 	old := anotherNode(t, 1, "wal_mode=SYNC")
 	require.NoError(t, old.Up())
+	t.Run("Shards", func(t *testing.T) { shardsRaceForOneSchema(t, old, node) })
 	t.Run("TwoPlants", func(t *testing.T) { twoPlantsWithTheirSchemas(t, old) })
 	t.Run("TreeIntoTables", func(t *testing.T) { runningTreeIntoTables(t, old) })
 	t.Run("PartsOfBothModels", func(t *testing.T) { partsOfBothModels(t, old) })

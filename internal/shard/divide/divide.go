@@ -17,6 +17,7 @@ import (
 	"tsload/internal/pipeline"
 	"tsload/internal/shape"
 	"tsload/internal/shard"
+	"tsload/internal/source"
 	"tsload/internal/timerange"
 )
 
@@ -37,7 +38,12 @@ type Division struct {
 	share *shard.Share
 	// cuts has the first unit of each shard but the first.
 	cuts  []shard.Unit
-	roles map[*dataset.File]Role
+	taken map[*dataset.File]takenFile
+}
+
+type takenFile struct {
+	role  Role
+	stamp source.Stamp
 }
 
 // A Role is what a shard has to do with a file.
@@ -66,12 +72,12 @@ func Divide(ctx context.Context, data *dataset.Dataset, o Options) (*Division, e
 	if err != nil {
 		return nil, err
 	}
-	d := &Division{share: &shard.Share{Shard: o.Shard, TotalUnits: len(weights)}, roles: map[*dataset.File]Role{}}
+	d := &Division{share: &shard.Share{Shard: o.Shard, TotalUnits: len(weights)}, taken: map[*dataset.File]takenFile{}}
 	d.cut(weights)
 	for i, f := range files {
 		role := d.roleOf(outlines[i], i)
 		if role != Outside {
-			d.roles[f] = role
+			d.taken[f] = takenFile{role, outlines[i].stamp}
 		}
 	}
 	d.share.Fingerprint = shard.Fingerprint{Dataset: sumOfDataset(files, outlines), Division: d.sumOfDivision(data, files, o)}
@@ -91,7 +97,7 @@ func (d *Division) Role(f *dataset.File) Role {
 	if d == nil {
 		return Inside
 	}
-	return d.roles[f]
+	return d.taken[f].role
 }
 
 // Takes reports whether the shard reads more of a file than its index.
@@ -99,6 +105,21 @@ func (d *Division) Takes(f *dataset.File) bool { return d.Role(f) != Outside }
 
 // Leads reports whether the shard does what is done once for a file.
 func (d *Division) Leads(f *dataset.File) bool { return d.Role(f) == Inside || d.Role(f) == Led }
+
+// CheckUnchanged comes at the end of a shard's work. It fails if a file that was taken is no longer the one in the fingerprint.
+func (d *Division) CheckUnchanged() error {
+	if d == nil {
+		return nil
+	}
+	for f, taken := range d.taken {
+		now, err := f.CurrentStamp()
+		if err != nil || now != taken.stamp {
+			return fault.New(fault.Changed, f.Path, "the file or its deletions changed after the dataset was divided").
+				Advise("stop whatever writes to it, or work on a copy, and run every shard again")
+		}
+	}
+	return nil
+}
 
 // cut lays the units end to end, and gives each to the shard whose even part of the bytes has its middle. So no share is
 // further from even than the largest unit is large.

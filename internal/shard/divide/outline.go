@@ -20,6 +20,7 @@ import (
 // An outline is what is kept of a file's index.
 type outline struct {
 	key     checksum.Sum
+	stamp   source.Stamp
 	reaches []reach
 }
 
@@ -91,7 +92,11 @@ type indexReader struct {
 	size, storedPoints int64
 }
 
-func (r *indexReader) read(ctx context.Context, f *dataset.File) error {
+func (r *indexReader) read(ctx context.Context, f *dataset.File) (err error) {
+	r.stamp, err = f.CurrentStamp()
+	if err != nil {
+		return err
+	}
 	in := f.Input
 	in.IndexOnly = true
 	if r.Shape != nil {
@@ -107,12 +112,11 @@ func (r *indexReader) read(ctx context.Context, f *dataset.File) error {
 	if err != nil {
 		return err
 	}
-	own := r.Shape.Database(f.Database)
 	for d, err := range src.Devices() {
 		if err := cmp.Or(context.Cause(ctx), err); err != nil {
 			return err
 		}
-		r.addDevice(r.Grouping.databaseOf(own, d), d)
+		r.addDevice(r.Grouping.databaseOf(f, d), d)
 	}
 	if r.Shape != nil && r.Shape.Selects() {
 		err = r.countStoredPoints(src.Stored())

@@ -12,6 +12,7 @@ import (
 	"tsload/internal/manifest"
 	"tsload/internal/pipeline"
 	"tsload/internal/publish"
+	"tsload/internal/shard"
 	"tsload/internal/source"
 	"tsload/internal/vfs"
 )
@@ -22,6 +23,8 @@ const maxHeldOpen = 96
 // Options say which folder to write, and with what.
 type Options struct {
 	Path string
+	// Shard is zero without shards.
+	Shard shard.Shard
 	// DryRun does all the work but the writing.
 	DryRun bool
 	FS     vfs.FS
@@ -63,20 +66,26 @@ func Open(o Options, inputs []source.Input) (f *Folder, err error) {
 		dryRun: o.DryRun, pool: o.Pool,
 		heldOpen: semaphore.NewWeighted(maxHeldOpen), syncs: semaphore.NewWeighted(publish.MaxSyncs),
 	}
-	kind := publish.Kind{Manifest: manifest.FileName, Listed: listedOutputs, IsOutput: manifest.IsLocal}
-	f.Folder, err = publish.Open(publish.Options{Path: o.Path, Kind: kind, DryRun: o.DryRun, FS: o.FS}, inputs)
+	listed := func(dir string) (map[string]bool, error) {
+		m, err := manifest.ReadOwn(dir, o.Shard)
+		return m.Paths(), err
+	}
+	// This is only so as to leave nothing in a folder that is refused.
+	if err := checkDivision(o.Path, o.Shard); err != nil {
+		return nil, err
+	}
+	kind := publish.Kind{Manifest: manifest.FileName, Listed: listed, IsOutput: manifest.IsLocal}
+	f.Folder, err = publish.Open(publish.Options{Path: o.Path, Kind: kind, Shard: o.Shard, DryRun: o.DryRun, FS: o.FS}, inputs)
 	if err != nil {
 		return nil, err
 	}
 	f.fs = f.FS()
-	f.Manifest, err = manifest.Read(o.Path)
+	f.Manifest, err = manifest.ReadOwn(o.Path, o.Shard)
+	if err == nil {
+		err = checkDivision(o.Path, o.Shard)
+	}
 	if err != nil {
 		return nil, errors.Join(err, f.Close(context.Background()))
 	}
 	return f, nil
-}
-
-func listedOutputs(dir string) (map[string]bool, error) {
-	m, err := manifest.Read(dir)
-	return m.Paths(), err
 }
