@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [interop, e2e]
+  build-tags: [interop, e2e, s3]
 linters:
   default: standard
   enable:

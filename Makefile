@@ -12,7 +12,7 @@ IOTDB_DIR ?= .iotdb
 IOTDB_PORT ?= 6667
 E2E_PORT ?= 26667
 
-.PHONY: build demo test race lint fuzz interop import-data iotdb-up iotdb-down e2e history live soak bench install dist clean
+.PHONY: build demo test race lint fuzz interop import-data s3 iotdb-up iotdb-down e2e s3-load history live soak bench install dist clean
 
 build:
 	$(GO_BUILD) -o bin/tsload ./cmd/tsload
@@ -25,10 +25,10 @@ test:
 	go test ./...
 
 race:
-	CGO_ENABLED=1 go test -race -short ./internal/pipeline ./internal/source ./internal/view ./internal/split ./internal/verify ./internal/backfill ./internal/journal ./internal/load ./internal/load/live ./internal/iotdb/...
+	CGO_ENABLED=1 go test -race -short ./internal/pipeline ./internal/storage ./internal/source ./internal/view ./internal/split ./internal/verify ./internal/backfill ./internal/journal ./internal/load ./internal/load/live ./internal/iotdb/...
 
 lint:
-	go vet -tags interop,e2e ./...
+	go vet -tags interop,e2e,s3 ./...
 	golangci-lint run
 
 fuzz:
@@ -43,6 +43,10 @@ interop:
 
 import-data:
 	go test -tags interop -count=1 -run ImportData ./internal/apache -import-port $(E2E_PORT)
+
+# The tests mostly wait for their servers, so more run at once than there are cores.
+s3:
+	go test -tags s3 -count=1 -parallel 8 ./internal/storage/e2e $(S3FLAGS)
 
 iotdb-up:
 	$(NODE) up $(IOTDB_DIR) $(IOTDB_PORT)
@@ -61,6 +65,9 @@ e2e:
 		$(E2E_TEST) ./internal/apache/e2e $(E2EFLAGS))
 	$(E2E_TEST) -run 'RealServer/iot.*-ASYNC' ./internal/recovery
 	$(E2E_TEST) ./internal/apache/history
+
+s3-load:
+	$(call with-node,go test -tags s3 -count=1 -run Load ./internal/storage/e2e)
 
 # SOURCE_LIBS and DESTINATION_LIBS are class paths, as IOTDB_LIBS is. What fails is kept in bin/history.
 # The histories of SEEDS end in a flush, and those of KILLED_SEEDS in a kill. Either may be empty.

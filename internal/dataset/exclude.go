@@ -38,6 +38,9 @@ func newPattern(flag, typed string) (*pattern, error) {
 		text = path.Join(globEscaper.Replace(filepath.ToSlash(realOrAbsolute("."))), text)
 	}
 	p := &pattern{typed: typed, text: path.Clean(text)}
+	if storage.IsURL(text) {
+		p.text = storage.Clean(text)
+	}
 	p.names = strings.Split(p.text, "/")
 	if !storage.IsAbs(p.text) {
 		p.names = slices.Insert(p.names, 0, "**")

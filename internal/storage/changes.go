@@ -30,8 +30,8 @@ func Recheck(name string) {
 
 // relearn keeps what is known if the store does not say.
 func (s *Session) relearn(name s3.Name) {
-	l, isWhole, _ := s.list(name, firstPage)
-	if !isWhole {
+	l, _, err := s.list(name, wholeLevel)
+	if err != nil {
 		return
 	}
 	s.keep(l)

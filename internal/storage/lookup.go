@@ -192,9 +192,9 @@ func (s *Session) learnFolder(prefix s3.Name) error {
 
 // learnName is for a name in a folder that is large, or that may not be listed.
 func (s *Session) learnName(name s3.Name) answer {
-	alike, refusal := s.learn(name, firstPage)
-	if refusal != nil && !errors.Is(refusal, fs.ErrPermission) {
-		return answer{err: refusal}
+	_, err := s.learn(name, wholeLevel)
+	if err != nil && !errors.Is(err, fs.ErrPermission) {
+		return answer{err: err}
 	}
 	if a, isKnown := s.recall(name); isKnown {
 		return a
@@ -209,8 +209,6 @@ func (s *Session) learnName(name s3.Name) answer {
 		a.err = err
 	case contents.count > 0 || name.Key == "":
 		a.info = folderInfo(name)
-	case refusal == nil:
-		a.info = alike.find(name)
 	}
 	s.note(name, a)
 	return a

@@ -57,7 +57,7 @@ func (w *Writer) Relist() error {
 // Relearn replaces what is known of one object.
 func (w *Writer) Relearn(url string) error {
 	name := nameOf(url)
-	l, _, err := w.session.list(name, firstPage)
+	l, _, err := w.session.list(name, wholeLevel)
 	if err == nil {
 		w.session.note(name, answer{info: l.find(name)})
 	}

@@ -18,8 +18,9 @@ import (
 
 type options struct {
 	shapes []shape
-	// crashed, live, export and backfill are measured beside the shapes, and are chosen by the same flag.
+	// crashed, live, export, backfill and s3 are measured beside the shapes, and are chosen by the same flag.
 	crashed, live, export, backfill     bool
+	s3                                  bool
 	port                                int
 	runs, peerRuns, largeRuns, loadRuns int
 	recoveryRuns                        int
@@ -44,9 +45,10 @@ func main() {
 }
 
 func parseFlags() options {
-	o := options{shapes: shapes, crashed: true, live: true, export: true, backfill: true}
-	flag.Func("shapes", "comma-separated `names` among mixed, wide, devices, long, old, overlap, year, crashed, live, export and backfill (default all)", func(list string) error {
+	o := options{shapes: shapes, crashed: true, live: true, export: true, backfill: true, s3: true}
+	flag.Func("shapes", "comma-separated `names` among mixed, wide, devices, long, old, overlap, year, crashed, live, export, backfill and s3 (default all)", func(list string) error {
 		o.shapes, o.crashed, o.live, o.export, o.backfill = nil, false, false, false, false
+		o.s3 = false
 		for name := range strings.SplitSeq(list, ",") {
 			i := slices.IndexFunc(shapes, func(s shape) bool { return s.name == name })
 			switch {
@@ -60,6 +62,8 @@ func parseFlags() options {
 				o.export = true
 			case name == backfillPart:
 				o.backfill = true
+			case name == s3Part:
+				o.s3 = true
 			default:
 				return fmt.Errorf("no shape %q", name)
 			}
@@ -151,6 +155,9 @@ func run(o options) error {
 	}
 	if o.backfill {
 		note(backfillPart, b.measureBackfill())
+	}
+	if o.s3 {
+		note(s3Part, b.measureS3())
 	}
 	b.table.print(os.Stdout)
 	printSetting(os.Stdout, o, subjects)

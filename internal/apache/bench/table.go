@@ -47,6 +47,7 @@ var (
 		beatRecovery, pointsSent, followerDelay,
 		beatExportData, beatDuckDB, oneDeviceRead,
 		beatDuckDBOnCSV, beatImportData, linearSort,
+		nearTransfer,
 	}
 )
 

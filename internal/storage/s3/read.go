@@ -36,9 +36,6 @@ type Page struct {
 // List returns up to 1,000 of the objects whose keys start with a prefix. Unless it is recursive, it gives each folder
 // in place of what is in it. The token is "" or a Page's Next.
 func (c *Client) List(ctx context.Context, prefix Name, recursive bool, token string) (page Page, err error) {
-	if err := s3utils.CheckValidBucketName(prefix.Bucket); err != nil {
-		return page, failure{fault.New(fault.BadUsage, prefix.String(), "%q is not the name of a bucket", prefix.Bucket).Advise("write s3://BUCKET/PREFIX"), ErrNoBucket}
-	}
 	if err := s3utils.CheckValidObjectNamePrefix(prefix.Key); err != nil {
 		return page, nil //nolint:nilerr // no object can have such a key
 	}

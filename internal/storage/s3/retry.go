@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"tsload/internal/fault"
 )
@@ -30,6 +31,9 @@ func (e partialError) Unwrap() error { return e.error }
 
 // retry calls attempt until it succeeds, or is not worth calling again. The action is a verb for messages.
 func (c *Client) retry(ctx context.Context, action string, name Name, attempt func() error) error {
+	if err := s3utils.CheckValidBucketName(name.Bucket); err != nil {
+		return failure{fault.New(fault.BadUsage, "", "%q is not the name of a bucket", name.Bucket).Advise("write s3://BUCKET/PREFIX"), ErrNoBucket}
+	}
 	for failures := 0; ctx.Err() == nil; {
 		err := attempt()
 		if err == nil || responseIn(err).StatusCode != 0 {

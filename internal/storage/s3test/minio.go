@@ -1,3 +1,5 @@
+//go:build unix
+
 // Package s3test runs a real MinIO on 127.0.0.1 for tests and benchmarks, and a proxy that counts, delays and breaks requests.
 package s3test
 
@@ -11,6 +13,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +22,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+	"golang.org/x/sys/unix"
 
 	"tsload/internal/conda"
 )
@@ -49,6 +53,7 @@ func Start() (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer blockOnIPv6(address)()
 	s := &Server{URL: "http://" + address, AccessKey: "tsload", SecretKey: rand.Text(), exited: make(chan struct{})}
 	s.Client, err = s.ClientAt(s.URL)
 	if err != nil {
@@ -88,6 +93,17 @@ func UnusedAddress() (string, error) {
 		return "", err
 	}
 	return listener.Addr().String(), listener.Close()
+}
+
+// blockOnIPv6 binds an address's port on ::1 without listening, since MinIO would listen there too, whatever it is told.
+func blockOnIPv6(address string) (unblock func()) {
+	socket, err := unix.Socket(unix.AF_INET6, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return func() {}
+	}
+	unix.CloseOnExec(socket)
+	_ = unix.Bind(socket, &unix.SockaddrInet6{Port: int(netip.MustParseAddrPort(address).Port()), Addr: netip.IPv6Loopback().As16()})
+	return func() { _ = unix.Close(socket) }
 }
 
 func (s *Server) becomesReady() bool {
@@ -182,4 +198,9 @@ func (s *Server) Tree(bucket, key string) (map[string][]byte, error) {
 		}
 	}
 	return tree, nil
+}
+
+// Remove removes an object.
+func (s *Server) Remove(bucket, key string) error {
+	return s.Client.RemoveObject(context.Background(), bucket, key, minio.RemoveObjectOptions{})
 }
