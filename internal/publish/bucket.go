@@ -32,6 +32,8 @@ type bucket struct {
 	toPark                []File
 	// parked has the temporary files that are in the work folder instead.
 	parked map[string]bool
+	// hasOwnWorkFolder says that nothing of an earlier run is left there.
+	hasOwnWorkFolder bool
 }
 
 func newBucket(l layout) (*bucket, error) {
@@ -87,8 +89,11 @@ func (b *bucket) look() error {
 	return nil
 }
 
-// makeWorkFolder has nothing to do, since the lease is in it.
-func (b *bucket) makeWorkFolder() error { return nil }
+// makeWorkFolder makes no request, since the lease is in it.
+func (b *bucket) makeWorkFolder() error {
+	b.hasOwnWorkFolder = true
+	return nil
+}
 
 // checksum downloads only an object that tsload did not write, since one that is written again loses its checksum.
 func (b *bucket) checksum(ctx context.Context, relative string) (checksum.Sum, error) {
@@ -194,18 +199,12 @@ func (b *bucket) prepareToClearUp() bool {
 
 // clearUp aborts only the uploads to its own keys, since other shards may be writing beside them.
 func (b *bucket) clearUp(leftovers []string) error {
-	entries, err := storage.ReadDir(b.inWork(""))
+	unwanted, err := b.parkedObjects()
 	if err != nil {
 		return err
 	}
-	var unwanted []string
 	for _, relative := range leftovers {
 		unwanted = append(unwanted, b.nameOf(relative))
-	}
-	for _, entry := range entries {
-		if entry.Name() != leaseName && entry.Name() != pendingName {
-			unwanted = append(unwanted, b.inWork(entry.Name()))
-		}
 	}
 	err = each(unwanted, s3.Transfers, func(_ int, url string) error {
 		if err := b.lease.hold(); err != nil {
@@ -220,4 +219,17 @@ func (b *bucket) clearUp(leftovers []string) error {
 		return err
 	}
 	return b.removePending()
+}
+
+func (b *bucket) parkedObjects() (urls []string, err error) {
+	if b.hasOwnWorkFolder && len(b.parked) == 0 {
+		return nil, nil
+	}
+	entries, err := storage.ReadDir(b.inWork(""))
+	for _, entry := range entries {
+		if entry.Name() != leaseName && entry.Name() != pendingName {
+			urls = append(urls, b.inWork(entry.Name()))
+		}
+	}
+	return urls, err
 }

@@ -25,6 +25,7 @@ func Recheck(name string) {
 	s := current.Load()
 	if s.spool.takeUnchecked(nameOf(name)) {
 		s.relearn(nameOf(name))
+		s.read.take(nameOf(name))
 	}
 }
 

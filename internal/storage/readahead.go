@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"math"
 	"path"
 
 	"tsload/internal/storage/s3"
@@ -15,7 +16,7 @@ const (
 	// leastFetch is what a jump fetches. It mostly has a TsFile's footer and the top of its index.
 	leastFetch = 128 << 10
 	mostFetch  = 8 << 20
-	// objectsAhead is how many small objects are fetched before their turn.
+	// objectsAhead is the most objects that are fetched before their turn.
 	objectsAhead = 2 * s3.Transfers
 )
 
@@ -44,20 +45,19 @@ func (s *spool) fetchFor(o s3.Object, from, to int64) (*extent, error) {
 func (s *spool) readAhead(e *extent) {
 	switch {
 	case e.object.Size <= smallSize:
-		s.readFollowing(e.object)
+		s.readFollowing(e.object, smallSize)
 	case e.streak >= 2*smallSize:
-		s.readOn(e.object, e.to, e.streak)
+		s.fetchMissing(e.object, e.to, e.to+min(2*e.streak, s.window()), e.streak)
 	}
 }
 
 // window is the most that is fetched ahead of one reader.
 func (s *spool) window() int64 { return min(s3.Transfers*mostFetch, s.limit()/4) }
 
-// readOn fetches what follows on a streak, and up to twice as much. An error is left to the read that needs those bytes.
-func (s *spool) readOn(o s3.Object, from, streak int64) {
+// fetchMissing fetches bytes that follow on a streak. An error is left to the read that needs them.
+func (s *spool) fetchMissing(o s3.Object, from, to, streak int64) {
 	size := min(streak/2, mostFetch)
-	end := min(from+min(2*streak, s.window()), o.Size)
-	for at := from; at < end; {
+	for at := from; at < min(to, o.Size); {
 		e, _ := s.extentsAround(o, at)
 		if e == nil || e.to <= at {
 			var err error
@@ -74,26 +74,27 @@ func (s *spool) readOn(o s3.Object, from, streak int64) {
 func (s *spool) expectWhole(o s3.Object) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.readOn(o, 0, s.window())
+	s.fetchMissing(o, 0, s.window(), s.window())
+	s.readFollowing(o, math.MaxInt64)
 }
 
-// readFollowing is for commands that go through many small objects one at a time. Once two neighbours in a listing have been
-// read, it fetches the next that have the same ending.
-func (s *spool) readFollowing(o s3.Object) {
+// readFollowing is for commands that go through many objects one at a time. Once two neighbours in a listing have been
+// read, it fetches the next that have the same ending, up to a window's worth and leaving out those above a size.
+func (s *spool) readFollowing(o s3.Object, largest int64) {
 	isInTurn := s.expected[o.Name]
 	delete(s.expected, o.Name)
 	if len(s.expected) > extentsPerSegment {
 		clear(s.expected)
 	}
-	wanted := 1
+	wanted, room := 1, int64(0)
 	if isInTurn {
-		wanted = int(min(objectsAhead, s.window()/smallSize))
+		wanted, room = objectsAhead, s.window()
 	}
 	for _, next := range s.session.following(o.Name, wanted) {
 		s.expected[next.Name] = true
-		isMissing := next.Size <= smallSize && len(s.extents[versionOf(next)]) == 0
-		if isInTurn && isMissing {
-			_, _ = s.fetch(next, 0, next.Size, 0)
+		if next.Size <= largest {
+			s.fetchMissing(next, 0, room, s.window())
+			room -= next.Size
 		}
 	}
 }

@@ -2,12 +2,13 @@ package s3
 
 import (
 	"context"
-	"crypto/md5"
 	"encoding/base64"
 	"errors"
 	"io"
 	"io/fs"
+	"sync"
 
+	md5simd "github.com/minio/md5-simd"
 	"github.com/minio/minio-go/v7"
 	"golang.org/x/sync/errgroup"
 
@@ -84,9 +85,15 @@ func (c *Client) commit(ctx context.Context, w Write, request func() (minio.Uplo
 
 func fromStart(body *io.SectionReader) io.Reader { return io.NewSectionReader(body, 0, body.Size()) }
 
+// digests hashes the bodies of several uploads in one go, with vector instructions.
+var digests = sync.OnceValue(md5simd.NewServer)
+
 func digestOf(body *io.SectionReader) (string, error) {
-	hash := md5.New()
-	if _, err := io.Copy(hash, fromStart(body)); err != nil {
+	hash := digests().NewHash()
+	defer hash.Close()
+	buffer := buffers.Get().(*[128 << 10]byte)
+	defer buffers.Put(buffer)
+	if _, err := io.CopyBuffer(hash, fromStart(body), buffer[:]); err != nil {
 		return "", fault.Of(err)
 	}
 	return base64.StdEncoding.EncodeToString(hash.Sum(nil)), nil
