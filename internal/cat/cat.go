@@ -80,11 +80,14 @@ func (p *printer) file(ctx context.Context, in source.Input) error {
 	}
 	defer src.Close()
 	p.warnings.Add(src.Warnings...)
-	for _, id := range src.DeviceIDs() {
-		if !p.HasDevice(id) {
+	for i := range src.DeviceCount() {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if !p.HasDevice(src.DeviceIDAt(i)) {
 			continue
 		}
-		d, err := src.Device(id)
+		d, err := src.DeviceAt(i)
 		if err == nil {
 			err = p.device(ctx, d)
 		}

@@ -17,7 +17,9 @@ import (
 
 	"tsload/internal/cast"
 	"tsload/internal/fault"
+	"tsload/internal/memory"
 	"tsload/internal/source"
+	"tsload/internal/spill"
 	"tsload/internal/tsfile"
 	"tsload/internal/walk"
 )
@@ -57,8 +59,11 @@ type Catalog struct {
 
 	lock sync.RWMutex
 	admitted
+	// Only the goroutine that adds files uses these. nodes also has those of entries that were never admitted, which do not count.
+	nodes     *spill.Map[node]
+	claimants []claimant
 	// The rest is learnt from every file, also from one that is refused, so that mending a file changes no other.
-	histories map[key]cast.History
+	histories *spill.Map[cast.History]
 	tags      map[key]knownTags
 	spares    map[tableName]*tsfile.ColumnSchema
 	layouts   map[tableName]layout
@@ -70,26 +75,38 @@ type Catalog struct {
 
 // admitted is what some files give the schema.
 type admitted struct {
-	nodes  map[key]node
 	tables map[tableName]*table
+	// lastTypes has the series of which some values are cast.
+	lastTypes map[key]tsfile.DataType
 	// adaptations has a warning for each series of which some values are cast, and each table whose tags some file misnames.
 	adaptations map[key]*fault.Error
 }
 
 func newAdmitted() admitted {
-	return admitted{nodes: map[key]node{}, tables: map[tableName]*table{}, adaptations: map[key]*fault.Error{}}
+	return admitted{tables: map[tableName]*table{}, lastTypes: map[key]tsfile.DataType{}, adaptations: map[key]*fault.Error{}}
 }
 
 // A node is a series, or a device, or a path with something below it.
 type node struct {
-	from     *File
+	// from is a position among the claimants.
+	from     int32
 	isSeries bool
 	dataType tsfile.DataType
 	aligned  bool
 }
 
+// A claimant is a file that was the first to have some node.
+type claimant struct {
+	file       *File
+	isAdmitted bool
+}
+
+func newNodes() *spill.Map[node] { return spill.NewMap[node](memory.Available()/4, purpose) }
+
+const purpose = "the names of all series"
+
 // A key is a hash of a name, which takes less memory than the name.
-type key uint64
+type key = uint64
 
 var nameSeed = maphash.MakeSeed()
 
@@ -112,13 +129,13 @@ func (o owner) keyOf(child string) key {
 		owner
 		child string
 	}
-	return key(maphash.Comparable(nameSeed, fullName{o, child}))
+	return maphash.Comparable(nameSeed, fullName{o, child})
 }
 
 // New returns a catalog of no files.
 func New(o Options) *Catalog {
 	return &Catalog{
-		Options: o, admitted: newAdmitted(), histories: map[key]cast.History{},
+		Options: o, admitted: newAdmitted(), nodes: newNodes(), histories: spill.NewMap[cast.History](memory.Available()/16, purpose),
 		tags: map[key]knownTags{}, spares: map[tableName]*tsfile.ColumnSchema{}, layouts: map[tableName]layout{},
 	}
 }
@@ -131,7 +148,7 @@ func (c *Catalog) Reconsider() bool {
 	again := c.outdated && !c.settled
 	c.settled = true
 	if again {
-		c.admitted = newAdmitted()
+		c.admitted, c.nodes, c.claimants = newAdmitted(), newNodes(), nil
 	}
 	return again
 }
@@ -160,10 +177,13 @@ func isEmpty(s *tsfile.Series) bool {
 func (c *Catalog) TypeOf(f *File, d *walk.Device, s *tsfile.Series) tsfile.DataType {
 	c.lock.RLock()
 	defer c.lock.RUnlock()
-	if len(c.adaptations) == 0 {
+	if len(c.lastTypes) == 0 {
 		return s.Type
 	}
-	return c.nodes[ownerOf(f, d).keyOf(s.Name)].dataType
+	if last, isCast := c.lastTypes[ownerOf(f, d).keyOf(s.Name)]; isCast {
+		return last
+	}
+	return s.Type
 }
 
 // Table returns a table's schema, or nil.

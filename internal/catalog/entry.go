@@ -21,6 +21,8 @@ type Entry struct {
 	catalog *Catalog
 	file    *File
 	admitted
+	// claimant is its position among those of the catalog, or -1 while it has claimed no node.
+	claimant int32
 	// parts has what the file says of each table, until finish joins that with what is admitted.
 	parts     map[string]*tablePart
 	conflicts fault.Tally
@@ -32,21 +34,24 @@ type Entry struct {
 
 // Begin starts on a file. No other may be admitted until this one is, or is given up.
 func (c *Catalog) Begin(f *File) *Entry {
-	return &Entry{catalog: c, file: f, admitted: newAdmitted(), parts: map[string]*tablePart{}, conflicts: fault.Tally{Keep: faultsOfEachKind}}
+	return &Entry{catalog: c, file: f, admitted: newAdmitted(), claimant: -1, parts: map[string]*tablePart{}, conflicts: fault.Tally{Keep: faultsOfEachKind}}
 }
 
 // Conflicts returns the ways in which the file contradicts itself, the admitted files or the old server.
 func (e *Entry) Conflicts() fault.List { return e.conflicts.Faults() }
 
 // IsNovel reports whether the file has a series, a device or a column that no admitted file has.
-func (e *Entry) IsNovel() bool { return len(e.nodes)+len(e.tables) > 0 }
+func (e *Entry) IsNovel() bool { return e.claimant >= 0 || len(e.tables) > 0 }
 
 // Admit adds a file that has no conflicts to the catalog.
 func (e *Entry) Admit() {
 	c := e.catalog
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	maps.Copy(c.nodes, e.nodes)
+	if e.claimant >= 0 {
+		c.claimants[e.claimant].isAdmitted = true
+	}
+	maps.Copy(c.lastTypes, e.lastTypes)
 	maps.Copy(c.tables, e.tables)
 	maps.Copy(c.adaptations, e.adaptations)
 }
@@ -102,16 +107,22 @@ func (e *Entry) Add(d *walk.Device) {
 
 // claim returns the node that has a key, which is the given one if none had it.
 func (e *Entry) claim(k key, n node) (holder node, isNew bool) {
-	if first, ok := e.catalog.nodes[k]; ok {
+	c := e.catalog
+	first, found := c.nodes.Get(k)
+	if found && (first.from == e.claimant || c.claimants[first.from].isAdmitted) {
 		return first, false
 	}
-	if first, ok := e.nodes[k]; ok {
-		return first, false
+	if e.claimant < 0 {
+		e.claimant = int32(len(c.claimants))
+		c.claimants = append(c.claimants, claimant{file: e.file})
 	}
-	n.from = e.file
-	e.nodes[k] = n
+	n.from = e.claimant
+	c.nodes.Put(k, n)
 	return n, true
 }
+
+// whereFirst names the file that has claimed a node.
+func (e *Entry) whereFirst(n node) string { return e.where(e.catalog.claimants[n.from].file) }
 
 func (e *Entry) where(f *File) string {
 	if f == e.file {
@@ -138,7 +149,7 @@ func (e *Entry) claimAlignment(o owner, d *walk.Device) bool {
 	}
 	first, isNew := e.claim(o.keyOf(""), node{aligned: aligned})
 	if first.aligned != aligned {
-		e.conflict(d.ID.String(), disagreementAdvice, "the device is %s here, and %s in %s", alignment(aligned), alignment(first.aligned), e.where(first.from))
+		e.conflict(d.ID.String(), disagreementAdvice, "the device is %s here, and %s in %s", alignment(aligned), alignment(first.aligned), e.whereFirst(first))
 	}
 	return isNew
 }
@@ -149,7 +160,7 @@ func (e *Entry) claimPath(device string) {
 		parent, name := treepath.Cut(path)
 		first, isNew := e.claim(owner{name: parent}.keyOf(name), node{})
 		if first.isSeries {
-			e.conflict(path, disagreementAdvice, "the device %s is at or below this series of %s, and a series can have nothing below it", device, e.where(first.from))
+			e.conflict(path, disagreementAdvice, "the device %s is at or below this series of %s, and a series can have nothing below it", device, e.whereFirst(first))
 		}
 		if !isNew {
 			return
@@ -178,12 +189,13 @@ func (e *Entry) addSeries(o owner, s *tsfile.Series) {
 	first, _ := e.claim(k, node{isSeries: true, dataType: last})
 	switch {
 	case !first.isSeries:
-		e.conflict(name(), disagreementAdvice, "%s has a device at or below this series, and a series can have nothing below it", e.where(first.from))
+		e.conflict(name(), disagreementAdvice, "%s has a device at or below this series, and a series can have nothing below it", e.whereFirst(first))
 	case first.dataType != last:
-		e.conflict(name(), disagreementAdvice, "the series is %v here, and %v in %s", last, first.dataType, e.where(first.from))
+		e.conflict(name(), disagreementAdvice, "the series is %v here, and %v in %s", last, first.dataType, e.whereFirst(first))
 	case last != s.Type:
 		warning := fault.New(fault.Adapted, "", "its type was altered from %v to %v, so its older values are cast, as the server does on reading", s.Type, last)
 		e.adapt(k, warning.In(name()), last)
+		e.lastTypes[k] = last
 	}
 }
 
@@ -212,7 +224,7 @@ func (e *Entry) learnType(k key, t tsfile.DataType) {
 	if c.Old != nil || !e.file.Rank.InDataDirectory() {
 		return
 	}
-	history, known := c.histories[k]
+	history, known := c.histories.Get(k)
 	if known && c.settled {
 		return
 	}
@@ -220,7 +232,7 @@ func (e *Entry) learnType(k key, t tsfile.DataType) {
 	history.Add(t, e.file.Rank.CreatedMS())
 	after, _ := history.Last()
 	c.outdated = c.outdated || known && after != before
-	c.histories[k] = history
+	c.histories.Put(k, history)
 }
 
 // lastType returns false if the old server does not have the series.
@@ -234,7 +246,8 @@ func (e *Entry) lastType(o owner, s *tsfile.Series) (tsfile.DataType, bool) {
 	case !e.file.Rank.InDataDirectory():
 		return s.Type, true
 	}
-	last, explained := c.histories[e.inCluster(o.keyOf(s.Name))].Last()
+	history, _ := c.histories.Get(e.inCluster(o.keyOf(s.Name)))
+	last, explained := history.Last()
 	if !explained || !cast.Possible(s.Type, last) {
 		return s.Type, true
 	}

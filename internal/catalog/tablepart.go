@@ -94,8 +94,11 @@ func (e *Entry) addTableDevice(d *walk.Device, columns []*tsfile.Series) (unseen
 	return unseen
 }
 
-// Finish follows the file's last device. Its error is that of Options.TagsOf.
+// Finish follows the file's last device. Its error is that of Options.TagsOf, or of the disk.
 func (e *Entry) Finish() error {
+	if err := cmp.Or(e.catalog.nodes.Err(), e.catalog.histories.Err()); err != nil {
+		return err
+	}
 	for _, name := range sortedNames(e.parts) {
 		p := e.parts[name]
 		if p.conflicts {

@@ -8,7 +8,6 @@ import (
 	"io"
 	"log/slog"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"tsload/internal/fault"
+	"tsload/internal/memory"
 	"tsload/internal/pipeline"
+	"tsload/internal/spill"
 	"tsload/internal/storage"
 )
 
@@ -98,6 +99,9 @@ them into a running IoTDB. It never modifies an input.
 			}
 			a.startLog()
 			a.flagWarnings = doubtfulFlags(command)
+			a.limitMemory()
+			spillDir, _ := command.Flags().GetString("spill-dir")
+			spill.SetFolder(spillDir)
 			a.warn(a.flagWarnings)
 			return a.beginStorage(command, args)
 		},
@@ -107,7 +111,7 @@ them into a running IoTDB. It never modifies an input.
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no summary, progress or warnings")
 	flags.IntVar(&a.workers, "workers", runtime.GOMAXPROCS(0), "cores to use")
-	flags.Var(flagOf(&a.memory, "SIZE", "", parseMemory), "memory", "memory to stay within, such as 512MiB (default 256MiB, or 32MiB a worker if that is more)")
+	flags.Var(flagOf(&a.memory, "SIZE", "", parseMemory), "memory", "memory to stay within, such as 512MiB (default 256MiB, or 32MiB a worker if that is more, but within the limit of a container)")
 	flags.Var(flagOf(&a.logLevel, "LEVEL", "warn", parseLogLevel), "log-level", "debug, info, warn or error")
 	completeWith(root, "log-level", "debug", "info", "warn", "error")
 	root.AddCommand(a.splitCommand(), a.verifyCommand(), a.inspectCommand(), a.catCommand(), a.exportCommand(), a.loadCommand(), a.schemaCommand(), a.statusCommand())
@@ -122,23 +126,36 @@ func (a *app) startLog() {
 	slog.SetDefault(slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level})))
 }
 
-const (
-	maxWorkers      = 1024
-	defaultMemory   = 256 << 20
-	memoryPerWorker = 32 << 20
-)
+const maxWorkers = 1024
 
-// newPool also tells the garbage collector of the budget, which lets it run seldom while far below.
-func (a *app) newPool() *pipeline.Pool {
-	memory := a.memory
-	if memory == 0 {
-		memory = max(defaultMemory, memoryPerWorker*int64(a.workers))
+// limitMemory settles --memory for the whole process.
+func (a *app) limitMemory() {
+	allowed := memory.Allowed()
+	ceiling := a.memory
+	if a.memory == 0 {
+		a.memory, ceiling = memory.Default(a.workers, allowed)
 	}
-	debug.SetGCPercent(300)
-	debug.SetMemoryLimit(memory / 4 * 3)
-	workers := int(min(int64(a.workers), memory/(memoryPerWorker/2)))
-	slog.Debug("starting", "workers", workers, "memory", memory)
-	return pipeline.NewPool(workers, memory)
+	if a.memory > allowed {
+		a.flagWarnings = append(a.flagWarnings, fault.New(fault.Memory, "", "the system lets this process have %s of memory, and it may take %s", size(allowed), size(a.memory)).
+			Advise("lower --memory, or raise the limit of the container"))
+	}
+	memory.SetLimit(a.memory, ceiling)
+}
+
+// memoryWarnings tell if the default did not suffice.
+func memoryWarnings() fault.List {
+	limit, raised := memory.Raised()
+	if !raised {
+		return nil
+	}
+	return fault.List{fault.New(fault.Memory, "", "the inputs do not fit in the default memory, so the limit rose to %d MiB", limit>>20).
+		Advise("to have a limit that never rises, name one with --memory")}
+}
+
+func (a *app) newPool() *pipeline.Pool {
+	workers := int(min(int64(a.workers), a.memory/(memory.PerWorker/2)))
+	slog.Debug("starting", "workers", workers, "memory", a.memory)
+	return pipeline.NewPool(workers, a.memory)
 }
 
 func needPaths(_ *cobra.Command, args []string) error {
@@ -165,6 +182,7 @@ func (a *app) finish(ctx context.Context, result interface{ set(outcome) }, foun
 	if stopped != nil && !o.Interrupted {
 		found.Problems = append(found.Problems, fault.Of(stopped))
 	}
+	found.Warnings = slices.Concat(found.Warnings, memoryWarnings())
 	a.warn(found.Warnings)
 	found.Warnings = slices.Concat(a.flagWarnings, found.Warnings)
 	for _, e := range found.Problems {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tsload/internal/fault"
+	"tsload/internal/memory"
 	"tsload/internal/partition"
 )
 
@@ -105,7 +106,7 @@ func doubtTime(name, text string) *fault.Error {
 
 var sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([kmgt])(i?b)?|b)?$`)
 
-func parseMemory(text string) (int64, error) { return parseSize(text, 64e6) }
+func parseMemory(text string) (int64, error) { return parseSize(text, memory.Least) }
 
 func parseRate(text string) (int64, error) { return parseSize(strings.TrimSuffix(text, "/s"), 1e3) }
 

@@ -101,6 +101,8 @@ const (
 	IO       Code = "io"
 	Locked   Code = "locked"
 	Changed  Code = "changed"
+	// Memory is for an input that cannot be worked on within --memory.
+	Memory Code = "memory"
 	// Internal is a bug in tsload.
 	Internal Code = "internal"
 )
@@ -120,7 +122,7 @@ func (c Code) Class() Class {
 	switch c {
 	case BadUsage, Exists:
 		return Usage
-	case IO, Locked, Changed, Network, Login, Privilege, State, Internal:
+	case IO, Locked, Changed, Memory, Network, Login, Privilege, State, Internal:
 		return Environment
 	default:
 		return Data

@@ -10,8 +10,10 @@ import (
 
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
+	"tsload/internal/memory"
 	"tsload/internal/partition"
 	"tsload/internal/source"
+	"tsload/internal/spill"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	"tsload/internal/walk"
@@ -101,7 +103,7 @@ type describer struct {
 	options Options
 	scheme  partition.Scheme
 	// Devices and series are counted once however many files have them.
-	seen     map[uint64]struct{}
+	seen     *spill.Map[bool]
 	codecs   map[tsfile.Format]*Codec
 	chart    chart
 	warnings fault.Tally
@@ -111,9 +113,7 @@ var seed = maphash.MakeSeed()
 
 // isNew reports whether this is the first sight of a series, or with no measurement of a device.
 func (d *describer) isNew(device, measurement string) bool {
-	before := len(d.seen)
-	d.seen[maphash.Comparable(seed, [2]string{device, measurement})] = struct{}{}
-	return len(d.seen) > before
+	return d.seen.Put(maphash.Comparable(seed, [2]string{device, measurement}), true)
 }
 
 // Describe reads a file, or the files of a directory. It reports those that it cannot read and goes on.
@@ -125,14 +125,14 @@ func Describe(ctx context.Context, path string, all *dataset.Dataset, argument i
 	}
 	d := &describer{
 		Description: Description{Path: path, Versions: []int{}, Models: []string{}, Tables: []Table{}, FirstDevices: []string{}},
-		options:     o, scheme: scheme, seen: map[uint64]struct{}{}, codecs: map[tsfile.Format]*Codec{},
+		options:     o, scheme: scheme, seen: spill.NewMap[bool](memory.Available()/4, "the names of all series"), codecs: map[tsfile.Format]*Codec{},
 		chart: chart{scheme: scheme, points: map[timerange.Range]float64{}}, warnings: fault.Tally{Keep: 5},
 	}
 	files, problems := filesOf(path, all, argument, o.Dataset)
 	for _, f := range files {
 		err := d.addFile(ctx, f.Input)
-		if ctx.Err() != nil {
-			return nil, fault.Findings{}, context.Cause(ctx)
+		if err := cmp.Or(context.Cause(ctx), d.seen.Err()); err != nil {
+			return nil, fault.Findings{}, err
 		}
 		if err != nil {
 			problems = append(problems, fault.Of(err))
@@ -197,7 +197,7 @@ func (d *describer) addFile(ctx context.Context, in source.Input) error {
 	}
 	for device, err := range src.Devices() {
 		if err == nil {
-			err = cmp.Or(context.Cause(ctx), d.addDevice(src, device))
+			err = cmp.Or(context.Cause(ctx), d.addDevice(ctx, src, device))
 		}
 		if err != nil {
 			return err
@@ -231,12 +231,12 @@ func (d *describer) addTable(schema tsfile.TableSchema) {
 	}
 }
 
-func (d *describer) addDevice(src *source.Source, device *walk.Device) error {
+func (d *describer) addDevice(ctx context.Context, src *source.Source, device *walk.Device) error {
 	name := device.ID.String()
 	d.warnings.Add(device.ObjectWarnings()...)
 	d.warnings.Add(device.OrderWarnings()...)
 	before := d.Points + d.Rows
-	if err := d.addPages(device); err != nil {
+	if err := d.addPages(ctx, device); err != nil {
 		return err
 	}
 	if d.Points+d.Rows == before {

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"math"
 	"math/big"
@@ -23,12 +24,15 @@ type Plan struct {
 	BytesCut     int64 `json:"bytes_cut"`
 }
 
-func (d *describer) addPages(device *walk.Device) error {
+func (d *describer) addPages(ctx context.Context, device *walk.Device) error {
 	// What becomes of each page of each time chunk, which its columns follow.
 	var rowActions [][]cut.Action
 	for i := range device.Series {
 		s := &device.Series[i]
 		for k := range s.Chunks {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
 			chunk := &s.Chunks[k]
 			d.addCodec(chunk)
 			deleted := device.Deleted(s, chunk)

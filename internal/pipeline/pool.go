@@ -3,6 +3,8 @@ package pipeline
 import (
 	"context"
 
+	"tsload/internal/memory"
+
 	"golang.org/x/sync/semaphore"
 )
 
@@ -14,16 +16,16 @@ type Pool struct {
 }
 
 // NewPool returns a pool for a process that may use that many workers and bytes.
-func NewPool(workers int, memory int64) *Pool {
-	return &Pool{memory: memory, cores: make(chan struct{}, workers), jobs: NewBudget(memory / 8)}
+func NewPool(workers int, bytes int64) *Pool {
+	return &Pool{memory: bytes, cores: make(chan struct{}, workers), jobs: NewBudget(bytes / 8)}
 }
 
 // Workers returns how many jobs can run at once.
 func (p *Pool) Workers() int { return cap(p.cores) }
 
-// Memory returns the budget of the process. Jobs in flight take an eighth of it, which their
+// Memory returns the budget of the process, less what has been reserved. Jobs in flight take an eighth of it, which their
 // scratch space about doubles.
-func (p *Pool) Memory() int64 { return p.memory }
+func (p *Pool) Memory() int64 { return min(p.memory, memory.Available()) }
 
 // Do runs work as one of the pool's workers.
 func (p *Pool) Do(work func()) {

@@ -3,7 +3,7 @@ package plainmerge
 import (
 	"slices"
 
-	"tsload/internal/fault"
+	"tsload/internal/memory"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	"tsload/internal/walk"
@@ -21,11 +21,13 @@ type Name struct {
 // TreeName returns the name of the tree device at a path.
 func TreeName(path string) Name { return Name{ID: tsfile.TreeDeviceID(path, tsfile.V3)} }
 
-func nameOf(f *File, d *walk.Device) Name {
-	if d.Table {
-		return Name{Table: true, Database: f.TableDatabase, ID: d.ID}
+func nameOf(f *File, d *walk.Device) Name { return nameOfID(f, d.ID, d.Table) }
+
+func nameOfID(f *File, id tsfile.DeviceID, table bool) Name {
+	if table {
+		return Name{Table: true, Database: f.TableDatabase, ID: id}
 	}
-	return TreeName(d.ID.String())
+	return TreeName(id.String())
 }
 
 // A Device is one device within a window, over all files.
@@ -42,7 +44,8 @@ type Device struct {
 type place struct {
 	owner *File
 	file  *walk.File
-	id    tsfile.DeviceID
+	// position is among the devices of the file.
+	position int
 }
 
 // A deviceList gathers the devices of a window.
@@ -54,7 +57,7 @@ type deviceList struct {
 	byName  map[Name]*Device
 }
 
-func (l *deviceList) add(f *File, stored *walk.Device) {
+func (l *deviceList) add(f *File, stored *walk.Device, position int) {
 	extent := stored.Extent()
 	times := extent.Times().Intersect(l.times)
 	name := nameOf(f, stored)
@@ -72,7 +75,7 @@ func (l *deviceList) add(f *File, stored *walk.Device) {
 	}
 	d.Times = d.Times.Union(times)
 	d.Points += extent.Points + extent.Rows
-	d.places = append(d.places, place{owner: f, file: stored.File, id: stored.ID})
+	d.places = append(d.places, place{owner: f, file: stored.File, position: position})
 }
 
 // A Part is what one file has of a device.
@@ -84,19 +87,26 @@ type Part struct {
 
 // Parts reads the device from the index of each file that has it, in the order of overwrites.
 func (d *Device) Parts() (parts []Part) {
+	var needed int64
+	fits := true
 	for _, p := range d.places {
 		if p.owner.Failure() != nil {
 			continue
 		}
-		stored, err := p.file.Device(p.id)
-		switch {
-		case err != nil:
+		stored, err := p.file.DeviceAt(p.position)
+		if err != nil {
 			p.owner.Fail(err)
-		case stored == nil:
-			p.owner.Fail(fault.Bug("%s lists the device %s, which then cannot be found", p.file.Path, p.id))
-		default:
+			continue
+		}
+		needed += stored.IndexMemory()
+		fits = fits && (len(parts) == 0 || memory.Allows(needed))
+		if fits {
 			parts = append(parts, Part{Device: stored, Owner: p.owner, past: d.past})
 		}
+	}
+	if !fits {
+		d.places[0].owner.Fail(memory.Refusal(needed, "", "%d files list very many chunks of this device", len(d.places)).In(d.ID.String()))
+		return nil
 	}
 	return parts
 }

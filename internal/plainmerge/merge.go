@@ -7,7 +7,6 @@ package plainmerge
 
 import (
 	"context"
-	"iter"
 	"slices"
 	"sync/atomic"
 
@@ -29,7 +28,9 @@ type File struct {
 	// Note, if not nil, is told of each of its devices when the merge is made.
 	Note func(Name)
 
-	times   timerange.Range
+	times timerange.Range
+	// memory is what it takes while it is open.
+	memory  int64
 	failure atomic.Pointer[fault.Error]
 }
 
@@ -58,8 +59,13 @@ func New(ctx context.Context, files []*File, cache *source.Cache) *Merge {
 		if src == nil {
 			continue
 		}
+		f.memory = src.MemoryInUse()
 		schema := m.past.begin(f)
-		for d := range f.devices(src) {
+		for position := 0; position < src.DeviceCount() && ctx.Err() == nil; position++ {
+			d := f.deviceAt(src, position)
+			if d == nil {
+				continue
+			}
 			if !f.Input.IndexOnly {
 				f.times = f.times.Union(d.Extent().Times())
 			}
@@ -69,6 +75,9 @@ func New(ctx context.Context, files []*File, cache *source.Cache) *Merge {
 			schema.add(d)
 		}
 		schema.end()
+		if err := m.past.types.Err(); err != nil {
+			f.Fail(err)
+		}
 		cache.Put(src)
 	}
 	return m
@@ -87,60 +96,22 @@ func (m *Merge) open(ctx context.Context, f *File) *source.Source {
 	return src
 }
 
-// devices yields those of which deletions leave anything. What a server leaves of a tree device with no values is nothing.
-func (f *File) devices(src *source.Source) iter.Seq[*walk.Device] {
-	return func(yield func(*walk.Device) bool) {
-		for d, err := range src.Devices() {
-			if err != nil {
-				f.Fail(err)
-				return
-			}
-			isLeftOver := f.Rank.InDataDirectory() && !d.Table && !slices.ContainsFunc(d.LiveColumns(), hasPoints)
-			if !d.IsErased() && !isLeftOver && !yield(d) {
-				return
-			}
-		}
+// deviceAt returns nil if the file has failed, or if deletions leave nothing of the device. What a server leaves
+// of a tree device with no values is nothing.
+func (f *File) deviceAt(src *source.Source, position int) *walk.Device {
+	if f.Failure() != nil {
+		return nil
 	}
-}
-
-// A Window is a range of time, with the devices that have data in it.
-type Window struct {
-	Devices []*Device
-	// Size is that of the files that end in it, for showing progress.
-	Size int64
-}
-
-// Windows yields some times in order, until ctx ends. A window's devices can be read until the next.
-func (m *Merge) Windows(ctx context.Context, within timerange.Range) iter.Seq[Window] {
-	return func(yield func(Window) bool) {
-		for _, times := range divide(m.files, within) {
-			if !m.visit(ctx, times, yield) {
-				return
-			}
-		}
+	d, err := src.DeviceAt(position)
+	if err != nil {
+		f.Fail(err)
+		return nil
 	}
-}
-
-func (m *Merge) visit(ctx context.Context, times timerange.Range, yield func(Window) bool) bool {
-	var size int64
-	list := deviceList{times: times, timesOf: m.TimesOf, past: m.past, byName: map[Name]*Device{}}
-	for _, f := range m.files {
-		if !f.times.Overlaps(times) {
-			continue
-		}
-		src := m.open(ctx, f)
-		if src == nil {
-			continue
-		}
-		defer m.close(f, src)
-		for d := range f.devices(src) {
-			list.add(f, d)
-		}
-		if times.Contains(f.times.End) {
-			size += f.Input.Size
-		}
+	isLeftOver := f.Rank.InDataDirectory() && !d.Table && !slices.ContainsFunc(d.LiveColumns(), hasPoints)
+	if d.IsErased() || isLeftOver {
+		return nil
 	}
-	return ctx.Err() == nil && yield(Window{Devices: list.devices, Size: size})
+	return d
 }
 
 func (m *Merge) close(f *File, src *source.Source) {
@@ -148,34 +119,4 @@ func (m *Merge) close(f *File, src *source.Source) {
 		f.Fail(err)
 	}
 	m.cache.Put(src)
-}
-
-// filesPerWindow is the fewest files that end in any window but the last.
-const filesPerWindow = 64
-
-// divide cuts the times into windows, so that files which follow one another are not all in memory at
-// once. A file that crosses a cut is read on both sides. So a cut is made only where no more files cross
-// it than have ended since the last, and all windows together have at most twice as many files as there are.
-func divide(files []*File, rest timerange.Range) (windows []timerange.Range) {
-	var starts, ends []int64
-	for _, f := range files {
-		times := f.times.Intersect(rest)
-		if !times.IsEmpty() {
-			starts = append(starts, times.Start)
-			ends = append(ends, times.End)
-		}
-	}
-	slices.Sort(starts)
-	slices.Sort(ends)
-	endedEarlier := 0
-	for started, cut := range starts {
-		ended, _ := slices.BinarySearch(ends, cut)
-		crossing := started - ended
-		if ended-endedEarlier >= max(filesPerWindow, crossing) {
-			windows = append(windows, timerange.Of(rest.Start, cut-1))
-			rest.Start = cut
-			endedEarlier = ended
-		}
-	}
-	return append(windows, rest)
 }

@@ -3,16 +3,20 @@ package plainmerge
 import (
 	"hash/maphash"
 	"slices"
+	"sync"
 
 	"tsload/internal/cast"
+	"tsload/internal/memory"
+	"tsload/internal/spill"
 	"tsload/internal/tsfile"
 	"tsload/internal/walk"
 )
 
 // A pastSchema is what the files of data directories tell of how their server's schema has changed.
 type pastSchema struct {
-	// types are by a hash of the series' name.
-	types map[uint64]cast.History
+	// types are by a hash of the series' name. Even reading them needs the lock.
+	types *spill.Map[cast.History]
+	lock  sync.Mutex
 	// tags has, by the key of a table's rows, the newest of its schemas that fit the rows of their own file.
 	tags map[uint64]datedTags
 }
@@ -23,7 +27,7 @@ type datedTags struct {
 }
 
 func newPastSchema() *pastSchema {
-	return &pastSchema{types: map[uint64]cast.History{}, tags: map[uint64]datedTags{}}
+	return &pastSchema{types: spill.NewMap[cast.History](memory.Available()/8, "the names of all series"), tags: map[uint64]datedTags{}}
 }
 
 var nameSeed = maphash.MakeSeed()
@@ -66,9 +70,9 @@ func (s fileSchema) add(d *walk.Device) {
 	for _, series := range d.LiveColumns() {
 		if hasPoints(series) {
 			key := seriesKey(name, series.Name)
-			history := s.types[key]
+			history, _ := s.types.Get(key)
 			history.Add(series.Type, s.file.Rank.CreatedMS())
-			s.types[key] = history
+			s.types.Put(key, history)
 			live.Series = append(live.Series, *series)
 		}
 	}
@@ -114,7 +118,13 @@ func (p Part) lastType(s *tsfile.Series) tsfile.DataType {
 	if !p.Owner.Rank.InDataDirectory() {
 		return s.Type
 	}
-	last, explained := p.past.types[seriesKey(nameOf(p.Owner, p.Device), s.Name)].Last()
+	p.past.lock.Lock()
+	defer p.past.lock.Unlock()
+	history, _ := p.past.types.Get(seriesKey(nameOf(p.Owner, p.Device), s.Name))
+	if err := p.past.types.Err(); err != nil {
+		p.Owner.Fail(err)
+	}
+	last, explained := history.Last()
 	if !explained || !cast.Possible(s.Type, last) {
 		return s.Type
 	}

@@ -19,7 +19,10 @@ var otherTimeEncodings = [...]encoding.Encoding{
 // It stands for all, which saves decompressing a page of every chunk. Damage there only costs that time.
 func HasOtherTimes(f *tsfile.File) (bool, error) {
 	streams := f.NewTimeStreams()
-	for chunk := range f.NonAlignedChunks() {
+	for chunk, err := range f.NonAlignedChunks() {
+		if err != nil {
+			return false, err
+		}
 		for page, err := range streams.Of(chunk) {
 			if err != nil {
 				return true, unlessDamage(err)

@@ -52,9 +52,9 @@ func SortChunks(ctx context.Context, f *tsfile.File) error {
 // seemsUnordered looks at the headers of pages and of their blocks of times, and decodes nothing.
 func seemsUnordered(ctx context.Context, f *tsfile.File) (bool, error) {
 	streams := f.NewTimeStreams()
-	for chunk := range f.NonAlignedChunks() {
-		if ctx.Err() != nil {
-			return false, context.Cause(ctx)
+	for chunk, err := range f.NonAlignedChunks() {
+		if err := cmp.Or(context.Cause(ctx), err); err != nil {
+			return false, err
 		}
 		before := timerange.None
 		for page, err := range streams.Of(chunk) {

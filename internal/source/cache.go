@@ -51,9 +51,16 @@ func (in Input) cacheKey() cacheKey {
 	return cacheKey{in.Path, in.Stamp, in.Salvage, in.Frozen, in.Reshaping, in.IndexOnly}
 }
 
+const memoryPerDeletion = 200
+
 func (s *Source) memory() int64 {
-	const perDeletion = 200
-	return s.Memory() + int64(len(s.handle.tail)+perDeletion*s.deletions.Len())
+	return s.Memory() + int64(len(s.handle.tail)+memoryPerDeletion*s.deletions.Len())
+}
+
+// MemoryInUse estimates what the source takes while it is in use together with very many others.
+func (s *Source) MemoryInUse() int64 {
+	const perSource = 2 << 10
+	return s.LeastMemory() + int64(perSource+memoryPerDeletion*s.deletions.Len())
 }
 
 // Identify reads a file whole, and returns its content and its stamp. It parses the file on the way,

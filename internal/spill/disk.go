@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"tsload/internal/fault"
 )
@@ -14,10 +15,21 @@ import (
 // PageSize is the unit in which disk space is handed out.
 const PageSize = 256 << 10
 
+var folder atomic.Value
+
+// SetFolder names the one for all temporary files of the process. With "" that is the system's.
+func SetFolder(name string) { folder.Store(name) }
+
+// Folder returns the one for temporary files.
+func Folder() string {
+	name, _ := folder.Load().(string)
+	return cmp.Or(name, os.TempDir())
+}
+
 // A Disk hands out pages of temporary files. Those that are given back go out again first, so what is
 // merged takes the place of the runs that it is made from.
 type Disk struct {
-	// Dir takes the files. "" is the system's folder for those.
+	// Dir takes the files. "" is the Folder.
 	Dir string
 	// Purpose says in a message what they are for.
 	Purpose string
@@ -36,7 +48,7 @@ type File struct {
 
 // NewFile returns a file that is not divided into pages, and that the caller removes.
 func (d *Disk) NewFile() (*File, error) {
-	file, err := os.CreateTemp(d.Dir, "tsload-spill-*")
+	file, err := os.CreateTemp(cmp.Or(d.Dir, Folder()), "tsload-spill-*")
 	if err != nil {
 		return nil, d.Failure("make", err)
 	}
@@ -92,6 +104,9 @@ func (d *Disk) giveBack(p page) {
 // NewScratch returns one that keeps that many bytes in memory.
 func (d *Disk) NewScratch(inMemory int64) *Scratch { return &Scratch{disk: d, inMemory: inMemory} }
 
+// Close frees all that it has handed out.
+func (d *Disk) Close() { d.CloseAllBut(nil) }
+
 // CloseAllBut closes the files in which a scratch, which may be nil, has no page. Nothing may be written afterwards.
 func (d *Disk) CloseAllBut(s *Scratch) {
 	var kept []page
@@ -119,6 +134,6 @@ func (d *Disk) Failure(action string, err error) error {
 	if path, ok := errors.AsType[*fs.PathError](err); ok {
 		err = path.Err
 	}
-	return Error{fault.New(fault.IO, cmp.Or(d.Dir, os.TempDir()), "cannot %s a temporary file for %s: %v", action, d.Purpose, err).
+	return Error{fault.New(fault.IO, cmp.Or(d.Dir, Folder()), "cannot %s a temporary file for %s: %v", action, d.Purpose, err).
 		Advise("make room in this folder, or name another with --spill-dir")}
 }

@@ -41,6 +41,13 @@ func (s *Scratch) Reserve(size int64) Extent {
 	return Extent{s, s.size - size, size}
 }
 
+// Grow adds room until it has that size.
+func (s *Scratch) Grow(size int64) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	s.size = max(s.size, size)
+}
+
 // Add writes data at the end.
 func (s *Scratch) Add(data []byte) (Extent, error) {
 	room := s.Reserve(int64(len(data)))

@@ -7,7 +7,12 @@ import (
 	"math"
 )
 
-var errShort = errors.New("it is cut short")
+var (
+	errShort   = errors.New("it is cut short")
+	errTooLong = errors.New("it is longer than any real one")
+)
+
+const maxVarintSize = binary.MaxVarintLen64
 
 // A cursor reads fields from bytes. After a failure it returns zeros, so a parser is a plain list
 // of fields and one check. The slices it returns are views of its input.

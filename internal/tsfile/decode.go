@@ -134,6 +134,9 @@ func (c *Column) CheckSummary(p *Page, found *Summary) *fault.Error {
 
 // CheckIndexed compares the statistics that the index has for the column with a summary of its pages.
 func (c *Column) CheckIndexed(pages *Summary) *fault.Error {
+	if !c.IsWhole() {
+		return nil // Segment.ByPage has compared them
+	}
 	wrong := c.Stats.Check(pages)
 	if wrong == "" {
 		return nil

@@ -26,9 +26,8 @@ func (f *File) Derive(v Version, meta Metadata, devices []DeviceID, by Derivatio
 	derived.Defects = f.Defects
 	derived.base = f
 	derived.derivation = by
-	derived.devices = make([]deviceRef, len(devices))
-	for i, id := range devices {
-		derived.devices[i].id = id
+	for _, id := range devices {
+		derived.devices.add(id, indexRange{})
 	}
 	return derived
 }

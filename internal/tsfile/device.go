@@ -2,10 +2,10 @@ package tsfile
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"tsload/internal/fault"
+	"tsload/internal/memory"
 )
 
 // A Device is one device's part of the index, checked against the data area.
@@ -45,6 +45,15 @@ func (d *Device) Named(name string) *Series {
 	return &d.Series[i]
 }
 
+// IndexMemory estimates the bytes that working on the device holds.
+func (d *Device) IndexMemory() int64 {
+	chunks := 0
+	for i := range d.Series {
+		chunks += len(d.Series[i].Chunks)
+	}
+	return indexMemory(int64(len(d.Series)), int64(chunks))
+}
+
 // Aligned reports whether the device has a time column.
 func (d *Device) Aligned() bool { return d.Series[0].Role == TimeColumn }
 
@@ -64,113 +73,6 @@ func (d *Device) NameOf(s *Series) string {
 	return d.ID.String() + "." + s.Name
 }
 
-// A Series is a record of the index:
-//
-//	u8    flags        0x01 if it has several chunks, plus the role, which many writers leave out
-//	vstr  measurement
-//	u8    data type
-//	uvar  size of the chunk list in bytes
-//	statistics
-//	chunk list, each { i64 offset,  statistics if there are several }
-type Series struct {
-	Name   string
-	Type   DataType
-	Role   Role
-	Offset int64 // of the record
-	Stats  Statistics
-	Chunks []Chunk
-}
-
-const severalChunks = 0x01
-
-// A Chunk is one that the index lists.
-type Chunk struct {
-	Place
-	Stats Statistics
-	// Ordinal is the chunk's position in its series, or for a value chunk that of its time chunk.
-	Ordinal int
-	// IsReencoded says that it is made on reading, and that not all of its pages are stored ones.
-	IsReencoded bool
-}
-
-func (c *cursor) seriesRecord() (s Series) {
-	flags := c.u8()
-	several := flags&severalChunks != 0
-	s.Role = Role(flags & roleMask)
-	s.Name = string(c.vstr())
-	s.Type = c.dataType()
-	listSize := c.size()
-	s.Stats = c.statistics(s.Type)
-	list := cursor{data: c.bytes(listSize)}
-	for list.left() > 0 {
-		chunk := Chunk{Place: Place{Offset: list.i64()}, Stats: s.Stats}
-		if several {
-			chunk.Stats = list.statistics(s.Type)
-		}
-		s.Chunks = append(s.Chunks, chunk)
-	}
-	switch {
-	case flags&^(roleMask|severalChunks) != 0 || s.Role == roleMask:
-		c.failf("it has the unknown flags %#02x", flags)
-	case list.err != nil:
-		c.failf("its chunk list: %v", list.err)
-	case len(s.Chunks) == 0 || len(s.Chunks) > 1 && !several:
-		c.failf("it lists %d chunks under the flags %#02x", len(s.Chunks), flags)
-	case (s.Type == Vector) != (s.Name == ""):
-		c.failf("the series %q is of type %v", s.Name, s.Type)
-	}
-	return s
-}
-
-// Restate gives the series the statistics of its chunks.
-func (s *Series) Restate() {
-	total := Summary{Type: s.Type}
-	for _, c := range s.Chunks {
-		total.Merge(c.Stats.Summary(s.Type))
-	}
-	s.Stats, _ = total.Store(nil)
-}
-
-// DeviceIDs returns the devices in index order.
-func (f *File) DeviceIDs() []DeviceID {
-	ids := make([]DeviceID, len(f.devices))
-	for i, ref := range f.devices {
-		ids[i] = ref.id
-	}
-	return ids
-}
-
-// Devices yields the devices in index order. After an error it can go on with the next.
-func (f *File) Devices() iter.Seq2[*Device, error] {
-	return func(yield func(*Device, error) bool) {
-		for _, ref := range f.devices {
-			if !yield(f.readDevice(ref)) {
-				return
-			}
-		}
-	}
-}
-
-// StoredDevices is Devices without stand-ins, and with statistics that may end before they start.
-func (f *File) StoredDevices() iter.Seq2[*Device, error] {
-	return func(yield func(*Device, error) bool) {
-		for _, ref := range f.devices {
-			if !yield(f.readStoredDevice(ref)) {
-				return
-			}
-		}
-	}
-}
-
-// Device returns one device, or nil if the file does not have it.
-func (f *File) Device(id DeviceID) (*Device, error) {
-	i, found := slices.BinarySearchFunc(f.devices, id, func(ref deviceRef, id DeviceID) int { return ref.id.Compare(id) })
-	if !found {
-		return nil, nil
-	}
-	return f.readDevice(f.devices[i])
-}
-
 // IsTable reports whether a device is of the table model. It needs the schema for a table named root, which shares its ids with paths of two nodes.
 func (f *File) IsTable(id DeviceID) bool {
 	if f.Version == V4 && id.Table() == "root" {
@@ -180,14 +82,15 @@ func (f *File) IsTable(id DeviceID) bool {
 	return f.Version == V4 && !id.underRoot()
 }
 
-func (f *File) readDevice(ref deviceRef) (*Device, error) {
-	if ref.given != nil {
-		return ref.given, nil
+// DeviceAt returns the device at a position in index order.
+func (f *File) DeviceAt(position int) (*Device, error) {
+	if f.given != nil {
+		return f.given[position], nil
 	}
 	if f.derivation != nil {
-		return f.readDerivedDevice(ref.id)
+		return f.readDerivedDevice(f.DeviceIDAt(position))
 	}
-	d, err := f.readStoredDevice(ref)
+	d, err := f.readStoredDevice(position)
 	if err != nil {
 		return nil, err
 	}
@@ -214,17 +117,18 @@ func (d *Device) checkEnds() error {
 	return nil
 }
 
-func (f *File) readStoredDevice(ref deviceRef) (*Device, error) {
+func (f *File) readStoredDevice(position int) (*Device, error) {
 	f.indexLock.Lock()
 	defer f.indexLock.Unlock()
-	d := f.NewDevice(ref.id)
-	err := f.readSeries(d, ref.root)
+	d := f.NewDevice(f.DeviceIDAt(position))
+	err := f.readSeries(d, f.devices.refs[position].root)
 	switch {
 	case err != nil || f.indexOnly:
 	case f.shed != nil:
 		err = f.placeChunksAgain(d)
 	default:
 		err = f.placeChunks(d)
+		err = cmp.Or(f.scanned.Err(), err)
 	}
 	if err != nil {
 		e := fault.Of(err)
@@ -241,14 +145,18 @@ func (f *File) readSeries(d *Device, root indexRange) error {
 		return err
 	}
 	sorted := true
-	err = w.visit(&node, 1, func(key string, r indexRange) error {
-		c, err := w.read(r, &f.recordReader)
-		for err == nil && c.left() > 0 {
-			at := r.from + int64(c.at)
-			s := c.seriesRecord()
-			s.Offset = at
-			if c.err != nil {
-				return f.Damaged(at, "cannot read this series record: %v", c.err)
+	records := newSeriesReader()
+	err = w.visit(&node, 1, func(key string, r indexRange) (err error) {
+		records.stream, err = w.open(r, &f.recordReader)
+		records.leafEnd = r.to
+		for err == nil && records.unread() > 0 {
+			s := records.record()
+			at := s.Offset
+			if records.err != nil {
+				return cmp.Or(records.readErr, error(f.Damaged(at, "cannot read this series record: %v", records.err)))
+			}
+			if !records.fits(0) {
+				continue
 			}
 			if at == r.from && s.Name != key {
 				w.defect(at, d.NameOf(&s), "the index entry %q leads to it, so a search can miss it", key)
@@ -264,6 +172,9 @@ func (f *File) readSeries(d *Device, root indexRange) error {
 	})
 	if err != nil {
 		return err
+	}
+	if !records.fits(0) {
+		return memory.Refusal(indexMemory(records.series, records.chunks), f.Path, "the index of this device lists %d chunks of %d series", records.chunks, records.series)
 	}
 	d.Defects = w.defects
 	if !sorted {
@@ -310,12 +221,15 @@ func (f *File) placeChunks(d *Device) error {
 		key := seriesKey(device, s.Name)
 		for k := range s.Chunks {
 			chunk := &s.Chunks[k]
-			at := f.scannedAt(chunk.Offset, next)
-			if at < 0 || f.scanned[at].series != key || f.scanned[at].Type != s.Type {
+			at := f.scanned.find(chunk.Offset, next)
+			var e scannedChunk
+			if at >= 0 {
+				e = f.scanned.Get(at)
+			}
+			if at < 0 || e.series != key || e.Type != s.Type {
 				return f.Damaged(s.Offset, "the index lists a %v chunk at offset %d, where this series has none", s.Type, chunk.Offset).In(d.NameOf(s))
 			}
-			e := &f.scanned[at]
-			e.listed = true
+			f.scanned.markListed(at)
 			next = at + 1
 			chunk.Place = e.Place
 			chunk.Ordinal = k
@@ -332,7 +246,7 @@ func (f *File) placeChunks(d *Device) error {
 			if k > 0 && (chunk.Offset <= s.Chunks[k-1].Offset || chunk.Ordinal < s.Chunks[k-1].Ordinal) {
 				return f.Damaged(s.Offset, "the index lists the chunks out of order").In(d.NameOf(s))
 			}
-			if err := f.checkRole(d, s, chunk, e); err != nil {
+			if err := f.checkRole(d, s, chunk, &e); err != nil {
 				return err
 			}
 		}
@@ -383,7 +297,7 @@ func (f *File) checkRole(d *Device, s *Series, chunk *Chunk, e *scannedChunk) er
 		return nil
 	}
 	wrong := fault.New(fault.ChunkForm, f.Path, "a %v chunk is marked as a %v chunk", s.Role, chunk.Role).At(chunk.Offset).In(d.NameOf(s))
-	if chunk.Role != NonAligned || s.Role == ValueColumn && f.scanned[e.time].Role != NonAligned {
+	if chunk.Role != NonAligned || s.Role == ValueColumn && f.scanned.Get(int(e.time)).Role != NonAligned {
 		return wrong.Advise("restore the file from a copy")
 	}
 	chunk.Role = s.Role
@@ -397,7 +311,7 @@ func (f *File) Strays(report func(...*fault.Error)) error {
 	if f.derivation != nil && !f.derivation.Selects() {
 		return f.base.Strays(report)
 	}
-	if !slices.ContainsFunc(f.scanned, func(e scannedChunk) bool { return !e.listed }) {
+	if f.scanned == nil || f.scanned.listedCount == f.scanned.Len() {
 		return nil
 	}
 	i := 0
@@ -408,7 +322,7 @@ func (f *File) Strays(report func(...*fault.Error)) error {
 		if r.Kind != ChunkRecord {
 			continue
 		}
-		if i < len(f.scanned) && !f.scanned[i].listed {
+		if i < f.scanned.Len() && !f.scanned.isListed(i) {
 			d := Device{ID: r.Device}
 			s := Series{Name: string(r.Measurement), Type: r.Type}
 			report(fault.New(fault.StrayChunk, f.Path, "the index does not list this chunk, so it is not data").At(r.Offset).In(d.NameOf(&s)))

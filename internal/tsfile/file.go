@@ -1,6 +1,7 @@
 package tsfile
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"tsload/internal/fault"
+	"tsload/internal/memory"
 )
 
 // A File is an open TsFile. It holds a few bytes for each chunk and each device, and reads a
@@ -25,7 +27,9 @@ type File struct {
 	serial   int64
 	r        io.ReaderAt
 	indexEnd int64
-	devices  []deviceRef
+	devices  deviceList
+	// given has the devices themselves, after SetIndex.
+	given []*Device
 	// flushed says that the data area has an operation index range, which only a server writes.
 	flushed  bool
 	standIns *standIns // nil if there are none
@@ -39,7 +43,7 @@ type File struct {
 
 	// indexLock guards the rest.
 	indexLock                sync.Mutex
-	scanned                  []scannedChunk
+	scanned                  *scannedChunks // nil until Scan, and after Shed
 	shed                     *shedPairing   // nil until Shed
 	replaced                 map[int64]bool // by offset, the chunks that dropReplaced has found
 	nodeReader, recordReader readAhead
@@ -71,10 +75,11 @@ func OpenIndex(path string, r io.ReaderAt, size int64) (*File, error) {
 	if err := f.readHead(); err != nil {
 		return nil, err
 	}
-	if err := f.readFooter(); err != nil {
+	roots, err := f.readFooter()
+	if err != nil {
 		return nil, err
 	}
-	if err := f.listDevices(); err != nil {
+	if err := f.listDevices(roots); err != nil {
 		return nil, err
 	}
 	f.indexOnly = true
@@ -123,43 +128,57 @@ func (f *File) readHead() error {
 	return nil
 }
 
-func (f *File) readFooter() error {
+// findFooter returns where the file metadata is.
+func (f *File) findFooter() (indexRange, error) {
 	tailAt := f.Size - int64(tailSize)
 	tail := make([]byte, tailSize)
 	if tailAt >= int64(HeadSize) {
 		if err := f.ReadFull(tail, tailAt); err != nil {
-			return err
+			return indexRange{}, err
 		}
 	}
 	if string(tail[4:]) != magic {
-		return fault.New(fault.Unsealed, f.Path, "the file is unsealed: it is still being written, or was cut off").At(f.Size)
+		return indexRange{}, fault.New(fault.Unsealed, f.Path, "the file is unsealed: it is still being written, or was cut off").At(f.Size)
 	}
 	size := int64(binary.BigEndian.Uint32(tail))
-	f.indexEnd = tailAt - size
-	if f.indexEnd <= int64(HeadSize) || size > MaxPageSize {
-		return f.Damaged(tailAt, "the file metadata claims %d bytes", size)
+	if tailAt-size <= int64(HeadSize) {
+		return indexRange{}, f.Damaged(tailAt, "the file metadata claims %d bytes", size)
 	}
-	c := cursor{data: make([]byte, size)}
-	if err := f.ReadFull(c.data, f.indexEnd); err != nil {
-		return err
+	return indexRange{tailAt - size, tailAt}, nil
+}
+
+func (f *File) readFooter() (roots indexRoots, err error) {
+	place, err := f.findFooter()
+	if err != nil {
+		return roots, err
 	}
-	f.footer = c.footer(f.Version)
+	f.indexEnd = place.from
+	s := newStream(&readAhead{file: f, end: place.to}, place)
+	s.need(maxReadAhead)
+	var needed int64
+	f.footer, roots, needed = s.footer(f.Version)
 	const decrypt = "export the data without encryption from the system that holds the key"
 	level := f.property("encryptLevel")
 	switch {
-	case c.err != nil:
-		return f.Damaged(f.indexEnd+int64(c.at), "cannot read the file metadata: %v", c.err)
+	case s.err != nil:
+		err = f.unreadableFooter(&s)
 	case level != nil && string(level) != "0":
-		return fault.New(fault.Encrypted, f.Path, "the file is encrypted (level %q, %q)", level, f.property("encryptType")).Advise(decrypt)
-	case c.left() > 0 && f.Version == V3:
-		return fault.New(fault.Encrypted, f.Path, "%d unknown bytes follow the bloom filter, so the file may be encrypted", c.left()).
-			At(f.indexEnd + int64(c.at)).Advise(decrypt)
-	case c.left() > 0:
-		return f.Damaged(f.indexEnd+int64(c.at), "%d unknown bytes follow the file metadata", c.left())
+		err = fault.New(fault.Encrypted, f.Path, "the file is encrypted (level %q, %q)", level, f.property("encryptType")).Advise(decrypt)
+	case s.unread() > 0 && f.Version == V3:
+		err = fault.New(fault.Encrypted, f.Path, "%d unknown bytes follow the bloom filter, so the file may be encrypted", s.unread()).
+			At(s.offset()).Advise(decrypt)
+	case s.unread() > 0:
+		err = f.Damaged(s.offset(), "%d unknown bytes follow the file metadata", s.unread())
 	case f.dataEnd < int64(HeadSize) || f.dataEnd >= f.indexEnd:
-		return f.Damaged(f.indexEnd, "the file metadata puts the end of the data at offset %d", f.dataEnd)
+		err = f.Damaged(f.indexEnd, "the file metadata puts the end of the data at offset %d", f.dataEnd)
+	case needed > 0 && !memory.Allows(needed):
+		err = memory.Refusal(needed, f.Path, "the file has very many table schemas")
 	}
-	return nil
+	return roots, err
+}
+
+func (f *File) unreadableFooter(s *stream) error {
+	return cmp.Or(s.readErr, error(f.Damaged(s.offset(), "cannot read the file metadata: %v", s.err)))
 }
 
 // HasMagic reports whether r starts as a TsFile does.
@@ -180,6 +199,6 @@ func IndexOffset(path string, r io.ReaderAt, size int64) (int64, error) {
 	if err := f.readHead(); err != nil {
 		return 0, err
 	}
-	err := f.readFooter()
+	_, err := f.readFooter()
 	return f.dataEnd, err
 }

@@ -1,10 +1,13 @@
 package tsfile
 
 import (
+	"bytes"
+	"iter"
 	"strconv"
 	"strings"
 
 	"tsload/internal/checksum"
+	"tsload/internal/memory"
 )
 
 // Metadata is what a V4 file says about itself besides its index.
@@ -57,6 +60,13 @@ func (m *Metadata) Checksum() checksum.Sum {
 	return checksum.Of(data)
 }
 
+func (m *Metadata) memory() (size int64) {
+	for i := range m.Schemas {
+		size += m.Schemas[i].memory()
+	}
+	return size
+}
+
 func (m *Metadata) property(key string) []byte {
 	for _, p := range m.Properties {
 		if p.Key == key {
@@ -79,48 +89,77 @@ func (m *Metadata) property(key string) []byte {
 //	     svar n,  n times { vstr key, vstr value }
 type footer struct {
 	Metadata
-	roots   []tableRoot
 	dataEnd int64
 	bloom   bloomFilter
 }
 
-type tableRoot struct {
-	table string
-	node  indexNode
+// indexRoots is the start of a footer, to be read again once the rest is known. A tree device of four nodes
+// has a table of its own, so there can be millions.
+type indexRoots struct {
+	stream  stream
+	entries int64
 }
 
-func (c *cursor) footer(v Version) footer {
-	var f footer
-	if v == V3 {
-		f.roots = []tableRoot{{node: c.indexNode(v, true)}}
-	} else {
-		for range c.items(c.size(), 11) {
-			f.roots = append(f.roots, tableRoot{string(c.vstr()), c.indexNode(v, true)})
+// roots yields each table's name and root node.
+func (s *stream) roots(v Version) iter.Seq2[string, *indexNode] {
+	return func(yield func(string, *indexNode) bool) {
+		tables := 1
+		if v == V4 {
+			tables = s.count(11)
 		}
-		for range c.items(c.size(), 2) {
-			f.Schemas = append(f.Schemas, c.tableSchema())
+		var table string
+		var root indexNode
+		for range tables {
+			s.read(func() {
+				if v == V4 {
+					table = string(s.vstr())
+				}
+				root = s.indexNode(v, true)
+			})
+			if s.err != nil || !yield(table, &root) {
+				return
+			}
 		}
 	}
-	f.dataEnd = c.i64()
-	if c.left() > 0 {
-		f.bloom = c.bloomFilter(v)
-	}
-	if c.left() > 0 && v == V4 {
-		for range c.items(c.svar(), 2) {
-			f.Properties = append(f.Properties, Property{string(c.vstr()), c.vstr()})
-		}
-	}
-	return f
 }
 
-func (f *footer) appendTo(dst []byte, v Version) []byte {
+// footer also returns how many bytes its schemas need. It keeps them only if there is room.
+func (s *stream) footer(v Version) (f footer, roots indexRoots, needed int64) {
+	roots.stream = newStream(s.through, indexRange{s.offset(), s.end})
+	for _, root := range s.roots(v) {
+		roots.entries += int64(len(root.entries))
+	}
+	if v == V4 {
+		for range s.count(2) {
+			var schema TableSchema
+			s.read(func() { schema = s.tableSchema() })
+			needed += schema.memory()
+			if s.err == nil && memory.Allows(needed) {
+				f.Schemas = append(f.Schemas, schema)
+			}
+		}
+	}
+	s.read(func() { f.dataEnd = s.i64() })
+	if s.unread() > 0 {
+		s.read(func() { f.bloom = s.bloomFilter(v) })
+		f.bloom.bits = bytes.Clone(f.bloom.bits)
+	}
+	if s.unread() > 0 && v == V4 {
+		s.read(func() { f.Properties = s.properties() })
+	}
+	return f, roots, needed
+}
+
+func (c *cursor) properties() (all []Property) {
+	for range c.items(c.svar(), 2) {
+		all = append(all, Property{string(c.vstr()), bytes.Clone(c.vstr())})
+	}
+	return all
+}
+
+func (f *footer) appendAfterRoots(dst []byte, v Version) []byte {
 	if v == V3 {
-		dst = f.roots[0].node.appendTo(dst, v)
 		return f.bloom.appendTo(appendI64(dst, f.dataEnd), v)
-	}
-	dst = appendSize(dst, len(f.roots))
-	for _, root := range f.roots {
-		dst = root.node.appendTo(appendVstr(dst, root.table), v)
 	}
 	dst = appendSize(dst, len(f.Schemas))
 	for _, schema := range f.Schemas {

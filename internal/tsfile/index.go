@@ -1,10 +1,11 @@
 package tsfile
 
 import (
-	"bytes"
-	"slices"
+	"cmp"
+	"math"
 
 	"tsload/internal/fault"
+	"tsload/internal/memory"
 )
 
 // An indexNode leads to devices or to measurements:
@@ -107,36 +108,36 @@ func (w *indexWalk) defect(offset int64, series, format string, args ...any) {
 	w.defects = append(w.defects, fault.New(fault.Index, w.file.Path, format, args...).At(offset).In(series))
 }
 
-// read returns a copy of the range, since statistics keep views of it.
-func (w *indexWalk) read(r indexRange, through *readAhead) (cursor, error) {
+// open checks a range, and returns a stream of it.
+func (w *indexWalk) open(r indexRange, through *readAhead) (stream, error) {
 	f := w.file
 	if r.from <= f.dataEnd || r.to <= r.from || r.to > f.indexEnd {
-		return cursor{}, f.Damaged(f.indexEnd, "an index entry covers offsets %d to %d, outside the index area", r.from, r.to)
+		return stream{}, f.Damaged(f.indexEnd, "an index entry covers offsets %d to %d, outside the index area", r.from, r.to)
 	}
 	w.unread -= r.to - r.from
 	if w.unread < 0 {
-		return cursor{}, f.Damaged(r.from, "the index leads to the same bytes more than once")
+		return stream{}, f.Damaged(r.from, "the index leads to the same bytes more than once")
 	}
 	through.file = f
 	through.end = f.indexEnd
-	data, err := through.from(r.from, int(r.to-r.from))
-	if err != nil {
-		return cursor{}, err
-	}
-	return cursor{data: bytes.Clone(data[:r.to-r.from])}, nil
+	// Before the index lies data, which may not have been fetched.
+	through.keepsBehind = r.from-f.dataEnd > maxReadAhead
+	s := newStream(through, r)
+	s.need(int(min(r.to-r.from, maxReadAhead)))
+	return s, s.readErr
 }
 
-func (w *indexWalk) node(r indexRange) (indexNode, error) {
-	c, err := w.read(r, &w.file.nodeReader)
+func (w *indexWalk) node(r indexRange) (node indexNode, err error) {
+	s, err := w.open(r, &w.file.nodeReader)
 	if err != nil {
-		return indexNode{}, err
+		return node, err
 	}
-	node := c.indexNode(w.file.Version, w.ofDevices)
+	s.read(func() { node = s.indexNode(w.file.Version, w.ofDevices) })
 	if len(node.entries) == 0 {
-		c.failf("it is empty")
+		s.failf("it is empty")
 	}
-	if c.err != nil {
-		return node, w.file.Damaged(r.from, "cannot read this index node: %v", c.err)
+	if s.err != nil {
+		return node, cmp.Or(s.readErr, error(w.file.Damaged(r.from, "cannot read this index node: %v", s.err)))
 	}
 	return node, nil
 }
@@ -170,44 +171,71 @@ func (w *indexWalk) visit(node *indexNode, depth int, leaf func(key string, r in
 	return nil
 }
 
-type deviceRef struct {
-	id   DeviceID
-	root indexRange
-	// given is the device itself, after SetIndex.
-	given *Device
-}
-
 // listDevices sorts the devices itself, because Apache's C++ writer has another order than Java's.
-func (f *File) listDevices() error {
+func (f *File) listDevices(roots indexRoots) error {
 	w := f.newWalk(true)
-	for _, root := range f.roots {
+	// Past the room they are only counted.
+	var devices, needed int64
+	room := memory.Room()
+	f.devices.refs = make([]deviceRef, 0, min(roots.entries, max(room, 0)/memoryPerDevice))
+	sorted := true
+	var last DeviceID
+	for table, root := range roots.stream.roots(f.Version) {
 		var previous DeviceID
-		err := w.visit(&root.node, 1, func(key string, r indexRange) error {
+		err := w.visit(root, 1, func(key string, r indexRange) error {
 			id := DeviceID(key)
-			if previous.Compare(id) > 0 {
-				w.defect(r.from, id.String(), "the index lists it after %v, so a search can miss either", previous)
+			devices++
+			needed += memoryPerDevice + int64(len(id))
+			if needed > room && memory.Allows(needed) {
+				room = memory.Room()
 			}
+			if needed > room {
+				return nil
+			}
+			if f.devices.ids.Len()+len(id) > math.MaxInt32 {
+				return fault.New(fault.Limit, f.Path, "the ids of its devices take more than 2 GiB").At(r.from)
+			}
+			w.checkDevice(id, previous, table, r.from)
 			previous = id
-			if root.table != "" && root.table != id.Table() {
-				w.defect(r.from, id.String(), "the index lists it under the table %q, where no search looks", root.table)
-			}
-			if f.canonical(id) != id {
-				w.defect(r.from, id.String(), "its path is stored node by node, as by Apache's C++ writer 2.2, so a search by name misses it")
-			}
-			f.devices = append(f.devices, deviceRef{id: f.canonical(id), root: r})
+			id = f.canonical(id)
+			sorted = sorted && last.Compare(id) < 0
+			last = id
+			f.devices.add(id, r)
 			return nil
 		})
 		if err != nil {
 			return err
 		}
 	}
+	switch {
+	case roots.stream.err != nil:
+		return f.unreadableFooter(&roots.stream)
+	case needed > room:
+		return memory.Refusal(needed, f.Path, "the file has %d devices", devices)
+	}
 	f.Defects = w.defects
-	slices.SortFunc(f.devices, func(a, b deviceRef) int { return a.id.Compare(b.id) })
-	for i := 1; i < len(f.devices); i++ {
-		d := f.devices[i]
-		if d.id == f.devices[i-1].id {
-			return f.Damaged(d.root.from, "the index lists the device twice").In(d.id.String())
+	if sorted {
+		return nil
+	}
+	f.devices.sort()
+	for i := 1; i < f.DeviceCount(); i++ {
+		id := f.DeviceIDAt(i)
+		if id == f.DeviceIDAt(i-1) {
+			return f.Damaged(f.devices.refs[i].root.from, "the index lists the device twice").In(id.String())
 		}
 	}
 	return nil
+}
+
+// checkDevice notes what would hide a device, which follows another under the root of a table.
+func (w *indexWalk) checkDevice(id, previous DeviceID, table string, offset int64) {
+	if previous.Compare(id) > 0 {
+		w.defect(offset, id.String(), "the index lists it after %v, so a search can miss either", previous)
+	}
+	if table != "" && table != id.Table() {
+		w.defect(offset, id.String(), "the index lists it under the table %q, where no search looks", table)
+	}
+	if w.file.canonical(id) != id {
+		w.defect(offset, id.String(), "its path is stored node by node, as by Apache's C++ writer 2.2, so a search by name misses it")
+	}
 }

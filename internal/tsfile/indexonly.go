@@ -22,11 +22,11 @@ func (f *File) IndexSuffices(ctx context.Context, inOrder bool) (bool, error) {
 		}
 		return f.indexRulesOut012(ctx)
 	}
-	for _, ref := range f.devices {
-		if !f.IsTable(ref.id) {
+	for i := range f.DeviceCount() {
+		if !f.IsTable(f.DeviceIDAt(i)) {
 			continue
 		}
-		d, err := f.readStoredDevice(ref)
+		d, err := f.readStoredDevice(i)
 		if err := cmp.Or(context.Cause(ctx), err); err != nil {
 			return false, err
 		}

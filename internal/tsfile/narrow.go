@@ -14,31 +14,36 @@ func (f *File) Narrow(ctx context.Context, wantsID func(DeviceID) bool, wantsDev
 	var wanted []deviceRef
 	var chunks []listedPlace
 	allAreListed := true
-	for _, ref := range f.devices {
+	for i, ref := range f.devices.refs {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if !wantsID(ref.id) {
+		if !wantsID(f.devices.idOf(ref)) {
 			continue
 		}
-		d, err := f.readStoredDevice(ref)
+		d, err := f.readStoredDevice(i)
 		switch {
 		case err != nil:
 			allAreListed = false // whoever reads the device meets the fault
 		case !wantsDevice(d):
 			continue
+		case len(chunks) > maxListedPlaces:
+			allAreListed = false
 		default:
 			chunks = appendPlaces(chunks, d)
 		}
 		wanted = append(wanted, ref)
 	}
-	fewAreWanted := 2*len(wanted) <= len(f.devices)
-	f.devices = wanted
+	fewAreWanted := 2*len(wanted) <= f.DeviceCount()
+	f.devices.refs = wanted
 	if fewAreWanted && allAreListed && f.scanGroupsOf(ctx, chunks) {
 		return nil
 	}
 	return f.Scan(ctx)
 }
+
+// maxListedPlaces bounds their memory. With more, all of the file is scanned.
+const maxListedPlaces = 1 << 19
 
 // A listedPlace is where the index says that a device has a chunk.
 type listedPlace struct {
@@ -60,6 +65,7 @@ func appendPlaces(places []listedPlace, d *Device) []listedPlace {
 // anything unusual, such as damage or a group that starts with a chunk which the index does not list.
 func (f *File) scanGroupsOf(ctx context.Context, chunks []listedPlace) bool {
 	slices.SortFunc(chunks, func(a, b listedPlace) int { return cmp.Compare(a.offset, b.offset) })
+	f.scanned = newScannedChunks()
 	var p Pairer
 	var scannedTo int64
 	for _, chunk := range chunks {

@@ -1,6 +1,8 @@
 package tsfile
 
 import (
+	"slices"
+
 	"tsload/internal/compression"
 	"tsload/internal/encoding"
 )
@@ -8,17 +10,19 @@ import (
 // MayBeFromLibrary012 reports whether a program could have written the file with Apache's Java library 0.12.
 // No file names its writer, so this rules out those that show a server or a later release. It works until Shed.
 func (f *File) MayBeFromLibrary012() bool {
-	if f.Version != V3 || f.flushed {
+	if f.Version != V3 || f.flushed || f.scanned == nil {
 		return false
 	}
-	series := map[uint64]struct{}{}
-	for i := range f.scanned {
-		if !f.scanned[i].existedIn012() {
+	var series []uint64
+	for i := range f.scanned.Len() {
+		chunk := f.scanned.Get(i)
+		if !chunk.existedIn012() {
 			return false
 		}
-		series[f.scanned[i].series] = struct{}{}
+		series = append(series, chunk.series)
 	}
-	return !f.hasBloomSizedByChunks(len(f.scanned), len(series)) || f.scannedInPart
+	slices.Sort(series)
+	return !f.hasBloomSizedByChunks(f.scanned.Len(), len(slices.Compact(series))) || f.scannedInPart
 }
 
 // hasBloomSizedByChunks shows a later release, since 0.12 sizes the bloom filter by the number of series.

@@ -41,6 +41,8 @@ type readAhead struct {
 	start int64
 	data  []byte
 	ahead int
+	// keepsBehind is for several workers, whose requests come only roughly in order.
+	keepsBehind bool
 }
 
 // from returns the bytes from offset on, at least n of them unless the end comes first. They are
@@ -51,19 +53,24 @@ func (w *readAhead) from(offset int64, n int) ([]byte, error) {
 	if w.start <= offset && offset+int64(n) <= held {
 		return w.data[offset-w.start:], nil
 	}
-	if w.start <= offset && offset <= held+4096 {
+	const near = 4096
+	if w.start <= offset && offset <= held+near {
 		w.ahead = min(max(2*w.ahead, minReadAhead), maxReadAhead)
 	} else {
 		w.ahead = minReadAhead
 	}
-	n = int(min(int64(max(n, w.ahead)), w.end-offset))
-	w.start = offset
-	w.data = slices.Grow(w.data[:0], n)[:n]
-	if err := w.file.ReadFull(w.data, offset); err != nil {
+	var behind int64
+	if w.keepsBehind {
+		behind = min(offset, int64(w.ahead/8))
+	}
+	size := behind + min(int64(max(n, w.ahead)), w.end-offset)
+	w.start = offset - behind
+	w.data = slices.Grow(w.data[:0], int(size))[:size]
+	if err := w.file.ReadFull(w.data, w.start); err != nil {
 		w.data = w.data[:0]
 		return nil, err
 	}
-	return w.data, nil
+	return w.data[behind:], nil
 }
 
 // parse runs read on a record of unknown length, at most limit, with more bytes until they suffice.
@@ -80,7 +87,7 @@ func (w *readAhead) parse(c *cursor, offset int64, limit int, read func()) error
 			return nil
 		}
 		if len(data) >= limit {
-			c.err = errors.New("it is longer than any real one")
+			c.err = errTooLong
 			return nil
 		}
 	}

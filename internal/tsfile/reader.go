@@ -18,6 +18,8 @@ import (
 type Reader struct {
 	buffer []byte
 	loaded []loadedRange
+	// index serves the values of statistics, of which those of the next span mostly follow.
+	index readAhead
 
 	time, column Column
 	pageDecoder
@@ -48,6 +50,10 @@ func (r *Reader) Load(spans iter.Seq[*Span]) error {
 		if s.Size() > 0 {
 			wanted = append(wanted, loadedRange{file: s.Device.file, from: s.from, to: s.to})
 		}
+		left := s.leftValues()
+		if left.size > 0 {
+			wanted = append(wanted, loadedRange{file: s.Device.file, from: left.offset(), to: left.offset() + int64(left.size)})
+		}
 	}
 	slices.SortFunc(wanted, loadedRange.compare)
 	r.loaded = wanted[:0]
@@ -69,24 +75,37 @@ func (r *Reader) Load(spans iter.Seq[*Span]) error {
 	}
 	r.buffer = slices.Grow(r.buffer[:0], size)[:size]
 	for _, l := range r.loaded {
-		if err := l.file.ReadFull(r.buffer[l.at:][:l.to-l.from], l.from); err != nil {
+		if err := r.read(r.buffer[l.at:][:l.to-l.from], l.file, l.from); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *Reader) bytesOf(s Span) []byte {
-	if s.to == s.from {
-		return nil
+func (r *Reader) read(dst []byte, file *File, from int64) error {
+	isInIndex := file.dataEnd < from && from < file.Size
+	if !isInIndex || len(dst) > maxHeldValues {
+		return file.ReadFull(dst, from)
 	}
-	wanted := loadedRange{file: s.Device.file, from: s.from}
-	after := sort.Search(len(r.loaded), func(i int) bool { return r.loaded[i].compare(wanted) > 0 })
-	l := r.loaded[after-1]
-	return r.buffer[l.at+int(s.from-l.from):][:s.to-s.from]
+	if r.index.file != file {
+		r.index = readAhead{file: file, end: file.Size, data: r.index.data[:0]}
+	}
+	data, err := r.index.from(from, len(dst))
+	copy(dst, data)
+	return err
 }
 
-// A Column is a span's pages, with their headers read and their bodies untouched.
+func (r *Reader) loadedBytes(file *File, from, size int64) []byte {
+	if size == 0 {
+		return nil
+	}
+	wanted := loadedRange{file: file, from: from}
+	after := sort.Search(len(r.loaded), func(i int) bool { return r.loaded[i].compare(wanted) > 0 })
+	l := r.loaded[after-1]
+	return r.buffer[l.at+int(from-l.from):][:size]
+}
+
+// A Column is a span's pages, with their headers read and their bodies untouched. If it is a whole chunk, its statistics have their values.
 type Column struct {
 	Span
 	Format
@@ -135,7 +154,14 @@ func (r *Reader) readColumn(c *Column, s Span) error {
 	if !c.Compression.Supported() || !c.Codec().Supported() {
 		return c.unsupported()
 	}
-	return c.readPages(r.bytesOf(s))
+	left := s.leftValues()
+	switch {
+	case left.size > 0:
+		c.Stats.values = r.loadedBytes(s.Device.file, left.offset(), int64(left.size))
+	case s.IsWhole() && c.Stats.values == nil:
+		c.Stats.values = s.Chunk.Stats.values
+	}
+	return c.readPages(r.loadedBytes(s.Device.file, s.from, s.Size()))
 }
 
 // checkExtent compares the counts and times of the page headers with each other and with the index.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hash/maphash"
 	"iter"
-	"sort"
 
 	"tsload/internal/fault"
 )
@@ -142,14 +141,6 @@ func (f *File) brokenRecord(at int64, marker byte, cause error, last Place) *fau
 	return e
 }
 
-// A scannedChunk is a chunk as the data area has it, which the index is checked against.
-type scannedChunk struct {
-	Place
-	series uint64 // seriesKey
-	time   int32  // for a value chunk, the scannedChunk of its time chunk; otherwise -1
-	listed bool   // a device that was read has it in its index
-}
-
 var keySeed = maphash.MakeSeed()
 
 func deviceKey(id DeviceID) uint64 { return 3 * maphash.String(keySeed, string(id)) }
@@ -216,7 +207,7 @@ func (p *Pairer) add(r *Record) scannedChunk {
 
 // Scan is the second half of Open. It reads the headers of all chunks.
 func (f *File) Scan(ctx context.Context) error {
-	f.scanned = nil
+	f.scanned = newScannedChunks()
 	f.indexOnly = false
 	var p Pairer
 	for r, err := range f.Records() {
@@ -228,25 +219,13 @@ func (f *File) Scan(ctx context.Context) error {
 		}
 		f.addScanned(&p, r)
 	}
-	return nil
+	return f.scanned.Err()
 }
 
 func (f *File) addScanned(p *Pairer, r *Record) {
 	chunk := p.add(r)
 	f.flushed = f.flushed || r.Kind == OperationRecord
 	if r.Kind == ChunkRecord {
-		f.scanned = append(f.scanned, chunk)
+		f.scanned.add(chunk)
 	}
-}
-
-// scannedAt returns the number of the chunk at offset, or -1. It tries guess first.
-func (f *File) scannedAt(offset int64, guess int) int {
-	if guess < len(f.scanned) && f.scanned[guess].Offset == offset {
-		return guess
-	}
-	i := sort.Search(len(f.scanned), func(i int) bool { return f.scanned[i].Offset >= offset })
-	if i == len(f.scanned) || f.scanned[i].Offset != offset {
-		return -1
-	}
-	return i
 }

@@ -1,6 +1,7 @@
 package tsfile
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -62,7 +63,9 @@ func (c *cursor) tableSchema() TableSchema {
 				c.bytes(int(n))
 			}
 		}
-		column.properties = c.data[from:c.at]
+		if c.at > from+4 {
+			column.properties = bytes.Clone(c.data[from:c.at])
+		}
 		column.Category = Category(c.i32())
 		unknown := column.unknownID()
 		if unknown != nil {
@@ -100,6 +103,11 @@ func (s *TableSchema) appendTo(dst []byte) []byte {
 		dst = appendI32(append(dst, column.properties...), int32(column.Category))
 	}
 	return dst
+}
+
+func (s *TableSchema) memory() int64 {
+	const perSchema, perColumn = 96, 96
+	return int64(perSchema + perColumn*len(s.Columns))
 }
 
 // IsForTree reports whether Apache's writer made the schema up for tree devices.

@@ -3,13 +3,10 @@ package tsfile
 import (
 	"cmp"
 	"slices"
-	"unsafe"
 
 	"tsload/internal/fault"
+	"tsload/internal/spill"
 )
-
-// indexDegree is the most entries in an index node, and the most series records under one entry.
-var indexDegree = 256
 
 // Seal writes the index and the footer.
 // Properties that count a table's points are counted again.
@@ -17,214 +14,273 @@ func (w *Writer) Seal(meta Metadata) error {
 	if err := w.start(); err != nil {
 		return err
 	}
-	s := sealer{Writer: w, points: map[string]int64{}, pending: []byte{DataEndMarker}}
+	s := &sealer{Writer: w, points: map[string]int64{}, positions: map[string]int{}, pending: []byte{DataEndMarker}}
+	s.disk.Purpose = "the index of an output"
+	defer s.disk.Close()
 	s.footer = footer{Metadata: meta, dataEnd: w.offset, bloom: newBloomFilter(w.chunks)}
-	for _, load := range w.spilled {
-		log, err := load()
-		if err == nil {
-			err = s.replay(log)
-		}
-		if err != nil {
-			return err
+	for _, p := range meta.Properties {
+		if table, ok := p.PointCountOf(); ok {
+			s.points[table] = 0
 		}
 	}
-	if err := s.replay(w.log); err != nil {
-		return err
-	}
-	w.log, w.spilled = nil, nil
+	s.replay(&w.log, s.takeLogged)
+	w.log = spool{}
 	s.endDevice()
 	s.indexDevices()
-
-	s.footer.Properties = slices.Clone(meta.Properties)
-	for i, p := range meta.Properties {
-		if table, ok := p.PointCountOf(); ok {
-			s.footer.Properties[i] = PointCount(table, s.points[table])
-		}
-	}
-	from := len(s.pending)
-	s.pending = s.footer.appendTo(s.pending, w.version)
-	s.pending = append(appendI32(s.pending, int32(len(s.pending)-from)), magic...)
-	s.flush(0)
+	s.writeFooter()
 	return s.err
 }
 
 // A sealer writes the index area from a Writer's log. For each device in turn it writes the series
 // records and the tree of nodes over them, from the leaves up. Then come the devices' root nodes and
 // the trees over those, whose own roots go into the footer.
+//
+// Whatever waits for its turn is in a spool, so that an index of any size takes a few megabytes.
 type sealer struct {
 	*Writer
 	footer footer
+	// points has the tables whose points are counted.
 	points map[string]int64
 	// pending is index bytes not yet written. After a failure they are dropped, and err says why.
 	pending []byte
 	err     error
 
 	current DeviceID
-	listed  []listedChunk // of the current device
-	key     []byte
-	scratch []byte
-	// Each device's root node waits here, since those of one table must be adjacent.
-	roots     []deviceRoot
-	rootBytes []byte
+	// series are those of the current device, positions finds them by name, and listed is the size of their tails.
+	series    []listedSeries
+	positions map[string]int
+	listed    int
+	key       []byte
+	encoded   []byte
+
+	// deviceRoots has { vstr id, vstr root node } for each device, since those of one table must be adjacent.
+	deviceRoots spool
+	// tableRoots has that many roots, as the footer lists them.
+	tableRoots spool
+	tables     int
+
+	disk    spill.Disk
+	scratch *spill.Scratch
 }
 
-type listedChunk struct {
-	measurement string // a view of the log
+type listedSeries struct {
+	measurement string
 	role        Role
 	dataType    DataType
-	offset      int64
-	stats       Statistics
+	chunks      int
+	// list has { i64 offset, statistics } for each chunk.
+	list     spool
+	listSize int
 }
 
-type deviceRoot struct {
-	id       DeviceID
-	from, to int
-}
+const (
+	// spoolSize is how much of each of its spools, and of one device's lists, a sealer holds.
+	spoolSize = 1 << 20
+	writeSize = 64 << 10
+)
+
+func (s *sealer) fail(err error) { s.err = cmp.Or(s.err, err) }
 
 func (s *sealer) position() int64 { return s.offset + int64(len(s.pending)) }
 
 func (s *sealer) flush(atLeast int) {
 	if len(s.pending) >= atLeast {
-		if s.err == nil {
-			s.err = s.write(s.pending)
-		}
+		s.writeNow(s.pending)
 		s.pending = s.pending[:0]
 	}
 }
 
-func (s *sealer) replay(log []byte) error {
-	c := cursor{data: log}
-	for c.left() > 0 && s.err == nil {
-		tag := c.u8()
-		if tag == logDevice {
-			s.endDevice()
-			s.current = DeviceID(c.vstr())
-			continue
+func (s *sealer) writeNow(data []byte) {
+	if s.err == nil {
+		s.err = s.write(data)
+	}
+}
+
+func (s *sealer) spill(full *spool) {
+	if s.scratch == nil {
+		s.scratch = s.disk.NewScratch(0)
+	}
+	s.fail(full.spill(s.scratch.Save))
+}
+
+// endItem follows each item of a spool that is held for long.
+func (s *sealer) endItem(held *spool) {
+	held.endItem()
+	if held.memory() >= spoolSize {
+		s.spill(held)
+	}
+}
+
+// replay calls take for each item of a spool.
+func (s *sealer) replay(items *spool, take func(*cursor)) {
+	var c cursor
+	for part, err := range items.parts() {
+		s.fail(err)
+		for c = (cursor{data: part}); c.left() > 0 && s.err == nil; {
+			take(&c)
 		}
-		chunk := listedChunk{role: Role(tag), dataType: c.dataType()}
-		name := c.vstr()
-		chunk.measurement = unsafe.String(unsafe.SliceData(name), len(name))
-		chunk.offset = c.i64()
-		chunk.stats = c.statistics(chunk.dataType)
-		s.listed = append(s.listed, chunk)
+		if c.err != nil {
+			s.fail(fault.New(fault.IO, "", "the index came back damaged from the scratch file: %v", c.err))
+		}
+		if s.err != nil {
+			return
+		}
 	}
-	if c.err != nil {
-		return fault.New(fault.IO, "", "the index log came back damaged from the scratch file: %v", c.err)
+}
+
+// copy writes all of a spool.
+func (s *sealer) copy(items *spool) {
+	for part, err := range items.parts() {
+		s.fail(err)
+		if len(part) >= writeSize {
+			s.flush(1)
+			s.writeNow(part)
+		} else {
+			s.pending = append(s.pending, part...)
+			s.flush(writeSize)
+		}
 	}
-	return s.err
+}
+
+// takeLogged puts a chunk of the log in the list of its series.
+func (s *sealer) takeLogged(c *cursor) {
+	tag := c.u8()
+	if tag == logDevice {
+		s.endDevice()
+		s.current = DeviceID(c.vstr())
+		return
+	}
+	dataType := c.dataType()
+	series := s.seriesNamed(c.vstr())
+	series.role, series.dataType = Role(tag), dataType
+	from := c.at
+	c.i64()
+	c.statistics(dataType)
+	entry := c.data[from:c.at]
+	series.list.tail = append(series.list.tail, entry...)
+	series.list.endItem()
+	series.listSize += len(entry)
+	series.chunks++
+	s.listed += len(entry)
+	// Each spill costs each series a little, so it must free more than that.
+	if s.listed >= spoolSize+256*len(s.series) {
+		for i := range s.series {
+			s.spill(&s.series[i].list)
+		}
+		s.listed = 0
+	}
+}
+
+func (s *sealer) seriesNamed(measurement []byte) *listedSeries {
+	if i, known := s.positions[string(measurement)]; known {
+		return &s.series[i]
+	}
+	// The device before has left a list there to use again, and mostly the same name.
+	s.series = slices.Grow(s.series, 1)[:len(s.series)+1]
+	series := &s.series[len(s.series)-1]
+	*series = listedSeries{measurement: series.measurement, list: series.list}
+	if series.measurement != string(measurement) {
+		series.measurement = string(measurement)
+	}
+	s.positions[series.measurement] = len(s.series) - 1
+	return series
 }
 
 // endDevice writes the current device's series records, and all its nodes but the root.
 func (s *sealer) endDevice() {
-	if len(s.listed) == 0 {
+	if len(s.series) == 0 {
 		return
 	}
-	slices.SortFunc(s.listed, func(a, b listedChunk) int {
-		return cmp.Or(CompareNames(a.measurement, b.measurement), cmp.Compare(a.offset, b.offset))
-	})
+	slices.SortFunc(s.series, func(a, b listedSeries) int { return CompareNames(a.measurement, b.measurement) })
 	s.key = append(s.current.appendText(s.key[:0]), '.')
-	var entries []indexEntry
+	entries := make([]indexEntry, 0, 1)
 	var points int64
-	for i, rest := 0, s.listed; len(rest) > 0; i++ {
-		n := 1
-		for n < len(rest) && rest[n].measurement == rest[0].measurement {
-			n++
-		}
+	for i := range s.series {
+		series := &s.series[i]
 		if i%indexDegree == 0 {
-			entries = append(entries, indexEntry{rest[0].measurement, s.position()})
+			entries = append(entries, indexEntry{series.measurement, s.position()})
 		}
-		count := s.writeSeries(rest[:n])
-		if rest[0].role != TimeColumn {
+		count := s.writeSeries(series)
+		if series.role != TimeColumn {
 			points += count
 		}
-		rest = rest[n:]
+		delete(s.positions, series.measurement)
+		series.list.reset()
+		if cap(series.list.tail) > spoolSize/len(s.series) {
+			series.list.tail = nil
+		}
 	}
-	s.points[s.current.Table()] += points
+	s.series, s.listed = s.series[:0], 0
+	if _, counted := s.points[s.current.Table()]; counted {
+		s.points[s.current.Table()] += points
+	}
 	root := s.writeTree(entries, leafMeasurement)
-	from := len(s.rootBytes)
-	s.rootBytes = root.appendTo(s.rootBytes, s.version)
-	s.roots = append(s.roots, deviceRoot{s.current, from, len(s.rootBytes)})
-	s.listed = s.listed[:0]
+	s.encoded = root.appendTo(s.encoded[:0], s.version)
+	s.deviceRoots.tail = appendVstr(appendVstr(s.deviceRoots.tail, s.current), s.encoded)
+	s.endItem(&s.deviceRoots)
 }
 
 // writeSeries writes one series record, and returns its number of points.
-func (s *sealer) writeSeries(chunks []listedChunk) int64 {
-	first := &chunks[0]
-	flags := byte(first.role)
-	stats := first.stats
-	list := s.scratch[:0]
-	if len(chunks) == 1 {
-		list = appendI64(list, first.offset)
-		s.scratch = list
+func (s *sealer) writeSeries(series *listedSeries) (points int64) {
+	if series.chunks == 1 {
+		s.replay(&series.list, func(c *cursor) {
+			offset := c.i64()
+			stats := c.statistics(series.dataType)
+			s.writeSeriesHead(series, 0, 8, stats)
+			s.pending = appendI64(s.pending, offset)
+			points = stats.Count
+		})
 	} else {
-		flags |= severalChunks
-		total := Summary{Type: first.dataType}
-		for i := range chunks {
-			total.Merge(chunks[i].stats.Summary(first.dataType))
-			list = chunks[i].stats.appendTo(appendI64(list, chunks[i].offset))
-		}
-		stats, s.scratch = total.Store(list)
+		total := Summary{Type: series.dataType}
+		s.replay(&series.list, func(c *cursor) {
+			c.i64()
+			total.Merge(c.statistics(series.dataType).Summary(series.dataType))
+		})
+		var stats Statistics
+		stats, s.encoded = total.Store(s.encoded[:0])
+		s.writeSeriesHead(series, severalChunks, series.listSize, stats)
+		s.copy(&series.list)
+		points = stats.Count
 	}
-	if stats.Count > maxSeriesPoints && s.err == nil {
-		s.err = fault.New(fault.Limit, "", "%v.%s has more points than the format can count", s.current, first.measurement).Advise(shorterPartitions)
-	}
-	s.pending = append(s.pending, flags)
-	s.pending = appendVstr(s.pending, first.measurement)
-	s.pending = append(s.pending, byte(first.dataType))
-	s.pending = appendSize(s.pending, len(list))
-	s.pending = stats.appendTo(s.pending)
-	s.pending = append(s.pending, list...)
-	s.flush(64 << 10)
+	s.flush(writeSize)
 
 	device := len(s.key)
-	s.key = append(s.key, first.measurement...)
+	s.key = append(s.key, series.measurement...)
 	s.footer.bloom.add(s.key)
 	s.key = s.key[:device]
-	return stats.Count
+	return points
 }
 
-const maxSeriesPoints = 1<<31 - 1
+// maxCount is the most that the format can count, of points and of bytes.
+const maxCount = 1<<31 - 1
 
-// writeTree builds a tree over entries whose bytes were just written, and returns its root unwritten.
-func (s *sealer) writeTree(entries []indexEntry, kind nodeKind) indexNode {
-	end := s.position()
-	for len(entries) > indexDegree {
-		var parents []indexEntry
-		for from := 0; from < len(entries); from += indexDegree {
-			node := indexNode{entries: entries[from:], end: end, kind: kind}
-			if len(node.entries) > indexDegree {
-				node.end = node.entries[indexDegree].offset
-				node.entries = node.entries[:indexDegree]
-			}
-			parents = append(parents, indexEntry{node.entries[0].key, s.position()})
-			s.pending = node.appendTo(s.pending, s.version)
-		}
-		entries = parents
-		end = s.position()
-		kind = kind.parent()
+func (s *sealer) writeSeriesHead(series *listedSeries, flags byte, listSize int, stats Statistics) {
+	if stats.Count > maxCount {
+		s.fail(fault.New(fault.Limit, "", "%v.%s has more points than the format can count", s.current, series.measurement).Advise(shorterPartitions))
 	}
-	return indexNode{entries: entries, end: end, kind: kind}
+	if listSize > maxCount {
+		s.fail(fault.New(fault.Limit, "", "the index of %v.%s has grown beyond the 2 GiB that the format allows", s.current, series.measurement).Advise(shorterPartitions))
+	}
+	s.pending = append(s.pending, flags|byte(series.role))
+	s.pending = appendVstr(s.pending, series.measurement)
+	s.pending = append(s.pending, byte(series.dataType))
+	s.pending = appendSize(s.pending, listSize)
+	s.pending = stats.appendTo(s.pending)
 }
 
-// indexDevices writes one tree of devices for each table, or in V3 one for all.
-func (s *sealer) indexDevices() {
-	tableOf := func(r deviceRoot) string {
-		if s.version == V3 {
-			return ""
-		}
-		return r.id.Table()
-	}
-	var entries []indexEntry
-	for i, r := range s.roots {
-		entries = append(entries, indexEntry{string(r.id), s.position()})
-		s.pending = append(s.pending, s.rootBytes[r.from:r.to]...)
-		s.flush(64 << 10)
-		if i+1 == len(s.roots) || tableOf(s.roots[i+1]) != tableOf(r) {
-			s.footer.roots = append(s.footer.roots, tableRoot{tableOf(r), s.writeTree(entries, leafDevice)})
-			entries = nil
+func (s *sealer) writeFooter() {
+	s.footer.Properties = slices.Clone(s.footer.Properties)
+	for i, p := range s.footer.Properties {
+		if table, ok := p.PointCountOf(); ok {
+			s.footer.Properties[i] = PointCount(table, s.points[table])
 		}
 	}
-	if len(s.roots) == 0 && s.version == V3 {
-		s.footer.roots = []tableRoot{{node: s.writeTree(nil, leafDevice)}}
+	from := s.position()
+	if s.version == V4 {
+		s.pending = appendSize(s.pending, s.tables)
 	}
+	s.copy(&s.tableRoots)
+	s.pending = s.footer.appendAfterRoots(s.pending, s.version)
+	s.pending = append(appendI32(s.pending, int32(s.position()-from)), magic...)
+	s.flush(0)
 }

@@ -2,7 +2,6 @@ package tsfile
 
 import (
 	"slices"
-	"unsafe"
 )
 
 // A shedPairing is what is left of the scan of the data area after Shed.
@@ -15,11 +14,20 @@ type shedPairing struct {
 func (f *File) Memory() int64 {
 	f.indexLock.Lock()
 	defer f.indexLock.Unlock()
-	const perFile, perDevice = 1 << 10, 80
+	const perFile = 1 << 10
 	buffers := cap(f.bloom.bits) + cap(f.nodeReader.data) + cap(f.recordReader.data)
-	own := f.standIns.memory() + int64(perFile+perDevice*len(f.devices)+int(unsafe.Sizeof(scannedChunk{}))*cap(f.scanned)+buffers)
+	own := f.standIns.memory() + f.devices.memory() + f.scanned.memory() + f.Metadata.memory() + int64(perFile+buffers)
 	if f.derivation != nil {
 		return own + f.base.Memory() + f.derivation.Memory()
+	}
+	return own
+}
+
+// LeastMemory estimates what it holds after Shed, with what a command holds for each of its devices.
+func (f *File) LeastMemory() int64 {
+	own := f.standIns.memory() + int64(f.devices.ids.Len()) + memoryPerDevice*int64(f.DeviceCount()) + f.Metadata.memory()
+	if f.derivation != nil {
+		return own + f.base.LeastMemory() + f.derivation.Memory()
 	}
 	return own
 }

@@ -2,7 +2,7 @@ package tsfile
 
 import "slices"
 
-// A Span is consecutive pages of one chunk.
+// A Span is consecutive pages of one chunk. Of its statistics, only the count and the times may be used.
 type Span struct {
 	Device *Device
 	Series *Series
@@ -25,6 +25,23 @@ func (s *Span) Offset() int64 { return s.from }
 
 // Size returns the bytes of the pages.
 func (s *Span) Size() int64 { return s.to - s.from }
+
+// leftValues returns where the file has the values of the span's statistics, if they are not in memory.
+func (s *Span) leftValues() leftValues {
+	if !s.IsWhole() {
+		return leftValues{}
+	}
+	return s.Chunk.left
+}
+
+// LongValuesSize returns what a Reader loads besides the pages, if its statistics have long texts.
+func (s *Span) LongValuesSize() int64 {
+	size := s.leftValues().size
+	if size <= maxHeldValues {
+		return 0
+	}
+	return int64(size)
+}
 
 // IsWhole reports whether the span is all of a chunk.
 func (s *Span) IsWhole() bool {
@@ -66,7 +83,7 @@ func (s Segment) ByPage() []Segment {
 	}
 	cursors := make([]pageCursor, len(s))
 	for i, span := range s {
-		cursors[i] = pageCursor{reader: readAhead{file: span.Device.file, end: span.to}, span: span, at: span.from}
+		cursors[i] = pageCursor{reader: readAhead{file: span.Device.file, end: span.to}, span: span, at: span.from, total: Summary{Type: span.Series.Type}}
 	}
 	var pages []Segment
 	for cursors[0].at < s[0].to {
@@ -84,7 +101,7 @@ func (s Segment) ByPage() []Segment {
 		pages = append(pages, page)
 	}
 	for _, c := range cursors {
-		if c.at != c.span.to || c.span.Stats.Check(&c.total) != "" {
+		if c.at != c.span.to || !c.addsUp() {
 			return nil
 		}
 	}
@@ -95,11 +112,9 @@ func (s Segment) ByPage() []Segment {
 func Join(pages []Segment) Segment {
 	joined := slices.Clone(pages[0])
 	for i := range joined {
-		total := Summary{Type: joined[i].Series.Type}
-		for _, page := range pages {
-			total.Merge(page[i].Stats.Summary(total.Type))
+		for _, page := range pages[1:] {
+			joined[i].Stats = joined[i].Stats.join(page[i].Stats)
 		}
-		joined[i].Stats, _ = total.Store(nil)
 		joined[i].to = pages[len(pages)-1][i].to
 	}
 	return joined
@@ -140,7 +155,16 @@ func (c *pageCursor) next() (Span, bool) {
 	if header.Stats.checkEnds() != nil || c.total.Count > 0 && header.Stats.Start <= c.total.End {
 		return Span{}, false
 	}
-	page.Stats = header.Stats.Clone()
-	c.total.Merge(page.Stats.Summary(page.Series.Type))
+	page.Stats = header.Stats.withoutValues()
+	c.total.mergeCopy(header.Stats)
 	return page, true
+}
+
+// addsUp reports whether the pages together have the statistics of the span.
+func (c *pageCursor) addsUp() bool {
+	if !c.span.IsWhole() {
+		return c.span.Stats.CheckExtent(c.total.Count, c.total.Start, c.total.End) == ""
+	}
+	stats, err := c.span.Device.file.indexReader().withValues(c.span.Chunk.Stats, c.span.Chunk.left)
+	return err == nil && stats.Check(&c.total) == ""
 }

@@ -55,21 +55,51 @@ func (s *Statistics) checkEnds() error {
 }
 
 func (c *cursor) skipStatisticsValues(t DataType) {
-	switch t {
-	case Boolean:
-		c.bytes(10)
-	case Int32, Date, Float:
-		c.bytes(24)
-	case Int64, Timestamp, Double:
-		c.bytes(40)
-	case String:
-		c.istr()
-		c.istr()
-		fallthrough
-	case Text:
-		c.istr()
+	c.bytes(max(t.valuesSize(), 0))
+	for range t.textsInStatistics() {
 		c.istr()
 	}
+}
+
+// valuesSize returns that of the part of statistics that depends on the type, or -1 if that varies.
+func (t DataType) valuesSize() int {
+	switch t {
+	case Boolean:
+		return 10
+	case Int32, Date, Float:
+		return 24
+	case Int64, Timestamp, Double:
+		return 40
+	case String, Text:
+		return -1
+	}
+	return 0
+}
+
+func (t DataType) textsInStatistics() int {
+	switch t {
+	case String:
+		return 4
+	case Text:
+		return 2
+	}
+	return 0
+}
+
+func (s Statistics) withoutValues() Statistics {
+	s.values = nil
+	return s
+}
+
+// join returns the count and the times of two statistics together.
+func (s Statistics) join(other Statistics) Statistics {
+	switch {
+	case other.Count == 0:
+		return s.withoutValues()
+	case s.Count == 0:
+		return other.withoutValues()
+	}
+	return Statistics{Count: s.Count + other.Count, Start: min(s.Start, other.Start), End: max(s.End, other.End)}
 }
 
 func (s Statistics) appendTo(dst []byte) []byte {
@@ -77,8 +107,12 @@ func (s Statistics) appendTo(dst []byte) []byte {
 	return append(appendI64(appendI64(dst, s.Start), s.End), s.values...)
 }
 
-// Summary opens the statistics of a series of type t.
+// Summary opens the statistics of a page or a column of type t. Those of the index may lack their values; see Series.
 func (s Statistics) Summary(t DataType) Summary {
+	if s.values == nil && s.Count > 0 && t.valuesSize() != 0 {
+		// Going on would put zeros in the statistics of an output.
+		panic("tsfile: the values of these statistics have not been read")
+	}
 	m := Summary{Type: t, Count: s.Count, Start: s.Start, End: s.End}
 	c := cursor{data: s.values}
 	switch t {

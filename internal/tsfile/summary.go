@@ -96,6 +96,14 @@ func (m *Summary) Merge(part Summary) {
 	}
 }
 
+// mergeCopy is Merge for statistics whose bytes do not stay valid.
+func (m *Summary) mergeCopy(part Statistics) {
+	if m.Type.textsInStatistics() > 0 {
+		part = part.Clone()
+	}
+	m.Merge(part.Summary(m.Type))
+}
+
 // CheckExtent compares the count and the times of stored statistics with those found, which must
 // agree in every valid file. It returns what differs, or "".
 func (s Statistics) CheckExtent(count, start, end int64) string {

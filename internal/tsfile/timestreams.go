@@ -9,13 +9,21 @@ import (
 
 // NonAlignedChunks yields the chunks of the data area that have both times and values. The index may not
 // list them all. It works until Shed.
-func (f *File) NonAlignedChunks() iter.Seq[*Place] {
-	return func(yield func(*Place) bool) {
-		for i := range f.scanned {
-			chunk := &f.scanned[i]
+func (f *File) NonAlignedChunks() iter.Seq2[*Place, error] {
+	return func(yield func(*Place, error) bool) {
+		if f.scanned == nil {
+			return
+		}
+		var chunk scannedChunk
+		for i := range f.scanned.Len() {
+			chunk = f.scanned.Get(i)
+			if err := f.scanned.Err(); err != nil {
+				yield(nil, err)
+				return
+			}
 			// Early C++ files mark every chunk as non-aligned.
 			nonAligned := chunk.Role == NonAligned && chunk.Type != Vector && chunk.time < 0
-			if nonAligned && !yield(&chunk.Place) {
+			if nonAligned && !yield(&chunk.Place, nil) {
 				return
 			}
 		}

@@ -14,7 +14,7 @@ func OpenUnindexed(path string, r io.ReaderAt, size int64) (f *File, statedEnd i
 	if err := f.readHead(); err != nil {
 		return nil, 0, err
 	}
-	if err := f.readFooter(); err != nil {
+	if _, err := f.readFooter(); err != nil {
 		code := fault.Of(err).Code
 		if code != fault.Unsealed && code != fault.Damaged {
 			return nil, 0, err
@@ -28,10 +28,11 @@ func OpenUnindexed(path string, r io.ReaderAt, size int64) (f *File, statedEnd i
 
 // SetIndex gives the file these devices, which are in index order, and that end of its data area.
 func (f *File) SetIndex(devices []*Device, dataEnd int64) {
-	f.devices = nil
+	f.devices = deviceList{}
 	for _, d := range devices {
-		f.devices = append(f.devices, deviceRef{id: d.ID, given: d})
+		f.devices.add(d.ID, indexRange{})
 	}
+	f.given = devices
 	f.scanned = nil
 	f.dataEnd = dataEnd
 }

@@ -21,9 +21,7 @@ type Writer struct {
 	device    DeviceID
 	timePages int
 	chunks    int
-	log       []byte
-	// spilled reads back the parts of the log that came before it.
-	spilled []func() ([]byte, error)
+	log       spool
 }
 
 const logDevice = 0xFF
@@ -64,36 +62,26 @@ func (w *Writer) WriteChunk(device DeviceID, c *EncodedChunk) error {
 			return err
 		}
 		w.device = device
-		w.log = appendVstr(append(w.log, logDevice), device)
+		w.log.tail = appendVstr(append(w.log.tail, logDevice), device)
 	}
 	if isNew || c.Role == TimeColumn {
 		w.timePages = c.Pages
 		// The log's spare room serves as scratch space.
-		header := device.appendTo(append(w.log, groupMarker), w.version)
-		if err := w.write(header[len(w.log):]); err != nil {
+		header := device.appendTo(append(w.log.tail, groupMarker), w.version)
+		if err := w.write(header[len(w.log.tail):]); err != nil {
 			return err
 		}
-		w.log = header[:len(w.log)]
+		w.log.tail = header[:len(w.log.tail)]
 	}
 	w.chunks++
-	w.log = appendVstr(append(w.log, byte(c.Role), byte(c.Type)), c.Measurement)
-	w.log = c.Stats.appendTo(appendI64(w.log, w.offset))
+	w.log.tail = appendVstr(append(w.log.tail, byte(c.Role), byte(c.Type)), c.Measurement)
+	w.log.tail = c.Stats.appendTo(appendI64(w.log.tail, w.offset))
+	w.log.endItem()
 	return w.write(c.Bytes)
 }
 
 // LogSize returns the memory that the log takes.
-func (w *Writer) LogSize() int { return cap(w.log) }
+func (w *Writer) LogSize() int { return w.log.memory() }
 
-// SpillLog frees the log's memory. save stores the bytes elsewhere, and returns how Seal gets them back.
-func (w *Writer) SpillLog(save func(log []byte) (load func() ([]byte, error), err error)) error {
-	if len(w.log) == 0 {
-		return nil
-	}
-	load, err := save(w.log)
-	if err != nil {
-		return err
-	}
-	w.spilled = append(w.spilled, load)
-	w.log = nil
-	return nil
-}
+// SpillLog frees the log's memory.
+func (w *Writer) SpillLog(save SaveFunc) error { return w.log.spill(save) }

@@ -122,4 +122,5 @@ func (f *fileDigests) endDevice() {
 		f.totals[key.window] += maphash.Comparable(digestSeed, whole{device, key.series.Name, key.series.Type, key.series.Role, d})
 	}
 	clear(f.open)
+	f.device = nil
 }

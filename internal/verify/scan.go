@@ -61,6 +61,10 @@ func (s *scan) run(ctx context.Context, pool *pipeline.Pool, progress func(int64
 		for i := range b.digests {
 			s.digests.add(&b.digests[i])
 		}
+		if b.endsDevice && s.digests != nil {
+			s.digests.endDevice()
+		}
+		clear(b.digests)
 		progress(b.size)
 		return nil
 	})
@@ -80,6 +84,11 @@ func (s *scan) devices() iter.Seq2[*walk.Device, error] {
 		}
 		s.index.warnings.Add(s.source.Warnings...)
 		tablePoints := map[string]int64{}
+		for _, p := range s.source.Properties {
+			if table, ok := p.PointCountOf(); ok {
+				tablePoints[table] = 0
+			}
+		}
 		whole := true
 		for d, err := range s.source.Devices() {
 			if err != nil && fault.Of(err).Code.Class() == fault.Data {
@@ -88,7 +97,7 @@ func (s *scan) devices() iter.Seq2[*walk.Device, error] {
 				continue
 			}
 			if err == nil {
-				tablePoints[d.ID.Table()] += s.checkDevice(d)
+				err = s.checkDevice(d, tablePoints)
 			}
 			if !yield(d, err) {
 				return
@@ -106,21 +115,22 @@ func (s *scan) devices() iter.Seq2[*walk.Device, error] {
 
 const resplit = "`tsload split` writes it anew"
 
-// checkDevice returns the device's number of points.
-func (s *scan) checkDevice(d *walk.Device) int64 {
-	before := s.extent.Points
+// checkDevice adds its points to those of its table, if those are counted.
+func (s *scan) checkDevice(d *walk.Device, tablePoints map[string]int64) error {
+	extent := d.Extent()
+	s.extent.Add(extent)
+	if _, counted := tablePoints[d.ID.Table()]; counted {
+		tablePoints[d.ID.Table()] += extent.Points
+	}
+	if s.strictness < everything {
+		return nil
+	}
 	for i := range d.Series {
 		series := &d.Series[i]
-		total := tsfile.Summary{Type: series.Type}
-		for k := range series.Chunks {
-			stats := series.Chunks[k].Stats
-			total.Merge(stats.Summary(series.Type))
-			s.extent.Add(tsfile.ExtentOf(series.Role, stats))
+		wrong, err := d.CheckStatistics(series)
+		if err != nil {
+			return err
 		}
-		if s.strictness < everything {
-			continue
-		}
-		wrong := series.Stats.Check(&total)
 		if wrong != "" {
 			s.index.problems.Add(fault.New(fault.Statistics, s.source.Path, "for the whole series %s", wrong).
 				At(series.Offset).In(d.NameOf(series)).Advise(resplit))
@@ -130,11 +140,9 @@ func (s *scan) checkDevice(d *walk.Device) int64 {
 				At(series.Offset).In(d.NameOf(series)).Advise(resplit))
 		}
 	}
-	if s.strictness == everything {
-		s.index.problems.Add(repairable(d.Defects)...)
-		s.index.warnings.Add(d.ObjectWarnings()...)
-	}
-	return s.extent.Points - before
+	s.index.problems.Add(repairable(d.Defects)...)
+	s.index.warnings.Add(d.ObjectWarnings()...)
+	return nil
 }
 
 func (s *scan) checkPointCounts(points map[string]int64) {
@@ -150,6 +158,8 @@ type checkedBatch struct {
 	fault.Findings
 	digests []spanDigest
 	size    int64
+	// endsDevice says that all of the device before must be let go of.
+	endsDevice bool
 }
 
 var (
@@ -161,7 +171,7 @@ func (s *scan) checkBatch(b *walk.Batch) (*checkedBatch, error) {
 	c := checkers.Get().(*checker)
 	defer checkers.Put(c)
 	out := checkedBatches.Get().(*checkedBatch)
-	*out = checkedBatch{digests: out.digests[:0], size: b.Size}
+	*out = checkedBatch{digests: out.digests[:0], size: b.Size, endsDevice: len(b.Pieces) == 0}
 	c.scan = s
 	c.out = out
 	if err := c.walker.Load(b.Pieces...); err != nil {

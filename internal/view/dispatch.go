@@ -74,7 +74,7 @@ func (p *planner) planOverlaps(pages []input) bool {
 		return false
 	}
 	device := p.rowsDevice(pages[0].device.ID)
-	for o := range divideOverlap(pages, &p.view.limits) {
+	for o := range divideOverlap(slices.Values(pages), &p.view.limits) {
 		o.device = device
 		if o.times.Overlaps(p.part) && !p.yield(&job{overlap: o}, nil) {
 			return false

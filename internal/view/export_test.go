@@ -3,10 +3,11 @@ package view
 // ShrinkLimits makes that many rows a job's worth, so that small files are merged as large ones are.
 func (v *View) ShrinkLimits(rows int64) {
 	v.limits = limits{
-		job:        size{rows: rows, points: 4 * rows, bytes: 64 * rows},
+		job:        size{rows: rows, points: 4 * rows, bytes: 64 * rows, inputs: max(rows/8, 1)},
 		sliceRows:  2 * rows,
 		sliceBytes: 128 * rows,
 		sliceText:  int(4 * rows),
 		blockCells: int(4 * rows),
+		manyChunks: 8,
 	}
 }

@@ -48,7 +48,9 @@ func (j *job) weight() int64 {
 }
 
 // continues reports whether the job has further columns for a time chunk of the one before.
-func (j *job) continues() bool { return j.batch != nil && j.batch.Pieces[0].Continues }
+func (j *job) continues() bool {
+	return j.batch != nil && len(j.batch.Pieces) > 0 && j.batch.Pieces[0].Continues
+}
 
 func (j *job) isOversized() bool { return j.overlap != nil && j.overlap.oversized }
 

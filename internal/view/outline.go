@@ -51,7 +51,7 @@ func (r *Reader) Outlines() iter.Seq2[Outline, error] {
 // placeAt returns the place of the device that starts at a position of r.devices.
 func (r *Reader) placeAt(from int) Place {
 	to := from
-	for to < len(r.devices) && r.devices[to].id == r.devices[from].id {
+	for to < len(r.devices) && r.idOf(r.devices[to]) == r.idOf(r.devices[from]) {
 		to++
 	}
 	return Place{from, to}

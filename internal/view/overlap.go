@@ -16,14 +16,17 @@ type limits struct {
 	sliceText             int
 	// blockCells is how many cells are in memory at once.
 	blockCells int
+	// manyChunks is how many a timeline must have for its tiny ones to be joined.
+	manyChunks int
 }
 
 var defaultLimits = limits{
-	job:        size{rows: 1 << 17, points: 1 << 20, bytes: 2 << 20},
+	job:        size{rows: 1 << 17, points: 1 << 20, bytes: 2 << 20, inputs: 1 << 13},
 	sliceRows:  1 << 18,
 	sliceBytes: 4 << 20,
 	sliceText:  8 << 20,
 	blockCells: 1 << 19,
+	manyChunks: 1 << 12,
 }
 
 // An overlap is pages of one timeline that must be merged, within some times.
@@ -40,20 +43,22 @@ type overlap struct {
 }
 
 // A size is how much some inputs have.
-type size struct{ rows, points, bytes int64 }
+type size struct{ rows, points, bytes, inputs int64 }
 
 func (s *size) add(in input) {
 	s.rows += in.segment.Rows().Count
-	s.bytes += in.segment.Size()
-	for _, span := range in.segment {
-		s.points += span.Stats.Count
+	s.inputs++
+	for i := range in.segment {
+		s.points += in.segment[i].Stats.Count
+		s.bytes += in.segment[i].Size() + in.segment[i].LongValuesSize()
 	}
 }
 
 // inJobs returns how many jobs' worth the overlap is.
 func (o *overlap) inJobs() float64 {
 	s, job := o.size, o.limits.job
-	return max(float64(s.rows)/float64(job.rows), float64(s.points)/float64(job.points), float64(s.bytes)/float64(job.bytes))
+	return max(float64(s.rows)/float64(job.rows), float64(s.points)/float64(job.points), float64(s.bytes)/float64(job.bytes),
+		float64(s.inputs)/float64(job.inputs))
 }
 
 // maxJobsAtOnce is the size above which an overlap is oversized.
@@ -61,17 +66,20 @@ const maxJobsAtOnce = 4
 
 // cost counts the pages as read and as written, the merged times, and a block of cells.
 func (o *overlap) cost() int64 {
-	return 2*o.size.bytes + 24*min(o.size.rows, o.limits.sliceRows) + 8*min(o.size.points, int64(o.limits.blockCells))
+	return 2*o.size.bytes + 256*o.size.inputs + 24*min(o.size.rows, o.limits.sliceRows) + 8*min(o.size.points, int64(o.limits.blockCells))
 }
 
 // divideOverlap cuts pages, which are in the order of their first times, into overlaps of about one job
 // each. A page that crosses a cut is in both. So a cut is made only where more has ended than goes on, and
 // pages that all overlap each other stay together however many they are.
-func divideOverlap(pages []input, l *limits) iter.Seq[*overlap] {
+func divideOverlap(pages iter.Seq[input], l *limits) iter.Seq[*overlap] {
 	return func(yield func(*overlap) bool) {
-		o := &overlap{limits: l, times: pages[0].times}
+		o := &overlap{limits: l}
 		nextTry := 1.0
-		for _, page := range pages {
+		for page := range pages {
+			if o.size.inputs == 0 {
+				o.times = page.times
+			}
 			if o.inJobs() >= nextTry {
 				nextTry = 1.25 * o.inJobs()
 				rest := o.cutAt(page.times.Start)
@@ -85,7 +93,9 @@ func divideOverlap(pages []input, l *limits) iter.Seq[*overlap] {
 			}
 			o.add(page)
 		}
-		yield(o)
+		if o.size.inputs > 0 {
+			yield(o)
+		}
 	}
 }
 
@@ -105,7 +115,8 @@ func (o *overlap) cutAt(t int64) *overlap {
 			rest.add(in)
 		}
 	}
-	if 2*rest.size.points > o.size.points {
+	manyHaveEnded := o.size.inputs >= o.limits.job.inputs && 2*rest.size.inputs <= o.size.inputs
+	if 2*rest.size.points > o.size.points && !manyHaveEnded {
 		return nil
 	}
 	o.times.End = min(o.times.End, t-1)

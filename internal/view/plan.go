@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 
+	"tsload/internal/memory"
 	"tsload/internal/sink"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
@@ -32,6 +34,8 @@ type planner struct {
 	stated  []sink.Chunk
 	// timeline has the series in hand, in index order, each as the latest file that has it describes it.
 	timeline []*tsfile.Series
+	// joinsTiny says that the timeline has so many chunks that the tiny ones are merged into few.
+	joinsTiny bool
 	// deleted counts the points of chunks that are deleted whole, and so are in no job.
 	deleted int64
 }
@@ -45,6 +49,8 @@ type input struct {
 	file int
 	// times is what matters of the segment's.
 	times timerange.Range
+	// isCut says that it goes on outside those times, though in the window.
+	isCut bool
 }
 
 // compareAge puts the input that wins at equal times last.
@@ -77,7 +83,8 @@ func (p *planner) jobs(yield func(*job, error) bool) {
 			yield(nil, err)
 			return
 		}
-		if !p.planDevice(holders) {
+		indexMemory := indexMemoryOf(holders)
+		if !p.planDevice(holders) || !p.batcher.EndDevice(indexMemory) {
 			return
 		}
 	}
@@ -88,13 +95,19 @@ func (p *planner) jobs(yield func(*job, error) bool) {
 
 // readDevice returns the files that have something left of the device, and counts what is erased.
 func (p *planner) readDevice(places []deviceInFile) (holders []holder, err error) {
+	needed, fits := p.held, true
 	for _, place := range places {
-		d, err := p.sources[place.file].Device(place.stored)
+		d, err := p.sources[place.file].DeviceAt(int(place.position))
 		if err != nil {
 			return nil, err
 		}
+		needed += d.IndexMemory()
+		fits = fits && (len(places) == 1 || memory.Allows(needed))
+		if !fits {
+			continue
+		}
 		renamed := *d.Device
-		renamed.ID = place.id
+		renamed.ID = p.idOf(place)
 		d.Device = &renamed
 		if p.Selection != nil {
 			d.KeepOnly(func(measurement string) timerange.Set { return p.Selection(p.scope.Space, d.ID, measurement) })
@@ -102,13 +115,23 @@ func (p *planner) readDevice(places []deviceInFile) (holders []holder, err error
 		p.countDeletedWhole(d)
 		columns, counts := p.view.catalog.Columns(p.files[place.file].described, d)
 		if counts {
-			holders = append(holders, holder{d, place.file, columns})
+			holders = append(holders, holder{d, int(place.file), columns})
 		}
+	}
+	if !fits {
+		return nil, memory.Refusal(needed, "", "%d files list very many chunks of this device", len(places)).In(p.idOf(places[0]).String())
 	}
 	return holders, nil
 }
 
-// countDeletedWhole counts the chunks that chunksOf leaves out as deleted, each in the window in which
+func indexMemoryOf(holders []holder) (bytes int64) {
+	for _, h := range holders {
+		bytes += h.IndexMemory()
+	}
+	return bytes
+}
+
+// countDeletedWhole counts the chunks that listChunks leaves out as deleted, each in the window in which
 // its rows start.
 func (p *planner) countDeletedWhole(d *walk.Device) {
 	if d.File.Deletions.Len() == 0 {
@@ -169,10 +192,10 @@ func retyped(s *tsfile.Series, t tsfile.DataType) *tsfile.Series {
 	return &tsfile.Series{Name: s.Name, Type: t, Role: s.Role, Chunks: []tsfile.Chunk{chunk}}
 }
 
-// mustMerge reports whether a run of inputs must be decoded: since they overlap, to cast their values, or
-// to cut them where no partition ends.
+// mustMerge reports whether a run of inputs must be decoded: since they overlap, to cast their values, to
+// cut them where no partition ends, or to join them.
 func (p *planner) mustMerge(cluster []input) bool {
-	if len(cluster) > 1 || p.Within != nil && !p.Within.Covers(cluster[0].segment.Rows().Times()) {
+	if len(cluster) > 1 || cluster[0].isCut || p.isTiny(cluster[0].segment[0].Chunk) || p.Within != nil && !p.Within.Covers(cluster[0].segment.Rows().Times()) {
 		return true
 	}
 	position := 0
@@ -187,32 +210,10 @@ func (p *planner) mustMerge(cluster []input) bool {
 	return false
 }
 
-// chunksOf returns the timeline's chunks in the scope.
-func (p *planner) chunksOf(holders []holder) (chunks []input) {
-	for _, h := range holders {
-		lead := h.Named(p.timeline[0].Name)
-		if lead == nil || !h.has(lead) {
-			continue
-		}
-		var columns []*tsfile.Series
-		if h.Aligned() {
-			columns = h.columns
-		}
-		for ordinal := range lead.Chunks {
-			times := lead.Chunks[ordinal].Stats.Times().Intersect(p.scope.Times)
-			if times.IsEmpty() {
-				continue
-			}
-			segment := append(make(tsfile.Segment, 0, 1+len(columns)), h.Whole(lead, &lead.Chunks[ordinal]))
-			for _, s := range columns {
-				segment = append(segment, h.Whole(s, s.ChunkFor(ordinal)))
-			}
-			if !isDeletedWhole(h.Device, segment) {
-				chunks = append(chunks, input{h.Device, segment, h.file, times})
-			}
-		}
-	}
-	return chunks
+// isTiny reports whether a chunk is one of very many that cost whoever reads them more than their points do.
+func (p *planner) isTiny(chunk *tsfile.Chunk) bool {
+	const tinyRows = 32
+	return p.joinsTiny && chunk.Stats.Count < tinyRows
 }
 
 // clusters sorts inputs by time, and yields them in runs that overlap no other run.
@@ -235,19 +236,43 @@ func clusters(inputs []input) iter.Seq[[]input] {
 
 func (p *planner) planTimeline(holders []holder, series []*tsfile.Series) bool {
 	p.timeline = series
+	l := p.listChunks(holders, series[:1])
+	p.joinsTiny = len(l.chunks) >= p.view.limits.manyChunks
 	// Overlaps that follow each other are merged together, so that they do not leave many small chunks.
-	var overlapping []input
-	for cluster := range clusters(p.chunksOf(holders)) {
-		if p.mustMerge(cluster) {
-			overlapping = append(overlapping, cluster...)
+	firstOverlapping := 0
+	before := timerange.None
+	for i, listed := range l.chunks {
+		times := l.timesOf(listed)
+		isAlone := !times.Overlaps(before) && (i+1 == len(l.chunks) || l.timesOf(l.chunks[i+1]).Start > times.End)
+		before = before.Union(times)
+		if !isAlone || p.isTiny(l.chunkOf(listed)) {
 			continue
 		}
-		if !p.planPages(overlapping) || !p.planLoneChunk(cluster[0]) {
+		chunk := l.inputOf(listed)
+		if p.mustMerge([]input{chunk}) {
+			continue
+		}
+		if !p.planOverlapping(l, l.chunks[firstOverlapping:i]) || !p.planLoneChunk(chunk) {
 			return false
 		}
-		overlapping = nil
+		firstOverlapping = i + 1
 	}
-	return p.planPages(overlapping)
+	return p.planOverlapping(l, l.chunks[firstOverlapping:])
+}
+
+// planOverlapping takes chunks some thousands at a time.
+func (p *planner) planOverlapping(l *chunkList, chunks []listedChunk) bool {
+	if len(chunks) == 0 {
+		return true
+	}
+	inputs := maxJobsAtOnce * p.view.limits.job.inputs / int64(min(len(p.timeline), 128))
+	listed := size{rows: math.MaxInt64, points: math.MaxInt64, bytes: math.MaxInt64, inputs: max(inputs, 1)}
+	for o := range divideOverlap(l.inputs(chunks), &limits{job: listed}) {
+		if !p.planPages(o.inputs, o.times) {
+			return false
+		}
+	}
+	return true
 }
 
 // planLoneChunk takes the parts that start in the window, with all that they have in the scope.
@@ -264,8 +289,8 @@ func (p *planner) planLoneChunk(chunk input) bool {
 	return true
 }
 
-// planPages takes what chunks that overlap have within the window.
-func (p *planner) planPages(chunks []input) bool {
+// planPages takes what chunks that overlap have within some times, and within the window.
+func (p *planner) planPages(chunks []input, times timerange.Range) bool {
 	if !slices.ContainsFunc(chunks, func(chunk input) bool { return chunk.times.Overlaps(p.part) }) {
 		return true
 	}
@@ -275,7 +300,7 @@ func (p *planner) planPages(chunks []input) bool {
 		lone, overlapping = nil, nil
 		return ok
 	}
-	for cluster := range clusters(p.pagesOf(chunks)) {
+	for cluster := range clusters(p.pagesOf(chunks, times)) {
 		if p.mustMerge(cluster) {
 			if len(lone) > 0 && !flush() {
 				return false
@@ -292,9 +317,10 @@ func (p *planner) planPages(chunks []input) bool {
 	return flush()
 }
 
-func (p *planner) pagesOf(chunks []input) (pages []input) {
+func (p *planner) pagesOf(chunks []input, within timerange.Range) (pages []input) {
+	within = within.Intersect(p.window)
 	for _, chunk := range chunks {
-		if !chunk.times.Overlaps(p.window) {
+		if !chunk.times.Overlaps(within) {
 			continue
 		}
 		segments := chunk.segment.ByPage()
@@ -302,9 +328,10 @@ func (p *planner) pagesOf(chunks []input) (pages []input) {
 			segments = []tsfile.Segment{chunk.segment}
 		}
 		for _, segment := range segments {
-			times := segment.Rows().Times().Intersect(p.window)
+			inWindow := segment.Rows().Times().Intersect(p.window)
+			times := inWindow.Intersect(within)
 			if !times.IsEmpty() {
-				pages = append(pages, input{chunk.device, segment, chunk.file, times})
+				pages = append(pages, input{device: chunk.device, segment: segment, file: chunk.file, times: times, isCut: times != inWindow})
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"tsload/internal/fault"
+	"tsload/internal/memory"
 	"tsload/internal/pipeline"
 	"tsload/internal/sink"
 	"tsload/internal/source"
@@ -38,6 +39,10 @@ type Reader struct {
 	// separate says that the files came from more than one argument.
 	separate bool
 	devices  []deviceInFile
+	// converted has, by file, the ids of those files that are of another version.
+	converted map[int32][]tsfile.DeviceID
+	// held is the memory that the open files take.
+	held int64
 
 	// windows has the one of the pass in hand first.
 	windows []timerange.Range
@@ -65,13 +70,6 @@ type ReadOptions struct {
 // A Selection returns the times that are wanted of a series, or under the name "" of an aligned device's rows.
 type Selection func(space Space, device tsfile.DeviceID, measurement string) timerange.Set
 
-// A deviceInFile is where a device has data.
-type deviceInFile struct {
-	// id is as the Reader's version has it, and stored as the file's does.
-	id, stored tsfile.DeviceID
-	file       int
-}
-
 // A pass is the state of the walk for one window.
 type pass struct {
 	planner *planner
@@ -95,19 +93,26 @@ func (v *View) Open(ctx context.Context, scope *Scope, o ReadOptions) (*Reader, 
 		r.windows = []timerange.Range{narrowed.Times}
 	}
 	for _, f := range r.files {
+		r.held += f.memory
+	}
+	if len(r.files) > 1 && !memory.Allows(r.held) {
+		return nil, memory.Refusal(r.held, "", "%d files have data in the times %v, and so must be open together with their lists of devices", len(r.files), scope.Times)
+	}
+	for _, f := range r.files {
 		in := f.Input
 		in.IndexOnly = false
 		src, err := v.Cache.Get(ctx, in)
-		if err != nil {
+		if err == nil {
+			r.sources = append(r.sources, src)
+		}
+		if err != nil || ctx.Err() != nil {
 			r.Close()
 			return nil, cmp.Or(context.Cause(ctx), error(&FileError{f, err}))
 		}
-		r.sources = append(r.sources, src)
 		r.Version = max(r.Version, src.Version)
 		r.separate = r.separate || f.Argument != r.files[0].Argument
 	}
 	r.listDevices()
-	r.chooseVersion()
 	r.joinMetadata()
 	return r, nil
 }
@@ -124,41 +129,14 @@ func (r *Reader) Close() {
 	r.sources = nil
 }
 
-func (r *Reader) listDevices() {
-	for i, src := range r.sources {
-		for _, stored := range src.DeviceIDs() {
-			if r.view.spaceOf(r.files[i], stored, src.IsTable(stored)) != r.scope.Space {
-				continue
-			}
-			r.devices = append(r.devices, deviceInFile{stored, stored, i})
-		}
-	}
-}
-
-// chooseVersion gives the devices the ids of the version that is written, and puts them in its order.
-func (r *Reader) chooseVersion() {
-	r.Version = r.view.versionFor(r.Version, func() (ids []tsfile.DeviceID) {
-		for _, d := range r.devices {
-			ids = append(ids, d.stored)
-		}
-		return ids
-	})
-	for i, d := range r.devices {
-		if r.sources[d.file].Version != r.Version {
-			r.devices[i].id = tsfile.TreeDeviceID(pathOf(d.stored, r.sources[d.file].Version), r.Version)
-		}
-	}
-	slices.SortFunc(r.devices, func(a, b deviceInFile) int { return cmp.Or(a.id.Compare(b.id), cmp.Compare(a.file, b.file)) })
-}
-
 // joinMetadata takes the schema of each table that has devices, and of each property the last value.
 func (r *Reader) joinMetadata() {
 	for i, d := range r.devices {
-		firstOfTable := r.scope.Space.Table && (i == 0 || r.devices[i-1].id.Table() != d.id.Table())
+		firstOfTable := r.scope.Space.Table && (i == 0 || r.idOf(r.devices[i-1]).Table() != r.idOf(d).Table())
 		if !firstOfTable {
 			continue
 		}
-		schema := r.view.catalog.Table(r.scope.Space.Database, d.id.Table())
+		schema := r.view.catalog.Table(r.scope.Space.Database, r.idOf(d).Table())
 		if schema != nil {
 			r.Metadata.Schemas = append(r.Metadata.Schemas, *schema)
 		}

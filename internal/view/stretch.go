@@ -81,31 +81,28 @@ func (r *Reader) Stretches(place Place, wants func(column string) bool, size Str
 	}
 }
 
-func (p *planner) chunksOfDevice(holders []holder, columns []*tsfile.Series) (chunks []input) {
+func (p *planner) chunksOfDevice(holders []holder, columns []*tsfile.Series) iter.Seq[input] {
+	leads := columns
 	if holders[0].Aligned() {
-		p.timeline = []*tsfile.Series{&holders[0].Series[0]}
-		return p.chunksOf(holders)
+		leads = []*tsfile.Series{&holders[0].Series[0]}
 	}
-	for i := range columns {
-		p.timeline = columns[i : i+1]
-		chunks = append(chunks, p.chunksOf(holders)...)
-	}
-	return chunks
+	l := p.listChunks(holders, leads)
+	return l.inputs(l.chunks)
 }
 
 // divideDevice divides chunks into runs, and each run by its pages, so that the pages of a large device are
 // never all listed at once. A small device is not divided at all.
-func (p *planner) divideDevice(chunks []input, wanted StretchSize, timelines int) iter.Seq[*overlap] {
+func (p *planner) divideDevice(chunks iter.Seq[input], wanted StretchSize, timelines int) iter.Seq[*overlap] {
 	const bytesPerPoint = 8
-	job := size{rows: int64(max(wanted.MaxRows/2, 1) * timelines), points: wanted.Points, bytes: bytesPerPoint * wanted.Points}
-	run := size{rows: math.MaxInt64, points: stretchesListed * job.points, bytes: math.MaxInt64}
+	inputs := defaultLimits.job.inputs + int64(timelines)
+	job := size{rows: int64(max(wanted.MaxRows/2, 1) * timelines), points: wanted.Points, bytes: bytesPerPoint * wanted.Points, inputs: inputs}
+	run := size{rows: math.MaxInt64, points: stretchesListed * job.points, bytes: math.MaxInt64, inputs: maxJobsAtOnce * inputs}
 	return func(yield func(*overlap) bool) {
-		for o := range divideInputs(chunks, run) {
+		for o := range divideOverlap(chunks, &limits{job: run}) {
 			o.limits = &limits{job: job}
 			parts := slices.Values([]*overlap{o})
 			if o.inJobs() > 1 {
-				p.window = o.times
-				parts = divideInputs(p.pagesOf(o.inputs), job)
+				parts = divideInputs(p.pagesOf(o.inputs, o.times), job)
 			}
 			for part := range parts {
 				// Only a stretch of very long texts, or of very many files, has too much to read at once.
@@ -118,13 +115,10 @@ func (p *planner) divideDevice(chunks []input, wanted StretchSize, timelines int
 	}
 }
 
-// divideInputs is divideOverlap for inputs in any order, of which there may be none.
+// divideInputs is divideOverlap for inputs in any order.
 func divideInputs(inputs []input, job size) iter.Seq[*overlap] {
-	if len(inputs) == 0 {
-		return func(func(*overlap) bool) {}
-	}
 	slices.SortFunc(inputs, func(a, b input) int { return cmp.Or(cmp.Compare(a.times.Start, b.times.Start), compareAge(a, b)) })
-	return divideOverlap(inputs, &limits{job: job})
+	return divideOverlap(slices.Values(inputs), &limits{job: job})
 }
 
 // parts cuts a stretch that is far too large into equal lengths of time.

@@ -87,6 +87,7 @@ func (s *Survey) run(ctx context.Context, src *source.Source) error {
 	f := s.file
 	f.Version = src.Version
 	f.Extent = tsfile.Extent{}
+	f.memory = src.MemoryInUse()
 	f.Salvaged = src.Salvaged
 	f.Tables = nil
 	f.roots = map[Space]string{}
@@ -148,7 +149,11 @@ func (s *Survey) checkSeries(series *tsfile.Series) {
 }
 
 func (s *Survey) checkMetadata(src *source.Source) {
-	if s.view.versionFor(src.Version, src.DeviceIDs) != src.Version {
+	ids := func(yield func(tsfile.DeviceID) bool) {
+		for i := 0; i < src.DeviceCount() && yield(src.DeviceIDAt(i)); i++ {
+		}
+	}
+	if s.view.versionFor(src.Version, ids) != src.Version {
 		s.file.needsChange = true
 	}
 	for space := range s.bytes {

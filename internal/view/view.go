@@ -112,6 +112,8 @@ type File struct {
 	described *catalog.File
 	// footprint has the partitions in which the file has data, in time order.
 	footprint map[Space][]share
+	// memory is what it takes while it is open.
+	memory int64
 	// needsChange says that the index shows a reason not to pass the file on as it is.
 	needsChange bool
 }
@@ -158,7 +160,7 @@ func (f *File) noteDevice(space Space, d *walk.Device) {
 	if d.Table {
 		isNew := len(f.Tables) == 0 || f.Tables[len(f.Tables)-1] != d.ID.Table()
 		if isNew {
-			f.Tables = append(f.Tables, d.ID.Table())
+			f.Tables = append(f.Tables, strings.Clone(d.ID.Table()))
 		}
 		return
 	}

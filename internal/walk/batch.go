@@ -3,8 +3,10 @@ package walk
 import (
 	"cmp"
 	"iter"
+	"math"
 	"slices"
 
+	"tsload/internal/memory"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 )
@@ -47,6 +49,8 @@ const (
 	// Large enough to spread the cost of system calls, and small enough to stay in cache.
 	batchWeight = 1 << 20
 	spanWeight  = 256
+	// Two indexes below this size always fit.
+	largeIndex = 2 << 20
 )
 
 // A segment above either of the large limits is worked on in parts of about the small ones, so that
@@ -93,17 +97,14 @@ func Divide(segment tsfile.Segment) []tsfile.Segment {
 func (d *Device) Segments() iter.Seq[tsfile.Segment] {
 	return func(yield func(tsfile.Segment) bool) {
 		if !d.Aligned() {
-			var spans tsfile.Segment
-			for i := range d.Series {
-				for k := range d.Series[i].Chunks {
-					spans = append(spans, d.Whole(&d.Series[i], &d.Series[i].Chunks[k]))
+			segment := make(tsfile.Segment, 1)
+			for _, c := range d.chunksInFileOrder() {
+				series := &d.Series[c.series]
+				segment[0] = d.Whole(series, &series.Chunks[c.chunk])
+				if !yield(segment) {
+					return
 				}
 			}
-			slices.SortFunc(spans, func(a, b tsfile.Span) int {
-				// A chunk that is made on reading has the place of the one that it replaces.
-				return cmp.Or(cmp.Compare(d.File.StoredOffset(a.Chunk.Offset), d.File.StoredOffset(b.Chunk.Offset)), a.Chunk.Ordinal-b.Chunk.Ordinal)
-			})
-			slices.Chunk(spans, 1)(yield)
 			return
 		}
 		segment := make(tsfile.Segment, len(d.Series))
@@ -116,6 +117,25 @@ func (d *Device) Segments() iter.Seq[tsfile.Segment] {
 			}
 		}
 	}
+}
+
+// A chunkPlace is a position among a device's series, and one among the chunks of that.
+type chunkPlace struct{ series, chunk int32 }
+
+func (d *Device) chunksInFileOrder() []chunkPlace {
+	var places []chunkPlace
+	for i := range d.Series {
+		places = slices.Grow(places, len(d.Series[i].Chunks))
+		for k := range d.Series[i].Chunks {
+			places = append(places, chunkPlace{int32(i), int32(k)})
+		}
+	}
+	slices.SortFunc(places, func(first, second chunkPlace) int {
+		a, b := &d.Series[first.series].Chunks[first.chunk], &d.Series[second.series].Chunks[second.chunk]
+		// A chunk that is made on reading has the place of the one that it replaces.
+		return cmp.Or(cmp.Compare(d.File.StoredOffset(a.Offset), d.File.StoredOffset(b.Offset)), a.Ordinal-b.Ordinal)
+	})
+	return places
 }
 
 // Batches divides whole devices into batches, keeping their order. For extraWeight, see Batcher.
@@ -139,6 +159,9 @@ func BatchesWithin(devices iter.Seq2[*Device, error], within timerange.Range, ex
 					return
 				}
 			}
+			if !b.EndDevice(d.IndexMemory()) {
+				return
+			}
 		}
 		b.Flush()
 	}
@@ -158,6 +181,19 @@ func (b *Batcher) Flush() bool {
 	full := b.batch
 	b.batch = Batch{}
 	return len(full.Pieces) == 0 || b.Yield(&full)
+}
+
+// EndDevice follows the segments of a device whose index takes that much. If two such might not fit, it
+// yields a batch of no pieces that can only run alone, so that the next is read only when this one is done with.
+func (b *Batcher) EndDevice(indexMemory int64) bool {
+	if indexMemory < largeIndex || indexMemory < memory.Room()/2 {
+		return true
+	}
+	if !b.Flush() || !b.Yield(&Batch{decoded: math.MaxInt64}) {
+		return false
+	}
+	memory.Collect()
+	return true
 }
 
 // Add takes the next segment, of which those times are wanted.
@@ -209,7 +245,7 @@ func (b *Batcher) addPart(d *Device, segment tsfile.Segment, within timerange.Ra
 			b.batch.decoded = max(b.batch.decoded, 16*rows.Count)
 		}
 		b.batch.Size += span.Size()
-		b.batch.Weight += span.Size() + overhead
+		b.batch.Weight += span.Size() + span.LongValuesSize() + overhead
 	}
 	return true
 }

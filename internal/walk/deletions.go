@@ -3,6 +3,7 @@ package walk
 import (
 	"slices"
 	"sort"
+	"sync/atomic"
 
 	"tsload/internal/encoding"
 	"tsload/internal/mods"
@@ -23,6 +24,8 @@ type Device struct {
 	erased      map[*tsfile.Series]bool
 	// unwanted has, by measurement, the times that are treated as deleted besides. It is nil unless KeepOnly was called.
 	unwanted map[string]timerange.Set
+
+	lastOrder atomic.Pointer[chunkOrder]
 }
 
 func (f *File) withDeletions(stored *tsfile.Device) *Device {

@@ -71,6 +71,12 @@ func (f *File) Device(id tsfile.DeviceID) (*Device, error) {
 	return f.withDeletions(d), err
 }
 
+// DeviceAt returns the device at a position in index order.
+func (f *File) DeviceAt(position int) (*Device, error) {
+	d, err := f.File.DeviceAt(position)
+	return f.withDeletions(d), err
+}
+
 // ObjectWarnings returns one warning if the device has an OBJECT column, and otherwise none.
 func (d *Device) ObjectWarnings() fault.List {
 	i := slices.IndexFunc(d.Series, func(s tsfile.Series) bool { return s.Type == tsfile.Object })

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"container/heap"
 	"iter"
-	"slices"
 
 	"tsload/internal/encoding"
 	"tsload/internal/timerange"
@@ -30,44 +29,63 @@ type Selection struct {
 // and holds only the spans that overlap the current time.
 func (w *Walker) Points(d *Device, s *tsfile.Series, sel Selection) iter.Seq2[Point, error] {
 	return func(yield func(Point, error) bool) {
-		waiting := d.runsOf(s, sel)
-		var active runHeap
-		for len(waiting) > 0 || len(active) > 0 {
-			nextIsDue := len(waiting) > 0 && (len(active) == 0 || waiting[0].start <= active[0].times[0])
+		if d.Erases(s) {
+			return
+		}
+		order := d.orderOf(s, sel.Nulls)
+		waiting := order.around(sel.Times)
+		var runs runHeap
+		for len(waiting) > 0 || len(runs) > 0 {
+			nextIsDue := len(waiting) > 0 && (len(runs) == 0 || order.timesOf(waiting[0]).Start <= runs[0].nextTime())
 			if nextIsDue {
-				next := waiting[0]
-				waiting[0] = nil // so that its points can be freed
+				runs.addChunk(order, waiting[0], sel)
 				waiting = waiting[1:]
-				if err := w.decodeRun(next, sel); err != nil {
-					yield(Point{}, err)
-					return
-				}
-				if len(next.times) > 0 {
-					heap.Push(&active, next)
-				}
 				continue
 			}
-			if !yield(active[0].pop(s.Type), nil) {
+			first := runs[0]
+			if len(first.times) > 0 {
+				if !yield(first.pop(s.Type), nil) {
+					return
+				}
+			} else if err := w.decodeRun(first, sel); err != nil {
+				yield(Point{}, err)
 				return
 			}
-			if len(active[0].times) == 0 {
-				heap.Pop(&active)
-			} else if len(active) > 1 {
-				heap.Fix(&active, 0)
+			if len(first.times) == 0 && first.isLastDecoded {
+				heap.Pop(&runs)
+			} else if len(runs) > 1 {
+				heap.Fix(&runs, 0)
 			}
 		}
 	}
 }
 
-// A pointRun is one span of a series, and once decoded its selected points.
+// A pointRun is one span of a series, and the selected points that are decoded of it.
 type pointRun struct {
-	piece  Piece
-	order  int
-	start  int64
+	piece Piece
+	// These give its place in the file.
+	ordinal int32
+	part    int
+	// nextPage is the first that is not decoded, and no time of it is before start.
+	nextPage      int
+	start         int64
+	isLastDecoded bool
+
 	times  []int64
 	values []int64
 	null   []bool
 	data   []byte
+}
+
+// maxRunText is how much text a run decodes ahead, since pages of it can be compressed to almost nothing.
+const maxRunText = 4 << 20
+
+// nextTime returns the time of the next point, or if that is not decoded a time that is no later.
+func (p *pointRun) nextTime() int64 {
+	if len(p.times) > 0 {
+		return p.times[0]
+	}
+	return p.start
 }
 
 func (p *pointRun) pop(t tsfile.DataType) Point {
@@ -79,38 +97,20 @@ func (p *pointRun) pop(t tsfile.DataType) Point {
 	return point
 }
 
-// runsOf returns the spans that can hold selected points, by their first time.
-func (d *Device) runsOf(s *tsfile.Series, sel Selection) []*pointRun {
-	if d.Erases(s) {
-		return nil
+// addChunk adds the spans of a chunk that can hold selected points.
+func (h *runHeap) addChunk(order *chunkOrder, ordinal int32, sel Selection) {
+	if !sel.Times.Overlaps(order.timesOf(ordinal)) {
+		return
 	}
-	timed := s
-	if s.Role == tsfile.ValueColumn {
-		timed = &d.Series[0]
-	}
-	timesOf := func(segment tsfile.Segment) timerange.Range {
+	for i, part := range Divide(order.segment(ordinal)) {
+		times := part[len(part)-1].Stats.Times()
 		if sel.Nulls {
-			return segment.Rows().Times()
+			times = part.Rows().Times()
 		}
-		return segment[len(segment)-1].Stats.Times()
-	}
-	var runs []*pointRun
-	for ordinal := range timed.Chunks {
-		segment := tsfile.Segment{d.Whole(timed, &timed.Chunks[ordinal])}
-		if s != timed {
-			segment = append(segment, d.Whole(s, s.ChunkFor(ordinal)))
-		}
-		if !sel.Times.Overlaps(timesOf(segment)) {
-			continue
-		}
-		for _, part := range Divide(segment) {
-			if sel.Times.Overlaps(timesOf(part)) {
-				runs = append(runs, &pointRun{piece: PieceOf(d, part), order: len(runs), start: timesOf(part).Start})
-			}
+		if sel.Times.Overlaps(times) {
+			heap.Push(h, &pointRun{piece: PieceOf(order.device, part), ordinal: ordinal, part: i, start: times.Start})
 		}
 	}
-	slices.SortStableFunc(runs, func(a, b *pointRun) int { return cmp.Compare(a.start, b.start) })
-	return runs
 }
 
 func (w *Walker) decodeRun(run *pointRun, sel Selection) error {
@@ -129,14 +129,22 @@ func (w *Walker) decodeRun(run *pointRun, sel Selection) error {
 		timed = cmp.Or(timed, c)
 		valued = c
 	}
-	for i := range timed.Pages {
-		if !sel.Times.Overlaps(timed.Pages[i].Stats.Times()) {
+	// A point that was yielded may still refer to the old bytes.
+	run.data = nil
+	for i := run.nextPage; i < len(timed.Pages); i++ {
+		times := timed.Pages[i].Stats.Times()
+		if !sel.Times.Overlaps(times) {
 			continue
+		}
+		if len(run.data) >= maxRunText {
+			run.nextPage, run.start = i, times.Start
+			return nil
 		}
 		if err := w.decodeRunPage(run, timed, valued, i, sel); err != nil {
 			return err
 		}
 	}
+	run.isLastDecoded = true
 	return nil
 }
 
@@ -189,7 +197,7 @@ func (h runHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
 func (h *runHeap) Push(x any)   { *h = append(*h, x.(*pointRun)) }
 
 func (h runHeap) Less(i, j int) bool {
-	return cmp.Or(cmp.Compare(h[i].times[0], h[j].times[0]), cmp.Compare(h[i].order, h[j].order)) < 0
+	return cmp.Or(cmp.Compare(h[i].nextTime(), h[j].nextTime()), cmp.Compare(h[i].ordinal, h[j].ordinal), cmp.Compare(h[i].part, h[j].part)) < 0
 }
 
 func (h *runHeap) Pop() any {

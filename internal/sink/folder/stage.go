@@ -13,6 +13,7 @@ import (
 	"tsload/internal/manifest"
 	"tsload/internal/partition"
 	"tsload/internal/sink"
+	"tsload/internal/spill"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 	"tsload/internal/vfs"
@@ -70,6 +71,8 @@ func (s *Stage) Partitions() int { return len(s.open) }
 
 func (s *Stage) spoolName() string { return s.prefix + "index" }
 
+const maxHeldLog = 4 << 20
+
 // Add writes a chunk to the file of its partition.
 func (s *Stage) Add(c *sink.Chunk) error {
 	if err := c.CheckPartition(); err != nil {
@@ -80,6 +83,12 @@ func (s *Stage) Add(c *sink.Chunk) error {
 	before := o.memory()
 	if err := o.writer.WriteChunk(c.Device, &c.EncodedChunk); err != nil {
 		return blameFolder(err)
+	}
+	// One long log is of no use in memory, and would crowd out the index that it comes from.
+	if o.writer.LogSize() > maxHeldLog {
+		if err := o.writer.SpillLog(s.spill); err != nil {
+			return blameFolder(err)
+		}
 	}
 	s.used += o.memory() - before
 	if s.used > s.budget {
@@ -112,11 +121,6 @@ func (s *Stage) relieve() error {
 	if s.used <= s.budget/2 {
 		return nil
 	}
-	if s.folder.dryRun && s.spool == nil {
-		if err := s.spoolInTemp(); err != nil {
-			return err
-		}
-	}
 	s.used = 0
 	for _, o := range s.outputs {
 		if err := o.writer.SpillLog(s.spill); err != nil {
@@ -128,7 +132,7 @@ func (s *Stage) relieve() error {
 
 // spoolInTemp moves the spool of a dry run, which must leave the output folder alone.
 func (s *Stage) spoolInTemp() error {
-	dir, err := os.MkdirTemp("", "tsload-")
+	dir, err := os.MkdirTemp(spill.Folder(), "tsload-")
 	if err == nil {
 		s.prefix = dir + string(os.PathSeparator)
 	}
@@ -136,6 +140,11 @@ func (s *Stage) spoolInTemp() error {
 }
 
 func (s *Stage) spill(log []byte) (load func() ([]byte, error), err error) {
+	if s.folder.dryRun && s.spool == nil {
+		if err := s.spoolInTemp(); err != nil {
+			return nil, err
+		}
+	}
 	if s.spool == nil {
 		s.spool, err = s.folder.fs.Create(s.spoolName())
 		if err != nil {

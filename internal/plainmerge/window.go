@@ -1,0 +1,167 @@
+package plainmerge
+
+import (
+	"cmp"
+	"context"
+	"hash/maphash"
+	"iter"
+	"slices"
+
+	"tsload/internal/memory"
+	"tsload/internal/source"
+	"tsload/internal/spill"
+	"tsload/internal/timerange"
+)
+
+// A Window is a range of time, with devices that have data in it. Where those are very many, several windows have the same times.
+type Window struct {
+	Devices []*Device
+	// Size is its share of the files that end in it, for showing progress.
+	Size int64
+}
+
+// placesPerWindow is about how many devices a window has at most, counting each once for each of its files.
+const placesPerWindow = 1 << 14
+
+// Windows yields some times in order, until ctx ends. A window's devices can be read until the next.
+func (m *Merge) Windows(ctx context.Context, within timerange.Range) iter.Seq[Window] {
+	return func(yield func(Window) bool) {
+		windows := divide(m.files, within)
+		for i, files := range filesOf(windows, m.files) {
+			if !m.visit(ctx, windows[i], files, yield) {
+				return
+			}
+		}
+	}
+}
+
+// filesOf returns for each window the files that have data in it.
+func filesOf(windows []timerange.Range, files []*File) [][]*File {
+	each := make([][]*File, len(windows))
+	for _, f := range files {
+		i, _ := slices.BinarySearchFunc(windows, f.times.Start, func(w timerange.Range, start int64) int { return cmp.Compare(w.End, start) })
+		for ; i < len(windows) && windows[i].Overlaps(f.times); i++ {
+			each[i] = append(each[i], f)
+		}
+	}
+	return each
+}
+
+// An openFile is one of a window's.
+type openFile struct {
+	*File
+	source *source.Source
+}
+
+func (m *Merge) visit(ctx context.Context, times timerange.Range, files []*File, yield func(Window) bool) bool {
+	if !fitTogether(files, times) {
+		return true
+	}
+	var open []openFile
+	var size int64
+	for _, f := range files {
+		src := m.open(ctx, f)
+		if src == nil {
+			continue
+		}
+		defer m.close(f, src)
+		open = append(open, openFile{f, src})
+		if times.Contains(f.times.End) {
+			size += f.Input.Size
+		}
+	}
+	all := listPlaces(ctx, open)
+	for rest := all; len(rest) > 0 && ctx.Err() == nil; {
+		n := min(len(rest), placesPerWindow)
+		for n < len(rest) && rest[n].device == rest[n-1].device {
+			n++
+		}
+		list := deviceList{times: times, timesOf: m.TimesOf, past: m.past, byName: map[Name]*Device{}}
+		for _, p := range rest[:n] {
+			f := open[p.file]
+			d := f.deviceAt(f.source, int(p.position))
+			if d != nil {
+				list.add(f.File, d, int(p.position))
+			}
+		}
+		share := int64(float64(size) * float64(n) / float64(len(all)))
+		if !yield(Window{Devices: list.devices, Size: share}) {
+			return false
+		}
+		rest = rest[n:]
+	}
+	return ctx.Err() == nil
+}
+
+// fitTogether fails the first of the files if they cannot all be open.
+func fitTogether(files []*File, times timerange.Range) bool {
+	var needed int64
+	for _, f := range files {
+		needed += f.memory
+	}
+	if len(files) <= 1 || memory.Allows(needed) {
+		return true
+	}
+	files[0].Fail(memory.Refusal(needed, "", "%d files have data in the times %v, and so must be open together with their lists of devices", len(files), times))
+	return false
+}
+
+// A listedPlace is a device of an open file. Devices are numbered as they first come.
+type listedPlace struct{ device, file, position int32 }
+
+// listPlaces returns them device by device, and then in the order of the files.
+func listPlaces(ctx context.Context, files []openFile) (places []listedPlace) {
+	// Two names with one hash would only share a window.
+	numbers := spill.NewMap[int32](memory.Available()/8, "the names of all devices")
+	for i, f := range files {
+		places = slices.Grow(places, f.source.DeviceCount())
+		for position := 0; position < f.source.DeviceCount() && ctx.Err() == nil; position++ {
+			id := f.source.DeviceIDAt(position)
+			key := maphash.Comparable(nameSeed, nameOfID(f.File, id, f.source.IsTable(id)))
+			number, known := numbers.Get(key)
+			if !known {
+				number = int32(numbers.Len())
+				numbers.Put(key, number)
+			}
+			places = append(places, listedPlace{number, int32(i), int32(position)})
+		}
+		if err := numbers.Err(); err != nil {
+			f.Fail(err)
+			return nil
+		}
+	}
+	slices.SortFunc(places, func(a, b listedPlace) int {
+		return cmp.Or(cmp.Compare(a.device, b.device), cmp.Compare(a.file, b.file))
+	})
+	return places
+}
+
+// filesPerWindow is the fewest files that end in any window but the last.
+const filesPerWindow = 64
+
+// divide cuts the times into windows, so that files which follow one another are not all in memory at
+// once. A file that crosses a cut is read on both sides. So a cut is made only where no more files cross
+// it than have ended since the last, and all windows together have at most twice as many files as there are.
+func divide(files []*File, rest timerange.Range) (windows []timerange.Range) {
+	var starts, ends []int64
+	for _, f := range files {
+		times := f.times.Intersect(rest)
+		if !times.IsEmpty() {
+			starts = append(starts, times.Start)
+			ends = append(ends, times.End)
+		}
+	}
+	slices.Sort(starts)
+	slices.Sort(ends)
+	endedEarlier := 0
+	for started, cut := range starts {
+		ended, _ := slices.BinarySearch(ends, cut)
+		crossing := started - ended
+		if ended-endedEarlier >= max(filesPerWindow, crossing) {
+			windows = append(windows, timerange.Of(rest.Start, cut-1))
+			rest.Start = cut
+			endedEarlier = ended
+		}
+	}
+	return append(windows, rest)
+}
