@@ -156,11 +156,9 @@ func (l *listing) hasAny(prefix string) bool {
 func (l *listing) find(name s3.Name) *objectInfo {
 	o, ok := l.first(name.Key)
 	switch {
-	case !ok:
-		return nil
-	case l.hasAny(inside(name).Key):
+	case name.Key == "" || ok && l.hasAny(inside(name).Key):
 		return folderInfo(name)
-	case o.Key == name.Key:
+	case ok && o.Key == name.Key:
 		return &objectInfo{object: o}
 	}
 	return nil

@@ -192,12 +192,12 @@ func (s *Session) learnFolder(prefix s3.Name) error {
 
 // learnName is for a name in a folder that is large, or that may not be listed.
 func (s *Session) learnName(name s3.Name) answer {
-	_, err := s.learn(name, wholeLevel)
-	if err != nil && !errors.Is(err, fs.ErrPermission) {
-		return answer{err: err}
+	alike, err := s.learn(name, wholeLevel)
+	if err == nil {
+		return answer{info: alike.find(name)}
 	}
-	if a, isKnown := s.recall(name); isKnown {
-		return a
+	if !errors.Is(err, fs.ErrPermission) {
+		return answer{err: err}
 	}
 	// A policy may allow the prefix "backup/" and not "backup".
 	contents, err := s.learn(inside(name), firstPage)

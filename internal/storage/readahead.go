@@ -1,7 +1,7 @@
 package storage
 
 import (
-	"math"
+	"cmp"
 	"path"
 
 	"tsload/internal/storage/s3"
@@ -44,8 +44,8 @@ func (s *spool) fetchFor(o s3.Object, from, to int64) (*extent, error) {
 // readAhead is for an extent that a reader has just come to.
 func (s *spool) readAhead(e *extent) {
 	switch {
-	case e.object.Size <= smallSize:
-		s.readFollowing(e.object, smallSize)
+	case e.object.Size <= smallSize || e.from == 0 && e.streak <= leastFetch:
+		s.readFollowing(e.object, false)
 	case e.streak >= 2*smallSize:
 		s.fetchMissing(e.object, e.to, e.to+min(2*e.streak, s.window()), e.streak)
 	}
@@ -75,12 +75,13 @@ func (s *spool) expectWhole(o s3.Object) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.fetchMissing(o, 0, s.window(), s.window())
-	s.readFollowing(o, math.MaxInt64)
+	s.readFollowing(o, true)
 }
 
 // readFollowing is for commands that go through many objects one at a time. Once two neighbours in a listing have been
-// read, it fetches the next that have the same ending, up to a window's worth and leaving out those above a size.
-func (s *spool) readFollowing(o s3.Object, largest int64) {
+// read, it fetches from the next that have the same ending, up to a window's worth. A small one comes whole, and of a large
+// one the start if the reader wants all, or else both ends.
+func (s *spool) readFollowing(o s3.Object, wantsAll bool) {
 	isInTurn := s.expected[o.Name]
 	delete(s.expected, o.Name)
 	if len(s.expected) > extentsPerSegment {
@@ -92,9 +93,15 @@ func (s *spool) readFollowing(o s3.Object, largest int64) {
 	}
 	for _, next := range s.session.following(o.Name, wanted) {
 		s.expected[next.Name] = true
-		if next.Size <= largest {
+		switch {
+		case room <= 0:
+		case wantsAll || next.Size <= smallSize:
 			s.fetchMissing(next, 0, room, s.window())
 			room -= next.Size
+		case o.Size > smallSize && len(s.extents[versionOf(next)]) == 0:
+			_, _ = s.fetch(next, 0, leastFetch, 0)
+			_, _ = s.fetch(next, next.Size-leastFetch, next.Size, 0)
+			room -= 2 * leastFetch
 		}
 	}
 }
@@ -102,7 +109,7 @@ func (s *spool) readFollowing(o s3.Object, largest int64) {
 // following returns up to n of the objects after one in its listing that have the same ending, and are not empty.
 func (k *knowledge) following(name s3.Name, n int) (objects []s3.Object) {
 	k.mu.RLock()
-	l := k.listingOf(name)
+	l := cmp.Or(k.treeAround(around(name)), k.levels[around(name)])
 	k.mu.RUnlock()
 	if l == nil {
 		return nil

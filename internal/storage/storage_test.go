@@ -250,3 +250,35 @@ func TestAnObjectLargerThanTheSpoolIsReadRight(t *testing.T) {
 	defer session.spool.mu.Unlock()
 	assert.LessOrEqual(t, session.spool.size, int64(space))
 }
+
+func TestObjectsThatAreReadInTurnComeBeforeTheirTurn(t *testing.T) {
+	for name, c := range map[string]struct {
+		size     int
+		wantsAll bool
+		gets     int64
+	}{"small": {100, false, 1}, "the ends of large ones": {2 * smallSize, false, 2}, "large": {2 * smallSize, true, 1}} {
+		t.Run(name, func(t *testing.T) {
+			const objects = 6
+			store := &fakeStore{pageSize: 1000, objects: map[string][]byte{}}
+			for i := range objects {
+				store.objects[fmt.Sprintf("%d/x.tsfile", i)] = make([]byte, c.size)
+				store.objects[fmt.Sprintf("%d/x.tsfile.resource", i)] = []byte("x")
+			}
+			serve(t, store)
+			begin(t, 1<<30)
+			Survey([]string{"s3://bucket"})
+			for i := range 2 {
+				file, err := Open(fmt.Sprintf("s3://bucket/%d/x.tsfile", i))
+				require.NoError(t, err)
+				if c.wantsAll {
+					ExpectWhole(file.Name())
+				}
+				for _, offset := range []int{0, c.size - 1} {
+					_, err = file.ReadAt(make([]byte, 1), int64(offset))
+					require.NoError(t, err)
+				}
+			}
+			require.Eventually(t, func() bool { return store.gets.Load() == objects*c.gets }, time.Minute, time.Millisecond)
+		})
+	}
+}

@@ -286,6 +286,10 @@ func TestWhatTsloadDidNotWriteStays(t *testing.T) {
 	s.fails(2, "exists", append(split, s.url("during"))...)
 	assert.Equal(t, map[string][]byte{"19675/x.tsfile": theirs}, s.objects("during"))
 
+	s.atFirst(s3test.Begin, "", func() { s.putBytes("parts/2810/large.tsfile", theirs) })
+	s.fails(3, "locked", "split", large(), "--out", s.url("parts"))
+	assert.Equal(t, theirs, s.objects("parts")["2810/large.tsfile"])
+
 	s.atFirst(s3test.Put, "pending.json", func() { s.putBytes("manifest/manifest.json", theirs) })
 	s.fails(3, "locked", append(split, s.url("manifest"))...)
 	assert.Equal(t, theirs, s.objects("manifest")["manifest.json"])

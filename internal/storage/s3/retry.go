@@ -34,6 +34,9 @@ func (c *Client) retry(ctx context.Context, action string, name Name, attempt fu
 	if err := s3utils.CheckValidBucketName(name.Bucket); err != nil {
 		return failure{fault.New(fault.BadUsage, "", "%q is not the name of a bucket", name.Bucket).Advise("write s3://BUCKET/PREFIX"), ErrNoBucket}
 	}
+	if err := s3utils.CheckValidObjectNamePrefix(name.Key); err != nil {
+		return fault.New(fault.BadUsage, name.String(), "a key must be UTF-8, and at most 1,024 bytes long")
+	}
 	for failures := 0; ctx.Err() == nil; {
 		err := attempt()
 		if err == nil || responseIn(err).StatusCode != 0 {
