@@ -11,8 +11,9 @@ NODE = internal/apache/node/node
 IOTDB_DIR ?= .iotdb
 IOTDB_PORT ?= 6667
 E2E_PORT ?= 26667
+JOB_PORT ?= 27400
 
-.PHONY: build demo test race lint fuzz interop import-data s3 iotdb-up iotdb-down e2e s3-load history live soak bench install dist clean
+.PHONY: build demo test race lint fuzz interop import-data s3 iotdb-up iotdb-down e2e s3-load job history live soak bench install dist clean
 
 build:
 	$(GO_BUILD) -o bin/tsload ./cmd/tsload
@@ -68,6 +69,10 @@ e2e:
 
 s3-load:
 	$(call with-node,go test -tags s3 -count=1 -run Load ./internal/storage/e2e)
+
+# Most of its time is the Job controller's waits before retries, which the tests spend together.
+job:
+	$(E2E_TEST) -parallel 8 ./internal/deploytest -port $(JOB_PORT) $(JOBFLAGS)
 
 # SOURCE_LIBS and DESTINATION_LIBS are class paths, as IOTDB_LIBS is. What fails is kept in bin/history.
 # The histories of SEEDS end in a flush, and those of KILLED_SEEDS in a kill. Either may be empty.

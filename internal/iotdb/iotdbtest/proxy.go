@@ -26,6 +26,9 @@ const (
 // A Proxy passes requests to a server on 127.0.0.1, and can cut or stall them.
 type Proxy struct {
 	*listener
+	// StallsOneKind, if set before Stall, lets requests of the other kinds through.
+	StallsOneKind bool
+
 	target string
 
 	mu      sync.Mutex
@@ -84,6 +87,9 @@ func (p *Proxy) admit(kind Kind) (when Moment, cut bool) {
 	}
 	when, cut = p.cuts[this]
 	resumed := p.resumed
+	if resumed != nil && p.StallsOneKind && kind != p.stall.kind {
+		resumed = nil
+	}
 	p.mu.Unlock()
 	if resumed != nil {
 		select {
