@@ -60,6 +60,12 @@ func TestReadOnlySpellInMidLoad(t *testing.T) {
 	requirePlant(t)
 }
 
+func startCluster(t *testing.T) []*apache.Node {
+	nodes := [3]*apache.Node{anotherNode(t, 1), anotherNode(t, 2), anotherNode(t, 3)}
+	require.NoError(t, apache.StartCluster(nodes))
+	return nodes[:]
+}
+
 // writeDays writes a file for each day, with enough devices that each has data for every region.
 func writeDays(t *testing.T, dir string, days int) tsfiletest.Model {
 	const day = 86_400_000
@@ -79,8 +85,7 @@ func writeDays(t *testing.T, dir string, days int) tsfiletest.Model {
 }
 
 func TestDataNodeKilledAndRestartedInMidLoad(t *testing.T) {
-	nodes := [3]*apache.Node{anotherNode(t, 1), anotherNode(t, 2), anotherNode(t, 3)}
-	require.NoError(t, apache.StartCluster(nodes))
+	nodes := startCluster(t)
 	first, victim := nodes[0], nodes[1]
 	dir, state := t.TempDir(), t.TempDir()
 	model := writeDays(t, dir, 20)
