@@ -63,6 +63,7 @@ func (m Method) Supported() bool {
 // at a time.
 type Coder struct {
 	lz4         *lz4Matcher
+	part        partWriter
 	gzipWriter  *gzip.Writer
 	gzipReader  *gzip.Reader
 	zstdEncoder *zstd.Encoder

@@ -34,15 +34,20 @@ type lz4Matcher struct {
 }
 
 func (c *Coder) compressLZ4(dst, src []byte) []byte {
+	dst = slices.Grow(dst, lz4.CompressBlockBound(len(src))+shortSequenceRoom)
+	dst, written := c.appendLZ4Matches(dst, src, 0, 0)
+	return appendLZ4Literals(dst, src[written:], 0)
+}
+
+// appendLZ4Matches is appendSegment for all segments from src[from] on.
+func (c *Coder) appendLZ4Matches(dst, src []byte, from, written int) ([]byte, int) {
 	if c.lz4 == nil {
 		c.lz4 = new(lz4Matcher)
 	}
-	dst = slices.Grow(dst, lz4.CompressBlockBound(len(src))+shortSequenceRoom)
-	written := 0
-	for start := 0; start < len(src); start += segmentSize {
+	for start := from; start < len(src); start += segmentSize {
 		dst, written = c.lz4.appendSegment(dst, src, start, written)
 	}
-	return appendLZ4Literals(dst, src[written:], 0)
+	return dst, written
 }
 
 // shortSequenceRoom is what writing a sequence with wide stores can touch.

@@ -9,9 +9,12 @@ import (
 	"pgregory.net/rapid"
 )
 
-// requireSoundLZ4 checks the round trip, and the rules on the end of a block that only some decoders enforce.
 func requireSoundLZ4(t require.TestingT, c *Coder, page []byte) {
-	body := c.compressLZ4(nil, page)
+	requireSoundBlock(t, c.compressLZ4(nil, page), page)
+}
+
+// requireSoundBlock checks the round trip, and the rules on the end of a block that only some decoders enforce.
+func requireSoundBlock(t require.TestingT, body, page []byte) {
 	require.LessOrEqual(t, len(body), lz4.CompressBlockBound(len(page)))
 	out, err := decompressLZ4(nil, body, len(page))
 	require.NoError(t, err)

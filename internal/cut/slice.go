@@ -108,10 +108,12 @@ func (c *cutter) encodePart(page *tsfile.OpenPage, values *encoding.Stream, p pa
 		return tsfile.Summary{}
 	}
 	b := &c.body
+	b.Whole = &page.Whole
 	head, tail := runs[0].rows, runs[len(runs)-1].rows
 	first, last := head.From, tail.To-1
 	if page.Bitmap == nil {
 		b.Times = page.TimeStream.AppendRanges(b.Times[:0], p.rows)
+		b.CopiedTimes = page.TimeStream.Copied()
 	} else {
 		b.Rows = 0
 		for _, rows := range p.rowsOf(page) {
@@ -131,6 +133,7 @@ func (c *cutter) encodePart(page *tsfile.OpenPage, values *encoding.Stream, p pa
 	}
 	if c.column.Role != tsfile.TimeColumn {
 		b.Values = values.AppendRanges(b.Values[:0], c.kept)
+		b.CopiedValues = values.Copied()
 	}
 	own := values.Values[c.kept[0].From:c.kept[0].To]
 	if len(runs) > 1 {

@@ -16,6 +16,9 @@ import "math/bits"
 // A slice is its first value in full, a copy of the codes of its other values, and a new end. Those codes depend on
 // what came before only through the current window. So if the first of them that is not 0 is a 10, it becomes an 11
 // that states the window, and all others stay as they are.
+//
+// A long slice first gives one code a window that is up to 7 bits wider than it needs. The copy then starts at the same
+// bit of a byte as it did, and so has the same bytes, in which a compressor has already found the matches.
 
 // xorWindow is the bits that a code carries. The zero value is no window.
 type xorWindow struct {
@@ -163,16 +166,13 @@ func (s *Stream) sliceGorilla(dst []byte, from, to mark) []byte {
 	} else {
 		r.next()
 	}
+	if from.index > 0 && to.pos-r.pos >= alignedSliceBits {
+		out.align(&r, to.pos)
+	}
 	start := r.pos
 
 	// Codes of 0 need no window. If there is another, it must state its window.
-	for r.pos < to.pos {
-		zeros := uint(bits.LeadingZeros64(bitsAt(r.data, r.pos)))
-		r.pos += zeros
-		if zeros < 64 {
-			break
-		}
-	}
+	r.skipZeros(to.pos)
 	if r.pos < to.pos {
 		firstChange := r.pos
 		code := r.read(2)
@@ -183,8 +183,57 @@ func (s *Stream) sliceGorilla(dst []byte, from, to mark) []byte {
 		}
 		out.window = to.window // as the copied codes leave it, for the end value
 	}
+	if start%8 == out.used%8 && start+8 < to.pos {
+		first := int(start+7) / 8
+		s.copied = Copy{From: first, At: len(out.buf) + int(out.used+7)/8, Size: int(to.pos)/8 - first}
+	}
 	out.copyBits(s.Data, start, to.pos)
 	return out.end(values[len(values)-1], kind)
+}
+
+const alignedSliceBits = 8 << 10
+
+// skipZeros passes codes of 0. It may go past the end.
+func (r *xorReader) skipZeros(end uint) {
+	for r.pos < end {
+		zeros := uint(bits.LeadingZeros64(bitsAt(r.data, r.pos)))
+		r.pos += zeros
+		if zeros < 64 {
+			break
+		}
+	}
+}
+
+// align writes the codes up to the first that is not 0, so that those after the next such can be copied by bytes. It
+// writes nothing if that one's window cannot be made wide enough.
+func (w *xorWriter) align(r *xorReader, end uint) {
+	ahead := *r
+	ahead.skipZeros(end)
+	if ahead.pos >= end {
+		return
+	}
+	change := ahead.pos
+	difference, _ := ahead.next()
+	after := ahead
+	xor := w.width.unsigned(difference)
+	windowBits := 2 * w.width.log()
+	// These are the bits that will have been written, without those of the XOR, when the reader is at after.
+	written := w.used + change - r.pos + 2 + windowBits
+	ahead.skipZeros(end)
+	if ahead.pos < end && ahead.read(2) == 0b10 {
+		written += windowBits
+	}
+	low := uint(bits.TrailingZeros64(xor | 1<<(w.width-1)))
+	length := max(uint(bits.Len64(xor)), low+1) - low
+	length += (after.pos - written - length) % 8
+	if length > uint(w.width) {
+		return
+	}
+	low = min(low, uint(w.width)-length)
+	w.copyBits(r.data, r.pos, change)
+	w.writeWindow(xorWindow{lead: uint(w.width) - low - length, length: length})
+	w.write(xor>>low, length)
+	*r = after
 }
 
 // An xorWriter writes GORILLA codes.

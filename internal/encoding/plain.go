@@ -128,16 +128,16 @@ func (s *Stream) slicePlain(dst []byte, r Range) []byte {
 		if !ok {
 			return appendVarints(dst, s.Values[r.From:r.To])
 		}
-		return append(dst, s.Data[from.pos:to.pos]...)
+		return s.appendCopy(dst, int(from.pos), int(to.pos))
 	case Bytes:
 		start := 0
 		if r.From > 0 {
 			start = refEnd(s.Values[r.From-1])
 		}
-		return append(dst, s.Data[start:refEnd(s.Values[r.To-1])]...)
+		return s.appendCopy(dst, start, refEnd(s.Values[r.To-1]))
 	default:
 		size := plainSize(kind)
-		return append(dst, s.Data[r.From*size:r.To*size]...)
+		return s.appendCopy(dst, r.From*size, r.To*size)
 	}
 }
 

@@ -187,12 +187,15 @@ func (s *Stream) sliceRLE(dst []byte, values []int64, r Range) []byte {
 			dst = s.appendPartOfRun(dst, values, runs[first], Range{r.From, index(first + 1)})
 			first++
 		}
-		dst = append(dst, s.Data[runs[first].at:runs[last].at]...)
+		dst = s.appendCopy(dst, int(runs[first].at), int(runs[last].at))
 		if index(last) < r.To {
 			dst = s.appendPartOfRun(dst, values, runs[last], Range{index(last), r.To})
 		}
 	}
-	return insertUvarints(dst, start, len(dst)-start)
+	end := len(dst)
+	dst = insertUvarints(dst, start, end-start)
+	s.copied.At += len(dst) - end
+	return dst
 }
 
 // appendPartOfRun writes the values in r, which lie within one run, as a run of the same form.

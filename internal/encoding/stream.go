@@ -34,6 +34,23 @@ type Stream struct {
 	integers   []int64    // what the stream stores in place of scaled floats and of a dictionary's entries
 
 	scratch []int64 // values joined for encoding
+	copied  Copy
+}
+
+// A Copy is bytes of a stream's data that a slice of it has too.
+type Copy struct {
+	// From is where they are in the data, and At where in the slice's buffer.
+	From, At, Size int
+}
+
+// Copied returns some bytes that the last AppendRanges has copied as they are, which mostly are nearly all.
+func (s *Stream) Copied() Copy { return s.copied }
+
+func (s *Stream) appendCopy(dst []byte, from, to int) []byte {
+	if to-from > s.copied.Size {
+		s.copied = Copy{From: from, At: len(dst), Size: to - from}
+	}
+	return append(dst, s.Data[from:to]...)
 }
 
 // A mark is the state of a sequential decoder just before a value. Where values vary in size, only decoding finds
@@ -105,6 +122,7 @@ func (s *Stream) decode(n int, cuts []int) error {
 // are ascending, disjoint and not empty, and the codec is Sliceable.
 func (s *Stream) AppendRanges(dst []byte, ranges []Range) []byte {
 	c := s.codec
+	s.copied = Copy{}
 	switch {
 	case !c.Sliceable():
 		panic(fmt.Sprintf("encoding: a %v stream cannot be sliced", c))

@@ -120,7 +120,7 @@ func (s *Stream) sliceTS2Diff(dst []byte, values []int64, r Range) []byte {
 		dst = s.appendPartOfBlock(dst, values, blocks[first], Range{r.From, index(first + 1)})
 		first++
 	}
-	dst = append(dst, s.Data[blocks[first].at:blocks[last].at]...)
+	dst = s.appendCopy(dst, blocks[first].at, blocks[last].at)
 	if index(last) < r.To {
 		dst = s.appendPartOfBlock(dst, values, blocks[last], Range{index(last), r.To})
 	}

@@ -1,5 +1,10 @@
 package tsfile
 
+import (
+	"tsload/internal/compression"
+	"tsload/internal/encoding"
+)
+
 // A Body is the parts of a decompressed page.
 //
 //	non-aligned:  uvar size of the time stream,  time stream,  value stream
@@ -10,6 +15,41 @@ type Body struct {
 	Rows   int
 	Bitmap Bitmap
 	Values []byte
+
+	// Whole is the page that it is a part of, or nil. These say what the streams have of that page's.
+	Whole                     *WholePage
+	CopiedTimes, CopiedValues encoding.Copy
+}
+
+// A WholePage is one that is being cut into parts.
+type WholePage struct {
+	compressed compression.Page
+	// These are where the streams are in its body.
+	timesAt, valuesAt int
+}
+
+// streamsAt returns where the streams are in a body of that size. They end it.
+func (b *Body) streamsAt(size int, role Role) (times, values int) {
+	switch role {
+	case TimeColumn:
+		return 0, size
+	case ValueColumn:
+		return 0, size - len(b.Values)
+	default:
+		return size - len(b.Values) - len(b.Times), size - len(b.Values)
+	}
+}
+
+// copies returns what the body, which has that size, has of its whole page.
+func (b *Body) copies(size int, role Role) (copies [2]compression.Copy) {
+	timesAt, valuesAt := b.streamsAt(size, role)
+	if role != ValueColumn {
+		copies[0] = compression.Copy{From: b.Whole.timesAt + b.CopiedTimes.From, At: timesAt + b.CopiedTimes.At, Size: b.CopiedTimes.Size}
+	}
+	if role != TimeColumn {
+		copies[1] = compression.Copy{From: b.Whole.valuesAt + b.CopiedValues.From, At: valuesAt + b.CopiedValues.At, Size: b.CopiedValues.Size}
+	}
+	return copies
 }
 
 func (c *cursor) body(role Role) Body {

@@ -63,10 +63,15 @@ func (w *ChunkWriter) AddPage(body *Body, m *Summary, compress bool) error {
 	w.scratch = body.appendTo(w.scratch[:0], w.format.Role)
 	var stats Statistics
 	stats, w.arena = m.Store(w.arena)
-	if compress {
+	switch {
+	case !compress:
+		return w.packPage(stats, w.scratch, w.Coder.Store)
+	case body.Whole == nil:
 		return w.CompressPage(stats, w.scratch)
 	}
-	return w.packPage(stats, w.scratch, w.Coder.Store)
+	return w.packPage(stats, w.scratch, func(dst []byte, m compression.Method, part []byte) ([]byte, error) {
+		return w.Coder.CompressPart(dst, m, part, &body.Whole.compressed, body.copies(len(part), w.format.Role))
+	})
 }
 
 // CompressPage adds a page from its whole body. The statistics must stay valid until Finish.

@@ -32,6 +32,8 @@ type OpenPage struct {
 	TimeStream *encoding.Stream
 	// Bitmap is nil unless this is a value page.
 	Bitmap Bitmap
+	// Whole is for the bodies of its parts.
+	Whole WholePage
 
 	column *Column
 	values []byte
@@ -57,10 +59,12 @@ func (r *Reader) RowTimes(i int) ([]int64, error) {
 // Open decompresses page i, which must not be empty, and checks the count and the times of its points.
 func (r *Reader) Open(c *Column, i int) (*OpenPage, error) {
 	open := OpenPage{Page: &c.Pages[i], column: c}
-	body, err := r.Body(c, open.Page)
+	data, body, err := r.openBody(c, open.Page)
 	if err != nil {
 		return nil, err
 	}
+	open.Whole.compressed = compression.NewPage(c.Compression, data, open.Body)
+	open.Whole.timesAt, open.Whole.valuesAt = body.streamsAt(len(data), c.Role)
 	open.values = body.Values
 	if c.Role == ValueColumn {
 		open.Times, err = r.RowTimes(i)
@@ -163,16 +167,21 @@ func (r *Reader) Decompress(c *Column, p *Page) ([]byte, error) {
 
 // Body is Decompress, and finds the parts of the body.
 func (r *Reader) Body(c *Column, p *Page) (Body, error) {
+	_, body, err := r.openBody(c, p)
+	return body, err
+}
+
+func (r *Reader) openBody(c *Column, p *Page) ([]byte, Body, error) {
 	data, err := r.Decompress(c, p)
 	if err != nil {
-		return Body{}, err
+		return nil, Body{}, err
 	}
 	in := cursor{data: data}
 	body := in.body(c.Role)
 	if in.err != nil {
-		return body, c.Fault(fault.Damaged, p.Offset, "cannot read the page: %v", in.err)
+		return data, body, c.Fault(fault.Damaged, p.Offset, "cannot read the page: %v", in.err)
 	}
-	return body, nil
+	return data, body, nil
 }
 
 func (c *Column) undecompressed(p *Page, err error) error {
