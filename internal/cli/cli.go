@@ -83,7 +83,8 @@ func (a *app) rootCommand() *cobra.Command {
 		Use:   "tsload",
 		Short: "Split Apache TsFiles by time partition, verify them, and load them into IoTDB",
 		Long: `tsload splits Apache TsFiles by IoTDB's time partitions, proves that nothing changed, and loads
-them into a running IoTDB. It never modifies an input.
+them into a running IoTDB. It never modifies an input. A path may be s3://BUCKET/KEY, with the
+usual AWS_* variables.
 
 ` + exitCodes,
 		Example: `  tsload inspect plant.tsfile

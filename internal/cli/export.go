@@ -68,7 +68,7 @@ A bad file is reported and the rest go on.
 		},
 	}
 	flags := command.Flags()
-	flags.StringVarP(&o.Out, "out", "o", "", "output `DIR`")
+	flags.StringVarP(&o.Out, "out", "o", "", "output `DIR`, which may be s3://BUCKET/PREFIX")
 	flags.StringVar(&format, "format", string(exported.Parquet), "`FORMAT` of the outputs: parquet or csv")
 	flags.StringVar(&quoting, "quoting", string(exported.StandardQuoting), "in CSV, the `STYLE` of text: standard, or iotdb for import-data, which has no guard")
 	flags.BoolVar(&raw, "raw", false, "in CSV, do not guard text that looks like a formula")

@@ -106,7 +106,7 @@ Running the same command again skips what is done and finishes the rest.
 	}
 	addPartitionFlags(command, &o.Settings, "7d")
 	flags := command.Flags()
-	flags.StringVarP(&o.Out, "out", "o", "", "output `DIR` (default <source name>.split)")
+	flags.StringVarP(&o.Out, "out", "o", "", "output `DIR`, which may be s3://BUCKET/PREFIX (default <source name>.split)")
 	flags.BoolVar(&o.Merge, "merge", false, "write the view of all files together, with no timestamp twice")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "print the plan and write nothing")
 	flags.BoolVar(&o.Force, "force", false, "replace outputs that the folder's manifest lists")
