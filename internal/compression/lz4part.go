@@ -21,14 +21,12 @@ type Copy struct {
 	From, At, Size int
 }
 
-// A Page is one whose parts are compressed in order.
+// A Page is one whose parts are compressed in order. What comes of a part does not depend on those before, which a shard may skip.
 type Page struct {
 	method           Method
 	body, compressed []byte
 	// cursors has, for the times and for the values, the first sequence that a later part may need.
 	cursors [2]lz4Cursor
-	// isSpent says that its matches have turned out to be of little use to its parts.
-	isSpent bool
 }
 
 // NewPage takes a body, and what that was decompressed from.
@@ -48,14 +46,13 @@ const (
 
 // CompressPart is Compress for a part of a page, which has a copy of some of its times and one of some of its values.
 func (c *Coder) CompressPart(dst []byte, m Method, part []byte, of *Page, copies [2]Copy) ([]byte, error) {
-	if m != LZ4 || of.method != LZ4 || of.isSpent || copies[0].Size+copies[1].Size < minCopy {
+	if m != LZ4 || of.method != LZ4 || copies[0].Size+copies[1].Size < minCopy {
 		return c.Compress(dst, m, part)
 	}
 	out := c.compressLZ4Part(dst, part, of, copies, takeShortMatches)
 	// Data that repeats at a short distance may have been matched at a long one, which reaches out of the part.
 	expected := len(of.compressed) * len(part) / len(of.body)
 	if len(out)-len(dst) > expected+expected/4+len(part)/64 {
-		of.isSpent = true
 		return c.Compress(out[:len(dst)], m, part)
 	}
 	return out, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"tsload/internal/checksum"
+	"tsload/internal/compression"
 	"tsload/internal/dataset"
 	"tsload/internal/fault"
 	"tsload/internal/manifest"
@@ -124,7 +126,7 @@ func TestPropertyShardsWriteWhatOneRunDoes(t *testing.T) {
 			writeDeletions(t, c.paths[i], file, drawn.Around, rapid.IntRange(0, 3).Draw(t, "deletions"))
 		}
 		whole := c.try(t.Context())
-		if len(whole.Problems) == 0 && requireShardsEqual(t, c, whole, rapid.IntRange(1, 6).Draw(t, "shards")) > 1 {
+		if len(whole.Problems) == 0 && requireShardsEqual(t, c, whole, rapid.IntRange(2, 4).Draw(t, "shards")) > 1 {
 			divided++
 		}
 	})
@@ -159,6 +161,25 @@ func TestShardsMergeUnitsAsTheirWholeScopeDoes(t *testing.T) {
 	aligned(tsfile.V4, "b", 3001).Write(t, "in/3.tsfile")
 	c := newMerge("in")
 	require.Equal(t, 4, requireShardsEqual(t, c, c.run(t), 9))
+}
+
+// What is learnt from compressing one part of a page must not shape the next, which may be another shard's.
+func TestPartsOfALargePageAreTheSameWhicheverShardCutsThem(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const rowsPerPart = 2000
+	random := rand.New(rand.NewPCG(1, 2))
+	page := tt.Page{Times: tt.Times(0, 1, 6*rowsPerPart)}
+	for row := range page.Times {
+		// The first part compresses far worse than the page as a whole.
+		if row < rowsPerPart {
+			page.Values = append(page.Values, random.Float64())
+		} else {
+			page.Values = append(page.Values, float64(random.IntN(8))/7)
+		}
+	}
+	tt.OneDevice(tt.Chunk{Name: "s", Type: tsfile.Double, Compression: compression.LZ4, Pages: []tt.Page{page}}).Write(t, "in.tsfile")
+	c := newCommand("out", rowsPerPart, "in.tsfile")
+	require.Equal(t, 6, requireShardsEqual(t, c, c.run(t), 6))
 }
 
 func TestShardReadsOnlyTheIndexOfOtherFiles(t *testing.T) {

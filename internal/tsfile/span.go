@@ -50,7 +50,8 @@ func (s *Span) IsWhole() bool {
 
 // ChunkFor returns the chunk of an aligned series that goes with the time chunk of that ordinal, or nil.
 func (s *Series) ChunkFor(ordinal int) *Chunk {
-	if ordinal < len(s.Chunks) && s.Chunks[ordinal].Ordinal == ordinal {
+	// Those of a time column go by their positions, even in a file that has not been scanned.
+	if ordinal < len(s.Chunks) && (s.Chunks[ordinal].Ordinal == ordinal || s.Role == TimeColumn) {
 		return &s.Chunks[ordinal]
 	}
 	if k, found := slices.BinarySearchFunc(s.Chunks, ordinal, func(c Chunk, ordinal int) int { return c.Ordinal - ordinal }); found {
