@@ -122,7 +122,11 @@ func (m *migration) compareSettings() error {
 
 // compareSchema fails for good if the server has anything that contradicts the schema.
 func (m *migration) compareSchema(ctx context.Context, conn *iotdb.Conn, want *schema.Schema) (*schema.Changes, error) {
-	changes, err := schema.Compare(ctx, conn, want)
+	compare := schema.Compare
+	if m.run.division != nil {
+		compare = compareInRace
+	}
+	changes, err := compare(ctx, conn, want)
 	if err != nil || len(changes.Conflicts) == 0 {
 		return changes, err
 	}
@@ -142,10 +146,15 @@ func (m *migration) applySchema(ctx context.Context, conn *iotdb.Conn, want *sch
 		return err
 	}
 	m.run.note(fault.Findings{Warnings: changes.Warnings})
-	if !m.options.DryRun {
-		if err := changes.Apply(ctx, conn); err != nil {
-			return err
-		}
+	switch {
+	case m.options.DryRun:
+	case m.run.division != nil:
+		err = m.applyInRace(ctx, conn, want, changes)
+	default:
+		err = changes.Apply(ctx, conn)
+	}
+	if err != nil {
+		return err
 	}
 	m.made.Databases += changes.Summary.Databases
 	m.made.Templates += changes.Summary.Templates

@@ -5,6 +5,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,32 +41,32 @@ func eachShard(t *testing.T, command func(index int) apache.Program) {
 func writeEveryKindOfSchema(t *testing.T, old *apache.Node) {
 	const day, start = 86_400_000, 1709510400000
 	tree := []string{
-		"create database root.site.north", "create database root.site.south", "create database root.unused",
-		"set ttl to root.site.north.** " + century,
-		"create device template gauge aligned (volts FLOAT, amps FLOAT)",
-		"set device template gauge to root.site.south.meters",
+		"create database root.raced.north", "create database root.raced.south", "create database root.raced_idle",
+		"set ttl to root.raced.north.** " + century,
+		"create device template raced_gauge aligned (volts FLOAT, amps FLOAT)",
+		"set device template raced_gauge to root.raced.south.meters",
 	}
 	table := []string{
-		"create database yard with (ttl=" + century + ")",
-		"create table yard.vans (plate STRING TAG, model STRING ATTRIBUTE, fuel DOUBLE FIELD)",
-		"create table yard.bikes (plate STRING TAG, speed INT32 FIELD)",
+		"create database raced_yard with (ttl=" + century + ")",
+		"create table raced_yard.vans (plate STRING TAG, model STRING ATTRIBUTE, fuel DOUBLE FIELD)",
+		"create table raced_yard.bikes (plate STRING TAG, speed INT32 FIELD)",
 	}
 	for d := range 20 {
 		tree = append(tree,
-			fmt.Sprintf("create timeseries root.site.north.p%d.speed(v) with datatype=INT64, encoding=RLE tags(line=l%[1]d) attributes(unit=rpm)", d),
-			fmt.Sprintf("create aligned timeseries root.site.north.a%d(heat DOUBLE, idle BOOLEAN)", d))
+			fmt.Sprintf("create timeseries root.raced.north.p%d.speed(v) with datatype=INT64, encoding=RLE tags(line=l%[1]d) attributes(unit=rpm)", d),
+			fmt.Sprintf("create aligned timeseries root.raced.north.a%d(heat DOUBLE, idle BOOLEAN)", d))
 	}
 	for i := range shardCount {
 		time := start + i*day
-		table = append(table, fmt.Sprintf("alter table yard.bikes add column since%d INT64 FIELD", i))
+		table = append(table, fmt.Sprintf("alter table raced_yard.bikes add column since%d INT64 FIELD", i))
 		for d := range 20 {
 			tree = append(tree,
-				fmt.Sprintf("insert into root.site.north.p%d(time, speed) values (%d, %d)", d, time, i),
-				fmt.Sprintf("insert into root.site.north.a%d(time, heat) aligned values (%d, %d.5)", d, time, i),
-				fmt.Sprintf("insert into root.site.south.meters.m%d(time, volts) aligned values (%d, %d.5)", d, time, i))
+				fmt.Sprintf("insert into root.raced.north.p%d(time, speed) values (%d, %d)", d, time, i),
+				fmt.Sprintf("insert into root.raced.north.a%d(time, heat) aligned values (%d, %d.5)", d, time, i),
+				fmt.Sprintf("insert into root.raced.south.meters.m%d(time, volts) aligned values (%d, %d.5)", d, time, i))
 			table = append(table,
-				fmt.Sprintf("insert into yard.vans (time, plate, model, fuel) values (%d, 'p%d', 'T%[2]d', %d)", time, d, i),
-				fmt.Sprintf("insert into yard.bikes (time, plate, speed, since%d) values (%d, 'p%d', 1, 2)", i, time, d))
+				fmt.Sprintf("insert into raced_yard.vans (time, plate, model, fuel) values (%d, 'p%d', 'T%[2]d', %d)", time, d, i),
+				fmt.Sprintf("insert into raced_yard.bikes (time, plate, speed, since%d) values (%d, 'p%d', 1, 2)", i, time, d))
 		}
 	}
 	write(t, old, tree...)
@@ -74,10 +75,10 @@ func writeEveryKindOfSchema(t *testing.T, old *apache.Node) {
 }
 
 func dropEveryKindOfSchema(t *testing.T, server *apache.Node, hasTemplate bool) {
-	write(t, server, "delete database root.site.north, root.site.south, root.unused")
-	iotdbtest.NodeAt(t, server.Port).Run(t, iotdb.Table, "drop database yard")
+	write(t, server, "delete database root.raced.north, root.raced.south, root.raced_idle")
+	iotdbtest.NodeAt(t, server.Port).Run(t, iotdb.Table, "drop database raced_yard")
 	if hasTemplate {
-		write(t, server, "drop device template gauge")
+		write(t, server, "drop device template raced_gauge", "unset ttl from root.raced.north.**")
 	}
 }
 
@@ -97,11 +98,11 @@ func shardsRaceForOneSchema(t *testing.T, old *apache.Node, nodes ...*apache.Nod
 	writeEveryKindOfSchema(t, old)
 	defer awaitNoFiles(t, old)
 	defer dropEveryKindOfSchema(t, old, true)
-	schemaOf := func(server *apache.Node) string {
+	// Other tests leave TTLs and templates behind.
+	schemaOf := func(server *apache.Node) []string {
 		script, err := tsload.Run("schema", server.URL())
 		require.NoError(t, err)
-		_, statements, _ := strings.Cut(script, "create ")
-		return statements
+		return slices.DeleteFunc(strings.Split(script, "\n"), func(line string) bool { return !strings.Contains(line, "raced") })
 	}
 	urlOf := func(index int) string { return nodes[index%len(nodes)].URL() }
 	race := func(flags ...string) {
@@ -123,7 +124,7 @@ func shardsRaceForOneSchema(t *testing.T, old *apache.Node, nodes ...*apache.Nod
 		race()
 		eachShard(t, verifyShard)
 		// A point before all shares, in a series that no file has, is the first shard's to find.
-		write(t, nodes[0], "insert into root.site.south.stray(time, s) values (1, 1)")
+		write(t, nodes[0], "insert into root.raced.south.stray(time, s) values (1, 1)")
 		_, err := verifyShard(0).Run("--shard", fmt.Sprint("0/", shardCount))
 		require.ErrorContains(t, err, "the server has 1 point that the files lack")
 		dropEveryKindOfSchema(t, nodes[0], false)
