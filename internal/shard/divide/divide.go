@@ -129,7 +129,7 @@ func (d *Division) cut(weights map[shard.Unit]int64) {
 		s.TotalBytes += bytes
 	}
 	var before int64
-	var last shard.Unit
+	last := shard.Unit{Partition: timerange.All}
 	for _, u := range slices.SortedFunc(maps.Keys(weights), shard.Unit.Compare) {
 		index := int(partOf(int64(s.Count), 2*before+weights[u], 2*s.TotalBytes))
 		for len(d.cuts) < index {

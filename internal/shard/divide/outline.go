@@ -3,7 +3,6 @@ package divide
 import (
 	"cmp"
 	"context"
-	"slices"
 	"sync"
 
 	"tsload/internal/checksum"
@@ -46,7 +45,7 @@ func outlineAll(ctx context.Context, files []*dataset.File, o Options) ([]outlin
 	failures := map[int]error{}
 	indexSize := func(i int) int64 { return files[i].Size / 16 } // a guess, which bounds how many are in memory
 	err = o.Pool.EachFile(ctx, len(files), indexSize, func(i int, _ float64) {
-		r := &indexReader{Options: o, scheme: scheme, points: map[reach]int64{}}
+		r := &indexReader{Options: o, scheme: scheme, positions: map[string]int{}, points: map[reach]int64{}}
 		err := r.read(ctx, files[i])
 		lock.Lock()
 		defer lock.Unlock()
@@ -86,6 +85,8 @@ type indexReader struct {
 	scheme partition.Scheme
 
 	outline
+	// positions has where each database is among the reaches.
+	positions map[string]int
 	// points are by the run of whole partitions that their chunks touch.
 	points map[reach]int64
 	// An index has no sizes of chunks, so the file's size is spread evenly over its stored points.
@@ -140,8 +141,9 @@ func (r *indexReader) addDevice(database string, d *walk.Device) {
 	if times.IsEmpty() {
 		return
 	}
-	i := slices.IndexFunc(r.reaches, func(known reach) bool { return known.database == database })
-	if i < 0 {
+	i, isKnown := r.positions[database]
+	if !isKnown {
+		r.positions[database] = len(r.reaches)
 		r.reaches = append(r.reaches, reach{database, times})
 		return
 	}
