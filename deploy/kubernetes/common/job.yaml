@@ -72,6 +72,9 @@ spec:
                 resourceFieldRef:
                   resource: requests.memory
                   divisor: 1Mi
+            # Half of ephemeral-storage. The free space that tsload sees in /tmp is the whole node's.
+            - name: TSLOAD_S3_SPACE
+              value: 10GiB
           envFrom:
             - configMapRef:
                 name: tsload
