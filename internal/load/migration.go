@@ -167,7 +167,8 @@ func (m *migration) applySchema(ctx context.Context, conn *iotdb.Conn, want *sch
 
 // prepare comes between the checks of a batch's files and their first upload.
 func (m *migration) prepare(ctx context.Context, files []*plan.File, newDatabases []schema.Database) error {
-	if !m.options.Follow {
+	// Files that are yet to come, or that are other shards', may have tables.
+	if !m.options.Follow && len(m.run.outsiders) == 0 {
 		m.warnOfUnusedDatabase(files)
 	}
 	if err := m.checkPrivileges(ctx, files); err != nil {
