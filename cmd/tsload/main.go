@@ -28,5 +28,5 @@ func run() int {
 		}
 		cancel(nil)
 	}()
-	return cli.Run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	return cli.RunProcess(ctx, os.Args[1:], os.Stdout, os.Stderr)
 }

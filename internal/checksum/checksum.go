@@ -22,6 +22,9 @@ type Hash struct{ state xxh3.Hasher }
 // Add hashes more bytes.
 func (h *Hash) Add(p []byte) { _, _ = h.state.Write(p) }
 
+// Write is Add.
+func (h *Hash) Write(p []byte) (int, error) { return h.state.Write(p) }
+
 // Sum returns the checksum of the bytes so far.
 func (h *Hash) Sum() Sum { return Sum(fmt.Sprintf("xxh3-128:%x", h.state.Sum128().Bytes())) }
 

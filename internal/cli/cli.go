@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -44,12 +46,25 @@ type app struct {
 	// store is nil until the command runs.
 	store *storage.Session
 
+	// These are for RunProcess. mustEnd says that the command may not be abandoned, and reporting is held while it prints its result.
+	mustEnd, printsJSON atomic.Bool
+	reporting           sync.Mutex
+
 	exit int
 }
 
 // Run runs the command that args name, and returns the exit code.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	a := &app{stdout: newStream(stdout), stderr: newStream(stderr), started: time.Now(), logLevel: slog.LevelWarn}
+	return newApp(stdout, stderr).run(ctx, args)
+}
+
+func newApp(stdout, stderr io.Writer) *app {
+	return &app{stdout: newStream(stdout), stderr: newStream(stderr), started: time.Now(), logLevel: slog.LevelWarn}
+}
+
+func (a *app) seconds() float64 { return time.Since(a.started).Round(time.Millisecond).Seconds() }
+
+func (a *app) run(ctx context.Context, args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(a.stdout)
@@ -99,6 +114,7 @@ usual AWS_* variables.
 				return fmt.Errorf("--workers must be from 1 to %d", maxWorkers)
 			}
 			a.startLog()
+			a.printsJSON.Store(a.json && command.Name() != "cat")
 			a.flagWarnings = doubtfulFlags(command)
 			a.limitMemory()
 			spillDir, _ := command.Flags().GetString("spill-dir")
@@ -178,8 +194,11 @@ func (o *outcome) set(to outcome) { *o = to }
 // finish prints a command's findings and its result, as JSON or through summarize, and sets the exit
 // code. stopped is what ended the command early, if anything did.
 func (a *app) finish(ctx context.Context, result interface{ set(outcome) }, found *fault.Findings, stopped error, summarize func(outcome)) {
+	a.reporting.Lock()
+	defer a.reporting.Unlock()
+	a.printsJSON.Store(false)
 	stopped = a.endStorage(found, stopped)
-	o := outcome{Interrupted: stopped != nil && ctx.Err() != nil, Seconds: time.Since(a.started).Round(time.Millisecond).Seconds()}
+	o := outcome{Interrupted: stopped != nil && ctx.Err() != nil, Seconds: a.seconds()}
 	if stopped != nil && !o.Interrupted {
 		found.Problems = append(found.Problems, fault.Of(stopped))
 	}

@@ -56,7 +56,9 @@ A bad file is reported and the rest go on.
 			if o.Out == "" {
 				return errors.New("name the output folder with --out")
 			}
+			listing.Footprint = export.Footprint
 			data := listing.List(paths, o.Out)
+			a.clearUpIfFew(data)
 			settings := exportPrecision(command, precision, spec.SourcePrecision, data.ServerSettings())
 			o.Precision = settings.Precision
 			o.Shape, err = shape.New(spec, o.Precision)

@@ -60,6 +60,7 @@ func (a *app) inspect(command *cobra.Command, paths []string, o inspect.Options)
 	ctx := command.Context()
 	paths, logs := inspect.SetLogsApart(paths)
 	// Each path is described by itself, but a pattern, a log or a server's settings are about them all.
+	o.Dataset.Footprint.Listings = 2
 	data := o.Dataset.List(paths)
 	defer data.Close()
 	settings := chooseSettings(command, o.Settings, data.ServerSettings(), nil)

@@ -87,7 +87,9 @@ Running the same command again skips what is done and finishes the rest.
 			if err != nil {
 				return err
 			}
+			listing.Footprint = split.Footprint(o.Merge)
 			data := listing.List(paths, o.Out)
+			a.clearUpIfFew(data)
 			// The split reports a manifest that cannot be read.
 			begun, _ := manifest.ReadOwn(o.Out, shard.Shard{})
 			settings := chooseSettings(command, o.Settings, data.ServerSettings(), begun)

@@ -48,6 +48,8 @@ func (a *app) beginStorage(command *cobra.Command, args []string) (err error) {
 	}
 	ctx, session := storage.Begin(command.Context(), o)
 	a.store = session
+	// Uploads must be aborted, and a service ends with its own exit code.
+	a.mustEnd.Store(o.NamesStore && (command.Name() == "split" || command.Name() == "export") || o.Follows)
 	command.SetContext(ctx)
 	return nil
 }

@@ -36,7 +36,7 @@ func (l *Lister) List(paths []string, skip ...string) *Dataset {
 		Dataset: Dataset{options: l.Options, seen: map[string]bool{}},
 		paths:   len(paths), earlier: l.manifests, splits: map[string]*SplitFolder{}, fruitful: map[string]bool{},
 		foldersByName: map[string]*DataFolder{}, foldersByPath: map[string]*DataFolder{}, incomplete: map[*DataFolder]bool{}, unrenamed: map[string]string{},
-		exports: map[string]*exportFolder{},
+		exports: map[string]*exportFolder{}, count: fileCount{Footprint: l.Footprint},
 	}
 	storage.Survey(slices.Concat(paths, l.WAL))
 	s.readRowOptions(l.Options)
@@ -54,6 +54,9 @@ func (l *Lister) List(paths []string, skip ...string) *Dataset {
 	for i, name := range paths {
 		s.argument = i
 		s.path(name)
+	}
+	if s.count.isTooMany {
+		return &Dataset{Problems: fault.List{s.count.refusal()}, options: l.Options}
 	}
 	s.finish(l.Options)
 	l.manifests = map[string]*listedOutputs{}
@@ -92,6 +95,7 @@ type search struct {
 	// converted has the files of CSV and Parquet in the splits that are repeated. convertedBy finds them by path, name or size.
 	converted   []*manifest.Source
 	convertedBy map[any]*manifest.Conversion
+	count       fileCount
 	// refused says that the options are wrong, so that no file may be used.
 	refused bool
 }
@@ -137,6 +141,8 @@ type place struct {
 	excluded bool
 	// inExport says that the named directory is an export, or part of one.
 	inExport bool
+	// real is the path without links, or "" if that is yet to be found out.
+	real string
 }
 
 func (s *search) path(name string) {
@@ -152,6 +158,7 @@ func (s *search) path(name string) {
 	case !info.IsDir() && IsLogFile(name) && !at.excluded:
 		s.fail(fault.New(fault.NotTsFile, name, "not a TsFile, but part of a write-ahead log").Advise(nameDataFolder))
 	case !info.IsDir():
+		s.count.add(len(name), true)
 		s.file(name, at, info)
 	case !at.excluded && s.refusesShards(at.split):
 	case s.skips(info):
@@ -203,11 +210,15 @@ func (s *search) warnOnce(e *fault.Error) {
 	}
 }
 
-func (s *search) firstVisit(name string) (real string, first bool) {
-	real, err := storage.RealPath(name)
-	if err != nil {
-		s.fail(err)
-		return "", false
+func (s *search) firstVisit(name string, at place) (real string, first bool) {
+	real = at.real
+	if real == "" {
+		var err error
+		real, err = storage.RealPath(name)
+		if err != nil {
+			s.fail(err)
+			return "", false
+		}
 	}
 	first = !s.seen[real]
 	s.seen[real] = true
@@ -216,13 +227,19 @@ func (s *search) firstVisit(name string) (real string, first bool) {
 
 func (s *search) file(name string, at place, info fs.FileInfo) {
 	s.met++
+	if s.count.isTooMany {
+		return
+	}
 	if !info.Mode().IsRegular() && !at.excluded {
 		s.fail(fault.New(fault.BadUsage, name, "not a regular file").Advise("a TsFile is read from its end, and CSV twice, so save it to a file first"))
 		return
 	}
-	real, first := s.firstVisit(name)
+	real, first := s.firstVisit(name, at)
 	if !first {
 		return
+	}
+	if strings.HasSuffix(real, name) {
+		name = real[len(real)-len(name):] // so that the two share their bytes
 	}
 	f := &File{Input: source.Input{Path: name, Real: real, Size: info.Size()}, Argument: s.argument, Folder: at.folder, Split: at.split}
 	f.position[0] = len(s.Files)
@@ -262,7 +279,7 @@ func (s *search) locate(f *File) {
 }
 
 func (s *search) directory(name string, at place) {
-	real, first := s.firstVisit(name)
+	real, first := s.firstVisit(name, at)
 	if !first {
 		if s.fruitful[real] {
 			s.met++
@@ -282,7 +299,7 @@ func (s *search) directory(name string, at place) {
 		split.Path, split.named = name, true
 		s.Splits = append(s.Splits, split)
 	}
-	entries, err := storage.ReadDir(name)
+	entries, err := s.readDir(name, real)
 	if err != nil && !at.excluded {
 		s.fail(err)
 	}
@@ -294,9 +311,16 @@ func (s *search) directory(name string, at place) {
 		}
 	}
 	for _, entry := range entries {
+		if s.count.isTooMany && entry.Type().IsRegular() {
+			continue
+		}
 		child := storage.Child(name, entry.Name())
 		switch {
 		case HasSuffix(child) || !entry.Type().IsRegular() || s.includes(child, at):
+			at.real = ""
+			if entry.Type().IsRegular() {
+				at.real = storage.Child(real, entry.Name())
+			}
 			s.entry(child, entry, at)
 		case !at.excluded && !at.inServer:
 			s.noteCompanion(child, entries)

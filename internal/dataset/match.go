@@ -84,7 +84,9 @@ func Match(candidates []Candidate, entries []*manifest.Source) []*manifest.Sourc
 			if k >= 0 {
 				matches[i] = free[key][k]
 				taken[matches[i]] = true
-				free[key] = slices.Delete(free[key], k, k+1)
+				// Very many files can have one checksum, and it is mostly the first that is taken.
+				copy(free[key][1:], free[key][:k])
+				free[key] = free[key][1:]
 			}
 		}
 	}

@@ -26,7 +26,8 @@ type Options struct {
 	// IsPartial says that these are only some of the paths, so that a flag for CSV and Parquet may be about others.
 	IsPartial bool
 	// Shard, unless it is zero, has a split folder stand for the outputs of that shard alone.
-	Shard shard.Shard
+	Shard     shard.Shard
+	Footprint Footprint
 	// Repeat has the manifests of splits of these paths, which are then listed as those splits did.
 	Repeat []*manifest.Manifest
 }

@@ -112,7 +112,7 @@ func (s *SplitFolder) describe(f *File, path string) bool {
 	if s.argument != f.Argument {
 		s.argument, s.position = f.Argument, f.position[0]
 	}
-	s.found[path] = true
+	s.found[listed.Path] = true
 	f.Output = listed.Output
 	f.position[0] = s.position
 	if listed.unit != nil {

@@ -29,6 +29,9 @@ import (
 	"tsload/internal/view"
 )
 
+// Footprint is what an export holds for each file.
+var Footprint = dataset.Footprint{PerFile: 800}
+
 // Options say what to export, and how.
 type Options struct {
 	exported.Settings

@@ -15,9 +15,9 @@ import (
 
 // openFolder locks the output folder, and reads its manifest.
 func (e *exporter) openFolder() (err error) {
-	var inputs []source.Input
+	var inputs []*source.Input
 	for _, f := range slices.Concat(e.data.Files, e.data.Excluded, e.data.Unselected) {
-		inputs = append(inputs, f.Input)
+		inputs = append(inputs, &f.Input)
 	}
 	listed := func(dir string) (map[string]bool, error) {
 		m, err := exported.ReadManifest(dir)

@@ -73,6 +73,8 @@ const (
 	// maxUploadSize bounds how much is held before it is sent: more would only delay the first upload.
 	maxUploadSize  = 256 << 20
 	uploadOverhead = 16 << 10
+	// The journal holds the first for each file, and each destination the second.
+	memoryPerFile, memoryPerDelivery = 500, 900
 )
 
 type run struct {
@@ -132,6 +134,7 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 }
 
 func (r *run) load(ctx context.Context, paths []string) (err error) {
+	r.Dataset.Footprint.PerFile = memoryPerFile + memoryPerDelivery*int64(len(r.Destinations))
 	data := r.Dataset.List(paths)
 	defer data.Close()
 	if err := r.makeShape(ctx, data); err != nil {

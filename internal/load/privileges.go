@@ -60,7 +60,7 @@ func (m *migration) workOn(files []*plan.File) privilege.Work {
 		if !f.WasDelivered {
 			work.Does |= privilege.Upload
 		}
-		for _, path := range f.View.TreeRoots() {
+		for _, path := range f.View.TreeRoots {
 			if isNew(place{path: path}) {
 				work.Paths = append(work.Paths, path)
 			}

@@ -17,6 +17,7 @@ import (
 
 	"tsload/internal/checksum"
 	"tsload/internal/fault"
+	"tsload/internal/memory"
 	"tsload/internal/partition"
 	"tsload/internal/salvage"
 	"tsload/internal/shape"
@@ -152,24 +153,16 @@ func (m *Manifest) Equal(other *Manifest) bool {
 	if other == nil {
 		return false
 	}
-	own, err := m.Encode()
-	others, otherErr := other.Encode()
-	return err == nil && otherErr == nil && bytes.Equal(own, others)
-}
-
-// Encode returns the manifest's bytes, with the sources sorted by name.
-func (m *Manifest) Encode() ([]byte, error) {
-	sorted := *m
-	sorted.FormatVersion = FormatVersion
-	sorted.Sources = append([]*Source{}, m.Sources...)
-	slices.SortFunc(sorted.Sources, func(a, b *Source) int { return strings.Compare(a.Name, b.Name) })
-	data, err := json.MarshalIndent(sorted, "", "  ")
-	return append(data, '\n'), err
+	var own, others checksum.Hash
+	return m.Write(&own) == nil && other.Write(&others) == nil && own.Sum() == others.Sum()
 }
 
 // ReadOwn returns the manifest that one run, which may be a shard, has in a folder. It returns nil if there is none.
 func ReadOwn(folder string, s shard.Shard) (*Manifest, error) {
 	name := storage.Join(folder, HomeOf(s), FileName)
+	if err := reserveFor(name); err != nil {
+		return nil, err
+	}
 	data, err := storage.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -188,6 +181,22 @@ func ReadOwn(folder string, s shard.Shard) (*Manifest, error) {
 		return nil, fault.New(fault.Manifest, name, "%v", err).Advise("restore it from a copy, or split into a new folder")
 	}
 	return m, nil
+}
+
+// reserveFor makes room for a manifest, which takes about its own size once it is decoded, and twice that meanwhile.
+func reserveFor(name string) error {
+	const small = 1 << 20
+	info, err := storage.Stat(name)
+	if err != nil || info.Size() < small {
+		return nil //nolint:nilerr // reading it reports that
+	}
+	purpose, _ := storage.Abs(name)
+	if memory.Reserve(purpose, info.Size()) && memory.Allows(info.Size()) {
+		return nil
+	}
+	// Its files are listed next, and each takes several times its entry.
+	const withFiles = 5
+	return memory.RefusalToReserve(purpose, withFiles*info.Size(), name, "it lists very many files")
 }
 
 // Decode reads a manifest, and checks that it is consistent and lists nothing outside its folder.

@@ -26,7 +26,9 @@ const (
 type budget struct {
 	// limit starts at first, and may rise to ceiling.
 	first, limit, ceiling int64
+	// reserved is the sum of the reservations. Those and the ones that were refused are by purpose.
 	reserved              int64
+	reservations, refused map[string]int64
 }
 
 var (
@@ -103,14 +105,20 @@ func allows(bytes int64) bool {
 	return true
 }
 
-// Reserve is Allows for bytes that are held until the end, in place of those reserved before if those were fewer.
-func Reserve(bytes int64) bool {
+// Reserve is Allows for bytes that are held until the end. They take the place of fewer with the same purpose.
+func Reserve(purpose string, bytes int64) bool {
 	lock.Lock()
 	defer lock.Unlock()
-	more := max(bytes-process.reserved, 0)
-	if !allows(more) {
+	more := max(bytes-process.reservations[purpose], 0)
+	if process.reservations == nil {
+		process.reservations, process.refused = map[string]int64{}, map[string]int64{}
+	}
+	// Some room must be left for the work itself.
+	if more > 0 && !allows(more+process.first/32) {
+		process.refused[purpose] = more
 		return false
 	}
+	process.reservations[purpose] += more
 	process.reserved += more
 	return true
 }
@@ -123,11 +131,18 @@ func Refusal(bytes int64, path, format string, args ...any) *fault.Error {
 }
 
 // RefusalToReserve is Refusal after Reserve.
-func RefusalToReserve(bytes int64, format string, args ...any) *fault.Error {
+func RefusalToReserve(purpose string, bytes int64, path, format string, args ...any) *fault.Error {
 	lock.Lock()
 	defer lock.Unlock()
-	// Reading the files needs room too.
-	return refusal(bytes+bytes/16+usual/4, "", fmt.Sprintf(format, args...))
+	// The work itself needs some room too.
+	const forWork = 32 * mebibyte
+	needed := process.reserved - process.reservations[purpose] + bytes + forWork
+	for other, more := range process.refused {
+		if other != purpose {
+			needed += more
+		}
+	}
+	return refusal(needed, path, fmt.Sprintf(format, args...))
 }
 
 func refusal(bytes int64, path, what string) *fault.Error {

@@ -23,6 +23,9 @@ func NewPool(workers int, bytes int64) *Pool {
 // Workers returns how many jobs can run at once.
 func (p *Pool) Workers() int { return cap(p.cores) }
 
+// Limit is Memory whatever has been reserved, for what shapes the outputs.
+func (p *Pool) Limit() int64 { return p.memory }
+
 // Memory returns the budget of the process, less what has been reserved. Jobs in flight take an eighth of it, which their
 // scratch space about doubles.
 func (p *Pool) Memory() int64 { return min(p.memory, memory.Available()) }

@@ -133,9 +133,16 @@ func (b *bucket) removePending() error {
 	return b.removeObject(b.inWork(pendingName))
 }
 
-func (b *bucket) writeManifest(data []byte) (err error) {
+func (b *bucket) writeManifest(m Manifest) (err error) {
+	var data []byte
+	if m != nil {
+		data, err = encode(m)
+	}
+	if err != nil {
+		return err
+	}
 	b.isManifestInDoubt = true
-	if data == nil {
+	if m == nil {
 		b.manifestETag, err = "", b.removeObject(b.nameOf(b.manifest))
 	} else {
 		b.manifestETag, err = b.put(b.nameOf(b.manifest), data, b.manifestETag)

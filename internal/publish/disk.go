@@ -89,9 +89,9 @@ func (d *disk) addAncestors(dirs map[string]bool, relative string) {
 
 func (d *disk) removePending() error { return d.fs.Remove(d.inWork(pendingName)) }
 
-func (d *disk) writeManifest(data []byte) error {
-	if data != nil {
-		return vfs.Replace(d.fs, d.nameOf(d.manifest), d.inWork("manifest.part"), data)
+func (d *disk) writeManifest(m Manifest) error {
+	if m != nil {
+		return vfs.ReplaceWith(d.fs, d.nameOf(d.manifest), d.inWork("manifest.part"), m.Write)
 	}
 	if err := vfs.RemoveIfPresent(d.fs, d.nameOf(d.manifest)); err != nil {
 		return err

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"slices"
 	"strings"
 
 	"tsload/internal/checksum"
@@ -75,7 +74,7 @@ type File struct {
 
 // Open makes the folder if need be, and locks it. It fails if its manifest cannot be read, or one of the
 // inputs is a file that a run may remove.
-func Open(o Options, inputs []source.Input) (*Folder, error) {
+func Open(o Options, inputs []*source.Input) (*Folder, error) {
 	f := &Folder{layout: newLayout(o), kind: o.Kind, dryRun: o.DryRun, fs: o.FS}
 	if err := f.choosePlace(); err != nil {
 		return nil, err
@@ -97,7 +96,7 @@ func (f *Folder) choosePlace() (err error) {
 	return err
 }
 
-func (f *Folder) open(inputs []source.Input) error {
+func (f *Folder) open(inputs []*source.Input) error {
 	info, err := storage.Stat(f.path)
 	if err == nil && !info.IsDir() {
 		return fault.New(fault.BadUsage, f.path, "the output folder is a file").Advise("name another folder with --out")
@@ -187,7 +186,7 @@ func (f *Folder) checkWorkFolder() error {
 }
 
 // refuseOwnFiles fails if an input is one of the files that this run may remove.
-func (f *Folder) refuseOwnFiles(inputs []source.Input, listed map[string]bool) error {
+func (f *Folder) refuseOwnFiles(inputs []*source.Input, listed map[string]bool) error {
 	root, err := storage.RealPath(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -202,22 +201,14 @@ func (f *Folder) refuseOwnFiles(inputs []source.Input, listed map[string]bool) e
 		listed[p.Path] = true
 	}
 	// By identity, since an output or its folder can be a link to anywhere.
-	bySize := map[int64][]fs.FileInfo{}
+	var outputs storage.FileSet
 	for relative := range listed {
-		info, err := storage.Stat(f.nameOf(relative))
-		if err == nil {
-			bySize[info.Size()] = append(bySize[info.Size()], info)
-		}
+		outputs.Add(f.nameOf(relative))
 	}
 	work := storage.Child(storage.Join(root, f.work), "")
 	for _, in := range inputs {
-		own := strings.HasPrefix(in.Real, work)
-		candidates := bySize[in.Size]
-		if len(candidates) > 0 {
-			info, err := storage.Stat(in.Path)
-			own = own || err == nil && slices.ContainsFunc(candidates, func(c fs.FileInfo) bool { return storage.SameFile(c, info) })
-		}
-		if own {
+		_, isOutput := outputs.Find(in.Path)
+		if isOutput || strings.HasPrefix(in.Real, work) {
 			return fault.New(fault.BadUsage, in.Path, "this input is itself an output in %s", f.path).Advise("name another folder with --out")
 		}
 	}

@@ -28,7 +28,7 @@ type place interface {
 	writePending(data []byte) error
 	removePending() error
 	// writeManifest removes the manifest if data is nil.
-	writeManifest(data []byte) error
+	writeManifest(m Manifest) error
 	moveIn(outputs []File) error
 	remove(paths []string) error
 	// clearUp removes leftovers, and then what is in the work folder.

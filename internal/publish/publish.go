@@ -1,18 +1,21 @@
 package publish
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"log/slog"
 
 	"tsload/internal/fault"
 	"tsload/internal/storage"
+	"tsload/internal/vfs"
 )
 
 // A Manifest is the list of a folder's outputs.
 type Manifest interface {
-	Encode() ([]byte, error)
+	Write(io.Writer) error
 }
 
 // A Change is outputs that arrive, in the place of some that leave.
@@ -47,35 +50,36 @@ func (f *Folder) Publish(c Change) error {
 	if err := f.Wait(); err != nil || f.dryRun {
 		return err
 	}
-	// The caller may go on to change the manifests.
+	if f.bucket == nil {
+		return f.apply(c)
+	}
+	// The caller goes on, and may change what the manifests are made of.
 	after, err := encode(c.After)
-	var meanwhile []byte
-	if err == nil && len(c.Leaving) > 0 {
-		meanwhile, err = encode(c.Meanwhile)
+	if err == nil && len(c.Leaving) > 0 && c.Meanwhile != nil {
+		c.Meanwhile, err = encode(c.Meanwhile)
 	}
 	if err != nil {
 		return err
 	}
-	if f.bucket == nil {
-		return f.apply(c, meanwhile, after)
-	}
+	c.After = after
 	f.bucket.startBacklog(int64(len(after)))
-	f.sending.start(func() error { return f.apply(c, meanwhile, after) })
+	f.sending.start(func() error { return f.apply(c) })
 	return nil
 }
 
 // Wait returns once all that Publish and Park have begun is done.
 func (f *Folder) Wait() error { return f.sending.wait() }
 
-// encode returns nil for no manifest.
-func encode(m Manifest) ([]byte, error) {
-	if m == nil {
-		return nil, nil
+func encode(m Manifest) (vfs.Bytes, error) {
+	if encoded, ok := m.(vfs.Bytes); ok {
+		return encoded, nil
 	}
-	return m.Encode()
+	var data bytes.Buffer
+	err := m.Write(&data)
+	return data.Bytes(), err
 }
 
-func (f *Folder) apply(c Change, meanwhile, after []byte) error {
+func (f *Folder) apply(c Change) error {
 	pending := pendingList{FormatVersion: pendingVersion}
 	var old []string
 	for _, o := range c.Leaving {
@@ -93,7 +97,7 @@ func (f *Folder) apply(c Change, meanwhile, after []byte) error {
 		return err
 	}
 	if len(old) > 0 {
-		if err := f.place.writeManifest(meanwhile); err != nil {
+		if err := f.place.writeManifest(c.Meanwhile); err != nil {
 			return err
 		}
 		if err := f.place.remove(old); err != nil {
@@ -103,7 +107,7 @@ func (f *Folder) apply(c Change, meanwhile, after []byte) error {
 	if err := f.place.moveIn(c.Arriving); err != nil {
 		return err
 	}
-	if err := f.place.writeManifest(after); err != nil {
+	if err := f.place.writeManifest(c.After); err != nil {
 		return err
 	}
 	slog.Debug("published", "arrived", len(c.Arriving), "left", len(c.Leaving))

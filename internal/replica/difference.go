@@ -62,6 +62,9 @@ func (d *difference) describe(r *dataset.Replicated) string {
 }
 
 func (d *difference) refusal(r *dataset.Replicated) *fault.Error {
+	if d.unreadable != nil && d.unreadable.Code == fault.Memory {
+		return d.unreadable
+	}
 	var choices []string
 	for _, replica := range r.Replicas {
 		choices = append(choices, replica.Node.Paths()[0])

@@ -3,9 +3,11 @@ package split
 import (
 	"cmp"
 	"context"
+	"iter"
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"tsload/internal/cut"
 	"tsload/internal/fault"
@@ -90,10 +92,13 @@ type sourceSplit struct {
 	// pointsListed is how many the index has.
 	pointsListed int64
 	reported     int64 // bytes of progress
+	// These are the times of the stages that only one worker can be in.
+	opening, planning, committing time.Duration
 }
 
 func (s *sourceSplit) stageOutputs(ctx context.Context, share float64) (err error) {
-	s.source, err = source.Open(s.job.input)
+	start := time.Now()
+	s.source, err = source.Open(*s.job.input)
 	if err != nil {
 		return err
 	}
@@ -101,7 +106,7 @@ func (s *sourceSplit) stageOutputs(ctx context.Context, share float64) (err erro
 	if err := s.source.Parse(ctx); err != nil {
 		return s.source.CheckUnchanged(err)
 	}
-	slog.Debug("opened", "source", s.job.input.Path)
+	s.opening = time.Since(start)
 	s.entry = s.job.newEntry(s.source.Salvaged)
 	s.entry.Part = s.partOf(s.job)
 	if s.division.Leads(s.job.file) {
@@ -132,13 +137,14 @@ func (s *sourceSplit) fillStage(ctx context.Context) (err error) {
 	if s.entry.Part != nil {
 		within = s.division.Share().Times(s.job.file.Database)
 	}
-	if err := pipeline.Run(ctx, s.Pool, walk.BatchesWithin(s.devices, within, s.cutting.ExtraWeight), s.cutting.Cut, s.commit); err != nil {
+	start := time.Now()
+	if err := pipeline.Run(ctx, s.Pool, s.batches(within), s.cutting.Cut, s.commit); err != nil {
 		return err
 	}
 	if err := s.source.Strays(s.indexWarnings.Add); err != nil {
 		return err
 	}
-	slog.Debug("cut", "source", s.job.input.Path)
+	slog.Debug("stages", "source", s.job.input.Path, "opening", s.opening, "cutting", time.Since(start), "planning", s.planning, "committing", s.committing)
 	s.staged, err = s.stage.Seal(ctx, s.source.Metadata)
 	if err != nil {
 		return err
@@ -163,6 +169,19 @@ func (s *sourceSplit) fillStage(ctx context.Context) (err error) {
 	return nil
 }
 
+func (s *sourceSplit) batches(within timerange.Range) iter.Seq2[*walk.Batch, error] {
+	return func(yield func(*walk.Batch, error) bool) {
+		start := time.Now()
+		for batch, err := range walk.BatchesWithin(s.devices, within, s.cutting.ExtraWeight) {
+			s.planning += time.Since(start)
+			if !yield(batch, err) {
+				return
+			}
+			start = time.Now()
+		}
+	}
+}
+
 func (s *sourceSplit) devices(yield func(*walk.Device, error) bool) {
 	for d, err := range s.source.DevicesWarning(s.indexWarnings.Add) {
 		if err == nil {
@@ -176,6 +195,8 @@ func (s *sourceSplit) devices(yield func(*walk.Device, error) bool) {
 
 func (s *sourceSplit) commit(done *cut.Result) error {
 	defer done.Release()
+	start := time.Now()
+	defer func() { s.committing += time.Since(start) }()
 	for i := range done.Chunks {
 		chunk := &done.Chunks[i]
 		if err := s.stage.Add(chunk); err != nil {
@@ -247,12 +268,14 @@ func (r *run) publishStaged() error {
 		return nil
 	}
 
-	change.Meanwhile = r.manifestOf(func(j *job) *manifest.Source {
-		if j.isStaged() {
-			return nil
-		}
-		return cmp.Or(j.entry, j.replaces)
-	})
+	if len(change.Leaving) > 0 {
+		change.Meanwhile = r.manifestOf(func(j *job) *manifest.Source {
+			if j.isStaged() {
+				return nil
+			}
+			return cmp.Or(j.entry, j.replaces)
+		})
+	}
 	change.After = r.manifestOf(func(j *job) *manifest.Source { return cmp.Or(j.entry, j.replaces) })
 	if err := r.publish(change); err != nil {
 		return err

@@ -41,7 +41,9 @@ func (m *merge) publishUnits(isWanted func(path string) bool, finish func(*manif
 			delete(staying, path)
 		}
 	}
-	change.Meanwhile = m.manifestWith(staying)
+	if len(change.Leaving) > 0 {
+		change.Meanwhile = m.manifestWith(staying)
+	}
 	for _, path := range slices.Sorted(maps.Keys(m.staged)) {
 		change.Arriving = append(change.Arriving, m.staged[path].outputs...)
 		staying[path] = m.staged[path].Unit

@@ -14,7 +14,7 @@ import (
 func (m *merge) admitSources(ctx context.Context) error {
 	cache := source.NewCache(m.Pool.Memory() / 8)
 	err := m.eachJob(ctx, func(j *job, _ float64) (err error) {
-		j.content, j.input.Stamp, err = cache.Identify(ctx, j.input)
+		j.content, j.input.Stamp, err = cache.Identify(ctx, *j.input)
 		if err != nil {
 			return err
 		}
@@ -52,7 +52,7 @@ func (m *merge) surveySources(ctx context.Context) error {
 	var files []*view.File
 	for i, j := range m.sources() {
 		if j.status != Failed {
-			f := &view.File{Input: j.input, Order: i, Argument: j.file.Argument, Rank: j.file.Rank, TableDatabase: dataset.TableDatabase("", j.file.Database)}
+			f := &view.File{Input: *j.input, Order: i, Argument: j.file.Argument, Rank: j.file.Rank, TableDatabase: dataset.TableDatabase("", j.file.Database)}
 			f.Input.IndexOnly = j.isOutsider
 			files = append(files, f)
 			m.jobOf[f] = j

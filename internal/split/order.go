@@ -30,21 +30,12 @@ func (r *run) manifestOf(entryOf func(*job) *manifest.Source) *manifest.Manifest
 		if l.job != nil {
 			order = cmp.Or(l.job.order, order)
 			l.source = entryOf(l.job)
+		}
+		if l.job != nil && l.source == nil {
 			l.failure = l.job.failure()
 		}
 		if l.source != nil {
-			entry := *l.source
-			entry.Order = order
-			// A renamed file takes the rank of its new name.
-			if l.job != nil && entry.IoTDB == nil {
-				entry.Rank = l.job.file.Rank
-			}
-			entry.DataFolder = cmp.Or(r.movedFolders[entry.DataFolder], entry.DataFolder)
-			// A shard that is run again may have its sources mounted elsewhere.
-			if r.division != nil {
-				entry.DataFolder = l.job.dataFolder()
-			}
-			m.Sources = append(m.Sources, &entry)
+			m.Sources = append(m.Sources, r.placed(l, order))
 		} else {
 			failure := *l.failure
 			failure.Order = order
@@ -53,6 +44,28 @@ func (r *run) manifestOf(entryOf func(*job) *manifest.Source) *manifest.Manifest
 	}
 	m.Failed = append(m.Failed, r.heldBack(len(listings))...)
 	return m
+}
+
+// placed returns a listing's source with its place in this manifest. Another may have it too, so it is never changed.
+func (r *run) placed(l listing, order int) *manifest.Source {
+	rank := l.source.Rank
+	// A renamed file takes the rank of its new name.
+	if l.job != nil && l.source.IoTDB == nil {
+		rank = l.job.file.Rank
+	}
+	dataFolder := cmp.Or(r.movedFolders[l.source.DataFolder], l.source.DataFolder)
+	if r.division != nil {
+		dataFolder = l.job.dataFolder()
+	}
+	if order == l.source.Order && rank == l.source.Rank && dataFolder == l.source.DataFolder {
+		return l.source
+	}
+	entry := *l.source
+	entry.Order, entry.Rank, entry.DataFolder = order, rank, dataFolder
+	if l.job != nil && l.job.entry == l.source {
+		l.job.entry = &entry
+	}
+	return &entry
 }
 
 // heldBack lists the files that a merge lacks because replicas differ, after that many other listings.
@@ -104,7 +117,7 @@ func (r *run) listings() (joined []listing) {
 
 // earlierListings returns what still counts of the earlier manifest, in its order. No job is in two.
 func (r *run) earlierListings() (listings []listing) {
-	if r.Merge || r.division != nil {
+	if r.Merge || r.division != nil || len(r.current().Sources)+len(r.current().Failed) == 0 {
 		return nil
 	}
 	byEntry, byPath := map[*manifest.Source]*job{}, map[string]*job{}

@@ -77,7 +77,7 @@ const (
 func (r *run) reportJobs() {
 	report := &r.report
 	report.Inputs = r.data.Summary()
-	report.Sources = []SourceReport{}
+	report.Sources = make([]SourceReport, 0, len(r.jobs))
 	for _, j := range r.jobs {
 		report.addJob(j)
 	}

@@ -34,7 +34,7 @@ func (r *run) matchEarlier(ctx context.Context) error {
 	}
 	err := r.eachJob(ctx, func(j *job, _ float64) (err error) {
 		if sizes[j.input.Size] {
-			j.content, err = source.ContentOf(ctx, j.input)
+			j.content, err = source.ContentOf(ctx, *j.input)
 		}
 		return err
 	})

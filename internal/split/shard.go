@@ -88,7 +88,7 @@ func (r *run) matchByName(ctx context.Context) error {
 	return r.eachJob(ctx, func(j *job, _ float64) (err error) {
 		j.replaces = entries[j.name]
 		if j.replaces != nil {
-			j.content, err = source.ContentOf(ctx, j.input)
+			j.content, err = source.ContentOf(ctx, *j.input)
 		}
 		return err
 	})

@@ -61,6 +61,14 @@ type Options struct {
 	Begin, Progress func(bytes int64)
 }
 
+// Footprint returns what a split, or a merge, holds for each file.
+func Footprint(merge bool) dataset.Footprint {
+	if merge {
+		return dataset.Footprint{PerFile: 1250}
+	}
+	return dataset.Footprint{PerFile: 900}
+}
+
 // A run is one call of Run.
 type run struct {
 	Options
@@ -96,8 +104,8 @@ type run struct {
 // A job is one source.
 type job struct {
 	file *dataset.File
-	// input is the file with the run's way of reading it.
-	input source.Input
+	// input is the file's, which the run gives its way of reading it.
+	input *source.Input
 	// name is the manifest's name for it, and replaces is the entry that it succeeds, if any.
 	name     string
 	replaces *manifest.Source
@@ -191,7 +199,7 @@ func (r *run) makeJobs(ctx context.Context) error {
 	}
 	jobs := map[*dataset.File]*job{}
 	for _, f := range files {
-		j := &job{file: f, input: f.Input, status: Unfinished}
+		j := &job{file: f, input: &f.Input, status: Unfinished}
 		j.input.Salvage = salvaging
 		jobs[f] = j
 		r.inOrder = append(r.inOrder, j)
@@ -215,9 +223,9 @@ func (r *run) run(ctx context.Context) (err error) {
 	}
 	r.cutting.Compression = r.Compression
 	r.cutting.Target = r.Target
-	var inputs []source.Input
+	var inputs []*source.Input
 	for _, f := range slices.Concat(r.data.Files, r.data.Excluded, r.data.Unselected) {
-		inputs = append(inputs, f.Input)
+		inputs = append(inputs, &f.Input)
 	}
 	r.folder, err = folder.Open(folder.Options{Path: r.Out, Shard: r.Shard, DryRun: r.DryRun, FS: r.FS, Pool: r.Pool}, inputs)
 	if err != nil {
@@ -236,7 +244,7 @@ func (r *run) run(ctx context.Context) (err error) {
 	if err := r.folder.Begin(ctx); err != nil {
 		return err
 	}
-	r.nextPublish = time.Now().Add(publishInterval)
+	r.nextPublish = time.Now().Add(r.publishInterval())
 	if r.Merge {
 		return r.merge(ctx)
 	}
@@ -308,8 +316,11 @@ func (j *job) newEntry(salvaged *salvage.Report) *manifest.Source {
 }
 
 // publishInterval bounds the work that a kill can undo. The manifest is written whole each time, so
-// the interval grows with it.
-const publishInterval = 2 * time.Second
+// the interval grows with it, and that takes a few hundredths of the run.
+func (r *run) publishInterval() time.Duration {
+	const least, perSource = 2 * time.Second, 200 * time.Microsecond
+	return max(least, perSource*time.Duration(len(r.jobs)+len(r.earlier.Sources)))
+}
 
 func (r *run) publishIsDue() bool { return r.folder.IsDue(r.nextPublish) }
 
@@ -338,6 +349,6 @@ func (r *run) publish(c folder.Change) error {
 	start := time.Now()
 	r.broken = r.folder.Publish(c)
 	r.outdatedOutputs = nil
-	r.nextPublish = time.Now().Add(max(publishInterval, 2*time.Since(start)))
+	r.nextPublish = time.Now().Add(max(r.publishInterval(), 2*time.Since(start)))
 	return r.broken
 }

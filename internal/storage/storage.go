@@ -8,6 +8,7 @@
 package storage
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -65,6 +66,34 @@ func ReadDir(name string) ([]fs.DirEntry, error) {
 	return os.ReadDir(name)
 }
 
+// EachEntry is ReadDir in any order, without holding them all.
+func EachEntry(name string, visit func(fs.DirEntry)) error {
+	if IsURL(name) {
+		entries, err := ReadDir(name)
+		for _, entry := range entries {
+			visit(entry)
+		}
+		return err
+	}
+	dir, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	for {
+		entries, err := dir.ReadDir(1024)
+		for _, entry := range entries {
+			visit(entry)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
 // WalkDir is filepath.WalkDir.
 func WalkDir(root string, visit fs.WalkDirFunc) error {
 	if !IsURL(root) {
@@ -109,5 +138,10 @@ func ReadFile(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(file)
+	var data bytes.Buffer
+	if info, err := file.Stat(); err == nil {
+		data.Grow(int(info.Size()) + bytes.MinRead)
+	}
+	_, err = data.ReadFrom(file)
+	return data.Bytes(), err
 }

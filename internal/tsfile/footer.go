@@ -60,7 +60,7 @@ func (m *Metadata) Checksum() checksum.Sum {
 	return checksum.Of(data)
 }
 
-func (m *Metadata) memory() (size int64) {
+func (m *Metadata) schemaMemory() (size int64) {
 	for i := range m.Schemas {
 		size += m.Schemas[i].memory()
 	}

@@ -14,9 +14,9 @@ type shedPairing struct {
 func (f *File) Memory() int64 {
 	f.indexLock.Lock()
 	defer f.indexLock.Unlock()
-	const perFile = 1 << 10
+	const perFile = 1500
 	buffers := cap(f.bloom.bits) + cap(f.nodeReader.data) + cap(f.recordReader.data)
-	own := f.standIns.memory() + f.devices.memory() + f.scanned.memory() + f.Metadata.memory() + int64(perFile+buffers)
+	own := f.standIns.memory() + f.devices.memory() + f.scanned.memory() + f.schemaMemory() + int64(perFile+buffers)
 	if f.derivation != nil {
 		return own + f.base.Memory() + f.derivation.Memory()
 	}
@@ -25,7 +25,7 @@ func (f *File) Memory() int64 {
 
 // LeastMemory estimates what it holds after Shed, with what a command holds for each of its devices.
 func (f *File) LeastMemory() int64 {
-	own := f.standIns.memory() + int64(f.devices.ids.Len()) + memoryPerDevice*int64(f.DeviceCount()) + f.Metadata.memory()
+	own := f.standIns.memory() + int64(f.devices.ids.Len()) + memoryPerDevice*int64(f.DeviceCount()) + f.schemaMemory()
 	if f.derivation != nil {
 		return own + f.base.LeastMemory() + f.derivation.Memory()
 	}

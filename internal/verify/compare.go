@@ -119,7 +119,7 @@ func (v *verifier) compare(ctx context.Context, c *comparison) {
 func (c *comparison) compareMetadata() {
 	src := c.sources[0]
 	for _, f := range c.outputs {
-		parsed := f.metadata != ""
+		parsed := f.version != 0
 		if f.listed != nil && parsed && (f.metadata != src.metadata || f.version != src.version) {
 			c.Problems = append(c.Problems, fault.New(fault.Different, f.Path,
 				"its format version, table schemas or properties are not those of %s", src.Path).Advise(splitAgain))

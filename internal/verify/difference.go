@@ -32,7 +32,10 @@ func (v *verifier) newDiffer(ctx context.Context, c *comparison) *differ {
 	}
 	d.files = slices.Concat(sources, c.outputs)
 	for i, f := range d.files {
-		input := &plainmerge.File{Input: f.Input, TableDatabase: f.tableDatabase, Rank: f.rank}
+		input := &plainmerge.File{Input: f.input(), TableDatabase: f.tableDatabase}
+		if f.rank != nil {
+			input.Rank = *f.rank
+		}
 		d.inputs = append(d.inputs, input)
 		d.isOutput[input] = i >= len(sources)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"unique"
 
 	"tsload/internal/checksum"
 	"tsload/internal/dataset"
@@ -16,29 +17,39 @@ import (
 
 // A file is one to be checked, or a source to compare with.
 type file struct {
-	source.Input
-	strictness strictness
+	// Input is the dataset's. Only that of a source may be changed.
+	*source.Input
 	// listed is nil unless the file is an output in a split folder that is checked as a whole.
 	listed *dataset.File
 	// settings, if not nil, have a partition that must hold all of the file.
 	settings *partition.Settings
 	// within, if not nil, has the only times at which a source's pages are read.
 	within *timerange.Range
-	// needsDigests says that a comparison goes by them.
-	needsDigests bool
 	// tableDatabase is set only in a merge, which keeps the tables of two databases apart.
 	tableDatabase string
 	// rank is set only for the sources of a merge, which gives a series of a data directory its last type.
-	rank source.Rank
+	rank       *source.Rank
+	strictness strictness
+	// needsDigests says that a comparison goes by them.
+	needsDigests bool
 
 	// The rest is what reading it has shown.
+	checked bool
+	version tsfile.Version
 	fault.Findings
-	content  source.Content
-	checked  bool
 	extent   tsfile.Extent
-	version  tsfile.Version
-	metadata checksum.Sum
+	metadata unique.Handle[checksum.Sum]
 	digests  []uint64
+}
+
+// input returns the file as it is read.
+func (f *file) input() source.Input {
+	in := *f.Input
+	if f.listed != nil {
+		in.IsOutput = true
+		in.Reshaping = source.Reshaping{} // the manifest describes all of it
+	}
+	return in
 }
 
 func sizeOf(files []*file) (size int64) {
@@ -50,24 +61,24 @@ func sizeOf(files []*file) (size int64) {
 
 func (f *file) problem(err error) { f.Problems = append(f.Problems, fault.Of(err)) }
 
-// identify takes the content of a source, and the stamp that it must keep.
-func (f *file) identify(ctx context.Context) {
+// identify returns the content of a source, and takes the stamp that it must keep.
+func (f *file) identify(ctx context.Context) (content source.Content) {
 	var err error
 	f.Stamp, err = f.CurrentStamp()
 	if err == nil {
-		f.content, err = source.ContentOf(ctx, f.Input)
+		content, err = source.ContentOf(ctx, f.input())
 	}
 	if err != nil {
 		f.problem(err)
 	}
+	return content
 }
 
 // check reads the file, and takes its digests in the windows that begin at starts.
 func (v *verifier) check(ctx context.Context, f *file, starts []int64) {
 	var reported int64
 	defer func() { v.Progress(f.Size - reported) }()
-	f.IsOutput = f.listed != nil
-	src, err := source.Open(f.Input)
+	src, err := source.Open(f.input())
 	if err != nil {
 		f.problem(err)
 		return
@@ -75,9 +86,10 @@ func (v *verifier) check(ctx context.Context, f *file, starts []int64) {
 	defer src.Close()
 
 	var hashing sync.WaitGroup
+	var content source.Content
 	var hashErr error
 	if f.listed != nil {
-		hashing.Go(func() { v.Pool.Do(func() { f.content, hashErr = src.Content(ctx) }) })
+		hashing.Go(func() { v.Pool.Do(func() { content, hashErr = src.Content(ctx) }) })
 	}
 	s := &scan{strictness: f.strictness, quick: v.Quick, within: f.within}
 	if f.needsDigests {
@@ -88,7 +100,7 @@ func (v *verifier) check(ctx context.Context, f *file, starts []int64) {
 	if err == nil {
 		s.source = src.File
 		f.version = src.Version
-		f.metadata = src.Checksum()
+		f.metadata = unique.Make(src.Checksum())
 		found, err = s.run(ctx, v.Pool, func(n int64) {
 			reported += n
 			v.Progress(n)
@@ -100,7 +112,7 @@ func (v *verifier) check(ctx context.Context, f *file, starts []int64) {
 	}
 
 	if f.listed != nil && hashErr == nil {
-		if err := f.listed.CheckListed(ctx, f.content); err != nil {
+		if err := f.listed.CheckListed(ctx, content); err != nil {
 			f.problem(err)
 		}
 	}

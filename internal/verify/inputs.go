@@ -25,6 +25,7 @@ func (v *verifier) addDataset(data *dataset.Dataset) {
 		return e.Code == fault.NoInput && slices.ContainsFunc(data.Splits, func(s *dataset.SplitFolder) bool { return s.Path == e.File })
 	}
 	v.report.Problems = slices.DeleteFunc(slices.Clone(data.Problems), isEmptySplit)
+	v.sourcePaths = map[*manifest.Manifest]map[string]bool{}
 	v.outputs = map[*dataset.SplitFolder]map[string]*file{}
 	for _, split := range data.Splits {
 		v.addFolder(split)
@@ -40,16 +41,15 @@ func (v *verifier) addDataset(data *dataset.Dataset) {
 		case f.Output != nil:
 			output := v.addFile(f, f.Split.Manifest.Settings)
 			output.listed = f
-			output.Reshaping = source.Reshaping{} // the manifest describes all of it
 			outputs[f.Output.Path] = output
-		case f.Split.Manifest != nil && !isSourceOf(f.Split.Manifest, f.Path):
+		case f.Split.Manifest != nil && !v.isSourceOf(f.Split.Manifest, f.Path):
 			v.problem(f.Split.Extra(f.Path))
 		}
 	}
 }
 
 func (v *verifier) addFile(in *dataset.File, settings partition.Settings) *file {
-	f := &file{Input: in.Input, strictness: everything}
+	f := &file{Input: &in.Input, strictness: everything}
 	if v.Lenient {
 		f.strictness = readable
 	}
@@ -99,7 +99,7 @@ func (v *verifier) findStrayFiles(split *dataset.SplitFolder) {
 		switch {
 		case entry == nil || entry.IsDir() && (relative == manifest.WorkFolder || relative == manifest.ShardsFolder):
 			return fs.SkipDir
-		case entry.IsDir() || relative == manifest.FileName || dataset.HasSuffix(name) || isSourceOf(split.Manifest, dataFile):
+		case entry.IsDir() || relative == manifest.FileName || dataset.HasSuffix(name) || v.isSourceOf(split.Manifest, dataFile):
 		case dataset.HasSuffix(dataFile) || entry.Type().IsRegular() && startsAsTsFile(name):
 			problems.Add(fault.New(fault.Extra, name, "the manifest does not list this file").Advise("move it out of the folder before loading"))
 		default:
@@ -111,10 +111,15 @@ func (v *verifier) findStrayFiles(split *dataset.SplitFolder) {
 }
 
 // isSourceOf is for sources that lie in the folder of their own outputs.
-func isSourceOf(m *manifest.Manifest, name string) bool {
+func (v *verifier) isSourceOf(m *manifest.Manifest, name string) bool {
+	if v.sourcePaths[m] == nil {
+		v.sourcePaths[m] = map[string]bool{}
+		for _, s := range m.Sources {
+			v.sourcePaths[m][s.Path] = true
+		}
+	}
 	real, err := storage.RealPath(name)
-	real = source.ValidName(real)
-	return err == nil && slices.ContainsFunc(m.Sources, func(s *manifest.Source) bool { return s.Path == real })
+	return err == nil && v.sourcePaths[m][source.ValidName(real)]
 }
 
 func startsAsTsFile(name string) bool {

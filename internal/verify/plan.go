@@ -3,7 +3,6 @@ package verify
 import (
 	"cmp"
 	"context"
-	"io/fs"
 	"slices"
 
 	"tsload/internal/dataset"
@@ -48,7 +47,7 @@ func (v *verifier) plan(ctx context.Context) []*comparison {
 	return nil
 }
 
-func newSource(in *dataset.File) *file { return &file{Input: in.Input, strictness: trueValues} }
+func newSource(in *dataset.File) *file { return &file{Input: &in.Input, strictness: trueValues} }
 
 // listSources lists the sources as the split did. A merge leaves out what is not in their view.
 func (v *verifier) listSources(ctx context.Context) []*dataset.File {
@@ -106,31 +105,17 @@ func (v *verifier) salvageOfMerges(ctx context.Context) *salvage.Options {
 
 // reportSharedFiles reports whether a source is also a file to check, under any name.
 func (v *verifier) reportSharedFiles(sources []*dataset.File) bool {
-	type looks struct{ size, modified int64 }
-	type namedFile struct {
-		path string
-		info fs.FileInfo
-	}
 	// A file that cannot be looked at is reported when it is opened.
-	alike := map[looks][]namedFile{}
+	var checked storage.FileSet
 	for _, f := range v.files {
-		info, err := storage.Stat(f.Path)
-		if err == nil {
-			key := looks{info.Size(), info.ModTime().UnixNano()}
-			alike[key] = append(alike[key], namedFile{f.Path, info})
-		}
+		checked.Add(f.Path)
 	}
 	shared := fault.Tally{Keep: faultsKept}
 	for _, src := range sources {
-		info, err := storage.Stat(src.Path)
-		if err != nil {
-			continue
-		}
-		for _, other := range alike[looks{info.Size(), info.ModTime().UnixNano()}] {
-			if storage.SameFile(info, other.info) {
-				shared.Add(fault.New(fault.BadUsage, src.Path, "this source is the same file as %s, and comparing a file with itself proves nothing", other.path).
-					Advise("name the outputs as the path, and what they were made from with --source"))
-			}
+		other, isShared := checked.Find(src.Path)
+		if isShared {
+			shared.Add(fault.New(fault.BadUsage, src.Path, "this source is the same file as %s, and comparing a file with itself proves nothing", other).
+				Advise("name the outputs as the path, and what they were made from with --source"))
 		}
 	}
 	v.report.Problems = append(v.report.Problems, shared.Faults()...)
@@ -184,13 +169,12 @@ func (v *verifier) matchSources(ctx context.Context, sources []*dataset.File, en
 		files[i] = newSource(in)
 		files[i].Part = v.ofSources.Part(in)
 	}
-	v.eachFile(ctx, files, func(f *file) { f.identify(ctx) })
-	if ctx.Err() != nil {
-		return nil
-	}
 	candidates := make([]dataset.Candidate, len(sources))
-	for i, in := range sources {
-		candidates[i] = dataset.Candidate{File: in, Content: files[i].content}
+	err := v.Pool.EachFile(ctx, len(files), func(i int) int64 { return files[i].Size }, func(i int, _ float64) {
+		candidates[i] = dataset.Candidate{File: sources[i], Content: files[i].identify(ctx)}
+	})
+	if err != nil {
+		return nil
 	}
 	matches := dataset.Match(candidates, entries)
 	// One that was renamed and changed is still compared, to show its first difference.
@@ -202,7 +186,7 @@ func (v *verifier) matchSources(ctx context.Context, sources []*dataset.File, en
 	given := map[*manifest.Source]givenSource{}
 	for i, f := range files {
 		entry := matches[i]
-		changed := entry == nil || !f.content.Equal(entry.Content)
+		changed := entry == nil || !candidates[i].Content.Equal(entry.Content)
 		if entry != nil {
 			given[entry] = givenSource{file: f, database: sources[i].Database, changed: changed}
 		}
@@ -296,7 +280,7 @@ func (v *verifier) planMerge(ctx context.Context, split *dataset.SplitFolder, gi
 			database = entry.IoTDB.Database
 		}
 		src.tableDatabase = dataset.TableDatabase("", database)
-		src.rank = entry.Rank
+		src.rank = &entry.Rank
 		if entry.Salvage != nil {
 			src.Salvage = entry.Salvage.Repeat(schemasOf(ctx, tableOutputs[src.tableDatabase]))
 		}

@@ -18,7 +18,7 @@ import (
 const faultsKept = 100
 
 // Strictness says what a file must be, for a scan to find no problem. Each level includes those before it.
-type strictness int
+type strictness uint8
 
 const (
 	// readable asks only that every point can be read.

@@ -126,7 +126,7 @@ func (v *verifier) narrowMerge(c *comparison, all []*dataset.File) {
 	for _, in := range all {
 		f := own[in.Path]
 		if f == nil {
-			f = &file{Input: in.Input, rank: in.Rank, tableDatabase: dataset.TableDatabase("", in.Database)}
+			f = &file{Input: &in.Input, rank: &in.Rank, tableDatabase: dataset.TableDatabase("", in.Database)}
 			f.IndexOnly = true
 		}
 		c.withOutsiders = append(c.withOutsiders, f)

@@ -90,13 +90,18 @@ type Salvaged struct {
 	Summary string `json:"summary"`
 }
 
+// memoryPerFile is what is held for each file of either side.
+const memoryPerFile = 270
+
 type verifier struct {
 	Options
 	report Report
 	// files are those to check, and outputs has by path those that each split folder lists.
 	files   []*file
 	outputs map[*dataset.SplitFolder]map[string]*file
-	cache   *source.Cache
+	// sourcePaths has those of a manifest once they have been asked for.
+	sourcePaths map[*manifest.Manifest]map[string]bool
+	cache       *source.Cache
 	// sources is nil unless they have been listed.
 	sources *dataset.Dataset
 	// ofSources is nil unless one shard's outputs are compared with them.
@@ -109,6 +114,10 @@ func (v *verifier) problem(err error) { v.report.Problems = append(v.report.Prob
 // The error is that of ctx or of a recovery. The report is valid even then, and must be closed.
 func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	v := &verifier{Options: o, report: Report{Quick: o.Quick}, cache: source.NewCache(o.Pool.Memory() / 8)}
+	v.Dataset.Footprint = dataset.Footprint{PerFile: memoryPerFile, Listings: 1}
+	if len(v.Sources) > 0 || v.View {
+		v.Dataset.Footprint.Listings = 2
+	}
 	if v.Begin == nil {
 		v.Begin = func(int64) {}
 	}
@@ -120,6 +129,7 @@ func Run(ctx context.Context, paths []string, o Options) (*Report, error) {
 	}
 	v.addDataset(v.report.Dataset)
 	comparisons := v.plan(ctx)
+	v.outputs = nil
 	if v.sources != nil {
 		defer v.sources.Close()
 	}

@@ -71,6 +71,19 @@ func (s Scratch) Append(name string) (File, error) { return unsynced(s.OS.Append
 
 // Replace durably gives name these contents, all at once, by way of the file temp.
 func Replace(fsys FS, name, temp string, data []byte) error {
+	return ReplaceWith(fsys, name, temp, Bytes(data).Write)
+}
+
+// Bytes are contents that are already in memory.
+type Bytes []byte
+
+func (b Bytes) Write(to io.Writer) error {
+	_, err := to.Write(b)
+	return err
+}
+
+// ReplaceWith is Replace for contents that a function writes.
+func ReplaceWith(fsys FS, name, temp string, write func(io.Writer) error) error {
 	if err := RemoveIfPresent(fsys, temp); err != nil {
 		return err
 	}
@@ -78,7 +91,7 @@ func Replace(fsys FS, name, temp string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = f.Write(data); err == nil {
+	if err = write(f); err == nil {
 		err = f.Sync()
 	}
 	if err := errors.Join(err, f.Close()); err != nil {

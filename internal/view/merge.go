@@ -139,8 +139,8 @@ func (m *merger) visit(piece walk.Piece, do func(*walk.Column, walk.Repair) erro
 func (m *merger) rowLimit() int {
 	rows, bytes := m.view.limits.sliceRows, m.view.limits.sliceBytes
 	if m.overlap.oversized {
-		rows = max(rows, m.view.Pool.Memory()/256)
-		bytes = max(bytes, m.view.Pool.Memory()/32)
+		rows = max(rows, m.view.Pool.Limit()/256)
+		bytes = max(bytes, m.view.Pool.Limit()/32)
 	}
 	for _, in := range m.overlap.inputs {
 		rows = min(rows, bytes*in.segment.Rows().Count/max(in.segment.Size(), 1))

@@ -18,6 +18,8 @@ type limits struct {
 	blockCells int
 	// manyChunks is how many a timeline must have for its tiny ones to be joined.
 	manyChunks int
+	// open is the most that is read without merging it in groups first.
+	open crowd
 }
 
 var defaultLimits = limits{
@@ -27,6 +29,7 @@ var defaultLimits = limits{
 	sliceText:  8 << 20,
 	blockCells: 1 << 19,
 	manyChunks: 1 << 12,
+	open:       crowd{files: 1 << 12, devices: 1 << 20},
 }
 
 // An overlap is pages of one timeline that must be merged, within some times.

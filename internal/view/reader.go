@@ -12,6 +12,7 @@ import (
 	"tsload/internal/pipeline"
 	"tsload/internal/sink"
 	"tsload/internal/source"
+	"tsload/internal/spill"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 )
@@ -43,6 +44,8 @@ type Reader struct {
 	converted map[int32][]tsfile.DeviceID
 	// held is the memory that the open files take.
 	held int64
+	// disk is nil unless the files are temporary ones; see premerge.
+	disk *spill.Disk
 
 	// windows has the one of the pass in hand first.
 	windows []timerange.Range
@@ -83,7 +86,24 @@ type pass struct {
 
 // Open opens the files of a scope. An error of this or of the Reader is a *FileError if one file is to blame.
 func (v *View) Open(ctx context.Context, scope *Scope, o ReadOptions) (*Reader, error) {
-	r := &Reader{Version: tsfile.V3, Warnings: fault.Tally{Keep: 1}, ReadOptions: o, view: v, scope: scope, files: scope.Files()}
+	r := v.newReader(scope, scope.Files(), o)
+	var err error
+	groups := groupsOf(r.files, v.limits.open)
+	if groups != nil {
+		err = r.premerge(ctx, groups)
+	}
+	if err == nil {
+		err = r.open(ctx)
+	}
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (v *View) newReader(scope *Scope, files []*File, o ReadOptions) *Reader {
+	r := &Reader{Version: tsfile.V3, Warnings: fault.Tally{Keep: 1}, ReadOptions: o, view: v, scope: scope, files: files}
 	r.windows = scope.windows(cmp.Or(o.WindowSize, math.MaxInt64))
 	r.part = *cmp.Or(o.Part, &timerange.All)
 	if o.Within != nil {
@@ -92,29 +112,32 @@ func (v *View) Open(ctx context.Context, scope *Scope, o ReadOptions) (*Reader, 
 		r.scope = &narrowed
 		r.windows = []timerange.Range{narrowed.Times}
 	}
+	return r
+}
+
+func (r *Reader) open(ctx context.Context) error {
 	for _, f := range r.files {
 		r.held += f.memory
 	}
 	if len(r.files) > 1 && !memory.Allows(r.held) {
-		return nil, memory.Refusal(r.held, "", "%d files have data in the times %v, and so must be open together with their lists of devices", len(r.files), scope.Times)
+		return memory.Refusal(r.held, "", "the files that have data in the times %v list very many devices", r.scope.Times)
 	}
 	for _, f := range r.files {
 		in := f.Input
 		in.IndexOnly = false
-		src, err := v.Cache.Get(ctx, in)
+		src, err := r.view.Cache.Get(ctx, in)
 		if err == nil {
 			r.sources = append(r.sources, src)
 		}
 		if err != nil || ctx.Err() != nil {
-			r.Close()
-			return nil, cmp.Or(context.Cause(ctx), error(&FileError{f, err}))
+			return cmp.Or(context.Cause(ctx), r.ofFile(f, err))
 		}
 		r.Version = max(r.Version, src.Version)
 		r.separate = r.separate || f.Argument != r.files[0].Argument
 	}
 	r.listDevices()
 	r.joinMetadata()
-	return r, nil
+	return nil
 }
 
 // Close releases the files.
@@ -124,6 +147,12 @@ func (r *Reader) Close() {
 	}
 	for _, src := range r.sources {
 		r.view.Cache.Put(src)
+	}
+	if r.disk != nil {
+		for _, f := range r.files {
+			r.view.Cache.Forget(f.Input)
+		}
+		r.disk.Close()
 	}
 	r.pass = nil
 	r.sources = nil
@@ -263,7 +292,10 @@ func (r *Reader) commit(results []*result, out sink.Sink) error {
 			r.Figures.Kept += tsfile.ExtentOf(chunk.Role, chunk.Stats).Points
 		}
 		done.figures.Deleted += done.PointsDeleted
-		done.figures.Work.Add(done.Work)
+		// The pages of temporary files have been counted once.
+		if r.disk == nil {
+			done.figures.Work.Add(done.Work)
+		}
 		r.Figures.Add(done.figures)
 		r.Warnings.Add(done.Warnings...)
 		if r.Progress != nil {
@@ -281,7 +313,15 @@ func (r *Reader) blame(err error) error {
 	if i < 0 {
 		return err
 	}
-	return &FileError{r.files[i], r.sources[i].CheckUnchanged(err)}
+	return r.ofFile(r.files[i], r.sources[i].CheckUnchanged(err))
+}
+
+// ofFile blames no temporary file, since its caller cannot go on without that one.
+func (r *Reader) ofFile(f *File, err error) error {
+	if r.disk != nil {
+		return err
+	}
+	return &FileError{f, err}
 }
 
 // CheckUnchanged fails if a file has changed since it was opened, and so what was read means nothing.

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
+	"strings"
 
 	"tsload/internal/catalog"
 	"tsload/internal/fault"
 	"tsload/internal/source"
 	"tsload/internal/timerange"
+	"tsload/internal/treepath"
 	"tsload/internal/tsfile"
 	"tsload/internal/walk"
 )
@@ -28,6 +31,7 @@ type Survey struct {
 	exact bool
 	// bytes has the size of the data in each run of partitions.
 	bytes    map[Space]map[timerange.Range]int64
+	roots    map[Space]string
 	warnings fault.Tally
 	walker   walk.Walker
 }
@@ -88,9 +92,10 @@ func (s *Survey) run(ctx context.Context, src *source.Source) error {
 	f.Version = src.Version
 	f.Extent = tsfile.Extent{}
 	f.memory = src.MemoryInUse()
+	f.devices = src.DeviceCount()
 	f.Salvaged = src.Salvaged
 	f.Tables = nil
-	f.roots = map[Space]string{}
+	s.roots = map[Space]string{}
 	f.needsChange = src.Deletions.Len() > 0 || src.Salvaged != nil || f.Input.Reshaping.Shape != nil
 	f.PointsDeleted = src.PointsDeleted
 	f.described = &catalog.File{Path: f.Input.Path, TableDatabase: f.TableDatabase, Rank: f.Rank, Argument: f.Argument}
@@ -110,6 +115,7 @@ func (s *Survey) run(ctx context.Context, src *source.Source) error {
 		return err
 	}
 	f.Warnings = s.warnings.Faults()
+	f.TreeRoots = slices.Sorted(maps.Values(s.roots))
 	s.checkMetadata(src)
 	if err := s.Finish(); err != nil {
 		return err
@@ -121,7 +127,7 @@ func (s *Survey) run(ctx context.Context, src *source.Source) error {
 func (s *Survey) addDevice(d *walk.Device) error {
 	space := s.view.spaceOf(s.file, d.ID, d.Table)
 	s.Add(d)
-	s.file.noteDevice(space, d)
+	s.noteDevice(space, d)
 	if s.bytes[space] == nil {
 		s.bytes[space] = map[timerange.Range]int64{}
 	}
@@ -135,6 +141,29 @@ func (s *Survey) addDevice(d *walk.Device) error {
 		}
 	}
 	return nil
+}
+
+func (s *Survey) noteDevice(space Space, d *walk.Device) {
+	f := s.file
+	if d.IsErased() {
+		return
+	}
+	if d.Table {
+		isNew := len(f.Tables) == 0 || f.Tables[len(f.Tables)-1] != d.ID.Table()
+		if isNew {
+			f.Tables = append(f.Tables, strings.Clone(d.ID.Table()))
+		}
+		return
+	}
+	path := d.ID.String()
+	root, known := s.roots[space]
+	if !known {
+		root = path
+	}
+	for root != "" && !treepath.Covers(root, path) {
+		root, _ = treepath.Cut(root)
+	}
+	s.roots[space] = root
 }
 
 func (s *Survey) checkSeries(series *tsfile.Series) {
@@ -242,7 +271,7 @@ func (s *Survey) tooManyPartitions(t int64) error {
 // makeFootprint spreads the bytes of each run evenly over its partitions.
 func (s *Survey) makeFootprint() error {
 	scheme := s.view.Scheme
-	s.file.footprint = map[Space][]share{}
+	s.file.footprint = nil
 	for space, runs := range s.bytes {
 		bytes := map[timerange.Range]int64{}
 		for run, size := range runs {
@@ -263,8 +292,9 @@ func (s *Survey) makeFootprint() error {
 		}
 		if len(shares) > 0 {
 			slices.SortFunc(shares, func(a, b share) int { return cmp.Compare(a.partition.Start, b.partition.Start) })
-			s.file.footprint[space] = shares
+			s.file.footprint = append(s.file.footprint, spaceShares{space, shares})
 		}
 	}
+	slices.SortFunc(s.file.footprint, func(a, b spaceShares) int { return a.space.compare(b.space) })
 	return nil
 }

@@ -27,8 +27,9 @@ func Units(files []*File) []Unit {
 	positions := map[key]int{}
 	var units []Unit
 	for _, f := range files {
-		for space, shares := range f.footprint {
-			for _, s := range shares {
+		for _, own := range f.footprint {
+			space := own.space
+			for _, s := range own.shares {
 				i, exists := positions[key{space, s.partition}]
 				if !exists {
 					i = len(units)
@@ -51,7 +52,7 @@ func (u Unit) IsOneFile() bool {
 		return false
 	}
 	f := u.Files[0]
-	return !f.needsChange && len(f.footprint) == 1 && len(f.footprint[u.Space]) == 1
+	return !f.needsChange && len(f.footprint) == 1 && len(f.footprint[0].shares) == 1
 }
 
 // NeedsNoChange is IsOneFile, and also wants the file to have the schema of the whole view.
@@ -113,8 +114,8 @@ func (s *Scope) add(u Unit) {
 // knows of a file from its index alone.
 func (f *File) evenShare() int64 {
 	units := 0
-	for _, shares := range f.footprint {
-		units += len(shares)
+	for _, own := range f.footprint {
+		units += len(own.shares)
 	}
 	return f.Input.Size / int64(units)
 }

@@ -9,7 +9,6 @@ package view
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"sort"
 	"strings"
@@ -24,9 +23,7 @@ import (
 	"tsload/internal/salvage"
 	"tsload/internal/source"
 	"tsload/internal/timerange"
-	"tsload/internal/treepath"
 	"tsload/internal/tsfile"
-	"tsload/internal/walk"
 )
 
 // Options say how the view is divided and written.
@@ -106,16 +103,24 @@ type File struct {
 	// Tables has those of which it has rows.
 	Tables []string
 
-	// roots has, for each space of the tree, the deepest path that is at or above all its devices.
-	roots map[Space]string
+	// TreeRoots has, sorted, for each space of the tree the deepest path that is at or above all its devices.
+	TreeRoots []string
+
 	// described is the file as the catalog knows it.
 	described *catalog.File
-	// footprint has the partitions in which the file has data, in time order.
-	footprint map[Space][]share
+	// footprint is in the order of the spaces.
+	footprint []spaceShares
 	// memory is what it takes while it is open.
-	memory int64
+	memory  int64
+	devices int
 	// needsChange says that the index shows a reason not to pass the file on as it is.
 	needsChange bool
+}
+
+// spaceShares are the partitions of a space in which a file has data, in time order.
+type spaceShares struct {
+	space  Space
+	shares []share
 }
 
 // A share is about how many bytes a file has in a partition.
@@ -133,10 +138,11 @@ func (v *View) spaceOf(f *File, id tsfile.DeviceID, table bool) Space {
 
 // sharesWithin returns the file's part of some whole partitions.
 func (f *File) sharesWithin(space Space, times timerange.Range) []share {
-	if times.IsEmpty() {
+	i, found := slices.BinarySearchFunc(f.footprint, space, func(s spaceShares, space Space) int { return s.space.compare(space) })
+	if !found || times.IsEmpty() {
 		return nil
 	}
-	shares := f.footprint[space]
+	shares := f.footprint[i].shares
 	from := sort.Search(len(shares), func(i int) bool { return shares[i].partition.End >= times.Start })
 	to := sort.Search(len(shares), func(i int) bool { return shares[i].partition.Start > times.End })
 	return shares[from:to]
@@ -144,39 +150,13 @@ func (f *File) sharesWithin(space Space, times timerange.Range) []share {
 
 // TreeDatabases returns, sorted, the databases in which the file has tree devices.
 func (f *File) TreeDatabases() (databases []string) {
-	for space := range f.footprint {
-		if !space.Table {
-			databases = append(databases, space.Database)
+	for _, s := range f.footprint {
+		if !s.space.Table {
+			databases = append(databases, s.space.Database)
 		}
 	}
-	slices.Sort(databases)
 	return databases
 }
-
-func (f *File) noteDevice(space Space, d *walk.Device) {
-	if d.IsErased() {
-		return
-	}
-	if d.Table {
-		isNew := len(f.Tables) == 0 || f.Tables[len(f.Tables)-1] != d.ID.Table()
-		if isNew {
-			f.Tables = append(f.Tables, strings.Clone(d.ID.Table()))
-		}
-		return
-	}
-	path := d.ID.String()
-	root, known := f.roots[space]
-	if !known {
-		root = path
-	}
-	for root != "" && !treepath.Covers(root, path) {
-		root, _ = treepath.Cut(root)
-	}
-	f.roots[space] = root
-}
-
-// TreeRoots returns, sorted, a few paths that together are at or above all the file's tree devices.
-func (f *File) TreeRoots() []string { return slices.Sorted(maps.Values(f.roots)) }
 
 // Touches reports whether the file has data of a space in some whole partitions.
 func (f *File) Touches(space Space, times timerange.Range) bool {

@@ -18,9 +18,9 @@ import (
 
 type options struct {
 	shapes []shape
-	// crashed, live, export, backfill and s3 are measured beside the shapes, and are chosen by the same flag.
+	// crashed, live, export, backfill, s3 and growth are measured beside the shapes, and are chosen by the same flag.
 	crashed, live, export, backfill     bool
-	s3                                  bool
+	s3, growth, million                 bool
 	port                                int
 	runs, peerRuns, largeRuns, loadRuns int
 	recoveryRuns                        int
@@ -45,10 +45,10 @@ func main() {
 }
 
 func parseFlags() options {
-	o := options{shapes: shapes, crashed: true, live: true, export: true, backfill: true, s3: true}
-	flag.Func("shapes", "comma-separated `names` among mixed, wide, devices, long, old, overlap, year, crashed, live, export, backfill and s3 (default all)", func(list string) error {
+	o := options{shapes: shapes, crashed: true, live: true, export: true, backfill: true, s3: true, growth: true}
+	flag.Func("shapes", "comma-separated `names` among mixed, wide, devices, long, old, overlap, year, crashed, live, export, backfill, s3, growth and million (default all but the last)", func(list string) error {
 		o.shapes, o.crashed, o.live, o.export, o.backfill = nil, false, false, false, false
-		o.s3 = false
+		o.s3, o.growth = false, false
 		for name := range strings.SplitSeq(list, ",") {
 			i := slices.IndexFunc(shapes, func(s shape) bool { return s.name == name })
 			switch {
@@ -64,6 +64,10 @@ func parseFlags() options {
 				o.backfill = true
 			case name == s3Part:
 				o.s3 = true
+			case name == growthPart:
+				o.growth = true
+			case name == millionPart:
+				o.million = true
 			default:
 				return fmt.Errorf("no shape %q", name)
 			}
@@ -158,6 +162,12 @@ func run(o options) error {
 	}
 	if o.s3 {
 		note(s3Part, b.measureS3())
+	}
+	if o.growth {
+		note(growthPart, b.measureGrowth(growthShapes, (*growthBench).measureTenfold))
+	}
+	if o.million {
+		note(millionPart, b.measureGrowth([]growthShape{manyFiles}, (*growthBench).measureMillion))
 	}
 	b.table.print(os.Stdout)
 	printSetting(os.Stdout, o, subjects)

@@ -24,8 +24,8 @@ const launchCommand = "launch"
 
 // usage is the outcome of one run of a process.
 type usage struct {
-	Seconds   float64
-	PeakBytes int64
+	Seconds, ProcessorSeconds float64
+	PeakBytes                 int64
 	// ReadBytes counts reads of files and sockets alike. It is 0 on a system that does not tell.
 	ReadBytes int64
 	Stdout    string
@@ -66,6 +66,7 @@ func launch(args []string) error {
 		peak *= 1024
 	}
 	u := usage{Seconds: elapsed.Seconds(), PeakBytes: peak, Stdout: stdout}
+	u.ProcessorSeconds = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 	readAfter := bytesReadSoFar()
 	if readAfter > 0 {
 		// The program's output was read by this process.

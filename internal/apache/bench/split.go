@@ -19,6 +19,9 @@ func (b *bench) measureSplitAndVerify(s subject) error {
 	if err != nil {
 		return err
 	}
+	if err := b.measureSerialShare(s); err != nil {
+		return err
+	}
 	byWeek, err := b.measureWeekly(s)
 	if err != nil {
 		return err
@@ -74,19 +77,21 @@ func (b *bench) measureMostCut(s subject) (*splitJob, error) {
 
 func (b *bench) measureWeekly(s subject) (*splitJob, error) {
 	split := b.splitJob(s.small, weekly)
+	durableCopy := b.copyJob(s.small)
 	// Only the mixed shape has a target for this time.
-	runs := 1
+	runs, jobs := 1, []*job{&split.job}
 	if s.shape == mixed {
-		runs = b.runs
+		runs, jobs = b.runs, []*job{durableCopy, &split.job}
 	}
-	if err := b.interleave(s.small, runs, &split.job); err != nil {
+	if err := b.interleave(s.small, runs, jobs...); err != nil {
 		return nil, err
 	}
 	b.table.addSize(outputSize, s.name, split.String(), split.report.OutputBytes, s.small.bytes)
 	if s.shape != mixed {
 		return split, nil
 	}
-	return split, b.compareWithSplitter(beatSplitterMixed, s, split)
+	b.table.addTime(weeklyNearCopy, s.name, split.String(), &split.timing, durableCopy.median())
+	return split, b.compareWithSplitter(beatSplitterWeekly, s, split)
 }
 
 func (b *bench) compareWithSplitter(goal *target, s subject, split *splitJob) error {

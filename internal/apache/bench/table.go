@@ -20,34 +20,37 @@ type target struct {
 }
 
 var (
-	nearCopy          = &target{"split, at most 1% cut, against a durable copy", 1.5, false}
-	reshapeNearCopy   = &target{"rename or change of version, nothing cut, against a durable copy", 1.5, false}
-	beatSplitterMixed = &target{"split against IoTDB's splitter", 15, true}
-	beatSplitter      = &target{"split, most cut, against IoTDB's splitter", 10, true}
-	beatReader        = &target{"verify against the Java reader", 8, true}
-	secondWorker      = &target{"2 workers against 1", 1.7, true}
-	peakMemory        = &target{"peak memory", 256, false}
-	linearTime        = &target{"2 GB against 200 MB", 11, false}
-	manyPartitions    = &target{"5,000 partitions under `ulimit -n 256`", 256, false}
-	beatLoad          = &target{"load against the server's `LOAD`", 3.5, true}
-	nearUpload        = &target{"load against a bare upload of ready-cut files", 0, false}
-	beatFolderLoad    = &target{"load of small files against `LOAD` of their folder", 1.5, true}
-	beatOverlapLoad   = &target{"load of overlapping files against `LOAD`, which does not merge them", 0, true}
-	bytesRead         = &target{"bytes that load reads against the source", 2, false}
-	mergeNoOverlap    = &target{"split --merge against plain split, nothing overlaps", 1.3, false}
-	mergeAllOverlap   = &target{"split --merge against plain split, everything overlaps", 3, false}
-	outputSize        = &target{"output size against the source", 1.03, false}
-	beatRecovery      = &target{"recovery of a log against the server's own", 5, true}
-	pointsSent        = &target{"points that a follower sends against the source's", 1.5, false}
-	followerDelay     = &target{"from the log to the destination, against `--poll` plus 1 s", 1, false}
+	nearCopy           = &target{"split, at most 1% cut, against a durable copy", 1.5, false}
+	reshapeNearCopy    = &target{"rename or change of version, nothing cut, against a durable copy", 1.5, false}
+	beatSplitterMixed  = &target{"split into days against IoTDB's splitter", 25, true}
+	beatSplitterWeekly = &target{"split into weeks against IoTDB's splitter, unless the next is met", 15, true}
+	weeklyNearCopy     = &target{"split into weeks against a durable copy, unless the last is met", 1.1, false}
+	beatSplitter       = &target{"split, most cut, against IoTDB's splitter", 10, true}
+	beatReader         = &target{"verify against the Java reader", 8, true}
+	secondWorker       = &target{"2 workers against 1", 1.8, true}
+	peakMemory         = &target{"peak memory", 256, false}
+	linearTime         = &target{"2 GB against 200 MB", 11, false}
+	manyPartitions     = &target{"5,000 partitions under `ulimit -n 256`", 256, false}
+	beatLoad           = &target{"load against the server's `LOAD`", 4.5, true}
+	nearUpload         = &target{"load against a bare upload of ready-cut files", 0, false}
+	beatFolderLoad     = &target{"load of small files against `LOAD` of their folder", 1.5, true}
+	beatOverlapLoad    = &target{"load of overlapping files against `LOAD`, which does not merge them", 0, true}
+	bytesRead          = &target{"bytes that load reads against the source", 2, false}
+	mergeNoOverlap     = &target{"split --merge against plain split, nothing overlaps", 1.3, false}
+	mergeAllOverlap    = &target{"split --merge against plain split, everything overlaps", 3, false}
+	outputSize         = &target{"output size against the source", 1.03, false}
+	beatRecovery       = &target{"recovery of a log against the server's own", 5, true}
+	pointsSent         = &target{"points that a follower sends against the source's", 1.5, false}
+	followerDelay      = &target{"from the log to the destination, against `--poll` plus 1 s", 1, false}
 
 	targets = []*target{
-		nearCopy, reshapeNearCopy, beatSplitterMixed, beatSplitter, beatReader, secondWorker, peakMemory, linearTime, manyPartitions, outputSize,
+		nearCopy, reshapeNearCopy, beatSplitterMixed, beatSplitterWeekly, weeklyNearCopy, beatSplitter, beatReader,
+		secondWorker, serialShare, peakMemory, linearTime, manyPartitions, outputSize,
 		mergeNoOverlap, mergeAllOverlap, beatLoad, nearUpload, beatFolderLoad, beatOverlapLoad, bytesRead,
 		beatRecovery, pointsSent, followerDelay,
 		beatExportData, beatDuckDB, oneDeviceRead,
 		beatDuckDBOnCSV, beatImportData, linearSort,
-		nearTransfer,
+		nearTransfer, linearGrowth, heedSignal, millionFiles,
 	}
 )
 

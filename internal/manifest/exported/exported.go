@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -136,10 +137,11 @@ type File struct {
 	tsfile.Extent
 }
 
-// Encode returns the manifest's bytes.
-func (m *Manifest) Encode() ([]byte, error) {
-	data, err := json.MarshalIndent(m, "", "  ")
-	return append(data, '\n'), err
+// Write writes the manifest.
+func (m *Manifest) Write(to io.Writer) error {
+	encoder := json.NewEncoder(to)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(m)
 }
 
 // ReadManifest returns that of an output folder, or nil if it has none.

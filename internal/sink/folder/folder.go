@@ -61,7 +61,7 @@ func blameFolder(err error) error {
 
 // Open makes the folder if need be, locks it and reads its manifest. It fails if one of the inputs is
 // a file that a run may remove.
-func Open(o Options, inputs []source.Input) (f *Folder, err error) {
+func Open(o Options, inputs []*source.Input) (f *Folder, err error) {
 	f = &Folder{
 		dryRun: o.DryRun, pool: o.Pool,
 		heldOpen: semaphore.NewWeighted(maxHeldOpen), syncs: semaphore.NewWeighted(publish.MaxSyncs),
