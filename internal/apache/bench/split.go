@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"log"
+	"runtime"
 
 	"tsload/internal/apache"
 )
@@ -61,13 +62,23 @@ func (b *bench) measureMostCut(s subject) (*splitJob, error) {
 	split := b.splitJob(s.small, s.mostCut)
 	oneWorker := b.splitJob(s.small, s.mostCut, "--workers", "1")
 	twoWorkers := b.splitJob(s.small, s.mostCut, "--workers", "2")
-	if err := b.interleave(s.small, b.runs, &split.job, &oneWorker.job, &twoWorkers.job); err != nil {
+	jobs := []*job{&split.job, &oneWorker.job, &twoWorkers.job}
+	// One worker alone still has the kernel write its outputs on another core.
+	oneCore := b.splitJob(s.small, s.mostCut, "--workers", "1")
+	oneCore.program = apache.Program{"taskset", "-c", "0"}.With(oneCore.program...)
+	if runtime.GOOS == "linux" {
+		jobs = append(jobs, &oneCore.job)
+	}
+	if err := b.interleave(s.small, b.runs, jobs...); err != nil {
 		return nil, err
 	}
 	if split.shareCut() <= 0.5 {
 		return nil, fmt.Errorf("want most pages cut at %v", split)
 	}
 	b.table.addTime(secondWorker, s.name, twoWorkers.String(), &twoWorkers.timing, oneWorker.median())
+	if len(oneCore.seconds) > 0 {
+		b.table.addTime(secondCore, s.name, twoWorkers.String(), &twoWorkers.timing, oneCore.median())
+	}
 	goal := beatSplitter
 	if s.shape == mixed {
 		goal = beatSplitterMixed

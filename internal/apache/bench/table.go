@@ -28,6 +28,7 @@ var (
 	beatSplitter       = &target{"split, most cut, against IoTDB's splitter", 10, true}
 	beatReader         = &target{"verify against the Java reader", 8, true}
 	secondWorker       = &target{"2 workers against 1", 1.8, true}
+	secondCore         = &target{"2 workers against 1 that is held to one core", 0, true}
 	peakMemory         = &target{"peak memory", 256, false}
 	linearTime         = &target{"2 GB against 200 MB", 11, false}
 	manyPartitions     = &target{"5,000 partitions under `ulimit -n 256`", 256, false}
@@ -45,7 +46,7 @@ var (
 
 	targets = []*target{
 		nearCopy, reshapeNearCopy, beatSplitterMixed, beatSplitterWeekly, weeklyNearCopy, beatSplitter, beatReader,
-		secondWorker, serialShare, peakMemory, linearTime, manyPartitions, outputSize,
+		secondWorker, secondCore, serialShare, peakMemory, linearTime, manyPartitions, outputSize,
 		mergeNoOverlap, mergeAllOverlap, beatLoad, nearUpload, beatFolderLoad, beatOverlapLoad, bytesRead,
 		beatRecovery, pointsSent, followerDelay,
 		beatExportData, beatDuckDB, oneDeviceRead,
