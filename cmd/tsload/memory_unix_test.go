@@ -71,7 +71,7 @@ func TestTheDefaultMemoryStaysUnderTheSystemsLimit(t *testing.T) {
 	in := t.TempDir()
 	_, err := growthtest.Chunks(in, 1)
 	require.NoError(t, err)
-	output, err := exec.Command("sh", "-c", `ulimit -d 200000 && exec tsload verify "$0" --log-level debug`, in).CombinedOutput()
+	output, err := exec.Command("sh", "-c", `ulimit -d 265536 && exec tsload verify "$0" --log-level debug`, in).CombinedOutput()
 	require.NoError(t, err, string(output))
 	assert.Contains(t, string(output), "memory=163840000")
 }

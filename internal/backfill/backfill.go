@@ -56,8 +56,6 @@ type Options struct {
 	Server Server
 
 	Pool *pipeline.Pool
-	// SpillDir takes the temporary files. "" is the system's folder for those.
-	SpillDir string
 	// Begin is told how many bytes there are to read, and Progress of each stretch done. Both may be nil.
 	Begin, Progress func(bytes int64)
 
@@ -118,9 +116,9 @@ type conversion struct {
 // the flags, of the server or of the temporary files.
 func Convert(ctx context.Context, inputs []Input, o Options) (*Result, error) {
 	// The runs have files of their own, so that they are gone before the system would write them out.
-	ofRuns := &spill.Disk{Dir: o.SpillDir, Purpose: "sorting rows"}
+	ofRuns := &spill.Disk{Purpose: "sorting rows"}
 	defer ofRuns.CloseAllBut(nil)
-	disk := &spill.Disk{Dir: o.SpillDir, Purpose: "converted rows"}
+	disk := &spill.Disk{Purpose: "converted rows"}
 	c := &conversion{Options: o, runs: ofRuns.NewScratch(inMemory), outputs: disk.NewScratch(inMemory)}
 	if c.limits == nil {
 		c.limits = limitsFor(o.Pool)

@@ -94,10 +94,11 @@ func longFile(t *testing.T) Input {
 
 func TestOutputsHaveIoTDBsEncodingsAndSizes(t *testing.T) {
 	o := optionsWith(intoD)
-	o.SpillDir = t.TempDir()
+	spillDir := t.TempDir()
+	t.Setenv("TMPDIR", spillDir)
 	got := convert(t, o, longFile(t))[0]
 	require.EqualValues(t, 1_000_000, got.model.Points())
-	left, err := os.ReadDir(o.SpillDir)
+	left, err := os.ReadDir(spillDir)
 	require.NoError(t, err)
 	require.Empty(t, left)
 
@@ -117,7 +118,8 @@ func TestOutputsHaveIoTDBsEncodingsAndSizes(t *testing.T) {
 
 func TestAFolderWithNoRoomEndsTheConversion(t *testing.T) {
 	o := optionsWith(intoD)
-	o.SpillDir = filepath.Join(t.TempDir(), "absent")
+	spillDir := filepath.Join(t.TempDir(), "absent")
+	t.Setenv("TMPDIR", spillDir)
 	_, err := Convert(t.Context(), []Input{longFile(t)}, o)
 	require.ErrorContains(t, err, "--spill-dir")
 }

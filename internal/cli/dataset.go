@@ -18,7 +18,7 @@ func addListingFlags(command *cobra.Command, o *dataset.Options) {
 	flags.StringArrayVar(&o.Exclude, "exclude", nil, "leave out the files and folders whose paths end in this `GLOB`; can be repeated")
 	flags.StringArrayVar(&o.WAL, "wal", nil, "the `DIR` of a server's write-ahead log, if it is not beside its data; can be repeated")
 	flags.BoolVar(&o.NoWAL, "no-wal", false, "go without the rows that a server had not flushed")
-	flags.StringVar(&o.SpillDir, "spill-dir", "", "`DIR` for the temporary files of CSV, Parquet, a write-ahead log and S3 (default: the system's)")
+	flags.StringVar(&o.SpillDir, "spill-dir", "", "`DIR` for temporary files (default: the system's)")
 	if flags.Lookup("salvage") == nil {
 		flags.BoolVar(&o.Salvage, "salvage", false, "keep what comes before damage in a write-ahead log")
 	}

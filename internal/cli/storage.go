@@ -38,7 +38,6 @@ func (a *app) beginStorage(command *cobra.Command, args []string) (err error) {
 		return errors.New("--mirror needs the folders of a running server, which cannot be in S3")
 	}
 	o.Follows = slices.Contains(given["follow"], "true")
-	o.TempDir, _ = command.Flags().GetString("spill-dir")
 	space := os.Getenv("TSLOAD_S3_SPACE")
 	if o.NamesStore && space != "" {
 		o.Space, err = parseSize(space, storage.LeastSpace)

@@ -83,15 +83,30 @@ func (s *stream) printTable(indent, align string, rows [][]string) {
 }
 
 func (s *stream) printJSON(v any) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
+	encoder := json.NewEncoder(jsonLineWriter{s})
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(v); err != nil {
 		s.err = err
-		return
 	}
-	// The encoder leaves some control characters as they are, and escape writes them as JSON does.
-	s.printf("%s", bytes.TrimSuffix(text.Bytes(), []byte("\n")))
+}
+
+// A jsonLineWriter is given one whole line. It passes that on in pieces, so as not to copy a report of very many files.
+type jsonLineWriter struct{ to *stream }
+
+func (w jsonLineWriter) Write(line []byte) (int, error) {
+	const pieceSize = 64 << 10
+	rest := bytes.TrimSuffix(line, []byte("\n"))
+	for len(rest) > pieceSize {
+		end := pieceSize
+		for end < len(rest) && !utf8.RuneStart(rest[end]) {
+			end++
+		}
+		// The encoder leaves some control characters as they are, and escape writes them as JSON does.
+		_, _ = io.WriteString(w.to, escape(string(rest[:end])))
+		rest = rest[end:]
+	}
+	w.to.printf("%s", rest)
+	return len(line), nil
 }
 
 // escape spells out control characters, those that reorder text, and bytes that are not UTF-8.

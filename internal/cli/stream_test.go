@@ -40,3 +40,10 @@ func TestNumbersForPeople(t *testing.T) {
 	require.Equal(t, "999 B, 1.0 kB, 1.0 MB", strings.Join([]string{size(999), size(1000), size(999_999)}, ", "))
 	require.Equal(t, "2.0 MB of 10.0 MB, 1.0 MB/s, 9s left", new(progress).describe(decor.Statistics{Current: 2e6, Total: 10e6}, 2*time.Second))
 }
+
+func TestLongJSONIsOneLineWithNoControlCharacters(t *testing.T) {
+	want := strings.Repeat("门\u202e\x7f", 50_000)
+	var printed strings.Builder
+	newStream(&printed).printJSON(want)
+	require.Equal(t, `"`+strings.Repeat(`门\u202e\u007f`, 50_000)+"\"\n", printed.String())
+}

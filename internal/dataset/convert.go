@@ -40,7 +40,7 @@ func (d *Dataset) Convert(ctx context.Context, o ConvertOptions) error {
 	}
 	result, err := backfill.Convert(ctx, inputs, backfill.Options{
 		Flags: d.options.Rows, Precision: o.Precision, Partitions: o.Partitions, Server: o.Server,
-		Pool: o.Pool, SpillDir: d.options.SpillDir, Begin: o.Begin, Progress: o.Progress,
+		Pool: o.Pool, Begin: o.Begin, Progress: o.Progress,
 	})
 	if err != nil {
 		return err

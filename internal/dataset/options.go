@@ -21,7 +21,7 @@ type Options struct {
 	NoWAL bool
 	// Salvage keeps what comes before damage in a log.
 	Salvage bool
-	// SpillDir takes the temporary files of a recovery or a conversion. "" is the system's folder for those.
+	// SpillDir is the folder that the user has named for temporary files, if any. It must lie outside the inputs.
 	SpillDir string
 	// IsPartial says that these are only some of the paths, so that a flag for CSV and Parquet may be about others.
 	IsPartial bool

@@ -30,7 +30,7 @@ func (r *recoverer) rebuild(ctx context.Context, files []*File, logs *nodeLogs) 
 	result, err := recovery.Rebuild(ctx, nodes, unsealed, recovery.Options{
 		// The collector needs room too.
 		Pool: r.Pool, Memory: r.Pool.Memory() / 2,
-		SpillDir: r.options.SpillDir, Salvage: r.salvagesLogs(), FloatPrecision: logs.node.FloatPrecision(),
+		Salvage: r.salvagesLogs(), FloatPrecision: logs.node.FloatPrecision(),
 		Begin: r.Begin, Progress: r.Progress,
 	})
 	if err != nil {

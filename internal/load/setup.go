@@ -98,6 +98,6 @@ func (r *run) newSource(paths []string) *live.Source {
 	memory := r.Pool.Memory() / 4 / int64(len(r.Destinations))
 	return live.NewSource(live.Options{
 		Paths: paths, Dataset: r.Dataset, Mirror: r.Mirror, State: r.dir, FS: r.FS, Report: r.note,
-		Recovery: recovery.Options{Pool: r.Pool, Memory: memory, SpillDir: r.Dataset.SpillDir},
+		Recovery: recovery.Options{Pool: r.Pool, Memory: memory},
 	})
 }

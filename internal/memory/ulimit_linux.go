@@ -11,6 +11,9 @@ import (
 // ulimit returns what `ulimit -d` and `ulimit -v` leave for the heap.
 func ulimit() uint64 {
 	data, space := softLimit(unix.RLIMIT_DATA), softLimit(unix.RLIMIT_AS)
+	// The first also counts what Go has mapped and never touched, or has given back.
+	const untouched = 64 * mebibyte
+	data -= min(data, untouched)
 	if space == unix.RLIM_INFINITY {
 		return data
 	}

@@ -46,6 +46,20 @@ type place struct {
 	file  *walk.File
 	// position is among the devices of the file.
 	position int
+	// stored is the device as the window read it, if that is small, until the first call of Parts.
+	stored *walk.Device
+}
+
+// keptIndex is the most memory that a place keeps, to save a second reading.
+const keptIndex = 1 << 10
+
+func (p *place) read() (*walk.Device, error) {
+	stored := p.stored
+	if stored == nil {
+		return p.file.DeviceAt(p.position)
+	}
+	p.stored = nil
+	return stored, nil
 }
 
 // A deviceList gathers the devices of a window.
@@ -75,8 +89,15 @@ func (l *deviceList) add(f *File, stored *walk.Device, position int) {
 	}
 	d.Times = d.Times.Union(times)
 	d.Points += extent.Points + extent.Rows
-	d.places = append(d.places, place{owner: f, file: stored.File, position: position})
+	p := place{owner: f, file: stored.File, position: position}
+	if stored.IndexMemory() <= keptIndex && !slices.ContainsFunc(stored.Series, hasTexts) {
+		p.stored = stored
+	}
+	d.places = append(d.places, p)
 }
+
+// hasTexts reports whether the statistics of a series can be of any size.
+func hasTexts(s tsfile.Series) bool { return s.Type == tsfile.Text || s.Type == tsfile.String }
 
 // A Part is what one file has of a device.
 type Part struct {
@@ -89,11 +110,12 @@ type Part struct {
 func (d *Device) Parts() (parts []Part) {
 	var needed int64
 	fits := true
-	for _, p := range d.places {
+	for i := range d.places {
+		p := &d.places[i]
 		if p.owner.Failure() != nil {
 			continue
 		}
-		stored, err := p.file.DeviceAt(p.position)
+		stored, err := p.read()
 		if err != nil {
 			p.owner.Fail(err)
 			continue

@@ -57,7 +57,7 @@ func (b *bucket) isBacklogFull() bool { return b.backlog.Load() >= b.backlogLimi
 
 func (b *bucket) take() error {
 	url := b.inWork(leaseName)
-	staging, dead, err := newStagingFolder(b.store.TempDir(), url)
+	staging, dead, err := newStagingFolder(url)
 	if err != nil {
 		return err
 	}

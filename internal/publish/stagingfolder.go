@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -30,8 +29,8 @@ type stagingFolder struct {
 const stagingPrefix = "tsload-staging-"
 
 // newStagingFolder first clears up after runs that were killed, and returns the names of those that had the same lease.
-func newStagingFolder(tempDir, lease string) (s stagingFolder, dead []string, err error) {
-	tempDir = cmp.Or(tempDir, os.TempDir())
+func newStagingFolder(lease string) (s stagingFolder, dead []string, err error) {
+	tempDir := spill.Folder()
 	prefix := fmt.Sprintf("%s%016x-", stagingPrefix, xxh3.HashString(lease))
 	entries, _ := os.ReadDir(tempDir)
 	for _, entry := range entries {
@@ -48,7 +47,7 @@ func newStagingFolder(tempDir, lease string) (s stagingFolder, dead []string, er
 	for {
 		s.path = filepath.Join(tempDir, prefix+rand.Text())
 		if err := os.Mkdir(s.path, 0o700); err != nil {
-			return s, nil, (&spill.Disk{Dir: tempDir, Purpose: "what is written to S3"}).Failure("make", err)
+			return s, nil, (&spill.Disk{Purpose: "what is written to S3"}).Failure("make", err)
 		}
 		s.lock, err = vfs.Lock(s.path)
 		// Another run that is starting may have taken the folder for a dead one's.

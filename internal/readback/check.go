@@ -24,14 +24,17 @@ type Counted struct {
 	anyFound bool
 }
 
-// A countCheck holds some Counts against a server's.
+// A countCheck holds some Counts against a server's, one part after another.
 type countCheck struct {
 	*Counts
+	recount func(ctx context.Context, times timerange.Range, to *Counts) error
 	catalog *catalog
 	ttls    *ttls
 	clock   *clock
 
-	counted    Counted
+	counted  Counted
+	problems fault.Tally
+	// These are of the part in hand.
 	census     census
 	shortfalls []seriesProblem
 	unreadable fault.List
@@ -39,21 +42,39 @@ type countCheck struct {
 
 // Check asks the server for its counts. More is no problem, since it may have had other data.
 func (c *Counts) Check(ctx context.Context, conn *iotdb.Conn) (Counted, error) {
-	k := &countCheck{Counts: c, catalog: newCatalog(conn), ttls: newTTLs(conn), clock: &clock{conn: conn}, census: census{}}
-	byTTL, err := c.byTTL(ctx, k.ttls)
-	if err != nil {
-		return Counted{}, err
-	}
-	for _, ms := range slices.Sorted(maps.Keys(byTTL)) {
-		if err := k.checkUnder(ctx, ms, byTTL[ms]); err != nil {
+	k := &countCheck{recount: c.Recount, catalog: newCatalog(conn), ttls: newTTLs(conn), clock: &clock{conn: conn}}
+	k.problems.Keep = problemsOfEachKind
+	for part, err := range c.parts() {
+		if err == nil {
+			err = k.checkPart(ctx, part)
+		}
+		if err != nil {
 			return Counted{}, err
 		}
 	}
-	absences, others := k.census.condense(k.shortfalls, emptyAdvice)
-	k.counted.Problems = keepProblems(problemsOfEachKind, absences, k.unreadable, others)
-	k.counted.absences = absences
-	k.counted.anyFound = k.census.anyFound()
+	k.counted.Problems = k.problems.Faults()
 	return k.counted, nil
+}
+
+func (k *countCheck) checkPart(ctx context.Context, part *Counts) error {
+	k.Counts, k.census, k.shortfalls, k.unreadable = part, census{}, nil, nil
+	byTTL, err := part.byTTL(ctx, k.ttls)
+	if err != nil {
+		return err
+	}
+	for _, ms := range slices.Sorted(maps.Keys(byTTL)) {
+		if err := k.checkUnder(ctx, ms, byTTL[ms]); err != nil {
+			return err
+		}
+	}
+	absences, others := k.census.condense(k.shortfalls, emptyAdvice)
+	for _, a := range absences {
+		k.problems.Add(a.problem)
+	}
+	k.problems.Add(slices.Concat(k.unreadable, others)...)
+	k.counted.absences = append(k.counted.absences, absences...)
+	k.counted.anyFound = k.counted.anyFound || k.census.anyFound()
+	return nil
 }
 
 // checkUnder checks the devices whose TTL is ms.
@@ -73,9 +94,10 @@ func (k *countCheck) checkUnder(ctx context.Context, ms int64, tallies []*tally)
 	// Statistics cannot tell how much of a chunk lies after the boundary, so the files must.
 	var recounted *Counts
 	isCut := func(t *tally) bool { return t.times.Overlaps(live) && !live.Covers(t.times) }
-	if k.Recount != nil && slices.ContainsFunc(tallies, isCut) {
-		recounted, err = k.Recount(ctx, live)
-		if err != nil {
+	if k.recount != nil && slices.ContainsFunc(tallies, isCut) {
+		recounted = k.empty()
+		recounted.only = k.tallies
+		if err := k.recount(ctx, live, recounted); err != nil {
 			return err
 		}
 	}

@@ -6,8 +6,10 @@ import (
 	"maps"
 	"slices"
 
+	"tsload/internal/memory"
 	"tsload/internal/plainmerge"
 	"tsload/internal/sink"
+	"tsload/internal/spill"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
 )
@@ -15,15 +17,23 @@ import (
 // Counts are how many points a view has in each series, and how many rows in each table device. They are a
 // sink for its chunks, which must all be of the tree, or all of one table database.
 type Counts struct {
-	// Recount returns the counts of the same view within some times. Check needs it where a TTL hides a
+	// Recount adds the same view within some times to other counts. Check needs it where a TTL hides a
 	// part of a series. If it is nil, that part counts as lost.
-	Recount func(ctx context.Context, times timerange.Range) (*Counts, error)
+	Recount func(ctx context.Context, times timerange.Range, to *Counts) error
 
 	database string
 	// tags are by table.
 	tags map[string][]string
 	// tallies are by device. A tree device goes by its path, which V3 and V4 share.
 	tallies map[string]*tally
+	// only, if not nil, has the devices that count.
+	only map[string]*tally
+
+	// held is about what the tallies take. Past room, unless that is 0, they go to one more of the runs.
+	held, room int64
+	runs       []countRun
+	scratch    *spill.Scratch
+	err        error
 
 	// current is the device of the last chunk, and positions has where its series are in its tally.
 	current   tsfile.DeviceID
@@ -47,7 +57,7 @@ type seriesCount struct {
 
 // NewCounts returns the counts of nothing. The database is "" for the tree model.
 func NewCounts(database string) *Counts {
-	return &Counts{database: database, tags: map[string][]string{}, tallies: map[string]*tally{}}
+	return &Counts{database: database, tags: map[string][]string{}, tallies: map[string]*tally{}, room: memory.Available() / 32}
 }
 
 // AddSchemas says what the tags of tables are. Of two schemas for a table, the one with more tags counts.
@@ -66,12 +76,14 @@ func (c *Counts) Add(chunk *sink.Chunk) error {
 	if chunk.Stats.Count == 0 || chunk.Role == tsfile.TimeColumn && c.database == "" {
 		return nil
 	}
-	c.add(chunk.Device, chunk.Measurement, chunk.Stats.Count, chunk.Stats.Times())
-	return nil
+	if c.only == nil || c.only[c.keyOf(chunk.Device)] != nil {
+		c.add(chunk.Device, chunk.Measurement, chunk.Stats.Count, chunk.Stats.Times())
+	}
+	return c.err
 }
 
 func (c *Counts) add(device tsfile.DeviceID, measurement string, points int64, times timerange.Range) {
-	if device != c.current {
+	if c.tally == nil || device != c.current {
 		c.seek(device)
 	}
 	t := c.tally
@@ -80,6 +92,7 @@ func (c *Counts) add(device tsfile.DeviceID, measurement string, points int64, t
 		i = len(t.series)
 		c.positions[measurement] = i
 		t.series = append(t.series, seriesCount{name: measurement})
+		c.held += memoryPerSeriesCount
 	}
 	t.series[i].want += points
 	t.times = t.times.Union(times)
@@ -144,8 +157,12 @@ func earliestOf(tallies []*tally) int64 {
 }
 
 func (c *Counts) seek(id tsfile.DeviceID) {
+	if c.room > 0 && c.held > c.room && c.err == nil {
+		c.err = c.setAside()
+	}
 	key := c.keyOf(id)
 	if c.tallies[key] == nil {
+		c.held += memoryPerTally
 		c.tallies[key] = &tally{id: id, times: timerange.None}
 	}
 	c.current = id

@@ -22,6 +22,18 @@ type seriesTotal struct {
 
 // count judges each series by the server's count.
 func (s *extraSearch) count(ctx context.Context, counts *Counts) error {
+	for part, err := range counts.parts() {
+		if err == nil {
+			err = s.countPart(ctx, part)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *extraSearch) countPart(ctx context.Context, counts *Counts) error {
 	byTTL, err := counts.byTTL(ctx, s.ttls)
 	if err != nil {
 		return err

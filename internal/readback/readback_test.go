@@ -77,7 +77,7 @@ func TestAQueryThatThrowsIsAProblemAndALostOneAnError(t *testing.T) {
 			return iotdbtest.Answer{Code: 301, Message: "cannot decode", Drop: lost}
 		}})
 		counted, countErr := countsOf(t, file).Check(t.Context(), iotdbtest.Dial(t, fake.Config()))
-		compared, compareErr := Compare(t.Context(), iotdbtest.Dial(t, fake.Config()), []File{file}, Options{Memory: memory})
+		compared, compareErr := Compare(t.Context(), iotdbtest.Dial(t, fake.Config()), []File{file}, Options{Memory: ampleMemory})
 		assert.Equal(t, []bool{lost, lost}, []bool{countErr != nil, compareErr != nil})
 		for _, problems := range [][]*fault.Error{counted.Problems, compared.Problems} {
 			if !lost {
@@ -93,7 +93,7 @@ func TestCompareGoesOnAfterAnUnreadableFile(t *testing.T) {
 	files := []File{fileAt(t, tsfiletest.Corpus("v3-unsealed")), write(t, v3(points("d", 7, 5, 6)))}
 	var reported int64
 	conn := iotdbtest.Dial(t, iotdbtest.NewFake(t, iotdbtest.Options{}).Config())
-	result, err := Compare(t.Context(), conn, files, Options{Memory: memory, Progress: func(n int64) { reported += n }})
+	result, err := Compare(t.Context(), conn, files, Options{Memory: ampleMemory, Progress: func(n int64) { reported += n }})
 	require.NoError(t, err)
 	assert.Equal(t, 1, result.Files)
 	require.Len(t, result.Problems, 2)
@@ -115,7 +115,7 @@ func TestSeriesAtTheEndsOfTimeAreAskedForSingly(t *testing.T) {
 	second.Chunks[0].Name = "u"
 	file := write(t, v3(points("a", 0, 1), second, points("b", 0, 1)))
 	fake := iotdbtest.NewFake(t, iotdbtest.Options{})
-	_, err := Compare(t.Context(), iotdbtest.Dial(t, fake.Config()), []File{file}, Options{Memory: memory})
+	_, err := Compare(t.Context(), iotdbtest.Dial(t, fake.Config()), []File{file}, Options{Memory: ampleMemory})
 	require.NoError(t, err)
 	assert.Equal(t, askingForTTLs+3, fake.Seen(iotdbtest.Statement))
 }
@@ -172,7 +172,7 @@ func TestServerWithNoMemoryForOneSeriesIsAnError(t *testing.T) {
 	}})
 	_, err := countsOf(t, file).Check(t.Context(), node.Conn)
 	assert.True(t, iotdb.AskedTooMuch(err), err)
-	_, err = Compare(t.Context(), node.Conn, []File{file}, Options{Memory: memory})
+	_, err = Compare(t.Context(), node.Conn, []File{file}, Options{Memory: ampleMemory})
 	assert.True(t, iotdb.AskedTooMuch(err), err)
 }
 
@@ -255,7 +255,7 @@ func TestNothingIsComparedForAUserWhoMayNotReadIt(t *testing.T) {
 	a, b := write(t, v3(points("a", 1, 1))), write(t, v3(points("b", 1, 1)))
 	load(t, node, a, b)
 	compareAsAnn := func(exact bool, files ...File) Result {
-		result, err := Compare(t.Context(), node.Conn, files, Options{User: "ann", Exact: exact, Memory: memory})
+		result, err := Compare(t.Context(), node.Conn, files, Options{User: "ann", Exact: exact, Memory: ampleMemory})
 		require.NoError(t, err)
 		return result
 	}

@@ -59,35 +59,39 @@ func load(t *testing.T, node server, files ...File) {
 	}
 }
 
-const memory = 256 << 20
+const ampleMemory = 256 << 20
 
 func compare(t *testing.T, node server, files ...File) Result {
-	result, err := Compare(t.Context(), node.Conn, files, Options{Memory: memory})
+	result, err := Compare(t.Context(), node.Conn, files, Options{Memory: ampleMemory})
 	require.NoError(t, err)
 	return result
 }
 
 func compareExactly(t *testing.T, node server, files ...File) Result {
-	result, err := Compare(t.Context(), node.Conn, files, Options{Memory: memory, Exact: true})
+	result, err := Compare(t.Context(), node.Conn, files, Options{Memory: ampleMemory, Exact: true})
 	require.NoError(t, err)
 	return result
 }
 
 // countsOf counts what a view of the files has.
-func countsOf(t *testing.T, files ...File) *Counts { return countsWithin(t, timerange.All, files) }
-
-func countsWithin(t *testing.T, times timerange.Range, files []File) *Counts {
+func countsOf(t *testing.T, files ...File) *Counts {
 	counts := NewCounts(tableDatabase(t, files[0]))
-	counts.Recount = func(_ context.Context, times timerange.Range) (*Counts, error) {
-		return countsWithin(t, times, files), nil
+	counts.Recount = func(_ context.Context, times timerange.Range, to *Counts) error {
+		countWithin(t, times, files, to)
+		return nil
 	}
+	countWithin(t, timerange.All, files, counts)
+	return counts
+}
+
+func countWithin(t *testing.T, times timerange.Range, files []File, counts *Counts) {
 	var inputs []*plainmerge.File
 	for _, f := range files {
 		counts.AddSchemas(open(t, f).Schemas)
 		inputs = append(inputs, &plainmerge.File{Input: f.Input})
 	}
-	reader := plainmerge.Reader{Memory: memory}
-	for window := range plainmerge.New(t.Context(), inputs, source.NewCache(memory)).Windows(t.Context(), times) {
+	reader := plainmerge.Reader{Memory: ampleMemory}
+	for window := range plainmerge.New(t.Context(), inputs, source.NewCache(ampleMemory)).Windows(t.Context(), times) {
 		for _, d := range window.Devices {
 			parts := d.Parts()
 			for _, name := range plainmerge.Measurements(parts) {
@@ -99,7 +103,6 @@ func countsWithin(t *testing.T, times timerange.Range, files []File) *Counts {
 			}
 		}
 	}
-	return counts
 }
 
 func count(t *testing.T, node server, files ...File) (int64, []*fault.Error) {

@@ -32,7 +32,7 @@ func TestCrashedServersGiveWhatTheyReturned(t *testing.T) {
 			defer result.Close()
 			assert.Empty(t, result.Warnings)
 
-			tight, err := Rebuild(t.Context(), nodes, unsealed, Options{Memory: 1 << 10, SpillDir: t.TempDir()})
+			tight, err := Rebuild(t.Context(), nodes, unsealed, Options{Memory: 1 << 10})
 			require.NoError(t, err)
 			defer tight.Close()
 

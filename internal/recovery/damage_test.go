@@ -150,11 +150,10 @@ func FuzzRebuild(f *testing.F) {
 		all = append(all, e.Bytes()...)
 	}
 	f.Add(all)
-	spillDir := f.TempDir()
 	f.Fuzz(func(t *testing.T, log []byte) {
 		tsfiletest.WriteFile(t, n.Path(), log)
 		roomy := rebuild(t, n, Options{Salvage: true}, named(treeFile, tableFile)...)
-		tight := rebuild(t, n, Options{Salvage: true, Memory: 100, SpillDir: spillDir}, named(treeFile, tableFile)...)
+		tight := rebuild(t, n, Options{Salvage: true, Memory: 100}, named(treeFile, tableFile)...)
 		for i, f := range roomy.Files {
 			require.Equal(t, bytesIn(t, f), bytesIn(t, tight.Files[i]))
 			if f.Fault == nil {

@@ -250,7 +250,6 @@ func (h *history) step() {
 
 func TestRandomHistoriesGiveWhatAPlainMemtableHolds(t *testing.T) {
 	pool := pipeline.NewPool(3, 1<<30)
-	spillDir := t.TempDir()
 	tsfiletest.Check(t, func(r *rapid.T) {
 		h := &history{T: r, memtables: [3]plainMemtable{{}, {}, {}}, columns: map[string]waltest.Column{}, aligned: map[string]bool{}, tags: 1}
 		h.node = newNode(t, waltest.Options{Format: 1 + h.upTo(2), Consensus: h.upTo(1) == 1, Compress: h.upTo(1) == 1, SegmentSize: 100 + h.upTo(2000)})
@@ -272,7 +271,7 @@ func TestRandomHistoriesGiveWhatAPlainMemtableHolds(t *testing.T) {
 		files[1].Version = tsfile.V4
 
 		roomy := rebuild(t, h.node, Options{Pool: pool}, files...)
-		tight := rebuild(t, h.node, Options{Memory: int64(1 + h.upTo(8000)), SpillDir: spillDir}, files...)
+		tight := rebuild(t, h.node, Options{Memory: int64(1 + h.upTo(8000))}, files...)
 		h.node.Write(tablet(0, 1, 1))
 		until := closing(t)(RebuildUntil(t.Context(), end, files, Options{}))
 		replayed := closing(t)(Replay(t.Context(), pieces, func(name string) bool { return slices.Contains(historyFiles, name) }, Options{Pool: pool}))

@@ -29,8 +29,6 @@ type Options struct {
 	// needs room for a segment of the log and for a chunk. Beyond it go the largest entry, and some hundred
 	// bytes for each deletion, each device of a file and each series of a device.
 	Memory int64
-	// SpillDir takes temporary files, and is the system's if it is "". A small result needs none.
-	SpillDir string
 	// Salvage keeps what comes before damage in a log.
 	Salvage bool
 	// FloatPrecision is the server's float_precision: the decimals that RLE and TS_2DIFF floats are rounded

@@ -53,7 +53,7 @@ func newRecovery(o Options) *recovery {
 	r := &recovery{Options: o, byName: map[string]*output{}}
 	r.workers = max(1, min(o.Pool.Workers(), int(o.Memory/leastShare)))
 	r.share = o.Memory / int64(r.workers)
-	r.disk = &spill.Disk{Dir: o.SpillDir, Purpose: "the rows of the write-ahead log"}
+	r.disk = &spill.Disk{Purpose: "the rows of the write-ahead log"}
 	r.spills = r.newScratch()
 	r.result = &Result{disk: r.disk, outputs: r.newScratch()}
 	return r

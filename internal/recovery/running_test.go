@@ -97,7 +97,8 @@ func TestReplayHasOnlyTheRowsOfItsPieces(t *testing.T) {
 	n.Write(tablet(n.Memtable(otherFile), 4, 40), waltest.DeleteTree(0, "root.**", 3, 3))
 	pieces = append(pieces, poll(t, follower)...)
 
-	result := closing(t)(Replay(t.Context(), pieces, func(name string) bool { return name != tableFile }, Options{SpillDir: "none"}))
+	t.Setenv("TMPDIR", "none")
+	result := closing(t)(Replay(t.Context(), pieces, func(name string) bool { return name != tableFile }, Options{}))
 	require.Len(t, result.Files, 2)
 	assert.Equal(t, []string{"root.db.d.s 2=20 3=30"}, contentOf(t, result.Files[0]))
 	assert.Equal(t, []string{"root.db.d.s 4=40"}, contentOf(t, result.Files[1]))

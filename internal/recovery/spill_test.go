@@ -36,8 +36,8 @@ func TestTheBytesOfALargeFileDependOnNoOption(t *testing.T) {
 				size = 5 << 20
 			}
 			n, files, cells := s.write(t, size)
-			roomy := rebuild(t, n, Options{Pool: pipeline.NewPool(4, 1<<30), Memory: 1 << 30, SpillDir: t.TempDir()}, files...)
-			tight := rebuild(t, n, Options{Memory: int64(size / 5), SpillDir: t.TempDir()}, files...)
+			roomy := rebuild(t, n, Options{Pool: pipeline.NewPool(4, 1<<30), Memory: 1 << 30}, files...)
+			tight := rebuild(t, n, Options{Memory: int64(size / 5)}, files...)
 			var points int64
 			for i, f := range roomy.Files {
 				require.Equal(t, checksum.Of(bytesIn(t, f)), checksum.Of(bytesIn(t, tight.Files[i])))
@@ -92,7 +92,7 @@ func TestMemoryStaysWithinTheBudget(t *testing.T) {
 	const budget = 24 << 20
 	for _, name := range []string{"many memtables", "one series", "one shuffled device", "long text"} {
 		n, files, _ := shapeNamed(name).write(t, budget*3/2)
-		peak := peakHeap(t, n, files, Options{Memory: budget, SpillDir: t.TempDir()})
+		peak := peakHeap(t, n, files, Options{Memory: budget})
 		assert.Less(t, peak, int64(budget), name)
 	}
 }
@@ -116,7 +116,8 @@ func TestTemporaryFilesAreFewAndHaveNoName(t *testing.T) {
 		assert.NoError(t, err)
 		assert.Empty(t, named)
 	}
-	result := rebuild(t, n, Options{Memory: 1 << 20, SpillDir: dir, Begin: func(bytes int64) { total = bytes }, Progress: progress}, files...)
+	t.Setenv("TMPDIR", dir)
+	result := rebuild(t, n, Options{Memory: 1 << 20, Begin: func(bytes int64) { total = bytes }, Progress: progress}, files...)
 	assert.Positive(t, total)
 	assert.Equal(t, total, done)
 	assert.Greater(t, descriptors(), before)
@@ -129,7 +130,8 @@ func TestTemporaryFilesAreFewAndHaveNoName(t *testing.T) {
 func TestAFolderThatTakesNoFileIsNamed(t *testing.T) {
 	n, files, _ := shapeNamed("tablets").write(t, 1<<20)
 	dir := filepath.Join(t.TempDir(), "none")
-	_, err := Rebuild(t.Context(), []string{n.Dir}, files, Options{Memory: 1 << 20, SpillDir: dir, Salvage: true})
+	t.Setenv("TMPDIR", dir)
+	_, err := Rebuild(t.Context(), []string{n.Dir}, files, Options{Memory: 1 << 20, Salvage: true})
 	require.Error(t, err)
 	assert.Equal(t, []any{fault.IO, dir}, []any{fault.Of(err).Code, fault.Of(err).File})
 	assert.ErrorContains(t, err, "--spill-dir")
@@ -142,7 +144,7 @@ func TestAnInterruptIsNeverAResult(t *testing.T) {
 		inner, cancel := context.WithCancel(t.Context())
 		ctx := &meddler{Context: inner, meddle: cancel}
 		ctx.left.Store(nth)
-		result, err := Rebuild(ctx, []string{n.Dir}, files, Options{Memory: 100 << 10, SpillDir: t.TempDir()})
+		result, err := Rebuild(ctx, []string{n.Dir}, files, Options{Memory: 100 << 10})
 		cancel()
 		if ctx.left.Load() > 0 {
 			require.NoError(t, err)
@@ -161,7 +163,7 @@ func BenchmarkRebuild(b *testing.B) {
 	for _, s := range shapes {
 		b.Run(s.name, func(b *testing.B) {
 			n, files, _ := s.write(b, *benchSize<<20)
-			o := Options{Pool: pipeline.NewPool(runtime.GOMAXPROCS(0), 256<<20), SpillDir: b.TempDir()}
+			o := Options{Pool: pipeline.NewPool(runtime.GOMAXPROCS(0), 256<<20)}
 			b.SetBytes(int64(*benchSize) << 20)
 			for b.Loop() {
 				rebuild(b, n, o, files...).Close()

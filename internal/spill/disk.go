@@ -29,8 +29,6 @@ func Folder() string {
 // A Disk hands out pages of temporary files. Those that are given back go out again first, so what is
 // merged takes the place of the runs that it is made from.
 type Disk struct {
-	// Dir takes the files. "" is the Folder.
-	Dir string
 	// Purpose says in a message what they are for.
 	Purpose string
 
@@ -48,7 +46,7 @@ type File struct {
 
 // NewFile returns a file that is not divided into pages, and that the caller removes.
 func (d *Disk) NewFile() (*File, error) {
-	file, err := os.CreateTemp(cmp.Or(d.Dir, Folder()), "tsload-spill-*")
+	file, err := os.CreateTemp(Folder(), "tsload-spill-*")
 	if err != nil {
 		return nil, d.Failure("make", err)
 	}
@@ -134,6 +132,6 @@ func (d *Disk) Failure(action string, err error) error {
 	if path, ok := errors.AsType[*fs.PathError](err); ok {
 		err = path.Err
 	}
-	return Error{fault.New(fault.IO, cmp.Or(d.Dir, Folder()), "cannot %s a temporary file for %s: %v", action, d.Purpose, err).
+	return Error{fault.New(fault.IO, Folder(), "cannot %s a temporary file for %s: %v", action, d.Purpose, err).
 		Advise("make room in this folder, or name another with --spill-dir")}
 }

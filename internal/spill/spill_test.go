@@ -16,13 +16,14 @@ func TestAFullDiskIsNamed(t *testing.T) {
 		t.Skip("the system has no device that is always full")
 	}
 	defer full.Close()
-	_, err = (&Scratch{disk: &Disk{Dir: "spills", Purpose: "the rows of the write-ahead log"}, own: &tempFile{File: &File{File: full}}}).Add([]byte("x"))
+	t.Setenv("TMPDIR", "spills")
+	_, err = (&Scratch{disk: &Disk{Purpose: "the rows of the write-ahead log"}, own: &tempFile{File: &File{File: full}}}).Add([]byte("x"))
 	assert.EqualError(t, err, "spills: cannot write a temporary file for the rows of the write-ahead log: no space left on device; "+
 		"make room in this folder, or name another with --spill-dir")
 }
 
 func TestRopesShareAScratch(t *testing.T) {
-	disk := &Disk{Dir: t.TempDir()}
+	disk := &Disk{}
 	defer disk.CloseAllBut(nil)
 	scratch := disk.NewScratch(100)
 	ropes := []*Rope{{In: scratch}, {In: scratch}}

@@ -1,10 +1,8 @@
 package storage
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,9 +18,7 @@ type Options struct {
 	NamesStore bool
 	// Follows says that the command watches its paths. It then waits out an outage, and expects objects to change.
 	Follows bool
-	// TempDir takes the temporary files. "" is the system's folder for those.
-	TempDir string
-	// Space is the most bytes of downloads to keep there. 0 stands for half of what is free.
+	// Space is the most bytes of downloads to keep in temporary files. 0 stands for half of what is free.
 	Space int64
 }
 
@@ -122,7 +118,7 @@ func (s *Session) space() int64 {
 	if s.Space > 0 {
 		return s.Space
 	}
-	free, err := freeSpace(cmp.Or(s.TempDir, os.TempDir()))
+	free, err := freeSpace(spill.Folder())
 	if err != nil {
 		return usualSpace
 	}

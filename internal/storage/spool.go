@@ -67,7 +67,7 @@ type extent struct {
 
 func (s *spool) init(session *Session) {
 	s.session = session
-	s.disk = &spill.Disk{Dir: session.TempDir, Purpose: "what is read from S3"}
+	s.disk = &spill.Disk{Purpose: "what is read from S3"}
 	s.slots = make(chan struct{}, s3.Transfers)
 	s.extents = map[version][]*extent{}
 	s.expected, s.unchecked = map[s3.Name]bool{}, map[s3.Name]bool{}

@@ -30,10 +30,7 @@ func NewWriter(folder string) (*Writer, error) {
 	return w, err
 }
 
-// TempDir returns the folder for temporary files, or "" for the system's.
-func (w *Writer) TempDir() string { return w.session.TempDir }
-
-// Space returns how much of that folder the downloads may take.
+// Space returns how much temporary space the downloads may take.
 func (w *Writer) Space() int64 { return w.session.space() }
 
 // Timeout returns how long a silence must last to count as a failure.

@@ -182,6 +182,9 @@ func (m *Summary) Store(arena []byte) (Statistics, []byte) {
 	return Statistics{Count: m.Count, Start: m.Start, End: m.End, values: arena[from:]}, arena
 }
 
+// ValuesSize returns the bytes of the part that depends on the type. Texts can make it larger than their chunk.
+func (s Statistics) ValuesSize() int { return len(s.values) }
+
 // Clone returns statistics that view no other bytes.
 func (s Statistics) Clone() Statistics {
 	s.values = bytes.Clone(s.values)

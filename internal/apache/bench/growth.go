@@ -45,8 +45,9 @@ var (
 	}
 )
 
-// withinLimit has the kernel refuse the process more than a container would need for the memory of 256 MiB.
-var withinLimit = apache.Program{"sh", "-c", `ulimit -d 327680 && exec "$@" --memory 256MiB`, "sh"}
+// withinLimit has the kernel refuse more than 384 MiB of data. That counts untouched pages too, and is the
+// limit under which tsload's default is 256 MiB.
+var withinLimit = apache.Program{"sh", "-c", `ulimit -d 393216 && exec "$@" --memory 256MiB`, "sh"}
 
 func (s growthShape) cachedInput(size int) (input, error) {
 	const generation = "1" // rises when growthtest writes other data

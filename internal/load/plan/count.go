@@ -17,19 +17,20 @@ func (d *Delivery) Counts(ctx context.Context, units []*Unit) (*readback.Counts,
 	counts, figures := d.counts, d.Figures
 	var err error
 	if counts == nil || len(units) < len(d.Units) {
-		counts, figures, err = d.countFiles(ctx, units, nil)
+		counts = readback.NewCounts(units[0].TableDatabase())
+		figures, err = d.countFiles(ctx, units, nil, counts)
 	}
 	if err != nil {
 		return nil, figures, err
 	}
-	counts.Recount = func(ctx context.Context, times timerange.Range) (*readback.Counts, error) {
-		within, _, err := d.countFiles(ctx, units, &times)
-		return within, err
+	counts.Recount = func(ctx context.Context, times timerange.Range, to *readback.Counts) error {
+		_, err := d.countFiles(ctx, units, &times, to)
+		return err
 	}
 	return counts, figures, nil
 }
 
-func (d *Delivery) countFiles(ctx context.Context, units []*Unit, within *timerange.Range) (*readback.Counts, view.Figures, error) {
+func (d *Delivery) countFiles(ctx context.Context, units []*Unit, within *timerange.Range, counts *readback.Counts) (view.Figures, error) {
 	var viewed []view.Unit
 	for _, u := range units {
 		if len(u.counted) > 0 && (within == nil || within.Overlaps(u.ID.Partition)) {
@@ -37,20 +38,19 @@ func (d *Delivery) countFiles(ctx context.Context, units []*Unit, within *timera
 		}
 	}
 	slices.SortFunc(viewed, func(a, b view.Unit) int { return cmp.Compare(a.Partition.Start, b.Partition.Start) })
-	counts := readback.NewCounts(units[0].TableDatabase())
 	var figures view.Figures
 	for _, scope := range view.Scopes(viewed, scopeSize) {
 		reader, err := d.view.Open(ctx, scope, view.ReadOptions{OnlyCount: true, Within: within, Selection: units[0].selection})
 		if err != nil {
-			return nil, figures, err
+			return figures, err
 		}
 		counts.AddSchemas(reader.Metadata.Schemas)
 		err = reader.ReadAll(ctx, counts)
 		reader.Close()
 		if err != nil {
-			return nil, figures, err
+			return figures, err
 		}
 		figures.Add(reader.Figures)
 	}
-	return counts, figures, nil
+	return figures, nil
 }

@@ -72,7 +72,8 @@ func (s *Sink) Add(c *sink.Chunk) error {
 	chunk.Bytes = bytes.Clone(c.Bytes)
 	chunk.Stats = c.Stats.Clone()
 	h.chunks = append(h.chunks, chunk)
-	size := int64(len(c.Bytes) + chunkOverhead)
+	// The index has the statistics of the chunk, and may have them again for its series.
+	size := int64(len(c.Bytes) + chunkOverhead + 2*c.Stats.ValuesSize())
 	h.size += size
 	s.size += size
 	return nil

@@ -116,3 +116,30 @@ func TestChunkOutsideItsPartitionIsRefused(t *testing.T) {
 	c.Partition = scheme.Of(1000)
 	require.ErrorContains(t, newSink(1<<20).Add(&c), "was routed to")
 }
+
+func TestTextsInTheIndexCountTowardsTheSize(t *testing.T) {
+	const fileSize = 100_000
+	var column rows.Column
+	column.Reset("v", tsfile.String, 1)
+	text := make([]byte, 5000)
+	column.Set(0, encoding.Ref(0, len(text)), text)
+	series := rows.Series{Name: "v", Format: tsfile.Format{Type: tsfile.String}}
+	s := newSink(fileSize)
+	for time := range int64(100) {
+		var out sink.Buffer
+		var w rows.Writer
+		w.Reset(&out, scheme, tsfile.V4)
+		require.NoError(t, w.Begin(rows.Device{ID: tsfile.TreeDeviceID("root.db.d", tsfile.V4), Series: []rows.Series{series}}))
+		require.NoError(t, w.Write(&rows.Rows{Times: []int64{time}, Columns: []rows.Column{column}}))
+		w.End()
+		require.NoError(t, s.Add(&out.Chunks[0]))
+
+		file, err := s.Take(timerange.All)
+		require.NoError(t, err)
+		if file != nil {
+			require.Less(t, len(file.Bytes), fileSize*3/2)
+			return
+		}
+	}
+	t.Fatal("no file was due")
+}
