@@ -15,6 +15,9 @@ import (
 
 const reasonsOfEachKind = 20
 
+// devicesPerGroup bounds the tree devices that are held against the server's schema together.
+const devicesPerGroup = 1 << 16
+
 // An Input is a file to check.
 type Input struct {
 	*source.Source
@@ -33,7 +36,7 @@ type check struct {
 
 	// times covers what is sent.
 	times timerange.Range
-	// devices are the tree devices with legal names, by path.
+	// devices are the tree devices of the group in hand that have legal names, by path.
 	devices map[string]tsfile.DeviceID
 	last    sentDevice
 	tables  map[string]*table
@@ -42,6 +45,10 @@ type check struct {
 // Check returns every reason not to send a file, from its index, the rest of the dataset and the server's
 // schema. With no connection it leaves out the last. What deletions erase is not sent, and so does not count.
 func (p Profile) Check(ctx context.Context, conn *iotdb.Conn, in Input) ([]*fault.Error, error) {
+	return p.checkInGroups(ctx, conn, in, devicesPerGroup)
+}
+
+func (p Profile) checkInGroups(ctx context.Context, conn *iotdb.Conn, in Input, groupSize int) ([]*fault.Error, error) {
 	c := check{
 		Profile: p, Input: in, conn: conn, reasons: fault.Tally{Keep: reasonsOfEachKind},
 		times: timerange.None, devices: map[string]tsfile.DeviceID{}, tables: map[string]*table{},
@@ -53,6 +60,11 @@ func (p Profile) Check(ctx context.Context, conn *iotdb.Conn, in Input) ([]*faul
 		if err != nil {
 			return nil, fault.Of(err)
 		}
+		if len(c.devices) == groupSize {
+			if err := c.endGroup(ctx); err != nil {
+				return nil, err
+			}
+		}
 		c.device(d)
 	}
 	c.checkTimes()
@@ -62,12 +74,19 @@ func (p Profile) Check(ctx context.Context, conn *iotdb.Conn, in Input) ([]*faul
 	return append(in.Planned.Conflicts(), c.reasons.Faults()...), nil
 }
 
+func (c *check) endGroup(ctx context.Context) (err error) {
+	if c.conn != nil {
+		err = c.treeOnServer(ctx)
+	}
+	clear(c.devices)
+	c.last = sentDevice{}
+	return err
+}
+
 // checkSchemas runs once every device has been seen.
 func (c *check) checkSchemas(ctx context.Context) error {
-	if c.conn != nil {
-		if err := c.treeOnServer(ctx); err != nil {
-			return err
-		}
+	if err := c.endGroup(ctx); err != nil {
+		return err
 	}
 	tablesCanGo := c.checkDatabase()
 	if !tablesCanGo || c.conn == nil {

@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -106,4 +107,24 @@ func TestCheckFailsIfTheServerCannotAnswer(t *testing.T) {
 	p := For(iotdb.Server{Version: "2.0.8", Precision: partition.Millisecond})
 	_, err := p.Check(t.Context(), iotdbtest.Dial(t, fake.Config()), alone(t, open(t, at(1)), ""))
 	assert.ErrorContains(t, err, "closed the connection")
+}
+
+func TestAConflictIsFoundInAnyGroupOfDevices(t *testing.T) {
+	fake := iotdbtest.NewFake(t, iotdbtest.Options{})
+	conn := iotdbtest.Dial(t, fake.Config())
+	onServer := v3(retyped(series("root.a.d1", "s"), tsfile.Date), series("root.a.d2.s", "below"), series("root.a.d3", "x"))
+	data := tsfiletest.ReadFile(t, open(t, onServer).Path)
+	require.NoError(t, conn.Upload(t.Context(), "", bytes.NewReader(data), int64(len(data)), nil))
+	server, err := conn.Describe(t.Context())
+	require.NoError(t, err)
+	file := v3(series("root.a.d1", "s"), series("root.a.d2", "s"), series("root.a.d3", "s"), series("root.a.d3.x", "s"), series("root.a.d4", "s"))
+	for _, groupSize := range []int{1, 2, devicesPerGroup} {
+		reasons, err := For(server).checkInGroups(t.Context(), conn, alone(t, open(t, file), ""), groupSize)
+		require.NoError(t, err)
+		var names []string
+		for _, reason := range reasons {
+			names = append(names, reason.Series)
+		}
+		assert.ElementsMatch(t, []string{"root.a.d1.s", "root.a.d2.s", "root.a.d3.x"}, names, groupSize)
+	}
 }

@@ -19,7 +19,7 @@ type sentDevice struct {
 	types   map[string]tsfile.DataType
 }
 
-// lookUp returns the source's device at a path, with no types if it has none. Servers list series
+// lookUp returns the group's device at a path, with no types if it has none. Servers list series
 // device by device, so it keeps the last.
 func (c *check) lookUp(path string) (*sentDevice, error) {
 	if c.last.path == path {

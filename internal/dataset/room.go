@@ -19,7 +19,7 @@ type Footprint struct {
 
 const (
 	// listingPerFile is what the dataset holds of a file, and originPerFile what it adds in a data directory.
-	listingPerFile, originPerFile = 430, 200
+	listingPerFile, originPerFile = 350, 200
 	// listingPerObject is for the two listings of a store, which have every key.
 	listingPerObject = 100
 	// pathCopies is about how often a command holds the path of a file, in one form or another.

@@ -30,7 +30,7 @@ import (
 )
 
 // Footprint is what an export holds for each file.
-var Footprint = dataset.Footprint{PerFile: 800}
+var Footprint = dataset.Footprint{PerFile: 880}
 
 // Options say what to export, and how.
 type Options struct {

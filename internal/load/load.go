@@ -74,7 +74,7 @@ const (
 	maxUploadSize  = 256 << 20
 	uploadOverhead = 16 << 10
 	// The journal holds the first for each file, and each destination the second.
-	memoryPerFile, memoryPerDelivery = 500, 900
+	memoryPerFile, memoryPerDelivery = 580, 900
 )
 
 type run struct {

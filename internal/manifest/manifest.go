@@ -183,7 +183,7 @@ func ReadOwn(folder string, s shard.Shard) (*Manifest, error) {
 	return m, nil
 }
 
-// reserveFor makes room for a manifest, which takes about its own size once it is decoded, and twice that meanwhile.
+// reserveFor makes room for a manifest, which takes five sixths of its size once it is decoded, and its own size more meanwhile.
 func reserveFor(name string) error {
 	const small = 1 << 20
 	info, err := storage.Stat(name)
@@ -191,7 +191,7 @@ func reserveFor(name string) error {
 		return nil //nolint:nilerr // reading it reports that
 	}
 	purpose, _ := storage.Abs(name)
-	if memory.Reserve(purpose, info.Size()) && memory.Allows(info.Size()) {
+	if memory.Reserve(purpose, info.Size()/6*5) && memory.Allows(info.Size()) {
 		return nil
 	}
 	// Its files are listed next, and each takes several times its entry.

@@ -64,9 +64,9 @@ type Options struct {
 // Footprint returns what a split, or a merge, holds for each file.
 func Footprint(merge bool) dataset.Footprint {
 	if merge {
-		return dataset.Footprint{PerFile: 1250}
+		return dataset.Footprint{PerFile: 1330}
 	}
-	return dataset.Footprint{PerFile: 900}
+	return dataset.Footprint{PerFile: 980}
 }
 
 // A run is one call of Run.

@@ -91,7 +91,7 @@ type Salvaged struct {
 }
 
 // memoryPerFile is what is held for each file of either side.
-const memoryPerFile = 270
+const memoryPerFile = 120
 
 type verifier struct {
 	Options
