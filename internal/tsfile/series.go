@@ -195,6 +195,10 @@ func (r *seriesReader) expectedChunks(s *Series) int64 {
 	if !r.fits(expected - expected/8) {
 		return 0
 	}
+	// An earlier reading of the same list may still lie about, and two would not fit.
+	if expected*memoryPerChunk > r.room/2 {
+		memory.Collect()
+	}
 	return expected
 }
 

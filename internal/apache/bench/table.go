@@ -23,8 +23,8 @@ var (
 	nearCopy           = &target{"split, at most 1% cut, against a durable copy", 1.5, false}
 	reshapeNearCopy    = &target{"rename or change of version, nothing cut, against a durable copy", 1.5, false}
 	beatSplitterMixed  = &target{"split into days against IoTDB's splitter", 25, true}
-	beatSplitterWeekly = &target{"split into weeks against IoTDB's splitter, unless the next is met", 15, true}
-	weeklyNearCopy     = &target{"split into weeks against a durable copy, unless the last is met", 1.1, false}
+	beatSplitterWeekly = &target{"split into weeks against IoTDB's splitter (this target or the next)", 15, true}
+	weeklyNearCopy     = &target{"split into weeks against a durable copy", 1.1, false}
 	beatSplitter       = &target{"split, most cut, against IoTDB's splitter", 10, true}
 	beatReader         = &target{"verify against the Java reader", 8, true}
 	secondWorker       = &target{"2 workers against 1", 1.8, true}
