@@ -159,9 +159,11 @@ func (o *outcome) model(t require.TestingT) tt.Model {
 
 func countsOf(f view.Figures) counts { return counts{f.Deleted, f.Overwritten, f.Kept, f.Conflicts} }
 
+func (tune tuning) mergesInGroups() bool { return tune.jobRows%2 == 1 }
+
 // allowForGroups takes any count of conflicts where files may have been merged in groups.
 func (tune tuning) allowForGroups(want counts, got view.Figures) counts {
-	if tune.jobRows%2 == 1 {
+	if tune.mergesInGroups() {
 		want.conflicts = got.Conflicts
 	}
 	return want

@@ -53,7 +53,12 @@ func TestPropertyPartsOfAScopeAreItsBytesEvenIfSurveyedByIndex(t *testing.T) {
 				parts.addPart(t, v, scope, new(units[0].Partition.Union(units[len(units)-1].Partition)))
 			}
 		}
-		require.Equal(t, whole.files, parts.files)
-		require.Equal(t, countsOf(whole.figures), countsOf(parts.figures))
+		// Groups are merged only within the part, so their chunks can be cut elsewhere.
+		if tune.mergesInGroups() {
+			require.Equal(t, whole.model(t), parts.model(t))
+		} else {
+			require.Equal(t, whole.files, parts.files)
+		}
+		require.Equal(t, tune.allowForGroups(countsOf(whole.figures), parts.figures), countsOf(parts.figures))
 	})
 }
