@@ -180,12 +180,10 @@ func (a absence) describe(advice string) *fault.Error {
 		Advise("%s", advice)
 }
 
-// keepProblems returns at most so many problems of each code, with those of the absences first.
-func keepProblems(keep int, absences []absence, others ...fault.List) fault.List {
-	kept := fault.Tally{Keep: keep}
+// tallyProblems adds those of the absences first, so that they are among the ones that are kept.
+func tallyProblems(kept *fault.Tally, absences []absence, others ...fault.List) {
 	for _, a := range absences {
 		kept.Add(a.problem)
 	}
 	kept.Add(slices.Concat(others...)...)
-	return kept.Faults()
 }

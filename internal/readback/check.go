@@ -68,10 +68,7 @@ func (k *countCheck) checkPart(ctx context.Context, part *Counts) error {
 		}
 	}
 	absences, others := k.census.condense(k.shortfalls, emptyAdvice)
-	for _, a := range absences {
-		k.problems.Add(a.problem)
-	}
-	k.problems.Add(slices.Concat(k.unreadable, others)...)
+	tallyProblems(&k.problems, absences, k.unreadable, others)
 	k.counted.absences = append(k.counted.absences, absences...)
 	k.counted.anyFound = k.counted.anyFound || k.census.anyFound()
 	return nil

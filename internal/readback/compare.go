@@ -168,7 +168,9 @@ func (c *comparison) result(inputs []*plainmerge.File) Result {
 		}
 	}
 	absences, others := c.census.condense(c.differences, emptyAdvice)
-	result.Problems = append(result.Problems, keepProblems(maxDifferences, absences, others)...)
+	kept := fault.Tally{Keep: maxDifferences}
+	tallyProblems(&kept, absences, others)
+	result.Problems = append(result.Problems, kept.Faults()...)
 	// Rows without values are all that some files have, but they do not make up for expired points.
 	nothingLive := len(c.census) == 0 || c.points == 0 && c.expired.Points() > 0
 	othersHaveData := c.share != nil && c.share.Units < c.share.TotalUnits

@@ -94,12 +94,8 @@ func describePoints(in input) string {
 // measureCSV has both write the same rows: export-data from a server into which the input was loaded.
 func (e exportBench) measureCSV(name string, in input) (err error) {
 	log.Printf("%s, exported to CSV", name)
-	node, err := apache.NewNode(filepath.Join(e.scratch, "node"), e.port)
+	node, err := e.startNode(week)
 	if err != nil {
-		return err
-	}
-	node.Interval = week
-	if err := node.Up(); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, node.Kill(), os.RemoveAll(node.Dir)) }()

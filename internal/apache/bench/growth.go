@@ -71,12 +71,8 @@ func (s growthShape) cachedInput(size int) (input, error) {
 }
 
 func (b *bench) measureGrowth(shapes []growthShape, measure func(*growthBench, growthShape) error) (err error) {
-	node, err := apache.NewNode(filepath.Join(b.scratch, "node"), b.port)
+	node, err := b.startNode(week)
 	if err != nil {
-		return err
-	}
-	node.Interval = week
-	if err := node.Up(); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, node.Kill(), os.RemoveAll(node.Dir)) }()

@@ -142,14 +142,9 @@ func uploadJob(files []string) *loadJob {
 
 // interleaveLoads runs the jobs by turns, each on a fresh server with partitions of that interval.
 func (b *bench) interleaveLoads(in input, interval time.Duration, jobs ...*loadJob) error {
-	node, err := apache.NewNode(filepath.Join(b.scratch, "node"), b.port)
-	if err != nil {
-		return err
-	}
-	node.Interval = interval
 	for range b.loadRuns {
 		for _, j := range jobs {
-			if err := j.runOnce(node, in); err != nil {
+			if err := b.loadOnce(j, in, interval); err != nil {
 				return fmt.Errorf("%s: %w", j.name, err)
 			}
 		}
@@ -157,8 +152,9 @@ func (b *bench) interleaveLoads(in input, interval time.Duration, jobs ...*loadJ
 	return nil
 }
 
-func (j *loadJob) runOnce(node *apache.Node, in input) (err error) {
-	if err := node.Up(); err != nil {
+func (b *bench) loadOnce(j *loadJob, in input, interval time.Duration) (err error) {
+	node, err := b.startNode(interval)
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, node.Kill(), os.RemoveAll(node.Dir)) }()
@@ -228,4 +224,14 @@ func checkLoadReport(stdout string, in input) error {
 		return fmt.Errorf("load reports %+v for an input of %d points", report, in.points)
 	}
 	return nil
+}
+
+// startNode starts an empty server in the scratch folder.
+func (b *bench) startNode(interval time.Duration) (*apache.Node, error) {
+	node, err := apache.NewNode(filepath.Join(b.scratch, "node"), b.port)
+	if err != nil {
+		return nil, err
+	}
+	node.Interval = interval
+	return node, node.Up()
 }
