@@ -47,9 +47,18 @@ type OldServer interface {
 type Options struct {
 	// Old has the last word.
 	Old OldServer
-	// TagsOf returns the tags that a table has at the destination, if it is there. It is asked only
-	// about a table whose files do not name all of them.
-	TagsOf func(database, table string) ([]string, error)
+	// AtDestination returns the tags and fields that a table has there, if any. It is asked only about a table
+	// whose files do not name all its tags, or any field.
+	AtDestination func(database, table string) ([]tsfile.ColumnSchema, error)
+}
+
+// atDestination has no columns if there is no destination, or the table is not there.
+func (o Options) atDestination(name tableName) (schema *tsfile.TableSchema, err error) {
+	schema = &tsfile.TableSchema{Name: name.table}
+	if o.AtDestination != nil {
+		schema.Columns, err = o.AtDestination(name.database, name.table)
+	}
+	return schema, err
 }
 
 // A Catalog is the schema of the files that were admitted to it. One goroutine adds and admits files,

@@ -94,7 +94,7 @@ func (e *Entry) addTableDevice(d *walk.Device, columns []*tsfile.Series) (unseen
 	return unseen
 }
 
-// Finish follows the file's last device. Its error is that of Options.TagsOf, or of the disk.
+// Finish follows the file's last device. Its error is that of Options.AtDestination, or of the disk.
 func (e *Entry) Finish() error {
 	if err := cmp.Or(e.catalog.nodes.Err(), e.catalog.histories.Err()); err != nil {
 		return err
@@ -106,6 +106,9 @@ func (e *Entry) Finish() error {
 		}
 		full := tableName{e.file.TableDatabase, name}
 		e.learnLayout(full, p)
+		if err := e.learnSpare(full, p); err != nil {
+			return err
+		}
 		tags, named, err := e.nameTags(full, p)
 		if err != nil {
 			return err
@@ -208,7 +211,7 @@ func (e *Entry) join(name tableName, p *tablePart, tags []string) bool {
 		return false
 	}
 	if joined.spare == nil {
-		joined.spare = e.spareField(name, p)
+		joined.spare = e.catalog.spares[name]
 		changed = changed || joined.spare != nil
 	}
 	if changed {
@@ -233,13 +236,25 @@ func (e *Entry) learnLayout(name tableName, p *tablePart) {
 	c.layouts[name] = newest
 }
 
-// spareField returns a field for a table whose rows have no values, or nil. A compaction lists none for
-// such rows, so it may have to come from a later file.
-func (e *Entry) spareField(name tableName, p *tablePart) *tsfile.ColumnSchema {
+// learnSpare finds a field for a table whose rows have no values. A compaction lists none for such rows, so
+// it may have to come from the destination, or from a later file.
+func (e *Entry) learnSpare(name tableName, p *tablePart) error {
 	c := e.catalog
 	c.spares[name] = cmp.Or(c.spares[name], p.listedField())
-	c.outdated = c.outdated || c.spares[name] == nil && len(p.fields) == 0
-	return c.spares[name]
+	if c.spares[name] != nil || len(p.fields) > 0 {
+		return nil
+	}
+	existing, err := c.atDestination(name)
+	if err != nil {
+		return err
+	}
+	first := slices.IndexFunc(existing.Columns, func(c tsfile.ColumnSchema) bool { return c.Category == tsfile.Field })
+	if first < 0 {
+		c.outdated = true
+		return nil
+	}
+	c.spares[name] = &existing.Columns[first]
+	return nil
 }
 
 // listedField returns one that is not dropped, if there is such a one.

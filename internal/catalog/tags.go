@@ -81,15 +81,13 @@ func (e *Entry) nameTags(name tableName, p *tablePart) (tags []string, named boo
 	}
 
 	e.catalog.outdated = true
-	if e.catalog.TagsOf != nil {
-		onServer, err := e.catalog.TagsOf(name.database, name.table)
-		if err != nil {
-			return nil, false, err
-		}
-		if isEnough(onServer) {
-			e.learnTags(name, tagList{names: onServer, from: e.file})
-			return onServer, true, nil
-		}
+	existing, err := e.catalog.atDestination(name)
+	if err != nil {
+		return nil, false, err
+	}
+	if isEnough(existing.Tags()) {
+		e.learnTags(name, tagList{names: existing.Tags(), from: e.file})
+		return existing.Tags(), true, nil
 	}
 	e.conflict(name.table, "load it with --schema-from, or together with a later file of the table, or create the table on the destination first",
 		"the device %s has %d tags, and no file names more than %d", p.deepest, p.depth, len(tags))

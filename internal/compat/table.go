@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"tsload/internal/backfill"
 	"tsload/internal/fault"
 	"tsload/internal/iotdb"
 	"tsload/internal/tsfile"
@@ -58,7 +59,7 @@ func (c *check) newTable(name string) *table {
 	}
 	if !has(tsfile.Field) {
 		c.reasons.Add(c.reason(fault.Schema, "no file has a FIELD column of the table %q, and a server takes no rows without one", name).
-			Advise("load it with --schema-from, or write the file again with at least one"))
+			Advise("load it with --schema-from, or create the table on the destination first, or write the file again with at least one"))
 	}
 	return t
 }
@@ -131,10 +132,19 @@ func (c *check) compareTable(t *table, columns []iotdb.TableColumn) {
 	}
 }
 
-// TagsOf returns the tags that a table has on the server, or nil if it is not there.
-func (p Profile) TagsOf(ctx context.Context, conn *iotdb.Conn, database, table string) ([]string, error) {
-	columns, err := p.columnsIfAny(ctx, conn, database, table)
-	return tagsAmong(columns), err
+// ColumnsOf returns the tags and fields that a table has on the server, or nil if it is not there.
+func (p Profile) ColumnsOf(ctx context.Context, conn *iotdb.Conn, database, table string) (columns []tsfile.ColumnSchema, err error) {
+	listed, err := p.columnsIfAny(ctx, conn, database, table)
+	for _, column := range listed {
+		t, isKnown := backfill.ParseType(column.Type)
+		switch {
+		case column.Category == tsfile.Tag.String():
+			columns = append(columns, tsfile.ColumnSchema{Name: column.Name, Type: tsfile.String, Category: tsfile.Tag})
+		case column.Category == tsfile.Field.String() && isKnown:
+			columns = append(columns, tsfile.ColumnSchema{Name: column.Name, Type: t, Encoding: t.CommonEncoding(), Category: tsfile.Field})
+		}
+	}
+	return columns, err
 }
 
 // columnsIfAny returns nil if the server has no such table.

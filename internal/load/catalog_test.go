@@ -144,7 +144,7 @@ func TestTableMadeAgainWhileAFileWasOpenHasItsNewTags(t *testing.T) {
 	require.ErrorContains(t, load(t, options(t, newFake(t)), one, other).Problems[0], "the table's tags are")
 }
 
-func TestRowsThatACompactionLeftWithoutFieldsGetThoseOfALaterFile(t *testing.T) {
+func TestRowsThatACompactionLeftWithoutFieldsGetThoseOfALaterFileOrTheDestination(t *testing.T) {
 	dir, fake := t.TempDir(), newFake(t)
 	bare := tsfiletest.OneDevice(tsfiletest.TimeChunk([]int64{1}))
 	bare.Groups[0].Device = tsfiletest.Device("t", "x")
@@ -157,6 +157,11 @@ func TestRowsThatACompactionLeftWithoutFieldsGetThoseOfALaterFile(t *testing.T) 
 	tableAt(t, dir+"/sequence/db/1/0/2-2-0-0.tsfile", 5000, "v", "a", "b")
 	require.Empty(t, load(t, options(t, fake), dir).Problems)
 	require.Equal(t, []string{"a, b, v INT64", "a, b, v INT64"}, schemasSent(t, fake))
+
+	// A follower sees one partition at a time, in which there may be no other file.
+	alone := bare.Write(t, t.TempDir()+"/sequence/db/1/0/3-3-1-0.tsfile")
+	require.Empty(t, load(t, options(t, fake), alone).Problems)
+	require.Equal(t, "a, v INT64", schemasSent(t, fake)[2])
 }
 
 func TestColumnThatAServersFileHasOnlyNullsInIsNotCreated(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"tsload/internal/journal"
 	"tsload/internal/load/plan"
 	"tsload/internal/schema"
+	"tsload/internal/tsfile"
 	"tsload/internal/view"
 )
 
@@ -42,7 +43,9 @@ func (m *migration) planOptions(ctx context.Context, files []*journal.Entry) (pl
 	cutting.DecodeCopies = true
 	cutting.Target = m.profile.Target()
 
-	known := catalog.Options{TagsOf: func(database, table string) ([]string, error) { return m.tagsOf(ctx, database, table) }}
+	known := catalog.Options{AtDestination: func(database, table string) ([]tsfile.ColumnSchema, error) {
+		return m.columnsOf(ctx, database, table)
+	}}
 	var newDatabases []schema.Database
 	if m.old != nil {
 		known.Old = m.old
@@ -62,12 +65,12 @@ func (m *migration) planOptions(ctx context.Context, files []*journal.Entry) (pl
 	}, err
 }
 
-func (m *migration) tagsOf(ctx context.Context, database, table string) (tags []string, err error) {
-	err = m.ask(ctx, "asking for the tags of "+table, func(conn *iotdb.Conn) (err error) {
-		tags, err = m.profile.TagsOf(ctx, conn, database, table)
+func (m *migration) columnsOf(ctx context.Context, database, table string) (columns []tsfile.ColumnSchema, err error) {
+	err = m.ask(ctx, "asking for the columns of "+table, func(conn *iotdb.Conn) (err error) {
+		columns, err = m.profile.ColumnsOf(ctx, conn, database, table)
 		return err
 	})
-	return tags, err
+	return columns, err
 }
 
 // check asks the server only about a file that has something new. Nor does it while there is an old
