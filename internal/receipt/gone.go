@@ -140,7 +140,12 @@ func (d *deviceReview) delete(ctx context.Context, measurements []string, times 
 	if err := d.intents.sync(); err != nil {
 		return err
 	}
-	return d.Destination.Delete(ctx, d.Device, measurements, times, points)
+	if len(d.unchecked) >= maxUnchecked {
+		if err := d.recheck(ctx); err != nil {
+			return err
+		}
+	}
+	return d.erase(ctx, erasure{d.Device, measurements, times}, points)
 }
 
 func (d *deviceReview) strand(measurement string, run []int64) error {

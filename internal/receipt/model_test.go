@@ -144,6 +144,8 @@ type server struct {
 	losesRewrites bool
 	// failAfter, unless it is 0, is the deletion after which the process dies.
 	failAfter int
+	// toLose is how many of the next deletions are acknowledged, and take only the first of their times.
+	toLose int
 }
 
 var errKilled = errors.New("killed")
@@ -186,8 +188,12 @@ func (s *server) Delete(_ context.Context, d Device, measurements []string, time
 			}
 		}
 	}
-	if points != 0 {
+	if measurements != nil && points != 0 {
 		panic("the deletion does not take the points that it states")
+	}
+	if s.toLose > 0 {
+		s.toLose--
+		times.End = times.Start
 	}
 	s.holds.remove(d, measurements, times)
 	s.deletes++

@@ -66,6 +66,26 @@ func TestAMirroredDeletionSparesTheDestinationsOwnPoints(t *testing.T) {
 	})
 }
 
+func TestADeletionThatTheServerLosesIsRepeated(t *testing.T) {
+	forEachDevice(t, func(p *pair, d Device) {
+		p.write(d, "a", of(0, 90), 10, 1)
+		p.write(d, "b", of(0, 90), 10, 1)
+		p.review(timerange.All)
+		p.source.remove(d, []string{"a"}, of(20, 40))
+		p.toLose = maxRepeats
+		r, _ := p.review(timerange.All)
+		require.EqualValues(p, 3, r.PointsDeleted)
+		require.Equal(p, p.source, p.holds)
+
+		p.source.remove(d, nil, of(60, 80))
+		p.toLose = maxRepeats + 1
+		_, err := p.begin(timerange.All)
+		require.ErrorContains(p, err, "still has points from time 60 to 80, though it has acknowledged their deletion 5 times")
+		p.review(timerange.All)
+		require.Equal(p, p.source, p.holds)
+	})
+}
+
 func TestARowWithAValueOfTheDestinationsOwnIsNotDeleted(t *testing.T) {
 	p := newPair(t)
 	p.write(tableDevice, "a", of(1, 3), 1, 1)

@@ -3,6 +3,7 @@ package receipt
 import (
 	"context"
 	"slices"
+	"time"
 
 	"tsload/internal/sink"
 	"tsload/internal/timerange"
@@ -33,6 +34,8 @@ type Options struct {
 	Destination Destination
 	// Mirror deletes at the destination the points that it was sent, and that the view no longer has.
 	Mirror bool
+	// RecheckAfter is how long a deletion is given to get lost, before it is read back.
+	RecheckAfter time.Duration
 }
 
 // A Review is the result of holding a view against a book.
@@ -90,6 +93,8 @@ type reviewer struct {
 	// reach has the times to read of each device that has receipts.
 	reach map[Device]timerange.Range
 	seen  map[Device]bool
+	// unchecked has the deletions that have not been read back.
+	unchecked []erasure
 
 	decoder decoder
 	// device is the one in hand, whose chunks have the id.
@@ -143,6 +148,9 @@ func (r *reviewer) run(ctx context.Context, points View) error {
 		}
 	}
 	if err := r.finishDevice(ctx); err != nil {
+		return err
+	}
+	if err := r.recheck(ctx); err != nil {
 		return err
 	}
 	if err := r.draft.confirm(0); err != nil {

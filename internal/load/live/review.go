@@ -22,6 +22,8 @@ const (
 	retryDelay = 5 * time.Second
 	// patience is how long a shelf may be in the middle of a change before that counts as a failure.
 	patience = time.Minute
+	// recheckAfter is far more than the few milliseconds in which a server moves a file.
+	recheckAfter = 100 * time.Millisecond
 )
 
 // A review is a batch of shelves.
@@ -98,7 +100,7 @@ func (r *review) choose(ctx context.Context, s *shelfReview, points *plan.GroupV
 		return choice, err
 	}
 	s.next.Mirrored = r.source.Mirror && s.obstacle == ""
-	s.result, err = s.book.Review(ctx, points, receipt.Options{Changed: changed, Destination: destination, Mirror: s.next.Mirrored})
+	s.result, err = s.book.Review(ctx, points, receipt.Options{Changed: changed, Destination: destination, Mirror: s.next.Mirrored, RecheckAfter: recheckAfter})
 	switch {
 	case err != nil || isDelivered:
 		return choice, err
