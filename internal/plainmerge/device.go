@@ -97,7 +97,7 @@ func (l *deviceList) add(f *File, stored *walk.Device, position int) {
 }
 
 // hasTexts reports whether the statistics of a series can be of any size.
-func hasTexts(s tsfile.Series) bool { return s.Type == tsfile.Text || s.Type == tsfile.String }
+func hasTexts(s tsfile.Series) bool { return s.Type.TextsInStatistics() > 0 }
 
 // A Part is what one file has of a device.
 type Part struct {

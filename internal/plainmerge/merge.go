@@ -29,9 +29,9 @@ type File struct {
 	Note func(Name)
 
 	times timerange.Range
-	// memory is what it takes while it is open.
-	memory  int64
-	failure atomic.Pointer[fault.Error]
+	// memory is what it takes while it is open, and indexSize what all its devices would take.
+	memory, indexSize int64
+	failure           atomic.Pointer[fault.Error]
 }
 
 // Fail leaves the file out from here on. The first cause is kept.
@@ -68,6 +68,7 @@ func New(ctx context.Context, files []*File, cache *source.Cache) *Merge {
 			}
 			if !f.Input.IndexOnly {
 				f.times = f.times.Union(d.Extent().Times())
+				f.indexSize += d.IndexMemory()
 			}
 			if f.Note != nil {
 				f.Note(nameOf(f, d))

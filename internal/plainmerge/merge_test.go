@@ -157,6 +157,18 @@ func TestFilesThatAllOverlapShareOneWindow(t *testing.T) {
 	assert.Equal(t, []timerange.Range{timerange.All}, divide(files, timerange.All))
 }
 
+func TestALongIndexIsNotReadAgainForEveryFewFiles(t *testing.T) {
+	windowsWith := func(indexSize int64) int {
+		files := []*File{{times: timerange.Of(0, 10_000), indexSize: indexSize}}
+		for i := range int64(10_000) {
+			files = append(files, &File{times: timerange.Of(i, i)})
+		}
+		return len(divide(files, timerange.All))
+	}
+	assert.Equal(t, 10, windowsWith(999*openingCost))
+	assert.Equal(t, 3, windowsWith(1<<30), "a window is still bounded")
+}
+
 func TestTablesOfTwoDatabasesStayApart(t *testing.T) {
 	f := tt.File{Groups: []tt.Group{{Device: tt.Device("t"), Chunks: []tt.Chunk{tt.TimeChunk([]int64{1})}}}}
 	f.Schemas = []tsfile.TableSchema{{Name: "t"}}

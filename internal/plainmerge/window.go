@@ -136,32 +136,51 @@ func listPlaces(ctx context.Context, files []openFile) (places []listedPlace) {
 	return places
 }
 
-// filesPerWindow is the fewest files that end in any window but the last.
-const filesPerWindow = 64
+const (
+	// filesPerWindow is the fewest files that end in any window but the last. After manyFiles, a window no longer grows
+	// only to save readings of a long index.
+	filesPerWindow, manyFiles = 64, 4096
+	// openingCost is the size of an index that takes as long to read as a small file takes to open and compare.
+	openingCost = 2 << 10
+)
+
+// An edge is the first or the last time of a file, with what it costs to read the file's index.
+type edge struct{ time, cost int64 }
 
 // divide cuts the times into windows, so that files which follow one another are not all in memory at
-// once. A file that crosses a cut is read on both sides. So a cut is made only where no more files cross
-// it than have ended since the last, and all windows together have at most twice as many files as there are.
+// once. A file that crosses a cut is read on both sides. So a cut is made only where the files that cross it are
+// no more, and cost no more, than those that have ended since the last. All windows together then cost at most twice as much as the files.
 func divide(files []*File, rest timerange.Range) (windows []timerange.Range) {
-	var starts, ends []int64
+	var starts, ends []edge
 	for _, f := range files {
 		times := f.times.Intersect(rest)
 		if !times.IsEmpty() {
-			starts = append(starts, times.Start)
-			ends = append(ends, times.End)
+			starts = append(starts, edge{times.Start, openingCost + f.indexSize})
+			ends = append(ends, edge{times.End, openingCost + f.indexSize})
 		}
 	}
-	slices.Sort(starts)
-	slices.Sort(ends)
-	endedEarlier := 0
-	for started, cut := range starts {
-		ended, _ := slices.BinarySearch(ends, cut)
-		crossing := started - ended
-		if ended-endedEarlier >= max(filesPerWindow, crossing) {
-			windows = append(windows, timerange.Of(rest.Start, cut-1))
-			rest.Start = cut
-			endedEarlier = ended
+	byTime := func(a, b edge) int { return cmp.Compare(a.time, b.time) }
+	slices.SortFunc(starts, byTime)
+	slices.SortFunc(ends, byTime)
+	var crossing, ended tally
+	for _, start := range starts {
+		for ends[0].time < start.time {
+			crossing = tally{crossing.files - 1, crossing.cost - ends[0].cost}
+			ended = tally{ended.files + 1, ended.cost + ends[0].cost}
+			ends = ends[1:]
 		}
+		isWorthIt := ended.cost >= crossing.cost || ended.files >= manyFiles
+		if ended.files >= max(filesPerWindow, crossing.files) && isWorthIt {
+			windows = append(windows, timerange.Of(rest.Start, start.time-1))
+			rest.Start = start.time
+			ended = tally{}
+		}
+		crossing = tally{crossing.files + 1, crossing.cost + start.cost}
 	}
 	return append(windows, rest)
+}
+
+type tally struct {
+	files int
+	cost  int64
 }

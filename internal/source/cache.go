@@ -20,6 +20,9 @@ type Cache struct {
 	entries     map[cacheKey]*cacheEntry
 	memory      int64
 	descriptors int
+	// hasOverflowed says that the files are too many to keep. Tiny ones are then kept only while in use: few would
+	// be found again, and the collector would go through them all the time.
+	hasOverflowed bool
 }
 
 type cacheKey struct {
@@ -60,7 +63,11 @@ func (s *Source) memory() int64 {
 // MemoryInUse estimates what the source takes while it is in use together with very many others.
 func (s *Source) MemoryInUse() int64 {
 	const perSource = 2 << 10
-	return s.LeastMemory() + int64(perSource+memoryPerDeletion*s.deletions.Len())
+	size := s.LeastMemory() + int64(perSource+memoryPerDeletion*s.deletions.Len())
+	if s.handle.isTiny() {
+		size += s.handle.size()
+	}
+	return size
 }
 
 // Identify reads a file whole, and returns its content and its stamp. It parses the file on the way,
@@ -123,6 +130,9 @@ func (c *Cache) makeRoom(size int64) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	fits := func() bool { return c.memory+size <= c.budget || len(c.entries) == 0 }
+	if !fits() {
+		c.overflow()
+	}
 	// The map's order is random, so a few tries find an idle source unless nearly all are in use.
 	tries := 64
 	for _, e := range c.entries {
@@ -136,6 +146,18 @@ func (c *Cache) makeRoom(size int64) bool {
 		}
 	}
 	return fits()
+}
+
+func (c *Cache) overflow() {
+	if c.hasOverflowed {
+		return
+	}
+	c.hasOverflowed = true
+	for _, e := range c.entries {
+		if e.users == 0 && e.source.handle.isTiny() {
+			c.drop(e)
+		}
+	}
 }
 
 func (c *Cache) use(key cacheKey) *Source {
@@ -168,7 +190,7 @@ func (c *Cache) offerDescriptor(s *Source) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := c.entries[s.cacheKey()]
-	if e.hasDescriptor || s.Input.Frozen != nil || c.descriptors == maxDescriptors {
+	if e.hasDescriptor || s.Input.Frozen != nil || s.handle.isTiny() || c.descriptors == maxDescriptors {
 		return nil
 	}
 	e.hasDescriptor = true
@@ -190,8 +212,12 @@ func (c *Cache) Put(s *Source) {
 		e.hasDescriptor = false
 		c.descriptors--
 	}
-	if c.memory > c.budget && len(c.entries) > 1 {
+	isOver := c.memory > c.budget && len(c.entries) > 1
+	if isOver || c.hasOverflowed && s.handle.isTiny() {
 		c.drop(e)
+	}
+	if isOver {
+		c.overflow()
 	}
 }
 

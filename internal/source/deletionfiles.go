@@ -25,7 +25,7 @@ func (in Input) companions() (found []companion, err error) {
 		return in.Frozen.deletions, nil
 	}
 	for _, suffix := range []string{mods.TextSuffix, mods.BinarySuffix} {
-		for _, name := range []string{in.Path + suffix, in.Real + suffix} {
+		for _, name := range slices.Compact([]string{in.Path + suffix, in.Real + suffix}) {
 			data, err := readCompanion(name)
 			if err != nil {
 				return nil, err

@@ -44,8 +44,15 @@ func openHandle(in Input) (*handle, error) {
 		file.Close()
 		return nil, err
 	}
-	return &handle{path: in.Path, opened: info, file: file}, nil
+	h := &handle{path: in.Path, opened: info, file: file}
+	if h.isTiny() {
+		_ = h.keepTail(0) // whoever reads the file meets the fault again
+	}
+	return h, nil
 }
+
+// isTiny reports whether the file is no larger than the kernel's least read. All of such a one is kept as its tail.
+func (h *handle) isTiny() bool { return h.frozen == nil && h.size() <= 4<<10 }
 
 func (h *handle) size() int64 {
 	if h.frozen != nil {

@@ -219,7 +219,7 @@ func (s *stream) countAndTimes() Statistics {
 
 func (s *stream) skipValues(t DataType) {
 	s.skip(max(t.valuesSize(), 0))
-	for range t.textsInStatistics() {
+	for range t.TextsInStatistics() {
 		s.need(4)
 		size := int(s.i32())
 		if size > MaxPageSize {

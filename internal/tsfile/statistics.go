@@ -56,7 +56,7 @@ func (s *Statistics) checkEnds() error {
 
 func (c *cursor) skipStatisticsValues(t DataType) {
 	c.bytes(max(t.valuesSize(), 0))
-	for range t.textsInStatistics() {
+	for range t.TextsInStatistics() {
 		c.istr()
 	}
 }
@@ -76,7 +76,8 @@ func (t DataType) valuesSize() int {
 	return 0
 }
 
-func (t DataType) textsInStatistics() int {
+// TextsInStatistics returns how many values of any length the statistics of the type have.
+func (t DataType) TextsInStatistics() int {
 	switch t {
 	case String:
 		return 4

@@ -98,7 +98,7 @@ func (m *Summary) Merge(part Summary) {
 
 // mergeCopy is Merge for statistics whose bytes do not stay valid.
 func (m *Summary) mergeCopy(part Statistics) {
-	if m.Type.textsInStatistics() > 0 {
+	if m.Type.TextsInStatistics() > 0 {
 		part = part.Clone()
 	}
 	m.Merge(part.Summary(m.Type))
