@@ -81,7 +81,11 @@ func (c *Cache) Identify(ctx context.Context, in Input) (content Content, stamp 
 	if err != nil {
 		return content, in.Stamp, err
 	}
-	content, err = s.parseAndHash(ctx)
+	if c.wouldKeep(s) {
+		content, err = s.parseAndHash(ctx)
+	} else {
+		content, err = s.Content(ctx)
+	}
 	s.Close()
 	err = s.CheckUnchanged(err)
 	if err == nil && s.File != nil {
@@ -89,6 +93,12 @@ func (c *Cache) Identify(ctx context.Context, in Input) (content Content, stamp 
 		c.Put(s)
 	}
 	return content, in.Stamp, err
+}
+
+func (c *Cache) wouldKeep(s *Source) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !c.hasOverflowed || !s.handle.isTiny()
 }
 
 // Get returns a parsed source, which stays valid until Put.

@@ -2,6 +2,7 @@ package view
 
 import (
 	"iter"
+	"slices"
 
 	"tsload/internal/rows"
 	"tsload/internal/timerange"
@@ -123,5 +124,7 @@ func (o *overlap) cutAt(t int64) *overlap {
 		return nil
 	}
 	o.times.End = min(o.times.End, t-1)
+	// The next is likely to have as many.
+	rest.inputs = slices.Grow(rest.inputs, len(o.inputs))
 	return rest
 }

@@ -317,7 +317,8 @@ func (p *planner) planPages(chunks []input, times timerange.Range) bool {
 	return flush()
 }
 
-func (p *planner) pagesOf(chunks []input, within timerange.Range) (pages []input) {
+func (p *planner) pagesOf(chunks []input, within timerange.Range) []input {
+	pages := make([]input, 0, len(chunks))
 	within = within.Intersect(p.window)
 	for _, chunk := range chunks {
 		if !chunk.times.Overlaps(within) {
