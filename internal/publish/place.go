@@ -27,7 +27,7 @@ type place interface {
 
 	writePending(data []byte) error
 	removePending() error
-	// writeManifest removes the manifest if data is nil.
+	// writeManifest removes the manifest if m is nil.
 	writeManifest(m Manifest) error
 	moveIn(outputs []File) error
 	remove(paths []string) error
