@@ -150,6 +150,8 @@ func (s *search) path(name string) {
 	at.excluded = s.exclusion.matchesNamed(name)
 	info, err := storage.Stat(name)
 	switch {
+	case name == "":
+		s.fail(fault.New(fault.BadUsage, "", "a path is empty").Advise("if it comes from a variable, see that this is set"))
 	case err != nil && at.excluded:
 	case errors.Is(err, fs.ErrNotExist):
 		s.fail(fault.New(fault.BadUsage, name, "no such file or directory").Advise("check the path"))
