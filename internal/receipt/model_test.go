@@ -188,7 +188,7 @@ func (s *server) Delete(_ context.Context, d Device, measurements []string, time
 			}
 		}
 	}
-	if measurements != nil && points != 0 {
+	if points != 0 {
 		panic("the deletion does not take the points that it states")
 	}
 	if s.toLose > 0 {

@@ -44,6 +44,8 @@ func (r *reviewer) recheck(ctx context.Context) error {
 			case repeats == maxRepeats:
 				err = fault.New(fault.NotArrived, "", "the destination still has points from time %d to %d, though it has acknowledged their deletion %d times",
 					e.times.Start, e.times.End, repeats+1).In(e.device.ID.String()).Advise("see that nothing else writes there, and look in the server's log")
+			case e.measurements == nil:
+				err = r.erase(ctx, e, 0) // a deletion of whole rows states no points
 			default:
 				err = r.erase(ctx, e, left)
 			}
