@@ -141,7 +141,7 @@ func (d *deviceReview) delete(ctx context.Context, measurements []string, times 
 		return err
 	}
 	if len(d.unchecked) >= maxUnchecked {
-		if err := d.recheck(ctx); err != nil {
+		if err := d.Recheck(ctx); err != nil {
 			return err
 		}
 	}

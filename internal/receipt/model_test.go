@@ -238,7 +238,11 @@ func (p *pair) tail(points model) {
 }
 
 func (p *pair) begin(changed timerange.Range) (*Review, error) {
-	return p.book.Review(p.Context(), p.source, Options{Changed: changed, Destination: &p.server, Mirror: p.mirror})
+	r, err := p.book.Review(p.Context(), p.source, Options{Changed: changed, Destination: &p.server, Mirror: p.mirror})
+	if err != nil {
+		return nil, err
+	}
+	return r, r.Recheck(p.Context())
 }
 
 func (p *pair) send(r *Review) (points int) {

@@ -26,11 +26,23 @@ type erasure struct {
 	times        timerange.Range
 }
 
-// recheck repeats the unchecked deletions until the destination has nothing in their times.
-func (r *reviewer) recheck(ctx context.Context) error {
+// An eraser makes deletions, and reads them back.
+type eraser struct {
+	destination  Destination
+	recheckAfter time.Duration
+	// unchecked has the deletions that have not been read back, and recheckAt is when all of them may be.
+	unchecked []erasure
+	recheckAt time.Time
+}
+
+// RecheckAt returns the time from which Recheck need not wait.
+func (r *eraser) RecheckAt() time.Time { return r.recheckAt }
+
+// Recheck repeats the unchecked deletions until the destination has nothing in their times.
+func (r *eraser) Recheck(ctx context.Context) error {
 	for repeats := 0; len(r.unchecked) > 0; repeats++ {
 		select {
-		case <-time.After(r.RecheckAfter):
+		case <-time.After(time.Until(r.recheckAt)):
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -57,22 +69,24 @@ func (r *reviewer) recheck(ctx context.Context) error {
 	return nil
 }
 
-func (r *reviewer) erase(ctx context.Context, e erasure, points int64) error {
+func (r *eraser) erase(ctx context.Context, e erasure, points int64) error {
 	r.unchecked = append(r.unchecked, e)
-	return r.Destination.Delete(ctx, e.device, e.measurements, e.times, points)
+	err := r.destination.Delete(ctx, e.device, e.measurements, e.times, points)
+	r.recheckAt = time.Now().Add(r.recheckAfter)
+	return err
 }
 
 // countLeft counts a table's rows as points too.
-func (r *reviewer) countLeft(ctx context.Context, e erasure) (left int64, err error) {
+func (r *eraser) countLeft(ctx context.Context, e erasure) (left int64, err error) {
 	measurements := e.measurements
 	if measurements == nil && !e.device.Table {
-		measurements, err = r.Destination.AlignedColumns(ctx, e.device)
+		measurements, err = r.destination.AlignedColumns(ctx, e.device)
 		if err != nil {
 			return 0, err
 		}
 	}
 	latest := map[string]int64{}
-	err = r.Destination.Read(ctx, e.device, measurements, e.times, func(measurement, _ string, time int64, _ tsfile.Value) {
+	err = r.destination.Read(ctx, e.device, measurements, e.times, func(measurement, _ string, time int64, _ tsfile.Value) {
 		last, hasAny := latest[measurement]
 		if e.times.Contains(time) && (!hasAny || time > last) {
 			latest[measurement] = time

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"tsload/internal/fault"
 	"tsload/internal/sink"
 	"tsload/internal/timerange"
 	"tsload/internal/tsfile"
@@ -38,7 +39,7 @@ type Options struct {
 	RecheckAfter time.Duration
 }
 
-// A Review is the result of holding a view against a book.
+// A Review is the result of holding a view against a book. Its owner calls Recheck, sends what is Wanted, and then calls Commit.
 type Review struct {
 	// Stranded has the first of the runs of points that the source has deleted and the destination still has.
 	// StrandedPoints counts those of all runs.
@@ -47,6 +48,7 @@ type Review struct {
 	// PointsDeleted is how many were deleted at the destination.
 	PointsDeleted int64
 
+	eraser
 	book *Book
 	// wanted has the times to send. Those of an aligned device are under Rows.
 	wanted       map[series]timerange.Set
@@ -81,7 +83,12 @@ func (r *Review) Wanted() (selection view.Selection, anything bool) {
 }
 
 // Commit records that the destination has what was wanted.
-func (r *Review) Commit() error { return r.book.adoptDraft() }
+func (r *Review) Commit() error {
+	if len(r.unchecked) > 0 {
+		return fault.Bug("a review is committed before its deletions have been read back")
+	}
+	return r.book.adoptDraft()
+}
 
 // A reviewer goes through a view, and drafts the book as it will be once the differences are sent.
 type reviewer struct {
@@ -93,8 +100,6 @@ type reviewer struct {
 	// reach has the times to read of each device that has receipts.
 	reach map[Device]timerange.Range
 	seen  map[Device]bool
-	// unchecked has the deletions that have not been read back.
-	unchecked []erasure
 
 	decoder decoder
 	// device is the one in hand, whose chunks have the id.
@@ -109,6 +114,7 @@ type reviewer struct {
 // the source has of the book's database and times.
 func (b *Book) Review(ctx context.Context, points View, o Options) (*Review, error) {
 	r := &reviewer{Options: o, Review: &Review{book: b, wanted: map[series]timerange.Set{}}, seen: map[Device]bool{}}
+	r.eraser = eraser{destination: o.Destination, recheckAfter: o.RecheckAfter}
 	r.narrowed = o.Changed != timerange.All
 	var err error
 	r.old, err = b.openWhole()
@@ -148,9 +154,6 @@ func (r *reviewer) run(ctx context.Context, points View) error {
 		}
 	}
 	if err := r.finishDevice(ctx); err != nil {
-		return err
-	}
-	if err := r.recheck(ctx); err != nil {
 		return err
 	}
 	if err := r.draft.confirm(0); err != nil {

@@ -101,13 +101,17 @@ func (r *review) choose(ctx context.Context, s *shelfReview, points *plan.GroupV
 	}
 	s.next.Mirrored = r.source.Mirror && s.obstacle == ""
 	s.result, err = s.book.Review(ctx, points, receipt.Options{Changed: changed, Destination: destination, Mirror: s.next.Mirrored, RecheckAfter: recheckAfter})
-	switch {
-	case err != nil || isDelivered:
+	if err != nil {
 		return choice, err
-	case s.before.resend:
-		return plan.Choice{Anything: true}, nil
 	}
-	choice.Selection, choice.Anything = s.result.Wanted()
+	choice.Confirm, choice.ConfirmAt = s.result.Recheck, s.result.RecheckAt()
+	switch {
+	case isDelivered:
+	case s.before.resend:
+		choice.Anything = true
+	default:
+		choice.Selection, choice.Anything = s.result.Wanted()
+	}
 	return choice, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"time"
 
 	"tsload/internal/journal"
 	"tsload/internal/sink"
@@ -32,6 +33,9 @@ type Choice struct {
 	Anything bool
 	// Selection is nil for all.
 	Selection view.Selection
+	// Confirm, if not nil, must succeed before anything is sent. It waits until ConfirmAt, so others are chosen meanwhile.
+	Confirm   func(context.Context) error
+	ConfirmAt time.Time
 }
 
 // A GroupView is the view of a group's files.
@@ -114,23 +118,33 @@ func (b *batch) runGroups(ctx context.Context, groups []*Group) error {
 	if err := b.Prepare(ctx, admitted); err != nil {
 		return err
 	}
+	turns := make([]*turn, len(groups))
 	for i, g := range groups {
 		standIn := &File{Ticket: journal.Ticket{Entry: &journal.Entry{Seq: 1, Path: journal.Path(g.Name)}}, Group: g}
-		failure := failures[i]
-		if failure == nil {
-			failure = b.sendGroup(ctx, standIn, members[i])
-		}
-		switch {
-		case failure == nil:
-		case ctx.Err() != nil || errors.Is(failure, errStopped) || b.IsFatal(failure):
-			return cmp.Or(context.Cause(ctx), failure)
-		default:
-			if err := b.emit(Step{Refused: standIn, Err: failure}); err != nil {
-				return err
-			}
-		}
+		turns[i] = &turn{standIn: standIn, points: b.viewOf(members[i]), failure: failures[i]}
+	}
+	choose := func(t *turn) error { return b.attempt(ctx, t, b.choose) }
+	finish := func(t *turn) error { return b.finish(ctx, t) }
+	return takeTurns(turns, choose, finish)
+}
+
+// attempt notes a failure of the group alone in its turn, and returns one that ends the batch.
+func (b *batch) attempt(ctx context.Context, t *turn, do func(context.Context, *turn) error) error {
+	if t.failure == nil {
+		t.failure = do(ctx, t)
+	}
+	if t.failure != nil && (ctx.Err() != nil || errors.Is(t.failure, errStopped) || b.IsFatal(t.failure)) {
+		return cmp.Or(context.Cause(ctx), t.failure)
 	}
 	return nil
+}
+
+func (b *batch) finish(ctx context.Context, t *turn) error {
+	err := b.attempt(ctx, t, b.send)
+	if err != nil || t.failure == nil {
+		return err
+	}
+	return b.emit(Step{Refused: t.standIn, Err: t.failure})
 }
 
 func (b *batch) addFiles(g *Group) []*File {
@@ -142,25 +156,38 @@ func (b *batch) addFiles(g *Group) []*File {
 	return slices.Clip(b.files[first:])
 }
 
-// sendGroup has the queue wait for one file that stands in for the group.
-func (b *batch) sendGroup(ctx context.Context, standIn *File, files []*File) error {
+func (b *batch) viewOf(files []*File) *GroupView {
 	points := &GroupView{batch: b}
 	for _, f := range files {
 		points.files = append(points.files, f.View)
-		if err := b.warn(f.View.Warnings); err != nil {
+	}
+	return points
+}
+
+func (b *batch) choose(ctx context.Context, t *turn) (err error) {
+	for _, f := range t.points.files {
+		if err := b.warn(f.Warnings); err != nil {
 			return err
 		}
 	}
-	if err := b.emit(Step{Reading: string(standIn.Path)}); err != nil {
+	if err := b.emit(Step{Reading: string(t.standIn.Path)}); err != nil {
 		return err
 	}
-	choice, err := standIn.Group.Choose(ctx, points)
-	if err != nil {
-		return err
+	t.Choice, err = t.standIn.Group.Choose(ctx, t.points)
+	return err
+}
+
+// send has the queue wait for one file that stands in for the group.
+func (b *batch) send(ctx context.Context, t *turn) error {
+	if t.Confirm != nil {
+		if err := t.Confirm(ctx); err != nil {
+			return err
+		}
 	}
+	standIn := t.standIn
 	var units []*Unit
-	if choice.Anything {
-		units = b.unitsOfGroup(standIn, points.files, choice.Selection)
+	if t.Anything {
+		units = b.unitsOfGroup(standIn, t.points.files, t.Selection)
 	}
 	standIn.Units = len(units)
 	if err := b.emit(Step{Planned: []*File{standIn}}); err != nil {
