@@ -10,6 +10,8 @@ import (
 // A batch is sorted records that one worker encodes alone: of several small devices, or one chunk's worth of a large one.
 type batch struct {
 	records []byte
+	// longTexts is the size of those texts that are a large part of their page.
+	longTexts int
 
 	// The rest is what came of them.
 	chunks sink.Buffer
@@ -20,8 +22,16 @@ type batch struct {
 
 var batches = sync.Pool{New: func() any { return new(batch) }}
 
-// Cost makes it a pipeline.Job.
-func (b *batch) Cost() int64 { return int64(len(b.records)) }
+// Cost makes it a pipeline.Job. The statistics of a page repeat up to four of its texts.
+func (b *batch) Cost() int64 { return int64(len(b.records) + 4*b.longTexts) }
+
+func (b *batch) add(r record) {
+	const longText = 16 << 10
+	b.records = append(b.records, r...)
+	if len(r) >= longText {
+		b.longTexts += r.textsFrom(longText)
+	}
+}
 
 func newBatch() *batch {
 	b := batches.Get().(*batch)
@@ -61,7 +71,8 @@ func batchesOf(m *merger, limits *limits) iter.Seq2[*batch, error] {
 			if isNewRow || deviceRows == 0 {
 				deviceRows++
 			}
-			b.records, last = append(b.records, r...), key
+			b.add(r)
+			last = key
 		}
 	}
 }

@@ -23,6 +23,8 @@ type merger struct {
 	winner rank
 	// taken says that the winner's record has been handed out.
 	taken bool
+	// long has that record if it is longer than what its run reads ahead, so that only one such is held at a time.
+	long record
 }
 
 // A rank is a record's device, time and reader as one number of 128 bits, which can be compared without a branch.
@@ -74,7 +76,7 @@ func newMerger(runs []spill.Extent, readAhead int) (*merger, error) {
 	return m, nil
 }
 
-// load has Rest start with a whole record.
+// load has Rest start with a whole record, or with as much of a long one as is read ahead.
 func (r *runReader) load() error {
 	if len(r.Rest) >= recordHeadSize && len(r.Rest) >= recordSize(r.Rest) {
 		return nil
@@ -85,7 +87,7 @@ func (r *runReader) load() error {
 	if len(r.Rest) < recordHeadSize || recordSize(r.Rest) < recordHeadSize || int64(recordSize(r.Rest)) > r.Left() {
 		return errSorting()
 	}
-	err := r.Need(recordSize(r.Rest))
+	err := r.Need(min(recordSize(r.Rest), r.ReadAhead))
 	spill.Extent{In: r.Unread.In, At: r.discarded, Size: r.Unread.At - r.discarded}.Discard()
 	r.discarded = r.Unread.At
 	return err
@@ -106,13 +108,21 @@ func (m *merger) next() (record, error) {
 	if !m.taken {
 		return nil, nil
 	}
-	return firstRecord(m.readers[m.winner.reader()].Rest), nil
+	r := &m.readers[m.winner.reader()]
+	size := recordSize(r.Rest)
+	if size <= len(r.Rest) {
+		return r.Rest[:size], nil
+	}
+	m.long = slices.Grow(m.long[:0], size)[:size]
+	have := copy(m.long, r.Rest)
+	_, err := r.Unread.In.ReadAt(m.long[have:], r.Unread.At)
+	return m.long, err
 }
 
 func (m *merger) advance() error {
 	reader := m.winner.reader()
 	r := &m.readers[reader]
-	r.Rest = r.Rest[recordSize(r.Rest):]
+	r.Skip(int64(recordSize(r.Rest)))
 	next := exhausted
 	if r.Left() == 0 {
 		*r = runReader{}

@@ -58,6 +58,26 @@ func (r record) key() sortKey {
 
 func (r record) values() []byte { return r[recordHeadSize:] }
 
+// textsFrom adds up the sizes of the byte strings that are at least that long.
+func (r record) textsFrom(least int) (size int) {
+	for values := r.values(); len(values) > 0; {
+		_, width, rest := cutLabel(values)
+		switch width {
+		case fourBytes:
+			values = rest[4:]
+		case eightBytes:
+			values = rest[8:]
+		default:
+			var text []byte
+			text, values = cutSized(rest)
+			if len(text) >= least {
+				size += len(text)
+			}
+		}
+	}
+	return size
+}
+
 func cutLabel(values []byte) (series, width int, rest []byte) {
 	label, n := uint64(values[0]), 1
 	if label >= 0x80 {

@@ -20,7 +20,7 @@ type ChunkWriter struct {
 	format      Format
 	measurement string
 	pages       []Page
-	arena       []byte // the bodies and statistics of new pages
+	arena       []byte // the bodies and statistics of the latest new pages
 	scratch     []byte
 	// These are the streams of the page that is being encoded.
 	timeStream, valueStream []byte
@@ -61,6 +61,7 @@ func (w *ChunkWriter) AddPage(body *Body, m *Summary, compress bool) error {
 		return fault.Bug("the bitmap of %q does not match its %d rows and %d values", w.measurement, body.Rows, m.Count)
 	}
 	w.scratch = body.appendTo(w.scratch[:0], w.format.Role)
+	w.makeRoom(m.mostStored())
 	var stats Statistics
 	stats, w.arena = m.Store(w.arena)
 	switch {
@@ -80,6 +81,8 @@ func (w *ChunkWriter) CompressPage(stats Statistics, body []byte) error {
 }
 
 func (w *ChunkWriter) packPage(stats Statistics, body []byte, pack func([]byte, compression.Method, []byte) ([]byte, error)) error {
+	// A compressor asks for a sixth more than the body, at most.
+	w.makeRoom(len(body) + len(body)/6 + 128)
 	arena, err := pack(w.arena, w.format.Compression, body)
 	if err != nil {
 		return err
@@ -87,6 +90,14 @@ func (w *ChunkWriter) packPage(stats Statistics, body []byte, pack func([]byte, 
 	w.pages = append(w.pages, Page{Size: len(body), Stats: stats, Body: arena[len(w.arena):]})
 	w.arena = arena
 	return nil
+}
+
+// makeRoom starts another arena if n bytes do not fit. Growing it would copy the pages, and they would still hold the old one.
+func (w *ChunkWriter) makeRoom(n int) {
+	const largest = 4 << 20
+	if cap(w.arena)-len(w.arena) < n {
+		w.arena = make([]byte, 0, max(n, min(2*cap(w.arena), largest)))
+	}
 }
 
 // EncodePage adds a page of rows at these times. In a value page, values has one item for each row
@@ -138,7 +149,7 @@ func (w *ChunkWriter) Finish(dst []byte) (EncodedChunk, []byte) {
 	header.DataSize = int32(size)
 
 	chunk := EncodedChunk{Measurement: w.measurement, Role: w.format.Role, Type: w.format.Type, Pages: len(pages)}
-	dst = slices.Grow(dst, size+len(w.measurement)+64)
+	dst = slices.Grow(dst, size+len(w.measurement)+64+total.mostStored())
 	from := len(dst)
 	dst = header.appendTo(dst, w.measurement)
 	for i := range pages {

@@ -183,6 +183,12 @@ func (m *Summary) Store(arena []byte) (Statistics, []byte) {
 	return Statistics{Count: m.Count, Start: m.Start, End: m.End, values: arena[from:]}, arena
 }
 
+// mostStored returns the most that Store appends.
+func (m *Summary) mostStored() int {
+	const numbers = 5 * 8
+	return numbers + len(m.First.Bytes) + len(m.Last.Bytes) + len(m.Min.Bytes) + len(m.Max.Bytes)
+}
+
 // ValuesSize returns the bytes of the part that depends on the type. Texts can make it larger than their chunk.
 func (s Statistics) ValuesSize() int { return len(s.values) }
 
