@@ -162,6 +162,13 @@ func (c *Catalog) Reconsider() bool {
 	return again
 }
 
+// Complete frees what only the judging of further files would need. None may be begun after it.
+func (c *Catalog) Complete() {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	c.nodes, c.claimants = nil, nil
+}
+
 // isFromServer reports whether the file has lived through a server's changes of schema.
 func (c *Catalog) isFromServer(f *File) bool { return c.Old != nil || f.Rank.InDataDirectory() }
 

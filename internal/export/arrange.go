@@ -2,17 +2,22 @@ package export
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"unicode/utf8"
 
 	"tsload/internal/fault"
+	"tsload/internal/memory"
 	"tsload/internal/tsfile"
 	"tsload/internal/view"
 )
 
 // arrange puts each device of a space in a folder, or a very wide one in several.
 func arrange(ctx context.Context, reader *view.Reader, space view.Space) (folders []*folder, err error) {
+	if err := reserve(space, reader.DeviceCount()); err != nil {
+		return nil, err
+	}
 	var tree grouping
 	tables := map[string][]*device{}
 	for o, err := range reader.Outlines() {
@@ -43,6 +48,16 @@ func arrange(ctx context.Context, reader *view.Reader, space view.Space) (folder
 		return nil, fault.Bug("the table %q has rows and no schema", name)
 	}
 	return folders, checkNames(folders)
+}
+
+// reserve makes room for the devices of a space, which are held until the manifest is written.
+func reserve(space view.Space, devices int) error {
+	const perDevice = 160
+	purpose, needed := fmt.Sprint("the devices of ", space), perDevice*int64(devices)
+	if !memory.Reserve(purpose, needed) {
+		return memory.RefusalToReserve(purpose, needed, "", "an export lists its devices, and one database has %d", devices)
+	}
+	return nil
 }
 
 func fieldsOf(schema *tsfile.TableSchema) (fields []view.Column) {

@@ -2,6 +2,7 @@ package export_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 
 	"tsload/internal/fault"
 	"tsload/internal/manifest/exported"
+	"tsload/internal/memory"
 	"tsload/internal/tsfile"
 	tt "tsload/internal/tsfile/tsfiletest"
 	"tsload/internal/view"
@@ -146,4 +148,23 @@ func TestAnExportOfNothingSaysSo(t *testing.T) {
 	require.EqualValues(t, 2, report.PointsDeleted)
 	require.Contains(t, warningsOf(report), "the export has no rows")
 	require.Len(t, snapshot(t, "out"), 1)
+}
+
+func TestDevicesThatDoNotFitAreRefusedWithTheMemoryThatTheyNeed(t *testing.T) {
+	const mebibyte = 1 << 20
+	t.Cleanup(func() { memory.SetLimit(256*mebibyte, 256*mebibyte) })
+	var file tt.File
+	for _, path := range numbered("root.db.d", 45_000) {
+		file.Groups = append(file.Groups, deviceWith(path, []string{"s"}))
+	}
+	dir := t.TempDir()
+	c := newCommand(filepath.Join(dir, "out"), asCSV, file.Write(t, filepath.Join(dir, "in.tsfile")))
+	memory.SetLimit(memory.Least, memory.Least)
+	refusal := c.fail(t, fault.Memory, "one database has 45000").Problems[0]
+
+	var needed int64
+	_, err := fmt.Sscanf(refusal.Advice, "run the command again with --memory %dMiB", &needed)
+	require.NoError(t, err)
+	memory.SetLimit(needed*mebibyte, needed*mebibyte)
+	c.run(t)
 }

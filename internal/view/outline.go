@@ -48,6 +48,14 @@ func (r *Reader) Outlines() iter.Seq2[Outline, error] {
 	}
 }
 
+// DeviceCount returns how many devices Outlines yields at most.
+func (r *Reader) DeviceCount() (n int) {
+	for place := r.placeAt(0); place.from < len(r.devices); place = r.placeAt(place.to) {
+		n++
+	}
+	return n
+}
+
 // placeAt returns the place of the device that starts at a position of r.devices.
 func (r *Reader) placeAt(from int) Place {
 	to := from

@@ -4,6 +4,7 @@ import "context"
 
 // SurveyAll surveys and admits files, in the order of overwrites, and returns for each the fault that kept it
 // out of the view, or nil. A file is refused only after the last pass, since a later one may explain its types.
+// The view then takes no more files.
 func (v *View) SurveyAll(ctx context.Context, files []*File) (refusals []error, err error) {
 	refusals = make([]error, len(files))
 	for again := true; again; again = v.Reconsider() {
@@ -18,5 +19,6 @@ func (v *View) SurveyAll(ctx context.Context, files []*File) (refusals []error, 
 			}
 		}
 	}
+	v.catalog.Complete()
 	return refusals, nil
 }
