@@ -27,9 +27,11 @@ import (
 type Profile struct {
 	// ReadsV4 says that it has tables, and takes tree devices in either version.
 	ReadsV4 bool
-	// KeepsRewrites says that points are safe which are sent after a deletion of their times. On 1.x, a deletion that
+	// KeepsRewrites says that points are safe which are sent after a deletion of their times. Otherwise, a deletion that
 	// meets the end of a compaction is applied again after the next, and then takes later points too.
 	KeepsRewrites bool
+	// TakesRowsAgain says that an aligned column is deleted by whole rows, whose other columns are then sent again.
+	TakesRowsAgain bool
 	// PrecisionIsKnown says that the files are known to have the server's, however their times look.
 	PrecisionIsKnown bool
 	// NewDatabases are tree databases that the server lacks, and gets before any file is sent.
@@ -56,7 +58,8 @@ func For(s iotdb.Server) Profile {
 	p.readsNewTypes = since(1, 3, 3)
 	p.readsRareCodecs = since(1, 3, 3)
 	p.ReadsV4 = since(2, 0, 0)
-	p.KeepsRewrites = since(2, 0, 0)
+	p.KeepsRewrites = since(2, 0, 4)
+	p.TakesRowsAgain = since(2, 0, 0)
 	p.readsFloatOverflow = since(2, 0, 5)
 	p.readsFloatRLBE = since(2, 0, 5)
 	p.readsCamel = since(2, 0, 6)

@@ -62,7 +62,7 @@ func (m *migration) connect(ctx context.Context) (cluster string, err error) {
 	}
 	if m.options.Mirror && !m.profile.KeepsRewrites {
 		m.run.warn(fault.New(fault.Incompatible, m.queue.name, "if a deletion meets a compaction, IoTDB %s can later lose points that are written at the deleted times", m.about.Version).
-			Advise("turn its compactions off until the cut-over, or migrate to 2.0"))
+			Advise("turn its compactions off until the cut-over, or migrate to 2.0.4 or later"))
 	}
 	old := m.run.old
 	if old == nil {

@@ -94,7 +94,7 @@ func (m mirror) Read(ctx context.Context, d receipt.Device, measurements []strin
 	})
 }
 
-func (m mirror) KeepsRewrites() bool { return m.profile.KeepsRewrites }
+func (m mirror) TakesRowsAgain() bool { return m.profile.TakesRowsAgain }
 
 func (m mirror) AlignedColumns(ctx context.Context, d receipt.Device) (columns []string, err error) {
 	err = m.call(ctx, "listing the series of "+d.ID.String(), func(conn *iotdb.Conn) (err error) {

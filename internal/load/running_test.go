@@ -107,6 +107,18 @@ func TestMirrorDeletesOnlyWhatItDelivered(t *testing.T) {
 	m.catchUp()
 }
 
+func TestMirrorWarnsOfAServerThatCanLoseRewrites(t *testing.T) {
+	for version, warnings := range map[string]int{"1.3.7": 1, "2.0.1-beta": 1, "2.0.3": 1, "2.0.4": 0} {
+		t.Run(version, func(t *testing.T) {
+			m := newMigrating(t, iotdbtest.Options{Version: version})
+			m.load(points{0: 1})
+			m.start()
+			m.catchUp()
+			require.Equal(t, warnings, m.logged.count("turn its compactions off"))
+		})
+	}
+}
+
 func TestADeletionIsListedUntilItIsMirrored(t *testing.T) {
 	m := newMigrating(t, iotdbtest.Options{})
 	m.Mirror = false

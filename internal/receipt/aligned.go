@@ -29,7 +29,7 @@ func (d *deviceReview) deleteAlignedRows(ctx context.Context, inquiries []*inqui
 	}
 	sent := newSentPoints(d.old, receipts)
 	mayGo := sent.has
-	if !d.Destination.KeepsRewrites() {
+	if !d.Destination.TakesRowsAgain() {
 		mayGo = goneAmong(inquiries)
 	}
 	ranges, err = d.rangesThatMayGo(ctx, ranges, windows, columns, mayGo)

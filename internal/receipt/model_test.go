@@ -169,7 +169,7 @@ func (s *server) Read(_ context.Context, d Device, measurements []string, times 
 	return nil
 }
 
-func (s *server) KeepsRewrites() bool { return !s.losesRewrites }
+func (s *server) TakesRowsAgain() bool { return !s.losesRewrites }
 
 func (s *server) AlignedColumns(_ context.Context, d Device) (columns []string, err error) {
 	for name := range s.holds {

@@ -19,8 +19,8 @@ type Destination interface {
 	Read(ctx context.Context, d Device, measurements []string, times timerange.Range, visit Visitor) error
 	// AlignedColumns lists all series of a tree device if it is aligned, and otherwise none.
 	AlignedColumns(ctx context.Context, d Device) ([]string, error)
-	// KeepsRewrites reports whether it is safe to delete points and send them again.
-	KeepsRewrites() bool
+	// TakesRowsAgain reports whether an aligned row may be deleted though the source keeps some of it.
+	TakesRowsAgain() bool
 	// Delete removes some series' points, which are that many, or with no measurements a device's whole rows.
 	Delete(ctx context.Context, d Device, measurements []string, times timerange.Range, points int64) error
 }

@@ -245,7 +245,7 @@ func (l *liveRun) restartServer(round int) {
 	l.followWarning()
 }
 
-// followWarning does what --mirror tells the user of a 1.x destination. A restart undoes it.
+// followWarning does what --mirror tells the user of a destination before 2.0.4. A restart undoes it.
 func (l *liveRun) followWarning() {
 	destination := l.destination.connect(l.t)
 	if !destination.keepsRewrites() {
@@ -268,11 +268,13 @@ func (l *liveRun) compare() {
 
 	// The source compacts again. Until both have merged their files, their aggregates can be wrong; see checkMiscount.
 	// A merge on 1.x can bring deleted points back; see checkColumnDeletion.
-	if destination.keepsRewrites() {
+	if destination.takesRowsAgain() {
 		l.source.awaitMerged()
 		l.awaitDelivery()
+		destination.exec(iotdb.Tree, Compaction(true))
 		destination.mergeOverlaps()
 		expectSameFromFiles(t, l.sourceAnswers(t), destination.answers())
+		l.followWarning()
 	}
 	t.Logf("after %d actions and %d loads", l.actions, l.loads)
 	if t.Failed() {

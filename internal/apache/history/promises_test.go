@@ -179,7 +179,7 @@ func (r *rig) checkMixedEncodings(t *testing.T) {
 // the same deletion, that would bring the points back.
 func (r *rig) checkColumnDeletion(t *testing.T) {
 	f, source, destination := r.newFollower(t)
-	if !destination.keepsRewrites() {
+	if !destination.takesRowsAgain() {
 		t.Skip("the destination is sent the same deletion")
 	}
 	source.exec(iotdb.Tree, Compaction(false))

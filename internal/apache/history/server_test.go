@@ -129,7 +129,8 @@ func (s *server) connect(t *testing.T) *client {
 
 func (c *client) hasTables() bool { return FeaturesFor(c.version, c.version).Tables }
 
-func (c *client) keepsRewrites() bool { return !strings.HasPrefix(c.version, "1.") }
+func (c *client) keepsRewrites() bool  { return iotdb.Release(c.version).Since(2, 0, 4) }
+func (c *client) takesRowsAgain() bool { return iotdb.Release(c.version).Since(2, 0, 0) }
 
 func (c *client) exec(dialect iotdb.Dialect, statements ...string) {
 	c.t.Helper()
