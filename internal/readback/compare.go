@@ -131,13 +131,12 @@ func Compare(ctx context.Context, conn *iotdb.Conn, files []File, o Options) (Re
 	if err != nil || len(privileges.Problems) > 0 {
 		return Result{Findings: privileges}, err
 	}
-	for window := range c.merge.Windows(ctx, o.Share.Span()) {
-		if err := c.compareWindow(ctx, window, meter); err != nil {
-			return Result{}, err
-		}
+	err = c.compareWindows(ctx, meter)
+	if errors.Is(err, errNoRoom) {
+		err = c.refuse(ctx)
 	}
-	if ctx.Err() != nil {
-		return Result{}, ctx.Err()
+	if err != nil {
+		return Result{}, err
 	}
 	meter.finish(size)
 
@@ -187,6 +186,15 @@ func (c *comparison) result(inputs []*plainmerge.File) Result {
 	return result
 }
 
+func (c *comparison) compareWindows(ctx context.Context, meter *meter) error {
+	for window := range c.merge.Windows(ctx, c.share.Span()) {
+		if err := c.compareWindow(ctx, window, meter); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
 func (c *comparison) compareWindow(ctx context.Context, window plainmerge.Window, meter *meter) error {
 	for rest := window.Devices; len(rest) > 0; {
 		batch := c.nextBatch(rest)
@@ -197,6 +205,9 @@ func (c *comparison) compareWindow(ctx context.Context, window plainmerge.Window
 			continue
 		}
 		if err != nil {
+			return err
+		}
+		if err := c.reserve(); err != nil {
 			return err
 		}
 		meter.add(float64(window.Size) * float64(len(batch)) / float64(len(window.Devices)))
