@@ -3,6 +3,7 @@ package readback
 import (
 	"context"
 	"errors"
+	"fmt"
 	"hash/maphash"
 
 	"tsload/internal/memory"
@@ -14,7 +15,7 @@ const (
 	memoryPerDevice      = 180
 	memoryPerExactDevice = 120
 	memoryPerExactSeries = 170
-	memoryPerDifference  = 600
+	memoryPerDifference  = 850
 )
 
 const reservation = "comparison"
@@ -64,8 +65,9 @@ func (c *comparison) refuse(ctx context.Context) error {
 	// The other devices are taken to differ as often as those so far.
 	differences := min(series, len(c.differences)*devices/comparedDevices)
 	needed := c.memoryFor(devices, series, differences)
-	if differences == 0 {
-		return memory.RefusalToReserve(reservation, needed, "", "the files have %d series of %d devices", series, devices)
+	found := fmt.Sprintf("the files have %d series of %d devices", series, devices)
+	if differences > 0 {
+		found = fmt.Sprintf("the server differs in %d series so far, and %s", len(c.differences), found)
 	}
-	return memory.RefusalToReserve(reservation, needed, "", "the server differs in %d series so far, and the files have %d of %d devices", len(c.differences), series, devices)
+	return memory.RefusalToReserve(reservation, needed, "", "%s", found)
 }

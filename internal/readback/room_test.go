@@ -27,19 +27,20 @@ func TestSeriesThatDoNotFitAreRefusedWithTheMemoryThatTheyNeed(t *testing.T) {
 	}
 	neededAfter := func(message string) (mebibytes int64) {
 		_, err := compareWithin(memory.Least)
-		require.ErrorContains(t, err, message)
+		require.Error(t, err)
+		require.Regexp(t, message, fault.Of(err).Message)
 		require.Equal(t, fault.Memory, fault.Of(err).Code)
 		_, err = fmt.Sscanf(fault.Of(err).Advice, "run the command again with --memory %dMiB", &mebibytes)
 		require.NoError(t, err)
 		return mebibytes * mebibyte
 	}
 
-	result, err := compareWithin(neededAfter("series so far, and the files have 20000 of 20000 devices"))
+	result, err := compareWithin(neededAfter("series so far, and the files have 20000 series of 20000 devices"))
 	require.NoError(t, err)
 	require.Equal(t, fault.NotArrived, result.Problems[0].Code)
 
 	load(t, node, file)
-	result, err = compareWithin(neededAfter("the files have 20000 series of 20000 devices"))
+	result, err = compareWithin(neededAfter("^the files have 20000 series of 20000 devices"))
 	require.NoError(t, err)
 	require.Empty(t, result.Problems)
 	require.EqualValues(t, 20_000, result.Points)
