@@ -36,6 +36,8 @@ type Cursor struct {
 	journaled map[journal.Path]*journal.Entry
 
 	shelves map[Shelf]*progress
+	// hasLooked says that there has been a look. Only that tells where the logs end.
+	hasLooked bool
 	// lookedAt is when the last look began that saw all there was, and problem is why a later one did not.
 	lookedAt time.Time
 	problem  *fault.Error
@@ -159,7 +161,7 @@ func (c *Cursor) offer(l *look) {
 			c.shelves[shelf] = c.folder.newProgress(&record{Shelf: shelf}, c.lookedAt)
 		}
 	}
-	c.problem = l.problem
+	c.hasLooked, c.problem = true, l.problem
 	if l.problem == nil {
 		c.lookedAt = l.began
 	}
@@ -185,6 +187,10 @@ func (c *Cursor) offer(l *look) {
 func (c *Cursor) Next() Batch {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	// A review would lack the memtables, of which an earlier run may have sent rows.
+	if !c.hasLooked {
+		return nil
+	}
 	due := c.dueShelves()
 	// The first review also gives the destination the old server's schema.
 	mustReview := len(due) > 0 || !c.hasReviewed && c.source.latest.Load().hasServers

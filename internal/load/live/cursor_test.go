@@ -68,6 +68,34 @@ func TestAReviewReadsTheLogOnlyAsFarAsTheCursor(t *testing.T) {
 	require.EqualValues(t, 1, review.rebuilt.Files[0].Rows)
 }
 
+func TestAReviewThatWasKilledIsNotRepeatedWithoutItsMemtable(t *testing.T) {
+	dir, insert := runningServer(t)
+	insert(1)
+	killed, c := open(t, Options{Paths: []string{dir}})
+	beginReview := func(s *Source, c *Cursor) *review {
+		s.Look(t.Context())
+		require.False(t, c.Next().IsReview())
+		c.EndBatch()
+		return c.Next().(*review)
+	}
+	r := beginReview(killed, c)
+	r.gather(t.Context())
+	_, err := r.noteBegun(r.parts[0])
+	require.NoError(t, err)
+
+	restarted := NewSource(killed.Options)
+	t.Cleanup(restarted.Close)
+	c, err = restarted.Cursor("iotdb://new", false)
+	require.NoError(t, err)
+	require.Nil(t, c.Next(), "the end of the log is not known yet")
+
+	// This is a log that could not be read.
+	r = beginReview(restarted, c)
+	clear(r.until)
+	r.gather(t.Context())
+	require.ErrorContains(t, r.parts[0].failure, "the log has no memtable for it")
+}
+
 func TestEachRegionIsTakenFromOneReplica(t *testing.T) {
 	first, _ := runningServer(t)
 	second, _ := runningServer(t)

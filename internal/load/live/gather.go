@@ -126,7 +126,7 @@ func (s *shelfReview) addMemtable(listed *dataset.File, f *recovery.File) error 
 		return fault.New(fault.NoLog, listed.Path, "its rows are in the server's write-ahead log, which was not found").
 			Advise("name the log's folder with --wal, or follow only the flushed files with --no-wal")
 	// A new memtable is in the log only once its first rows are. Any other has just been flushed, or is being recovered.
-	case !f.Logged && (listed.Size > 0 || slices.Contains(s.before.Unflushed, listed.Real)):
+	case !f.Logged && (listed.Size > 0 || s.before.mayHaveSent(listed.Real)):
 		return s.changing(listed.Path + " is unsealed, and the log has no memtable for it")
 	case f.Data != nil:
 		s.entries = append(s.entries, entryOf(listed, source.FrozenBytes(f.Data)))

@@ -82,6 +82,11 @@ func (p *progress) compare(l *listing, mirror bool) {
 	}
 }
 
+// mayHaveSent reports whether a memtable was in a tail or a review, finished or not.
+func (r *record) mayHaveSent(memtable string) bool {
+	return slices.Contains(r.Unflushed, memtable) || slices.Contains(r.Strays, memtable)
+}
+
 // straysIn returns the record's files that are strays now.
 func (r *record) straysIn(files *shelfFiles) (strays []string) {
 	for _, path := range slices.Concat(r.Strays, r.Unflushed, slices.Collect(maps.Keys(r.Sealed))) {
