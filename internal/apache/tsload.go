@@ -1,18 +1,24 @@
 package apache
 
 import (
+	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 )
 
-// BuildTsload builds the checkout's tsload into dir.
+// BuildTsload builds the checkout's tsload into dir, without cgo as it is released.
 func BuildTsload(dir string) (Program, error) {
 	binary := filepath.Join(dir, "tsload")
 	if runtime.GOOS == "windows" {
 		binary += ".exe"
 	}
-	if _, err := (Program{"go", "build", "-o", binary}).Run("tsload/cmd/tsload"); err != nil {
-		return nil, err
+	build := exec.Command("go", "build", "-o", binary, "tsload/cmd/tsload")
+	// With cgo each thread has a stack of 8 MB, which counts against `ulimit -d`.
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("building tsload: %w\n%s", err, output)
 	}
 	return Program{binary}, nil
 }
