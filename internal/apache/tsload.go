@@ -1,7 +1,6 @@
 package apache
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,8 +16,8 @@ func BuildTsload(dir string) (Program, error) {
 	build := exec.Command("go", "build", "-o", binary, "tsload/cmd/tsload")
 	// With cgo each thread has a stack of 8 MB, which counts against `ulimit -d`.
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("building tsload: %w\n%s", err, output)
+	if _, err := Output(build); err != nil {
+		return nil, err
 	}
 	return Program{binary}, nil
 }
