@@ -150,7 +150,7 @@ func (d *directory) writeTsFile(ctx context.Context, runs []spill.Extent) (*writ
 	if err != nil {
 		return nil, err
 	}
-	if err := file.Seal(tsfile.Metadata{Schemas: d.schemas()}); err != nil {
+	if err := file.Seal(ctx, tsfile.Metadata{Schemas: d.schemas()}); err != nil {
 		return nil, err
 	}
 	return w, out.Flush()

@@ -92,7 +92,7 @@ func (r *recovery) buildFiles(ctx context.Context) error {
 	if err := pipeline.Run(ctx, r.Pool, r.batches(failed), work, commit); err != nil {
 		return err
 	}
-	return files.seal()
+	return files.seal(ctx)
 }
 
 // batches merges the runs.

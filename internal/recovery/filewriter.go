@@ -27,7 +27,7 @@ type fileWriter struct {
 
 func (w *fileWriter) add(ctx context.Context, b *batch) error {
 	if b.output != w.current {
-		if err := w.seal(); err != nil {
+		if err := w.seal(ctx); err != nil {
 			return err
 		}
 		w.begin(b.output, b.size)
@@ -110,7 +110,7 @@ func (w *fileWriter) writeChunks(chunks []sink.Chunk) error {
 }
 
 // seal ends the current file, if there is one.
-func (w *fileWriter) seal() error {
+func (w *fileWriter) seal(ctx context.Context) error {
 	out := w.current
 	if out == nil || !w.hasChunks {
 		return nil
@@ -118,7 +118,7 @@ func (w *fileWriter) seal() error {
 	if !out.hasFailed() {
 		schemas, err := w.tables.finish(out)
 		if err == nil {
-			err = w.file.Seal(tsfile.Metadata{Schemas: schemas})
+			err = w.file.Seal(ctx, tsfile.Metadata{Schemas: schemas})
 		}
 		if err := w.settle(err); err != nil {
 			return err

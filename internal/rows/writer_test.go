@@ -89,7 +89,7 @@ func fileOf(t *testing.T, chunks []sink.Chunk) *tsfile.File {
 		require.NoError(t, chunks[i].CheckPartition())
 		require.NoError(t, w.WriteChunk(chunks[i].Device, &chunks[i].EncodedChunk))
 	}
-	require.NoError(t, w.Seal(tsfile.Metadata{}))
+	require.NoError(t, w.Seal(t.Context(), tsfile.Metadata{}))
 	return tt.Open(t, data.Bytes())
 }
 

@@ -59,7 +59,7 @@ func writeSquare(t *testing.T, version tsfile.Version, n int) ([]byte, tt.Model)
 			return func() ([]byte, error) { return log, nil }, nil
 		}))
 	}
-	require.NoError(t, w.Seal(tsfile.Metadata{}))
+	require.NoError(t, w.Seal(t.Context(), tsfile.Metadata{}))
 	return out.Bytes(), want
 }
 

@@ -2,6 +2,8 @@ package tsfile
 
 import (
 	"cmp"
+	"context"
+	"iter"
 	"slices"
 
 	"tsload/internal/fault"
@@ -10,11 +12,11 @@ import (
 
 // Seal writes the index and the footer.
 // Properties that count a table's points are counted again.
-func (w *Writer) Seal(meta Metadata) error {
+func (w *Writer) Seal(ctx context.Context, meta Metadata) error {
 	if err := w.start(); err != nil {
 		return err
 	}
-	s := &sealer{Writer: w, points: map[string]int64{}, positions: map[string]int{}, pending: []byte{DataEndMarker}}
+	s := &sealer{Writer: w, ctx: ctx, points: map[string]int64{}, positions: map[string]int{}, pending: []byte{DataEndMarker}}
 	s.disk.Purpose = "the index of an output"
 	defer s.disk.Close()
 	s.footer = footer{Metadata: meta, dataEnd: w.offset, bloom: newBloomFilter(w.chunks)}
@@ -38,6 +40,7 @@ func (w *Writer) Seal(meta Metadata) error {
 // Whatever waits for its turn is in a spool, so that an index of any size takes a few megabytes.
 type sealer struct {
 	*Writer
+	ctx    context.Context
 	footer footer
 	// points has the tables whose points are counted.
 	points map[string]int64
@@ -111,27 +114,40 @@ func (s *sealer) endItem(held *spool) {
 	}
 }
 
+// partsOf yields the parts of a spool until something fails. An index can take gigabytes, so this heeds an interruption too.
+func (s *sealer) partsOf(items *spool) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		if s.err != nil {
+			return
+		}
+		for part, err := range items.parts() {
+			s.fail(err)
+			if s.ctx.Err() != nil {
+				s.fail(context.Cause(s.ctx))
+			}
+			if s.err != nil || !yield(part) {
+				return
+			}
+		}
+	}
+}
+
 // replay calls take for each item of a spool.
 func (s *sealer) replay(items *spool, take func(*cursor)) {
 	var c cursor
-	for part, err := range items.parts() {
-		s.fail(err)
+	for part := range s.partsOf(items) {
 		for c = (cursor{data: part}); c.left() > 0 && s.err == nil; {
 			take(&c)
 		}
 		if c.err != nil {
 			s.fail(fault.New(fault.IO, "", "the index came back damaged from the scratch file: %v", c.err))
 		}
-		if s.err != nil {
-			return
-		}
 	}
 }
 
 // copy writes all of a spool.
 func (s *sealer) copy(items *spool) {
-	for part, err := range items.parts() {
-		s.fail(err)
+	for part := range s.partsOf(items) {
 		if len(part) >= writeSize {
 			s.flush(1)
 			s.writeNow(part)

@@ -117,7 +117,7 @@ func (o *outcome) addScope(v *view.View, scope *view.Scope, tune tuning) error {
 		if err := r.Step(ctx, fence{out, r.Unfinished()}, tune.stepSize); err != nil {
 			return err
 		}
-		if err := o.takeFiles(out, r.Unfinished()); err != nil {
+		if err := o.takeFiles(ctx, out, r.Unfinished()); err != nil {
 			return err
 		}
 	}
@@ -125,9 +125,9 @@ func (o *outcome) addScope(v *view.View, scope *view.Scope, tune tuning) error {
 	return r.CheckUnchanged()
 }
 
-func (o *outcome) takeFiles(out *upload.Sink, unfinished timerange.Range) error {
+func (o *outcome) takeFiles(ctx context.Context, out *upload.Sink, unfinished timerange.Range) error {
 	for {
-		file, err := out.Take(unfinished)
+		file, err := out.Take(ctx, unfinished)
 		if file == nil || err != nil {
 			return err
 		}

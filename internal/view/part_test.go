@@ -16,12 +16,13 @@ import (
 
 // addPart takes a nil part for all of the scope.
 func (o *outcome) addPart(t require.TestingT, v *view.View, scope *view.Scope, part *timerange.Range) {
-	r, err := v.Open(context.Background(), scope, view.ReadOptions{Part: part})
+	ctx := context.Background()
+	r, err := v.Open(ctx, scope, view.ReadOptions{Part: part})
 	require.NoError(t, err)
 	defer r.Close()
 	out := upload.New(upload.Options{Version: r.Version, Metadata: r.Metadata, Target: readsAnything, FileSize: 1 << 30})
-	require.NoError(t, r.ReadAll(context.Background(), out))
-	require.NoError(t, o.takeFiles(out, timerange.None))
+	require.NoError(t, r.ReadAll(ctx, out))
+	require.NoError(t, o.takeFiles(ctx, out, timerange.None))
 	o.figures.Add(r.Figures)
 }
 

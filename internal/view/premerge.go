@@ -83,7 +83,7 @@ func (r *Reader) mergeGroup(ctx context.Context, group []*File, out *groupWriter
 	if err := inner.ReadAll(ctx, out); err != nil {
 		return nil, err
 	}
-	if err := out.end(inner.Metadata); err != nil {
+	if err := out.end(ctx, inner.Metadata); err != nil {
 		return nil, err
 	}
 	inner.Figures.Kept = 0
@@ -170,11 +170,11 @@ func (w *groupWriter) write(c *sink.Chunk) error {
 	return w.file.SpillLog(w.rope.In.Save)
 }
 
-func (w *groupWriter) end(meta tsfile.Metadata) error {
+func (w *groupWriter) end(ctx context.Context, meta tsfile.Metadata) error {
 	if err := w.writeWaiting(); err != nil {
 		return err
 	}
-	err := cmp.Or(w.file.Seal(meta), w.buffered.Flush())
+	err := cmp.Or(w.file.Seal(ctx, meta), w.buffered.Flush())
 	*w = groupWriter{rope: w.rope}
 	return err
 }

@@ -233,7 +233,7 @@ func (b *batch) sendScope(ctx context.Context, d *Delivery, scope *view.Scope, u
 		if err := reader.Step(ctx, both{files, counts}, stepSize); err != nil {
 			return err
 		}
-		units, err = b.takeUploads(d, reader, files, units)
+		units, err = b.takeUploads(ctx, d, reader, files, units)
 		if err != nil {
 			return err
 		}
@@ -242,12 +242,12 @@ func (b *batch) sendScope(ctx context.Context, d *Delivery, scope *view.Scope, u
 }
 
 // takeUploads yields what is due after a step, and returns the units that are not finished.
-func (b *batch) takeUploads(d *Delivery, reader *view.Reader, files *upload.Sink, units []*Unit) ([]*Unit, error) {
+func (b *batch) takeUploads(ctx context.Context, d *Delivery, reader *view.Reader, files *upload.Sink, units []*Unit) ([]*Unit, error) {
 	unfinished := reader.Unfinished()
 	// Nothing leaves before it is known to be from the files that were identified.
 	checkUnchanged := sync.OnceValue(reader.CheckUnchanged)
 	for {
-		file, err := files.Take(unfinished)
+		file, err := files.Take(ctx, unfinished)
 		if err != nil {
 			return nil, err
 		}

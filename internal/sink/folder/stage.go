@@ -198,7 +198,7 @@ func (s *Stage) seal(ctx context.Context, meta tsfile.Metadata) (err error) {
 			defer s.folder.syncs.Release(1)
 			s.folder.pool.Do(func() {
 				o.sealing = true
-				err = o.writer.Seal(meta)
+				err = o.writer.Seal(sealing, meta)
 				o.blocks = nil
 			})
 			if err != nil {

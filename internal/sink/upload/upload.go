@@ -5,6 +5,7 @@ package upload
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"slices"
 
 	"tsload/internal/sink"
@@ -82,7 +83,7 @@ func (s *Sink) Add(c *sink.Chunk) error {
 // Take returns one file that is due, or nil if none is. It may be called only between segments. Due are
 // the partitions that lie outside the unfinished times, the earliest first, and then the largest partition
 // if it or the sink is full.
-func (s *Sink) Take(unfinished timerange.Range) (*File, error) {
+func (s *Sink) Take(ctx context.Context, unfinished timerange.Range) (*File, error) {
 	var earliest, largest *heldChunks
 	for _, h := range s.held {
 		if earliest == nil || h.partition.Start < earliest.partition.Start {
@@ -96,15 +97,15 @@ func (s *Sink) Take(unfinished timerange.Range) (*File, error) {
 	case earliest == nil:
 		return nil, nil
 	case !unfinished.Overlaps(earliest.partition):
-		return s.seal(earliest)
+		return s.seal(ctx, earliest)
 	case largest.size >= s.FileSize || s.size >= s.FileSize*3/2:
-		return s.seal(largest)
+		return s.seal(ctx, largest)
 	default:
 		return nil, nil
 	}
 }
 
-func (s *Sink) seal(h *heldChunks) (*File, error) {
+func (s *Sink) seal(ctx context.Context, h *heldChunks) (*File, error) {
 	delete(s.held, h.partition)
 	s.size -= h.size
 	byDevice := func(a, b sink.Chunk) int { return a.Device.Compare(b.Device) }
@@ -125,7 +126,7 @@ func (s *Sink) seal(h *heldChunks) (*File, error) {
 			return nil, err
 		}
 	}
-	err := w.Seal(s.metadataOf(tables))
+	err := w.Seal(ctx, s.metadataOf(tables))
 	file.Bytes = out.Bytes()
 	return file, err
 }

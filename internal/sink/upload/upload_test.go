@@ -58,7 +58,7 @@ func add(t *testing.T, s *upload.Sink, table string, times ...int64) {
 // takeAll returns the first time of the partition of each file that is due.
 func takeAll(t *testing.T, s *upload.Sink, unfinished timerange.Range) (starts []int64) {
 	for {
-		file, err := s.Take(unfinished)
+		file, err := s.Take(t.Context(), unfinished)
 		require.NoError(t, err)
 		if file == nil {
 			return starts
@@ -73,7 +73,7 @@ func TestFileHasItsPartitionOfEveryPassAndOnlyItsOwnSchemas(t *testing.T) {
 	add(t, s, "c", 1000)
 	add(t, s, "a", 3)
 	add(t, s, "b", 4, 1001)
-	file, err := s.Take(timerange.None)
+	file, err := s.Take(t.Context(), timerange.None)
 	require.NoError(t, err)
 	require.Equal(t, tsfile.Extent{Points: 4, Rows: 4, MinTime: 1, MaxTime: 4}, file.Extent)
 
@@ -134,7 +134,7 @@ func TestTextsInTheIndexCountTowardsTheSize(t *testing.T) {
 		w.End()
 		require.NoError(t, s.Add(&out.Chunks[0]))
 
-		file, err := s.Take(timerange.All)
+		file, err := s.Take(t.Context(), timerange.All)
 		require.NoError(t, err)
 		if file != nil {
 			require.Less(t, len(file.Bytes), fileSize*3/2)

@@ -4,6 +4,7 @@ package growthtest
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -135,7 +136,7 @@ func writeFile(name string, fill func(*writer)) error {
 	out := bufio.NewWriter(file)
 	w := &writer{file: tsfile.NewWriter(out, tsfile.V4), chunk: tsfile.ChunkWriter{Coder: new(compression.Coder)}}
 	fill(w)
-	return errors.Join(w.err, w.file.Seal(tsfile.Metadata{}), out.Flush(), file.Close())
+	return errors.Join(w.err, w.file.Seal(context.Background(), tsfile.Metadata{}), out.Flush(), file.Close())
 }
 
 // addNumbers gives each point its time as its value.
