@@ -102,7 +102,7 @@ func fitTogether(files []*File, times timerange.Range) bool {
 	if len(files) <= 1 || memory.Allows(needed) {
 		return true
 	}
-	files[0].Fail(memory.Refusal(needed, "", "%d files have data in the times %v, and so must be open together with their lists of devices", len(files), times))
+	files[0].Fail(memory.Refusal(needed, "", "reading %s takes %d files that list very many devices", times.Describe(), len(files)))
 	return false
 }
 

@@ -28,7 +28,7 @@ func (c *Chunk) StartsSegment() bool { return c.Role != tsfile.ValueColumn }
 // CheckPartition fails if the chunk has a time outside its partition.
 func (c *Chunk) CheckPartition() error {
 	if !c.Partition.Covers(c.Stats.Times()) {
-		return fault.Bug("a chunk from %d to %d was routed to the times %v", c.Stats.Start, c.Stats.End, c.Partition)
+		return fault.Bug("a chunk from %d to %d was routed to %s", c.Stats.Start, c.Stats.End, c.Partition.Describe())
 	}
 	return nil
 }

@@ -1,7 +1,10 @@
 // Package timerange has the one type for a range of timestamps, and sets of such ranges.
 package timerange
 
-import "math"
+import (
+	"fmt"
+	"math"
+)
 
 // A Range is the times from Start to End, both included. It is empty if Start is after End.
 type Range struct {
@@ -43,3 +46,19 @@ func (r Range) Union(other Range) Range {
 
 // Width returns how many times a range that is not empty holds, which can exceed any integer.
 func (r Range) Width() float64 { return float64(uint64(r.End)-uint64(r.Start)) + 1 }
+
+// Describe names the times for a message, and leaves out an end that is no bound.
+func (r Range) Describe() string {
+	switch {
+	case r.IsEmpty():
+		return "no times"
+	case r == All:
+		return "all times"
+	case r.Start == All.Start:
+		return fmt.Sprintf("the times up to %d", r.End)
+	case r.End == All.End:
+		return fmt.Sprintf("the times from %d on", r.Start)
+	default:
+		return fmt.Sprintf("the times from %d to %d", r.Start, r.End)
+	}
+}

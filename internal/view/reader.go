@@ -120,7 +120,7 @@ func (r *Reader) open(ctx context.Context) error {
 		r.held += f.memory
 	}
 	if len(r.files) > 1 && !memory.Allows(r.held) {
-		return memory.Refusal(r.held, "", "the files that have data in the times %v list very many devices", r.scope.Times)
+		return memory.Refusal(r.held, "", "reading %s takes %d files that list very many devices", r.scope.Times.Describe(), len(r.files))
 	}
 	for _, f := range r.files {
 		in := f.Input

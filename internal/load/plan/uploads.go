@@ -269,7 +269,7 @@ func (b *batch) takeUploads(ctx context.Context, d *Delivery, reader *view.Reade
 		}
 		i := slices.IndexFunc(units, func(u *Unit) bool { return u.ID.Partition == file.Partition })
 		if i < 0 {
-			return nil, fault.Bug("the times %v have data, though no index showed any", file.Partition)
+			return nil, fault.Bug("%s have data, though no index showed any", file.Partition.Describe())
 		}
 		up := &Upload{Delivery: d, Unit: units[i], Bytes: file.Bytes, Extent: file.Extent, Last: !unfinished.Overlaps(file.Partition)}
 		if up.Last {
