@@ -25,7 +25,7 @@ import (
 	"tsload/internal/tsfile/tsfiletest"
 )
 
-var soakFiles = flag.Int("soak", 200, "how many files arrive in the soak")
+var soakFiles = flag.Int("soak", 200, "how many files arrive in the soak; at most 10000, which is how many removed files status counts")
 
 // A service is a load that follows a folder.
 type service struct {
@@ -169,7 +169,10 @@ func TestSoak(t *testing.T) {
 			require.NoError(t, os.Remove(filepath.Join(s.dir, fmt.Sprintf("%06d.tsfile", n))))
 		}
 	}
-	require.Less(t, heaps[waves-1], heaps[waves/2]+(32<<20))
+	// A collection in the middle of a wave counts that wave's files too, so each end is the lower of two readings.
+	early := min(heaps[waves/2], heaps[waves/2+1])
+	late := min(heaps[waves-2], heaps[waves-1])
+	require.Less(t, late, early+(32<<20))
 	require.Zero(t, s.status(t, address()).Failed.Files)
 	s.stop(syscall.SIGTERM)
 	requireServerHolds(t, s.model)
