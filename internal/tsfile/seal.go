@@ -3,7 +3,6 @@ package tsfile
 import (
 	"cmp"
 	"context"
-	"iter"
 	"slices"
 
 	"tsload/internal/fault"
@@ -114,28 +113,20 @@ func (s *sealer) endItem(held *spool) {
 	}
 }
 
-// partsOf yields the parts of a spool until something fails. An index can take gigabytes, so this heeds an interruption too.
-func (s *sealer) partsOf(items *spool) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		if s.err != nil {
-			return
-		}
-		for part, err := range items.parts() {
-			s.fail(err)
-			if s.ctx.Err() != nil {
-				s.fail(context.Cause(s.ctx))
-			}
-			if s.err != nil || !yield(part) {
-				return
-			}
-		}
-	}
+// mustStop notes the error of loading a part of a spool, and an interruption, since an index can take gigabytes.
+func (s *sealer) mustStop(loadErr error) bool {
+	s.fail(loadErr)
+	s.fail(context.Cause(s.ctx))
+	return s.err != nil
 }
 
 // replay calls take for each item of a spool.
 func (s *sealer) replay(items *spool, take func(*cursor)) {
 	var c cursor
-	for part := range s.partsOf(items) {
+	for part, err := range items.parts() {
+		if s.mustStop(err) {
+			return
+		}
 		for c = (cursor{data: part}); c.left() > 0 && s.err == nil; {
 			take(&c)
 		}
@@ -147,7 +138,10 @@ func (s *sealer) replay(items *spool, take func(*cursor)) {
 
 // copy writes all of a spool.
 func (s *sealer) copy(items *spool) {
-	for part := range s.partsOf(items) {
+	for part, err := range items.parts() {
+		if s.mustStop(err) {
+			return
+		}
 		if len(part) >= writeSize {
 			s.flush(1)
 			s.writeNow(part)
